@@ -1,0 +1,204 @@
+// The profile model: what every reader produces, and every analysis and exporter consumes.
+// Tables refer to each other by index.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace callsift {
+
+using ModuleId = std::uint32_t;
+using ProcessId = std::uint32_t;
+using ThreadId = std::uint32_t;
+using FileId = std::uint32_t;
+using FunctionId = std::uint32_t;
+using LocationId = std::uint32_t;
+using StackId = std::uint32_t;
+using WaitObjectId = std::uint32_t;
+
+/// In place of any index: there is no such thing.
+inline constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
+
+/// Frames that stand for what could not be seen.
+inline constexpr std::string_view kTruncatedLabel = "[truncated]";  // above an incomplete stack
+inline constexpr std::string_view kLostLabel = "[lost]";            // dropped by a full ring
+inline constexpr std::string_view kUnsampledLabel = "[unsampled]";  // CPU time no timer covered
+inline constexpr std::string_view kUnplacedLabel = "[unplaced]";    // waits without a stack
+
+/// One ELF file, whichever processes mapped it.
+struct Module {
+  std::string path;
+  std::string build_id;          // lower-case hexadecimal; empty if it has none
+  std::uint64_t file_size = 0;   // with `modified_ns`, identifies a file that has no build ID
+  std::int64_t modified_ns = 0;  // since the Unix epoch
+  std::vector<std::byte> image;  // the whole file, for a module that is not on disk: the vDSO
+};
+
+/// One program image: `exec` starts another, under the same `pid`.
+struct Process {
+  std::uint32_t pid = 0;
+  std::uint32_t parent_pid = 0;
+  std::string name;
+  std::vector<std::string> command;
+};
+
+/// Where a process held a module, from the moment it was first met there.
+struct Mapping {
+  ProcessId process = kNone;
+  ModuleId module = kNone;
+  std::uint64_t bias = 0;  // runtime address minus ELF address
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::uint64_t time_ns = 0;
+};
+
+struct Thread {
+  ProcessId process = kNone;
+  std::uint32_t tid = 0;
+  std::string name;
+  std::uint64_t start_ns = 0;  // all times count from the start of the recording
+  std::uint64_t end_ns = 0;
+  // The kernel's own counts between those two times. Blocked time is the remainder.
+  std::uint64_t running_ns = 0;
+  std::uint64_t runnable_ns = 0;
+  std::uint64_t voluntary_switches = 0;
+  std::uint64_t involuntary_switches = 0;
+};
+
+/// One function of one module. Its inlined copies and its out-of-line body are the same function.
+struct Function {
+  std::string name;  // demangled, never empty
+  ModuleId module = kNone;
+  FileId file = kNone;  // where it is defined
+  std::uint32_t line = 0;
+};
+
+/// A position in a function's source. Line 0 is unknown.
+struct SourceFrame {
+  FunctionId function = kNone;
+  FileId file = kNone;
+  std::uint32_t line = 0;
+};
+
+enum class LocationKind : std::uint8_t {
+  instruction = 0,     // where a thread was interrupted
+  return_address = 1,  // just past a call
+  label = 2,           // no code: only a name
+};
+
+/// One physical frame.
+struct Location {
+  LocationKind kind = LocationKind::instruction;
+  ModuleId module = kNone;    // kNone for labels, and for code outside every module
+  std::uint64_t address = 0;  // the ELF file's own address; without a module, the runtime address
+  std::string label;          // for LocationKind::label
+  /// The function that holds the address, then those inlined into it, outermost first.
+  /// Empty until the profile is named; after that, never.
+  std::vector<SourceFrame> frames;
+};
+
+/// A node of the prefix tree of stacks. A caller always comes before its callees.
+struct Stack {
+  StackId caller = kNone;
+  LocationId location = kNone;
+};
+
+/// Why the walk of a stack ended. All reasons after `not_walked` are truncations, and such a
+/// stack's outermost frame is kTruncatedLabel.
+enum class StackEnd : std::uint8_t {
+  root = 0,
+  not_walked = 1,  // stacks were off, or the sample is only a label
+  too_deep = 2,
+  no_unwind_data = 3,
+  unknown_code = 4,
+  unreadable_memory = 5,
+  unknown_register = 6,
+  bad_unwind_data = 7,
+  busy = 8,
+};
+
+/// What a sample's weight measures: nanoseconds, except where it says switches.
+enum class State : std::uint8_t {
+  running = 0,
+  blocked = 1,
+  runnable = 2,
+  voluntary_switches = 3,
+  involuntary_switches = 4,
+  waking = 5,   // this stack released `object`, for which other threads had waited `weight`
+  holding = 6,  // this stack held `object` while it was itself blocked
+};
+
+enum class WaitKind : std::uint8_t {
+  futex = 0,
+  mutex = 1,
+  rwlock = 2,
+  condition = 3,
+  semaphore = 4,
+  barrier = 5,
+};
+
+/// A lock, or anything else in memory that threads wait on.
+struct WaitObject {
+  ProcessId process = kNone;
+  WaitKind kind = WaitKind::futex;
+  std::uint64_t address = 0;
+  ModuleId module = kNone;  // set if it is a static variable
+  std::uint64_t elf_address = 0;
+  std::string symbol;  // empty until the profile is named, and if it has none
+};
+
+struct Sample {
+  std::uint64_t time_ns = 0;  // when the time that it stands for ended
+  std::uint64_t weight = 0;
+  ThreadId thread = kNone;
+  StackId stack = kNone;
+  WaitObjectId object = kNone;
+  /// How many observations it stands for: 1, or more once merged. 0 marks a remainder taken from
+  /// the kernel's counts, which is exact and never scaled.
+  std::uint32_t count = 1;
+  State state = State::running;
+  StackEnd end = StackEnd::root;
+  bool in_kernel = false;
+};
+
+/// What profiling itself took.
+struct OwnCost {
+  std::uint64_t handler_ns = 0;  // includes `unwind_ns`
+  std::uint64_t unwind_ns = 0;
+  std::uint64_t recorder_ns = 0;
+};
+
+/// Facts about the run as a whole.
+struct Run {
+  std::vector<std::string> command;
+  std::int64_t started_unix_ns = 0;
+  std::uint64_t duration_ns = 0;
+  std::uint32_t frequency_hz = 0;  // the rate in effect
+  bool stacks = true;
+  bool switches = false;
+  std::optional<int> exit_status;  // as a shell reports it; unknown under a bare preload
+  bool finished = false;           // false while it grows, and if the recorder was killed
+  OwnCost cost;
+};
+
+struct Profile {
+  Run run;
+  std::vector<std::string> notes;  // sentences for the user on what could not be seen, and why
+  std::vector<Module> modules;
+  std::vector<Process> processes;
+  std::vector<Mapping> mappings;
+  std::vector<Thread> threads;
+  std::vector<std::string> files;
+  std::vector<Function> functions;
+  std::vector<Location> locations;
+  std::vector<Stack> stacks;
+  std::vector<WaitObject> wait_objects;
+  std::vector<Sample> samples;
+};
+
+}  // namespace callsift

@@ -1,0 +1,48 @@
+// Appends to a recording, as docs/recording-format.md specifies it.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "formats/profile.hpp"
+
+namespace callsift {
+
+/// Gathers entries in memory until `flush`. Each `add` returns the index that the entry will have
+/// in the profile, and may only refer to entries added before it.
+class RecordingWriter {
+ public:
+  /// Starts a recording in an empty file. The caller keeps `descriptor` open.
+  explicit RecordingWriter(int descriptor);
+  ~RecordingWriter();
+
+  ModuleId add(const Module& module);
+  ProcessId add(const Process& process);
+  ThreadId add(const Thread& thread);
+  LocationId add(const Location& location);  // without its `frames`
+  StackId add(const Stack& stack);
+  WaitObjectId add(const WaitObject& object);  // without its `symbol`
+  void add(const Mapping& mapping);
+  void add(const Sample& sample);
+  void add_note(std::string_view note);
+
+  /// Replace what was written earlier.
+  void update(const Run& run);
+  void update(ThreadId id, const Thread& thread);
+
+  /// Tells readers to multiply the weights of one thread's observed samples in one state.
+  void scale(ThreadId thread, State state, double factor);
+
+  /// Stores the names of `named`, which was read from this recording: its files, its functions,
+  /// each location's frames and each wait object's symbol. They replace any stored earlier.
+  void add_names(const Profile& named);
+
+  /// Writes all that was gathered. Throws std::system_error; the file so far stays readable.
+  void flush();
+
+ private:
+  struct Pending;
+  std::unique_ptr<Pending> pending_;
+};
+
+}  // namespace callsift

@@ -1,0 +1,24 @@
+project('callsift', 'cpp',
+  version: '0.1.0',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib'])
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+  error('callsift runs on Linux on x86-64 only')
+endif
+
+add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion',
+  '-Wno-missing-field-initializers', language: 'cpp')
+
+root = include_directories('.')
+fmt = dependency('fmt')
+json = dependency('nlohmann_json')
+threads = dependency('threads')
+
+subdir('formats')
+subdir('symbolizer')
+subdir('profiler')
+
+if get_option('tests')
+  subdir('tests')
+endif

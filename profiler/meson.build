@@ -1,0 +1,3 @@
+subdir('analysis')
+subdir('recorder')
+subdir('cli')

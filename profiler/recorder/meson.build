@@ -1,0 +1,5 @@
+recorder = declare_dependency(
+  link_with: static_library('recorder',
+    'staged_file.cpp',
+    dependencies: [formats, symbolizer, fmt, threads]),
+  dependencies: [formats, symbolizer, fmt, threads])

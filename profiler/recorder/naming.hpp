@@ -1,0 +1,18 @@
+// Gives a profile its function names, files and lines, by running the symbolizer on each module.
+#pragma once
+
+#include <map>
+
+#include "formats/profile.hpp"
+
+namespace callsift {
+
+/// Descriptors of modules' files that were opened while the program ran, and so outlive a deletion
+/// or a rebuild. The caller keeps them open. Other modules are looked for at their paths.
+using OpenModules = std::map<ModuleId, int>;
+
+/// Replaces `files`, `functions`, every location's `frames` and every wait object's `symbol`.
+/// Returns sentences for the user on what could not be named, and what would mend that.
+std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_modules = {});
+
+}  // namespace callsift

@@ -1,0 +1,1 @@
+symbolizer = declare_dependency(include_directories: root)

@@ -1,0 +1,9 @@
+gtest = [dependency('gtest', main: true), dependency('gmock')]
+
+subdir('unit/analysis')
+subdir('unit/cli')
+subdir('unit/formats')
+subdir('unit/recorder')
+subdir('unit/symbolizer')
+subdir('unit/unwinder')
+subdir('programs')
