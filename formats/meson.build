@@ -1,1 +1,18 @@
-formats = declare_dependency(include_directories: root)
+formats_sources = files(
+  'call_graph.cpp',
+  'callgrind_writer.cpp',
+  'folded_writer.cpp',
+  'metric.cpp',
+  'printable.cpp',
+  'recording_chunks.cpp',
+  'recording_reader.cpp',
+  'recording_writer.cpp',
+  'sample_merger.cpp',
+  'stack_tree.cpp')
+formats_libraries = [fmt, dependency('libzstd'), dependency('zlib')]
+
+formats = declare_dependency(
+  include_directories: root,
+  link_with: static_library('formats', formats_sources,
+    include_directories: root, dependencies: formats_libraries),
+  dependencies: formats_libraries)

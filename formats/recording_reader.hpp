@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <iosfwd>
+#include <string_view>
 
 #include "formats/profile.hpp"
 
@@ -15,5 +17,8 @@ enum class SampleDetail {
 /// Reads up to the last whole chunk, and adds a note if there was more. Weights come back scaled.
 /// Throws std::runtime_error if the file cannot be read, is not a recording, or is too new.
 Profile read_recording(const std::filesystem::path& path, SampleDetail detail);
+
+/// The same from a stream, which messages call `name`.
+Profile read_recording(std::istream& in, std::string_view name, SampleDetail detail);
 
 }  // namespace callsift

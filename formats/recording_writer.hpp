@@ -13,6 +13,7 @@ namespace callsift {
 class RecordingWriter {
  public:
   /// Starts a recording in an empty file. The caller keeps `descriptor` open.
+  /// Writes the file's header at once, and so throws as `flush` does.
   explicit RecordingWriter(int descriptor);
   ~RecordingWriter();
 
@@ -31,6 +32,7 @@ class RecordingWriter {
   void update(ThreadId id, const Thread& thread);
 
   /// Tells readers to multiply the weights of one thread's observed samples in one state.
+  /// A later factor replaces an earlier one.
   void scale(ThreadId thread, State state, double factor);
 
   /// Stores the names of `named`, which was read from this recording: its files, its functions,

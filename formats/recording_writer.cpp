@@ -1,0 +1,201 @@
+#include "formats/recording_writer.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <map>
+#include <span>
+#include <system_error>
+
+#include "formats/recording_chunks.hpp"
+#include "formats/recording_fields.hpp"
+
+namespace callsift {
+namespace {
+
+// Small enough to decompress in cache, and for damage to cost little.
+constexpr std::size_t kUsualChunkBytes = std::size_t{1} << 20;
+
+template <typename Enum>
+std::uint64_t code_of(Enum value) {
+  return static_cast<std::uint64_t>(value);
+}
+
+}  // namespace
+
+struct RecordingWriter::Pending {
+  struct Table {
+    std::vector<std::string> chunks;
+    std::uint32_t added = 0;
+  };
+
+  std::uint32_t append(ChunkKind kind, const FieldWriter& fields) {
+    FieldWriter entry;
+    const std::string_view bytes = entry.text(fields.bytes()).bytes();
+    if (bytes.size() > kMaxChunkBytes) {
+      throw std::length_error("a name, command or module image is too large for a recording");
+    }
+    Table& table = tables[kind];
+    if (table.chunks.empty() || table.chunks.back().size() + bytes.size() > kUsualChunkBytes) {
+      table.chunks.emplace_back();
+    }
+    table.chunks.back().append(bytes);
+    return table.added++;
+  }
+
+  /// Keeps what a full disk refused, so that a later attempt continues at the very next byte.
+  void write_out() {
+    while (!unwritten.empty()) {
+      const ssize_t written = ::write(descriptor, unwritten.data(), unwritten.size());
+      if (written >= 0) {
+        unwritten.erase(0, written);
+      } else if (errno != EINTR) {
+        throw std::system_error(errno, std::generic_category(), "cannot write the recording");
+      }
+    }
+  }
+
+  int descriptor = -1;
+  std::map<ChunkKind, Table> tables;  // in the order of their kinds, so references point back
+  std::string unwritten;
+  ThreadId threads = 0;
+  std::uint64_t sample_time_ns = 0;
+};
+
+RecordingWriter::RecordingWriter(int descriptor) : pending_(std::make_unique<Pending>()) {
+  pending_->descriptor = descriptor;
+  pending_->unwritten = encode_recording_header();
+  pending_->write_out();
+}
+
+RecordingWriter::~RecordingWriter() = default;
+
+ModuleId RecordingWriter::add(const Module& module) {
+  FieldWriter fields;
+  fields.text(module.path).text(module.build_id);
+  fields.number(module.file_size).signed_number(module.modified_ns);
+  fields.text({reinterpret_cast<const char*>(module.image.data()), module.image.size()});
+  return pending_->append(ChunkKind::modules, fields);
+}
+
+ProcessId RecordingWriter::add(const Process& process) {
+  FieldWriter fields;
+  fields.number(process.pid).number(process.parent_pid).text(process.name).texts(process.command);
+  return pending_->append(ChunkKind::processes, fields);
+}
+
+ThreadId RecordingWriter::add(const Thread& thread) {
+  update(pending_->threads, thread);
+  return pending_->threads++;
+}
+
+LocationId RecordingWriter::add(const Location& location) {
+  FieldWriter fields;
+  fields.number(code_of(location.kind)).optional_index(location.module);
+  fields.number(location.address).text(location.label);
+  return pending_->append(ChunkKind::locations, fields);
+}
+
+StackId RecordingWriter::add(const Stack& stack) {
+  // A caller is mostly the entry just before, so the distance to it is the smaller number.
+  const StackId id = pending_->tables[ChunkKind::stacks].added;
+  FieldWriter fields;
+  fields.number(stack.caller == kNone ? 0 : id - stack.caller).number(stack.location);
+  return pending_->append(ChunkKind::stacks, fields);
+}
+
+WaitObjectId RecordingWriter::add(const WaitObject& object) {
+  FieldWriter fields;
+  fields.number(object.process).number(code_of(object.kind)).number(object.address);
+  fields.optional_index(object.module).number(object.elf_address);
+  return pending_->append(ChunkKind::wait_objects, fields);
+}
+
+void RecordingWriter::add(const Mapping& mapping) {
+  FieldWriter fields;
+  fields.number(mapping.process).number(mapping.module).number(mapping.bias);
+  fields.number(mapping.begin).number(mapping.end).number(mapping.time_ns);
+  pending_->append(ChunkKind::mappings, fields);
+}
+
+void RecordingWriter::add(const Sample& sample) {
+  FieldWriter fields;
+  fields.signed_number(static_cast<std::int64_t>(sample.time_ns - pending_->sample_time_ns));
+  fields.number(sample.weight).number(sample.thread).number(sample.stack);
+  fields.optional_index(sample.object).number(sample.count);
+  fields.number(code_of(sample.state)).number(code_of(sample.end)).number(sample.in_kernel);
+  pending_->append(ChunkKind::samples, fields);
+  pending_->sample_time_ns = sample.time_ns;
+}
+
+void RecordingWriter::add_note(std::string_view note) {
+  pending_->append(ChunkKind::notes, FieldWriter().text(note));
+}
+
+void RecordingWriter::update(const Run& run) {
+  FieldWriter fields;
+  fields.texts(run.command).signed_number(run.started_unix_ns).number(run.duration_ns);
+  fields.number(run.frequency_hz).number(run.stacks).number(run.switches).number(run.finished);
+  fields.number(run.exit_status.has_value()).signed_number(run.exit_status.value_or(0));
+  fields.number(run.cost.handler_ns).number(run.cost.unwind_ns).number(run.cost.recorder_ns);
+  pending_->tables.erase(ChunkKind::run);
+  pending_->append(ChunkKind::run, fields);
+}
+
+void RecordingWriter::update(ThreadId id, const Thread& thread) {
+  FieldWriter fields;
+  fields.number(id).number(thread.process).number(thread.tid).text(thread.name);
+  fields.number(thread.start_ns).number(thread.end_ns);
+  fields.number(thread.running_ns).number(thread.runnable_ns);
+  fields.number(thread.voluntary_switches).number(thread.involuntary_switches);
+  pending_->append(ChunkKind::threads, fields);
+}
+
+void RecordingWriter::scale(ThreadId thread, State state, double factor) {
+  FieldWriter fields;
+  fields.number(thread).number(code_of(state)).number(std::bit_cast<std::uint64_t>(factor));
+  pending_->append(ChunkKind::scales, fields);
+}
+
+void RecordingWriter::add_names(const Profile& named) {
+  for (const ChunkKind kind : {ChunkKind::files, ChunkKind::functions, ChunkKind::frames,
+                               ChunkKind::symbols, ChunkKind::names_end}) {
+    pending_->tables.erase(kind);
+  }
+  for (const std::string& file : named.files) {
+    pending_->append(ChunkKind::files, FieldWriter().text(file));
+  }
+  for (const Function& function : named.functions) {
+    FieldWriter fields;
+    fields.text(function.name).optional_index(function.module);
+    fields.optional_index(function.file).number(function.line);
+    pending_->append(ChunkKind::functions, fields);
+  }
+  for (const Location& location : named.locations) {
+    const std::size_t kept = std::min(location.frames.size(), kMaxFramesInLocation);
+    FieldWriter fields;
+    fields.number(kept);
+    for (const SourceFrame& frame : std::span(location.frames).first(kept)) {
+      fields.number(frame.function).optional_index(frame.file).number(frame.line);
+    }
+    pending_->append(ChunkKind::frames, fields);
+  }
+  for (const WaitObject& object : named.wait_objects) {
+    pending_->append(ChunkKind::symbols, FieldWriter().text(object.symbol));
+  }
+  pending_->append(ChunkKind::names_end, FieldWriter());
+}
+
+void RecordingWriter::flush() {
+  for (auto& [kind, table] : pending_->tables) {
+    for (const std::string& entries : table.chunks) {
+      pending_->unwritten += encode_chunk(kind, entries);
+    }
+    table.chunks.clear();
+  }
+  pending_->write_out();
+}
+
+}  // namespace callsift
