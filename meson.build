@@ -19,6 +19,11 @@ subdir('formats')
 subdir('symbolizer')
 subdir('profiler')
 
+callsift = executable('callsift', 'profiler/cli/main.cpp',
+  cpp_args: '-DCALLSIFT_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: cli,
+  install: true)
+
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,0 +1,24 @@
+// The commands that main dispatches to. Each takes the words after its name, and returns the
+// exit status.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace callsift {
+
+/// A failure with an exit status of its own. Any other exception ends the program with status 2.
+class ExitError : public std::runtime_error {
+ public:
+  ExitError(int status, const std::string& message) : runtime_error(message), status_(status) {}
+  int status() const { return status_; }
+
+ private:
+  int status_;
+};
+
+int run_report(const std::vector<std::string>& words);
+int run_export(const std::vector<std::string>& words);
+
+}  // namespace callsift

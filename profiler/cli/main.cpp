@@ -1,0 +1,76 @@
+// Finds the command, runs it, and turns any failure into one message and an exit status.
+// It leaves signals, the environment and descriptors alone: a profiled program inherits them.
+#include <fmt/core.h>
+
+#include <array>
+#include <iostream>
+
+#include "formats/printable.hpp"
+#include "profiler/cli/commands.hpp"
+
+namespace callsift {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view purpose;
+  int (*run)(const std::vector<std::string>& words);
+};
+
+constexpr std::array kCommands = {
+    Command{"report", "show where a recording's time went", run_report},
+    Command{"export", "convert a recording for KCachegrind or a flame graph", run_export},
+};
+
+constexpr int kFailureStatus = 2;
+
+void print_help(std::ostream& out) {
+  out << "callsift, a call-graph sampling profiler\n\n"
+         "Usage: callsift COMMAND [FLAGS] ...\n"
+         "       callsift --version\n\nCommands:\n";
+  for (const Command& command : kCommands) {
+    out << fmt::format("  {:10}{}\n", command.name, command.purpose);
+  }
+  out << "\n`callsift COMMAND --help` shows a command's flags and an example.\n";
+}
+
+int dispatch(std::vector<std::string> words) {
+  if (words.empty()) {
+    print_help(std::cerr);
+    return kFailureStatus;
+  }
+  if (words.front() == "help") words = {words.back() == "help" ? "-h" : words.back(), "--help"};
+  const std::string& first = words.front();
+  if (first == "--help" || first == "-h") {
+    print_help(std::cout);
+    return 0;
+  }
+  if (first == "--version") {
+    std::cout << "callsift " CALLSIFT_VERSION "\n";
+    return 0;
+  }
+  for (const Command& command : kCommands) {
+    if (command.name == first) return command.run({words.begin() + 1, words.end()});
+  }
+  throw std::runtime_error(fmt::format("unknown {} '{}'. `callsift --help` lists the commands.",
+                                       first.starts_with('-') ? "flag" : "command", first));
+}
+
+int report_failure(const std::exception& error) {
+  std::cerr << "callsift: " << printable(error.what()) << '\n';
+  const auto* with_status = dynamic_cast<const ExitError*>(&error);
+  return with_status ? with_status->status() : kFailureStatus;
+}
+
+}  // namespace
+}  // namespace callsift
+
+int main(int argc, char** argv) {
+  try {
+    const int status = callsift::dispatch({argv + 1, argv + argc});
+    if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+    return status;
+  } catch (const std::exception& error) {
+    return callsift::report_failure(error);
+  }
+}

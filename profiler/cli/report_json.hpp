@@ -1,0 +1,14 @@
+// The report's views as JSON documents, which docs/reports.md specifies.
+#pragma once
+
+#include <iosfwd>
+
+#include "formats/profile.hpp"
+#include "profiler/cli/report_options.hpp"
+
+namespace callsift {
+
+void print_functions_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
+void print_threads_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
+
+}  // namespace callsift

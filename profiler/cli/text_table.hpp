@@ -1,0 +1,31 @@
+// Prints rows in aligned columns, fitted to the terminal.
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "profiler/cli/terminal.hpp"
+
+namespace callsift {
+
+enum class ColumnKind {
+  number,  // aligned right, and never cut
+  name,    // loses its end
+  detail,  // loses its start, and gives way to names; left out if empty, or if there is no room
+};
+
+struct Column {
+  std::string title;
+  ColumnKind kind = ColumnKind::number;
+};
+
+struct TextTable {
+  std::vector<Column> columns;
+  std::vector<std::vector<std::string>> rows;  // any bytes: they are made printable
+};
+
+/// Where the terminal has no width, nothing is cut.
+void print_table(TextTable table, const Terminal& terminal, std::ostream& out);
+
+}  // namespace callsift
