@@ -89,6 +89,9 @@ std::optional<Arguments> parse_arguments(const Syntax& syntax,
     std::string value = option.value.empty() ? "" : option.value.front();
     if (option.string_key.empty()) {
       arguments.operands.push_back(std::move(value));
+    } else if (option.original_tokens.size() > 1 && value.starts_with("--")) {
+      // Boost would take the "--" of `-o -- PROGRAM` for the name of a file.
+      throw_usage_error(syntax.command, fmt::format("--{} needs a value", option.string_key));
     } else {
       arguments.flags.emplace_back(option.string_key, std::move(value));
     }
