@@ -21,12 +21,13 @@ CallGraph build_call_graph(const Profile& profile, std::span<const Metric> metri
 
   std::vector<PositionCosts*> path = {costs_at({}, {})};
   visit_frames(profile, [&](const FrameVisit& visit) {
+    if (visit.depth >= path.size()) return;  // below a frame that was left out
+    path.resize(visit.depth + 1);
     const auto is_free = [&](const TreeCosts& tree) { return tree.total[visit.stack] == Cost{}; };
     if (std::ranges::all_of(trees, is_free)) return;
 
     const CallNode node{visit.frame.function, visit.recursion > 0};
     const bool node_is_on_stack = visit.recursion > 1;
-    path.resize(visit.depth + 1);
     Call& call = path.back()->calls[node];
     call.amounts.resize(metrics.size());
     path.push_back(costs_at(node, {visit.frame.file, visit.address, visit.frame.line}));

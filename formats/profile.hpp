@@ -37,6 +37,8 @@ struct Module {
   std::uint64_t file_size = 0;   // with `modified_ns`, identifies a file that has no build ID
   std::int64_t modified_ns = 0;  // since the Unix epoch
   std::vector<std::byte> image;  // the whole file, for a module that is not on disk: the vDSO
+
+  bool operator==(const Module&) const = default;
 };
 
 /// One program image: `exec` starts another, under the same `pid`.
@@ -45,6 +47,8 @@ struct Process {
   std::uint32_t parent_pid = 0;
   std::string name;
   std::vector<std::string> command;
+
+  bool operator==(const Process&) const = default;
 };
 
 /// Where a process held a module, from the moment it was first met there.
@@ -55,6 +59,8 @@ struct Mapping {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   std::uint64_t time_ns = 0;
+
+  bool operator==(const Mapping&) const = default;
 };
 
 struct Thread {
@@ -68,6 +74,8 @@ struct Thread {
   std::uint64_t runnable_ns = 0;
   std::uint64_t voluntary_switches = 0;
   std::uint64_t involuntary_switches = 0;
+
+  bool operator==(const Thread&) const = default;
 };
 
 /// One function of one module. Its inlined copies and its out-of-line body are the same function.
@@ -76,6 +84,8 @@ struct Function {
   ModuleId module = kNone;
   FileId file = kNone;  // where it is defined
   std::uint32_t line = 0;
+
+  bool operator==(const Function&) const = default;
 };
 
 /// A position in a function's source. Line 0 is unknown.
@@ -83,6 +93,8 @@ struct SourceFrame {
   FunctionId function = kNone;
   FileId file = kNone;
   std::uint32_t line = 0;
+
+  bool operator==(const SourceFrame&) const = default;
 };
 
 enum class LocationKind : std::uint8_t {
@@ -100,12 +112,16 @@ struct Location {
   /// The function that holds the address, then those inlined into it, outermost first.
   /// Empty until the profile is named; after that, never.
   std::vector<SourceFrame> frames;
+
+  bool operator==(const Location&) const = default;
 };
 
 /// A node of the prefix tree of stacks. A caller always comes before its callees.
 struct Stack {
   StackId caller = kNone;
   LocationId location = kNone;
+
+  bool operator==(const Stack&) const = default;
 };
 
 /// Why the walk of a stack ended. All reasons after `not_walked` are truncations, and such a
@@ -150,6 +166,8 @@ struct WaitObject {
   ModuleId module = kNone;  // set if it is a static variable
   std::uint64_t elf_address = 0;
   std::string symbol;  // empty until the profile is named, and if it has none
+
+  bool operator==(const WaitObject&) const = default;
 };
 
 struct Sample {
@@ -164,6 +182,8 @@ struct Sample {
   State state = State::running;
   StackEnd end = StackEnd::root;
   bool in_kernel = false;
+
+  bool operator==(const Sample&) const = default;
 };
 
 /// What profiling itself took.
@@ -171,6 +191,8 @@ struct OwnCost {
   std::uint64_t handler_ns = 0;  // includes `unwind_ns`
   std::uint64_t unwind_ns = 0;
   std::uint64_t recorder_ns = 0;
+
+  bool operator==(const OwnCost&) const = default;
 };
 
 /// Facts about the run as a whole.
@@ -184,6 +206,8 @@ struct Run {
   std::optional<int> exit_status;  // as a shell reports it; unknown under a bare preload
   bool finished = false;           // false while it grows, and if the recorder was killed
   OwnCost cost;
+
+  bool operator==(const Run&) const = default;
 };
 
 struct Profile {
@@ -199,6 +223,8 @@ struct Profile {
   std::vector<Stack> stacks;
   std::vector<WaitObject> wait_objects;
   std::vector<Sample> samples;
+
+  bool operator==(const Profile&) const = default;
 };
 
 }  // namespace callsift

@@ -1,0 +1,3 @@
+test('analysis',
+  executable('analysis_test', 'analysis_test.cpp', dependencies: [analysis, gtest]),
+  protocol: 'gtest')

@@ -1,0 +1,12 @@
+test('formats',
+  executable('formats_test',
+    'export_test.cpp',
+    'printable_test.cpp',
+    'recording_damage_test.cpp',
+    'recording_test.cpp',
+    cpp_args: '-DGOLDEN_FOLDER="@0@"'.format(meson.project_source_root() / 'tests/golden'),
+    dependencies: [formats, gtest]),
+  protocol: 'gtest')
+
+# Only compiled here, so that it keeps up with the code. recording_reader.sh links and runs it.
+static_library('recording_reader_fuzz', '../../fuzz/recording_reader.cpp', dependencies: formats)

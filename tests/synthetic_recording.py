@@ -1,0 +1,88 @@
+"""Writes recordings with known contents. It follows docs/recording-format.md and shares no code
+with callsift, so it tests that page too."""
+import random
+import struct
+import zlib
+from collections import namedtuple
+
+HEADER = b"\x89CALLSIFT\r\n\x1a" + struct.pack("<I", 1)
+RUNNING, BLOCKED, RUNNABLE, VOLUNTARY_SWITCHES = range(4)
+
+Function = namedtuple("Function", "name file module", defaults=[b"/src/app.c", b"/opt/app"])
+# `stack` lists physical frames from the root down; each is a tuple of functions, outermost first.
+Sample = namedtuple("Sample", "stack weight state", defaults=[RUNNING])
+
+AWKWARD_NAMES = [b"(12) x", b"(1)", b"a;b", b"line\nbreak\r", b"\x1b[31mred", b"bad\xff\xc3", b" ",
+                 b"fn=(3)", b"# comment", b"f", b"f'2", b"[all]", b"???", "größe 計算".encode()]
+
+
+def encode(field):
+    if isinstance(field, bytes):
+        return encode(len(field)) + field
+    return bytes([field]) if field < 128 else bytes([field & 127 | 128]) + encode(field >> 7)
+
+
+def chunk(kind, entries):
+    plain = b"".join(encode(b"".join(map(encode, fields))) for fields in entries)
+    assert len(plain) < 128 * 1024, "one uncompressed zstd block holds no more"
+    frame = (struct.pack("<IBI", 0xFD2FB528, 0xA0, len(plain))
+             + (len(plain) << 3 | 1).to_bytes(3, "little") + plain)
+    head = struct.pack("<III", kind, len(frame), len(plain))
+    return head + struct.pack("<I", zlib.crc32(head + frame)) + frame
+
+
+def index_in(table, key):
+    return table.setdefault(key, len(table))
+
+
+def write_recording(path, samples, switches=False, name=b"app", address=None):
+    """With `address`, every frame lies there and the recording ends as if its recorder died."""
+    modules, files, functions, locations, stacks, rows = {}, {}, {}, {}, {}, []
+    for sample in samples:
+        stack = None
+        for frames in sample.stack:
+            stack = index_in(stacks, (stack, index_in(locations, frames)))
+            for function in frames:
+                index_in(functions, function)
+                index_in(files, function.file)
+                index_in(modules, function.module)
+        rows.append([0, sample.weight, 0, stack, 0, 1, sample.state, 0, 0])
+    tables = {
+        1: [[module, b"", 0, 0, b""] for module in modules],
+        2: [[10, 1, name, 1, name]],
+        4: [[0, 0, 10, name, 0, 10**9, 10**9, 0, 0, 0]],
+        5: [[0, modules[frames[0].module] + 1, address or 0x1000 + 16 * index, b""]
+            for frames, index in locations.items()],
+        6: [[0 if caller is None else index - caller, location]
+            for (caller, location), index in stacks.items()],
+        8: rows,
+    }
+    ending = {
+        11: [[file] for file in files],
+        12: [[f.name, modules[f.module] + 1, files[f.file] + 1, 10] for f in functions],
+        13: [[len(frames)] + [n for f in frames for n in (functions[f], files[f.file] + 1, 12)]
+             for frames in locations],
+        15: [[]],
+        16: [[1, name, 0, 10**9, 250, 1, int(switches), 1, 1, 0, 0, 0, 0]],
+    }
+    if address is None:
+        tables.update(ending)
+    path.write_bytes(HEADER + b"".join(chunk(*table) for table in tables.items()))
+    return path
+
+
+def random_recursive_samples(seed, states=(RUNNING,)):
+    """Few functions on deep stacks, so nearly every stack is recursive, through inlining too."""
+    draw = random.Random(seed)
+    functions = [Function(b"f%d" % n, b"/src/file%d.c" % (n % 3)) for n in range(7)]
+    return [Sample([tuple(draw.choices(functions, k=draw.choice([1, 1, 2, 3])))
+                    for _ in range(draw.randint(1, 8))],
+                   draw.randint(1, 5_000_000), draw.choice(states))
+            for _ in range(60)]
+
+
+def awkward_samples():
+    """Each awkward name as a function, a file and a module, under a recursive `f`."""
+    return [Sample([(Function(b"f"),), (Function(b"f"),), (function,)], 1_000_000)
+            for name in AWKWARD_NAMES
+            for function in (Function(name), Function(b"g", name, name))]
