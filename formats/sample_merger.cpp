@@ -1,11 +1,15 @@
 #include "formats/sample_merger.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <span>
 #include <tuple>
 
 namespace callsift {
 namespace {
+
+constexpr std::size_t kBatch = 128;
 
 auto identity_of(const Sample& sample) {
   return std::tuple(sample.stack, sample.thread, sample.object, sample.state, sample.end,
@@ -15,11 +19,13 @@ auto identity_of(const Sample& sample) {
 std::uint64_t hash_of(const Sample& sample) {
   constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   std::uint64_t hash = 0;
-  const auto mix = [&](auto... fields) {
-    ((hash = (hash + static_cast<std::uint64_t>(fields)) * kGoldenRatio), ...);
+  const auto mix = [&](std::uint64_t field) {
+    hash = (hash ^ field) * kGoldenRatio;
+    hash ^= hash >> 32;
   };
-  std::apply(mix, identity_of(sample));
-  return hash >> 32;
+  std::apply([&](auto... fields) { (mix(static_cast<std::uint64_t>(fields)), ...); },
+             identity_of(sample));
+  return hash;
 }
 
 }  // namespace
@@ -32,10 +38,36 @@ std::uint32_t& SampleMerger::slot_for(const Sample& sample) {
 }
 
 void SampleMerger::add(const Sample& sample) {
-  if (merged_.size() * 2 >= slots_.size()) {
-    slots_.assign(std::bit_ceil(slots_.size() + 256), kNone);
+  waiting_.push_back(sample);
+  if (waiting_.size() == kBatch) merge_waiting();
+}
+
+std::vector<Sample> SampleMerger::take() && {
+  merge_waiting();
+  return std::move(merged_);
+}
+
+void SampleMerger::merge_waiting() {
+  if (const std::size_t needed = (merged_.size() + kBatch) * 4; needed > slots_.size()) {
+    slots_.assign(std::bit_ceil(needed), kNone);
     for (std::uint32_t index = 0; index < merged_.size(); ++index) slot_for(merged_[index]) = index;
   }
+  // With many distinct stacks each look-up misses the cache twice. A batch overlaps the misses.
+  std::array<const std::uint32_t*, kBatch> homes{};
+  for (std::size_t index = 0; index < waiting_.size(); ++index) {
+    homes[index] = &slots_[hash_of(waiting_[index]) & (slots_.size() - 1)];
+    __builtin_prefetch(homes[index]);
+  }
+  for (const std::uint32_t* home : std::span(homes).first(waiting_.size())) {
+    if (*home == kNone) continue;
+    __builtin_prefetch(&merged_[*home]);
+    __builtin_prefetch(&merged_[*home].in_kernel);
+  }
+  for (const Sample& sample : waiting_) merge(sample);
+  waiting_.clear();
+}
+
+void SampleMerger::merge(const Sample& sample) {
   std::uint32_t& slot = slot_for(sample);
   if (slot == kNone) {
     slot = static_cast<std::uint32_t>(merged_.size());

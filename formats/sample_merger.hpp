@@ -14,11 +14,14 @@ class SampleMerger {
  public:
   void add(const Sample& sample);
   /// In the order of their first appearance.
-  std::vector<Sample> take() && { return std::move(merged_); }
+  std::vector<Sample> take() &&;
 
  private:
+  void merge_waiting();
+  void merge(const Sample& sample);
   std::uint32_t& slot_for(const Sample& sample);
 
+  std::vector<Sample> waiting_;
   std::vector<Sample> merged_;
   std::vector<std::uint32_t> slots_;  // open addressing; indices into `merged_`
 };
