@@ -1,1 +1,30 @@
-symbolizer = declare_dependency(include_directories: root)
+symbolizer_libraries = [
+  dependency('libdw'),
+  dependency('libelf'),
+  dependency('libdeflate'),
+  dependency('liblzma'),
+  dependency('libzstd'),
+  meson.get_compiler('cpp').find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  fmt,
+]
+
+symbolizer = declare_dependency(
+  include_directories: root,
+  link_with: static_library('symbolizer',
+    'debuginfod.cpp',
+    'demangle.cpp',
+    'file_search.cpp',
+    'symbolizer.cpp',
+    'dwarf/cpp_spelling.cpp',
+    'dwarf/debug_info.cpp',
+    'dwarf/function_names.cpp',
+    'dwarf/scopes.cpp',
+    'dwarf/source_paths.cpp',
+    'dwarf/unit.cpp',
+    'elf/decompression.cpp',
+    'elf/elf_file.cpp',
+    'elf/stubs.cpp',
+    'elf/symbol_table.cpp',
+    'elf/unwind_entries.cpp',
+    include_directories: root,
+    dependencies: symbolizer_libraries))

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "formats/profile.hpp"
+#include "symbolizer/options.hpp"
 
 namespace callsift {
 
@@ -13,6 +14,7 @@ using OpenModules = std::map<ModuleId, int>;
 
 /// Replaces `files`, `functions`, every location's `frames` and every wait object's `symbol`.
 /// Returns sentences for the user on what could not be named, and what would mend that.
-std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_modules = {});
+std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_modules = {},
+                                      const symbolizer::Options& options = {});
 
 }  // namespace callsift

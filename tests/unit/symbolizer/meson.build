@@ -1,0 +1,1 @@
+executable('name_addresses', 'name_addresses.cpp', dependencies: [recorder, json])

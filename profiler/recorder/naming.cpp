@@ -1,0 +1,209 @@
+#include "profiler/recorder/naming.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+#include <unordered_map>
+
+#include "symbolizer/symbolizer.hpp"
+
+namespace callsift {
+namespace {
+
+constexpr std::string_view kUnknownCode = "[unknown code]";
+constexpr double kNoticeableShare = 0.05;
+constexpr std::size_t kMostNotes = 4;
+
+/// All that is asked about one module, and the answers.
+struct ModuleWork {
+  ModuleId module = kNone;
+  std::vector<LocationId> locations;
+  std::vector<std::uint64_t> code;
+  std::vector<WaitObjectId> objects;
+  std::vector<std::uint64_t> data;
+  symbolizer::Names names;
+};
+
+bool is_module_code(const Profile& profile, const Location& location) {
+  return location.kind != LocationKind::label && location.module < profile.modules.size();
+}
+
+std::vector<ModuleWork> gather_work(const Profile& profile) {
+  std::vector<ModuleWork> work(profile.modules.size());
+  for (ModuleId id = 0; id < work.size(); ++id) work[id].module = id;
+  for (LocationId id = 0; id < profile.locations.size(); ++id) {
+    const Location& location = profile.locations[id];
+    if (!is_module_code(profile, location)) continue;
+    // What follows a call may be another line, or after a call that never returns, another
+    // function.
+    const bool past_call = location.kind == LocationKind::return_address && location.address > 0;
+    work[location.module].locations.push_back(id);
+    work[location.module].code.push_back(location.address - (past_call ? 1 : 0));
+  }
+  for (WaitObjectId id = 0; id < profile.wait_objects.size(); ++id) {
+    const WaitObject& object = profile.wait_objects[id];
+    if (object.module >= work.size()) continue;
+    work[object.module].objects.push_back(id);
+    work[object.module].data.push_back(object.elf_address);
+  }
+  std::erase_if(work, [](const ModuleWork& one) { return one.code.empty() && one.data.empty(); });
+  return work;
+}
+
+void symbolize_in_parallel(std::vector<ModuleWork>& work, const Profile& profile,
+                           const OpenModules& open_modules, const symbolizer::Options& options) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    for (std::size_t i = next++; i < work.size(); i = next++) {
+      const Module& module = profile.modules[work[i].module];
+      const auto open = open_modules.find(work[i].module);
+      work[i].names =
+          symbolizer::symbolize({module.path, module.build_id, module.file_size, module.modified_ns,
+                                 module.image, open == open_modules.end() ? -1 : open->second},
+                                work[i].code, work[i].data, options);
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t i = 1; i < work.size() && i < std::thread::hardware_concurrency(); ++i) {
+    others.push_back(std::async(take_turns));  // deferred, where no thread can be started
+  }
+  take_turns();
+  for (std::future<void>& other : others) other.get();
+}
+
+void store_names(const std::vector<ModuleWork>& work, Profile& profile) {
+  std::unordered_map<std::string_view, FileId> file_ids;
+  for (const ModuleWork& one : work) {
+    std::vector<FileId> files;
+    for (const std::string& path : one.names.files) {
+      const auto [known, is_new] = file_ids.try_emplace(path, kNone);
+      if (is_new && !path.empty()) {
+        known->second = static_cast<FileId>(profile.files.size());
+        profile.files.push_back(path);
+      }
+      files.push_back(known->second);
+    }
+    const auto first = static_cast<FunctionId>(profile.functions.size());
+    for (const symbolizer::Function& function : one.names.functions) {
+      profile.functions.push_back(
+          {function.name, one.module, files[function.definition.file], function.definition.line});
+    }
+    for (std::size_t i = 0; i < one.locations.size(); ++i) {
+      for (const auto& [function, position] : one.names.frames[i]) {
+        profile.locations[one.locations[i]].frames.push_back(
+            {first + function, files[position.file], position.line});
+      }
+    }
+    for (std::size_t i = 0; i < one.objects.size(); ++i) {
+      profile.wait_objects[one.objects[i]].symbol = one.names.variables[i];
+    }
+  }
+}
+
+void name_locations_outside_modules(Profile& profile) {
+  std::unordered_map<std::string_view, FunctionId> functions;
+  for (Location& location : profile.locations) {
+    if (is_module_code(profile, location)) continue;
+    const bool labelled = location.kind == LocationKind::label && !location.label.empty();
+    const std::string_view name = labelled ? location.label : kUnknownCode;
+    const auto [known, is_new] = functions.try_emplace(name, profile.functions.size());
+    if (is_new) profile.functions.push_back({std::string(name)});
+    location.frames = {{known->second}};
+  }
+}
+
+/// Each location's share of the CPU time, as the innermost frame.
+std::vector<double> self_shares(const Profile& profile) {
+  std::vector<double> shares(profile.locations.size());
+  double total = 0;
+  for (const Sample& sample : profile.samples) {
+    if (sample.state != State::running || sample.stack >= profile.stacks.size()) continue;
+    shares.at(profile.stacks[sample.stack].location) += static_cast<double>(sample.weight);
+    total += static_cast<double>(sample.weight);
+  }
+  for (double& share : shares) share /= std::max(total, 1.0);
+  return shares;
+}
+
+bool is_packaged(std::string_view path) {
+  return (path.starts_with("/usr/") && !path.starts_with("/usr/local/")) ||
+         path.starts_with("/lib") || path.starts_with("/bin/") || path.starts_with("/sbin/");
+}
+
+std::string how_to_get_symbols(const std::string& path, const std::string& name) {
+  if (!is_packaged(path)) return "Build it with -g and do not strip it, or use --debug-dir.";
+  if (name == "libc.so.6" || name == "libm.so.6" || name.starts_with("ld-linux")) {
+    return "Install libc6-dbg.";
+  }
+  return fmt::format(
+      "Install the package that `find-dbgsym-packages {}` names, or use --debuginfod.", path);
+}
+
+/// A sentence, or none, and the share of the time that it is about.
+std::pair<double, std::string> note_on(const ModuleWork& work, const Module& module,
+                                       const std::vector<double>& shares) {
+  const symbolizer::Names& names = work.names;
+  double nameless = 0;
+  double undescribed = 0;
+  for (std::size_t i = 0; i < work.locations.size(); ++i) {
+    const auto evidence = names.functions[names.frames[i].front().function].evidence;
+    if (evidence == symbolizer::Evidence::none) nameless += shares[work.locations[i]];
+    if (evidence != symbolizer::Evidence::debug_info) undescribed += shares[work.locations[i]];
+  }
+  const std::string name = module.path.substr(module.path.rfind('/') + 1);
+  std::string note;
+  if (!names.file_problem.empty()) {
+    note = fmt::format("'{}' {}, so its code has no names. Use --debug-dir to point at a copy.",
+                       module.path, names.file_problem);
+  } else if (!module.image.empty()) {
+    // Nothing can be installed for the vDSO.
+  } else if (!names.debug_problem.empty() &&
+             (undescribed >= kNoticeableShare || !is_packaged(module.path))) {
+    note = fmt::format("Debug information for {} went unread: {}.", name, names.debug_problem);
+  } else if (nameless >= kNoticeableShare) {
+    note = fmt::format("{:.0f}% of the time is in code of {} that has no symbols. {}",
+                       100 * nameless, name, how_to_get_symbols(module.path, name));
+  } else if (undescribed >= kNoticeableShare && names.files.size() == 1 &&
+             !is_packaged(module.path)) {
+    note = fmt::format("{} has no source lines or inlined frames. Build it with -g.", name);
+  }
+  return {undescribed, note};
+}
+
+std::vector<std::string> write_notes(const std::vector<ModuleWork>& work, const Profile& profile) {
+  const std::vector<double> shares = self_shares(profile);
+  std::multimap<double, std::string, std::greater<>> by_share;
+  for (const ModuleWork& one : work) {
+    auto note = note_on(one, profile.modules[one.module], shares);
+    if (!note.second.empty()) by_share.insert(std::move(note));
+  }
+  std::vector<std::string> notes;
+  for (auto& [share, note] : by_share) notes.push_back(std::move(note));
+  if (notes.size() > kMostNotes) {
+    notes.resize(kMostNotes - 1);
+    notes.push_back(
+        fmt::format("{} more modules lack names or source lines.", by_share.size() - notes.size()));
+  }
+  return notes;
+}
+
+}  // namespace
+
+std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_modules,
+                                      const symbolizer::Options& options) {
+  std::vector<ModuleWork> work = gather_work(profile);
+  symbolize_in_parallel(work, profile, open_modules, options);
+
+  profile.files.clear();
+  profile.functions.clear();
+  for (Location& location : profile.locations) location.frames.clear();
+  for (WaitObject& object : profile.wait_objects) object.symbol.clear();
+  store_names(work, profile);
+  name_locations_outside_modules(profile);
+  return write_notes(work, profile);
+}
+
+}  // namespace callsift

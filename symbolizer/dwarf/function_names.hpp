@@ -1,0 +1,35 @@
+// Chooses the name of a function that DWARF describes, by the customs of its language.
+#pragma once
+
+#include <string>
+
+#include "symbolizer/dwarf/scopes.hpp"
+#include "symbolizer/dwarf/unit.hpp"
+#include "symbolizer/elf/symbol_table.hpp"
+
+namespace callsift::symbolizer {
+
+struct FunctionName {
+  /// From DWARF alone, and so the same in every unit. Empty if DWARF gives none.
+  std::string declared;
+  /// A better one from the symbol of its out-of-line body, where this unit has one; or empty.
+  std::string linked;
+};
+
+class FunctionNames {
+ public:
+  explicit FunctionNames(const SymbolTable& symbols) : symbols_(symbols) {}
+
+  FunctionName of(Unit& unit, Entry function);
+
+ private:
+  std::string public_alias(Unit& unit, Entry function, bool is_assembly) const;
+  std::string demangled_symbol(Unit& unit, Entry function) const;
+  std::string path_of(Entry function);
+  bool describes_types(Entry function);
+
+  const SymbolTable& symbols_;
+  Scopes scopes_;
+};
+
+}  // namespace callsift::symbolizer

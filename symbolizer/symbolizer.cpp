@@ -1,0 +1,176 @@
+#include "symbolizer/symbolizer.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <tuple>
+
+#include "symbolizer/demangle.hpp"
+#include "symbolizer/dwarf/debug_info.hpp"
+#include "symbolizer/dwarf/function_names.hpp"
+#include "symbolizer/dwarf/source_paths.hpp"
+#include "symbolizer/elf/stubs.hpp"
+#include "symbolizer/elf/symbol_table.hpp"
+#include "symbolizer/elf/unwind_entries.hpp"
+#include "symbolizer/file_search.hpp"
+
+namespace callsift::symbolizer {
+namespace {
+
+SymbolTable read_symbols(const ModuleFiles& files, SymbolTable::Kind kind) {
+  const auto pointer = [](const std::optional<ElfFile>& file) { return file ? &*file : nullptr; };
+  return {std::array{pointer(files.separate), pointer(files.mini), pointer(files.binary)}, kind};
+}
+
+/// Names code from the best evidence that there is: DWARF, a symbol, or an unwind entry.
+class CodeNamer {
+ public:
+  CodeNamer(const Binary& binary, const ModuleFiles& files, const Options& options, Names& names)
+      : binary_(binary),
+        file_(files.binary ? &*files.binary : nullptr),
+        names_(names),
+        symbols_(read_symbols(files, SymbolTable::Kind::code)),
+        function_names_(symbols_),
+        sources_(names.files, options.source_map) {
+    if (file_) stubs_.emplace(*file_, symbols_);
+    if (const ElfFile* file = files.with_dwarf()) {
+      try {
+        debug_info_.emplace(*file, options);
+      } catch (const std::runtime_error& error) {
+        names.debug_problem = fmt::format("'{}' {}", file->path(), error.what());
+      }
+    }
+  }
+
+  void name(std::span<const std::uint64_t> addresses) {
+    names_.frames.reserve(addresses.size());
+    for (const std::uint64_t address : addresses) names_.frames.push_back(frames_at(address));
+    if (debug_info_ && !debug_info_->problem().empty()) {
+      names_.debug_problem = debug_info_->problem();
+    }
+  }
+
+ private:
+  std::vector<Frame> frames_at(std::uint64_t address) {
+    Unit* unit = debug_info_ ? debug_info_->unit_at(address) : nullptr;
+    if (!unit) return {{undescribed_function(address)}};
+    std::vector<Frame> frames;
+    for (const Entry& entry : unit->functions_at(address)) {
+      const std::optional<std::uint32_t> function = described_function(*unit, entry);
+      if (!frames.empty()) {
+        if (!function) continue;
+        frames.back().position = sources_.of_call(*unit, entry);
+      }
+      frames.push_back({function ? *function : undescribed_function(address)});
+    }
+    if (frames.empty()) frames.push_back({undescribed_function(address)});
+    frames.back().position = sources_.of_address(*unit, address);
+    return frames;
+  }
+
+  std::optional<std::uint32_t> described_function(Unit& unit, Entry entry) {
+    const Entry origin = entry.origin();
+    const auto [known, is_new] = by_entry_.try_emplace({&unit, origin.id()});
+    if (!is_new) return known->second;
+    const FunctionName name = function_names_.of(unit, origin);
+    if (name.declared.empty()) return std::nullopt;
+    known->second =
+        intern({name.declared, sources_.of_definition(unit, origin), Evidence::debug_info});
+    if (!name.linked.empty()) names_.functions[*known->second].name = name.linked;
+    return known->second;
+  }
+
+  std::uint32_t undescribed_function(std::uint64_t address) {
+    if (std::string stub = stubs_ ? stubs_->name_at(address) : ""; !stub.empty()) {
+      return intern({std::move(stub), {}, Evidence::symbol});
+    }
+    if (const auto* symbol = symbols_.holding(address)) return function_of(symbol->value);
+
+    if (!unwind_entries_) unwind_entries_ = file_ ? read_unwind_entries(*file_) : UnwindEntries();
+    if (const Symbol* symbol = sizeless_symbol(address)) return function_of(*symbol);
+    const auto* entry = unwind_entries_->find(address);
+    if (entry && !binary_.image.empty()) {
+      // The vDSO has no debug file, and exports some functions as a mere jump to their body.
+      if (const Symbol* symbol = only_jump_to(entry->begin, *file_, symbols_)) {
+        return function_of(*symbol);
+      }
+    }
+    const std::string module = binary_.path.substr(binary_.path.rfind('/') + 1);
+    return intern({printable(fmt::format("{}+{:#x}", module, entry ? entry->begin : address))});
+  }
+
+  /// Assembly may give a symbol no size. It reaches as far as its unwind entry, or if it has none,
+  /// up to the next function: but that is known only where no symbol was stripped.
+  const Symbol* sizeless_symbol(std::uint64_t address) const {
+    const auto* entry = unwind_entries_->preceding(address);
+    const bool inside_entry = entry && address < entry->end;
+    const auto* symbol = symbols_.preceding(inside_entry ? entry->begin : address);
+    if (!symbol || symbol->end != symbol->begin) return nullptr;
+    if (inside_entry) return symbol->begin == entry->begin ? &symbol->value : nullptr;
+    const Section* section = file_ ? file_->code_section_at(address) : nullptr;
+    const bool reaches = symbols_.complete() && section && section->holds(symbol->begin) &&
+                         (!entry || entry->end <= symbol->begin);
+    return reaches ? &symbol->value : nullptr;
+  }
+
+  std::uint32_t function_of(const Symbol& symbol) {
+    const auto [known, is_new] = by_symbol_.try_emplace(&symbol);
+    if (is_new) {
+      known->second = intern({readable_name(symbol.name), {}, Evidence::symbol},
+                             symbols_.scope_of_function(symbol));
+    }
+    return known->second;
+  }
+
+  std::uint32_t intern(Function function, std::uint32_t scope = 0) {
+    const auto [known, is_new] = by_identity_.try_emplace(
+        {function.definition.file, function.definition.line, scope, function.name},
+        names_.functions.size());
+    if (is_new) names_.functions.push_back(std::move(function));
+    return known->second;
+  }
+
+  const Binary& binary_;
+  const ElfFile* file_;
+  Names& names_;
+  SymbolTable symbols_;
+  FunctionNames function_names_;
+  SourcePaths sources_;
+  std::optional<PltStubs> stubs_;
+  std::optional<DebugInfo> debug_info_;
+  std::optional<UnwindEntries> unwind_entries_;  // read at first need
+  std::map<std::pair<const Unit*, const void*>, std::optional<std::uint32_t>> by_entry_;
+  std::unordered_map<const Symbol*, std::uint32_t> by_symbol_;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::string>, std::uint32_t>
+      by_identity_;
+};
+
+std::string variable_at(const SymbolTable& symbols, std::uint64_t address) {
+  const SymbolTable::Entry* symbol = symbols.holding(address);
+  if (!symbol) return "";
+  std::string_view name = symbol->value.name;
+  // GCC numbers a C function's static variables: `lock.0`.
+  const std::size_t last = name.find_last_not_of("0123456789");
+  if (last != name.npos && last > 0 && name[last] == '.') name = name.substr(0, last);
+  const std::uint64_t offset = address - symbol->begin;
+  return readable_name(name) + (offset == 0 ? "" : fmt::format("+{:#x}", offset));
+}
+
+}  // namespace
+
+Names symbolize(const Binary& binary, std::span<const std::uint64_t> code,
+                std::span<const std::uint64_t> data, const Options& options) {
+  const ModuleFiles files = find_module_files(binary, options);
+  Names names{.file_problem = files.file_problem, .debug_problem = files.debug_problem};
+  if (!code.empty()) CodeNamer(binary, files, options, names).name(code);
+  if (!data.empty()) {
+    const SymbolTable symbols = read_symbols(files, SymbolTable::Kind::data);
+    for (const std::uint64_t address : data) {
+      names.variables.push_back(variable_at(symbols, address));
+    }
+  }
+  return names;
+}
+
+}  // namespace callsift::symbolizer
