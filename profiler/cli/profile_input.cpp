@@ -42,6 +42,11 @@ Profile load_profile(const std::filesystem::path& path, Metric metric) {
         "The recording has no end: it is still growing, its recorder was killed, or it is "
         "damaged.");
   }
+  if (!is_named(profile)) {
+    for (std::string& note : name_profile(profile)) {
+      if (std::ranges::count(profile.notes, note) == 0) profile.notes.push_back(std::move(note));
+    }
+  }
   return profile;
 }
 

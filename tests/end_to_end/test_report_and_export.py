@@ -137,6 +137,17 @@ def test_a_recording_cut_short_is_reported_with_a_note(callsift, tmp_path):
     assert "cut short" in text and "refine(Grid&, int)" in text
 
 
+def test_a_recording_without_names_is_named_from_disk(callsift, build, tmp_path):
+    program = build / "callsift"
+    symbols = subprocess.check_output(["nm", program], text=True)
+    address = int(re.search(r"^(\w+) T main$", symbols, re.MULTILINE)[1], 16)
+    samples = [Sample([(Function(b"", module=bytes(program)),)], 5000)]
+    recording = write_recording(tmp_path / "r.callsift", samples, address=address)
+    done = callsift("export", recording, "--format", "folded")
+    assert done.stdout == "main 5\n"
+    assert "recorder was killed" in done.stderr
+
+
 @pytest.mark.parametrize("words, cause", [
     ("frobnicate", "unknown command 'frobnicate'"),
     ("--vers", "unknown flag '--vers'"),
