@@ -76,7 +76,8 @@ class CodeNamer {
     const FunctionName name = function_names_.of(unit, origin);
     if (name.declared.empty()) return std::nullopt;
     known->second =
-        intern({name.declared, sources_.of_definition(unit, origin), Evidence::debug_info});
+        intern({name.declared, sources_.of_definition(unit, function_names_.placed(origin)),
+                Evidence::debug_info});
     if (!name.linked.empty()) names_.functions[*known->second].name = name.linked;
     return known->second;
   }

@@ -50,6 +50,15 @@ FunctionName FunctionNames::of(Unit& unit, Entry function) {
           demangled_symbol(unit, function)};
 }
 
+Entry FunctionNames::placed(Entry function) {
+  for (int depth = 0; function && depth < kDeepestNesting; ++depth) {
+    if (function.attribute(DW_AT_decl_file)) return function;
+    function = scopes_.around(function.declaration());
+    if (function.tag() == DW_TAG_namespace) break;
+  }
+  return {};
+}
+
 std::string FunctionNames::public_alias(Unit& unit, Entry function, bool is_assembly) const {
   for (const std::uint64_t body : unit.bodies_of(function)) {
     const auto aliases = symbols_.aliases(body);

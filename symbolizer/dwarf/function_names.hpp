@@ -21,6 +21,8 @@ class FunctionNames {
   explicit FunctionNames(const SymbolTable& symbols) : symbols_(symbols) {}
 
   FunctionName of(Unit& unit, Entry function);
+  /// The function, or if it has no place in the source (GCC's lambdas), the nearest scope with one.
+  Entry placed(Entry function);
 
  private:
   std::string public_alias(Unit& unit, Entry function, bool is_assembly) const;

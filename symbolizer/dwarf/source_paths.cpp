@@ -26,6 +26,7 @@ fs::path mapped(const fs::path& path, const std::vector<SourceMapping>& map) {
 }  // namespace
 
 Position SourcePaths::of_address(const Unit& unit, std::uint64_t address) {
+  if (!unit.has_sound_lines_at(address)) return {};
   Dwarf_Line* row = dwarf_getsrc_die(unit.skeleton().raw(), address);
   int line = 0;
   if (!row || dwarf_lineno(row, &line) != 0) return {};

@@ -6,16 +6,14 @@ namespace callsift::symbolizer {
 namespace {
 
 /// Code can be defined inside a function or a class: lambdas, and Fortran's `contains`.
-void collect_functions(Entry scope, const ElfFile& file, int depth,
-                       std::vector<RangeIndex<Entry>::Range>& ranges) {
+void collect_functions(Entry scope, int depth, std::vector<RangeIndex<Entry>::Range>& ranges) {
   if (depth > kDeepestNesting) return;
   for (Entry child = scope.first_child(); child; child = child.next_sibling()) {
     switch (child.tag()) {
       case DW_TAG_subprogram:
         if (child.has(DW_AT_declaration)) break;
         child.for_each_range([&](std::uint64_t begin, std::uint64_t end) {
-          // What the linker discarded is left at address 0, and may reach over real code.
-          if (file.code_section_at(begin)) ranges.push_back({begin, end, child});
+          ranges.push_back({begin, end, child});
         });
         [[fallthrough]];
       case DW_TAG_namespace:
@@ -25,7 +23,7 @@ void collect_functions(Entry scope, const ElfFile& file, int depth,
       case DW_TAG_union_type:
       case DW_TAG_enumeration_type:
       case DW_TAG_lexical_block:
-        collect_functions(child, file, depth + 1, ranges);
+        collect_functions(child, depth + 1, ranges);
         break;
       default:
         break;
@@ -37,7 +35,12 @@ void collect_functions(Entry scope, const ElfFile& file, int depth,
 
 Unit::Unit(Entry root, Entry skeleton, const ElfFile& file) : root_(root), skeleton_(skeleton) {
   std::vector<Ranges::Range> ranges;
-  collect_functions(root, file, 0, ranges);
+  collect_functions(root, 0, ranges);
+  // What the linker discarded is left at address 0, and may reach over real code.
+  for (const Ranges::Range& range : ranges) {
+    if (range.begin == 0) discarded_end_ = std::max(discarded_end_, range.end);
+  }
+  std::erase_if(ranges, [&](const auto& range) { return !file.code_section_at(range.begin); });
   functions_ = Ranges(std::move(ranges));
 }
 

@@ -18,6 +18,8 @@ class Unit {
 
   Entry root() const { return root_; }
   Entry skeleton() const { return skeleton_; }
+  /// False where libdw, which sorts all rows by address, mixes in those of discarded functions.
+  bool has_sound_lines_at(std::uint64_t address) const { return address >= discarded_end_; }
 
   /// The function that holds the address, then the calls inlined there, outermost first.
   std::vector<Entry> functions_at(std::uint64_t address);
@@ -42,6 +44,7 @@ class Unit {
   Entry root_;
   Entry skeleton_;
   Ranges functions_;
+  std::uint64_t discarded_end_ = 0;
   std::unordered_map<const void*, InlinedCalls> inlined_;
   std::unordered_map<const void*, std::vector<std::uint64_t>> bodies_;  // filled at first need
 };
