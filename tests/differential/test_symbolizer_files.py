@@ -149,14 +149,13 @@ def test_discarded_code_lends_nothing_to_the_code_at_its_addresses(build, tmp_pa
     assert {frames[-1][2] for frames in named.frames} <= {0, 1}
 
 
-def test_folded_functions_have_one_name_and_its_lines(build, tmp_path):
+def test_folded_functions_keep_the_name_that_their_definition_has(build, tmp_path):
     source = tmp_path / "same.c"
     source.write_text("int b(int n) { return n * 7; }\nint a(int n) { return n * 7; }\n"
                       "int main(int n, char** v) { return a(n) + b(n); }\n")
     command = "clang -g -ffunction-sections -fuse-ld=lld -Wl,--icf=all"
     named = Named(build, compile_in(tmp_path, command, [source]))
-    folded = {(f[0][0], f[0][2]) for f in named.frames if f[0][0] in ("a", "b") and f[0][2]}
-    assert folded in ({("b", 1)}, {("a", 2)})
+    assert [(name, line) for name, _, line in named.functions if name in ("a", "b")] == [("b", 1)]
 
 
 def test_relative_sources_are_resolved_and_then_mapped(build, tmp_path):
