@@ -130,7 +130,8 @@ std::vector<double> self_shares(const Profile& profile) {
 
 bool is_packaged(std::string_view path) {
   return (path.starts_with("/usr/") && !path.starts_with("/usr/local/")) ||
-         path.starts_with("/lib") || path.starts_with("/bin/") || path.starts_with("/sbin/");
+         path.starts_with("/lib/") || path.starts_with("/lib64/") || path.starts_with("/bin/") ||
+         path.starts_with("/sbin/");
 }
 
 std::string how_to_get_symbols(const std::string& path, const std::string& name) {

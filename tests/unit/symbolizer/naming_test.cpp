@@ -88,6 +88,25 @@ TEST(Naming, TheVdsoIsNamedFromItsImage) {
                           [](const Function& one) { return one.name == "clock_gettime"; }));
 }
 
+TEST(Naming, OnlyAHotModuleWithoutSymbolsEarnsANote) {
+  Profile profile = own_profile("/proc/self/exe");
+  profile.locations[1] = {.module = 0, .address = 1};  // the ELF header, which no symbol covers
+  profile.stacks = {{.location = 0}, {.location = 1}};
+  profile.samples = {{.weight = 99, .stack = 0}, {.weight = 1, .stack = 1}};
+  EXPECT_TRUE(name_profile(profile).empty());
+  profile.samples[1].weight = 99;
+  EXPECT_TRUE(name_profile(profile).at(0).starts_with("50% of the time"));
+}
+
+TEST(Naming, ManyMissingModulesShareANote) {
+  Profile profile;
+  for (ModuleId id = 0; id < 10; ++id) {
+    profile.modules.push_back({"/deleted/" + std::to_string(id)});
+    profile.locations.push_back({.module = id});
+  }
+  EXPECT_EQ(name_profile(profile).back(), "7 more modules lack names or source lines.");
+}
+
 TEST(Demangling, PiecesAndCopiesTakeTheNameOfTheWhole) {
   EXPECT_EQ(symbolizer::readable_name("_Z1fi.isra.0.part.1.cold"), "f(int)");
   EXPECT_EQ(symbolizer::readable_name("main._omp_fn.0"), "main._omp_fn.0");
