@@ -1,0 +1,59 @@
+# The agent links nothing but libc, and is always optimised: its wrappers rely on tail calls.
+agent_options = ['cpp_eh=none', 'cpp_rtti=false', 'optimization=2', 'b_sanitize=none',
+                 'b_coverage=false', 'b_lto=false']
+libdir_to_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('libdir'),
+  get_option('prefix') / get_option('bindir'), check: true).stdout().strip()
+agent_arguments = [
+  '-fno-threadsafe-statics', '-fasynchronous-unwind-tables', '-fvisibility-inlines-hidden',
+  '-U_FORTIFY_SOURCE', '-U_GLIBCXX_ASSERTIONS', '-U_FILE_OFFSET_BITS', '-fno-stack-protector',
+  '-DCALLSIFT_LIBDIR_TO_BINDIR="@0@"'.format(libdir_to_bindir)]
+agent_settings = {
+  'include_directories': root,
+  'dependencies': libunwind_headers,
+  'cpp_args': agent_arguments,
+  'gnu_symbol_visibility': 'hidden',
+  'override_options': agent_options,
+}
+
+# All that the signal handler runs. A test lists what this library needs from outside.
+handler = static_library('handler',
+  'signal/cpu_sampler.cpp',
+  'signal/gate.cpp',
+  'signal/handler.cpp',
+  'signal/memory_primitives.cpp',
+  'signal/module_log.cpp',
+  'signal/module_table.cpp',
+  'signal/own_process.cpp',
+  'signal/program_signals.cpp',
+  'signal/ring_writer.cpp',
+  'signal/stack_capture.cpp',
+  'signal/state.cpp',
+  unwinder_signal_safe_sources,
+  kwargs: agent_settings)
+
+agent_sources = [
+  files(
+    'environment.cpp',
+    'next.cpp',
+    'process_life.cpp',
+    'recorder_launch.cpp',
+    'recorder_link.cpp',
+    'signal_claim.cpp',
+    'signal_stack.cpp',
+    'thread_life.cpp',
+    'thread_pool.cpp',
+    'unwinder_setup.cpp',
+    'waits/watched_call.cpp',
+    'wrappers/exec.cpp',
+    'wrappers/exits.cpp',
+    'wrappers/sanitizers.cpp',
+    'wrappers/signals.cpp',
+    'wrappers/threads.cpp',
+    'wrappers/waits.cpp'),
+  protocol_sources,
+  unwinder_setup_sources]
+agent_versions = files('versions.map')
+agent_link_arguments = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
+  '-Wl,--version-script=' + meson.current_source_dir() / 'versions.map',
+  '-nodefaultlibs', '-lc', '-lgcc']

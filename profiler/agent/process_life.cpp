@@ -1,0 +1,136 @@
+#include "profiler/agent/process_life.hpp"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "profiler/agent/environment.hpp"
+#include "profiler/agent/next.hpp"
+#include "profiler/agent/recorder_launch.hpp"
+#include "profiler/agent/recorder_link.hpp"
+#include "profiler/agent/signal/gate.hpp"
+#include "profiler/agent/signal/module_table.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal_claim.hpp"
+#include "profiler/agent/thread_life.hpp"
+#include "profiler/agent/unwinder_setup.hpp"
+#include "profiler/agent/waits/watched_call.hpp"
+
+extern "C" int __cxa_atexit(void (*)(void*), void*, void*);
+extern "C" int __cxa_at_quick_exit(void (*)(void*), void*);
+
+namespace callsift::agent {
+namespace {
+
+constinit protocol::Ticket ticket{};
+constinit std::atomic<bool> started{false};
+// Whether a recorder that an agent started is waiting for this process to end.
+constinit bool is_preloaded_root = false;
+constinit thread_local bool holds_gate_for_fork [[gnu::tls_model("initial-exec")]] = false;
+
+class ProgramErrno {
+ public:
+  ProgramErrno() = default;
+  ProgramErrno(const ProgramErrno&) = delete;
+  ProgramErrno& operator=(const ProgramErrno&) = delete;
+  ~ProgramErrno() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+bool join(protocol::Reply& reply) {
+  process.pid = system_call(SYS_getpid);
+  *process.shared = join_recorder(ticket, reply);
+  is_preloaded_root = reply.awaits_exit;
+  if (*process.shared == nullptr) return false;
+  // A fork child keeps the signal that its parent claimed.
+  if (process.sampling.tick_signal != 0) reply.sampling.tick_signal = process.sampling.tick_signal;
+  process.sampling = reply.sampling;
+  return true;
+}
+
+// The child must not inherit libunwind's locks from a thread that is no longer there.
+void before_fork() {
+  constexpr std::uint64_t kPatienceNs = 1'000'000'000;
+  holds_gate_for_fork = enter_gate(kPatienceNs);
+}
+
+void after_fork_in_parent() {
+  if (holds_gate_for_fork) leave_gate();
+}
+
+void after_fork_in_child() {
+  const ProgramErrno program_errno;
+  const InsideAgent inside;
+  const SignalsHeld held;
+  const std::uint64_t born_ns = now_ns();
+  reset_gate();
+  forget_what_was_published();
+  if (process.sampling.switches) forget_waiters();
+  process.can_unwind = process.can_unwind && holds_gate_for_fork;
+  protocol::Reply reply;
+  if (join(reply)) shared_header()->fiber_root = process.fiber_root;
+  continue_thread_after_fork(born_ns);
+}
+
+bool map_fork_sensitive_page() {
+  void* page =
+      mmap(nullptr, protocol::kPageSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return false;
+  madvise(page, protocol::kPageSize, MADV_WIPEONFORK);
+  process.shared = static_cast<protocol::Header**>(page);
+  return true;
+}
+
+bool connect_and_claim_signals() {
+  const SignalsHeld held;
+  const bool found = parse_ticket(find_variable(environ, protocol::kSessionVariable), ticket);
+  protocol::Reply reply;
+  if ((!found && !launch_recorder(ticket)) || !map_fork_sensitive_page()) return false;
+  // The perf clock starts during the handshake, and may even if we stop waiting for the reply.
+  claim_signal(SIGTRAP);
+  if (!join(reply)) return false;
+  if (process.sampling.perf_period_ns == 0) return_signal(SIGTRAP);
+  claim_signal(static_cast<int>(process.sampling.tick_signal));
+  remember_session(ticket, reply.preload.data());
+  return true;
+}
+
+[[gnu::constructor]] void on_load() { start_agent(); }
+
+}  // namespace
+
+void start_agent() {
+  if (started.exchange(true)) return;
+  const ProgramErrno program_errno;
+  const InsideAgent inside;
+  resolve_next_functions();
+  process.clock_gettime = CALLSIFT_LIBC(clock_gettime);
+  process.find_object = _dl_find_object;
+  if (!connect_and_claim_signals()) return;
+
+  if (process.sampling.switches) calibrate_watched_calls();
+  register_startup_modules();
+  if (process.sampling.stacks) prepare_unwinding();
+  prepare_thread_life();
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  // Registered before the loader's own handler, and for no library, this runs after all destructors.
+  const auto stop = [](void*) { stop_agent(); };
+  __cxa_atexit(stop, nullptr, nullptr);
+  __cxa_at_quick_exit(stop, nullptr);
+  if (PooledThread* main_thread = acquire_thread()) begin_thread(*main_thread);
+}
+
+void stop_agent() {
+  if (shared_header() == nullptr || !owns_this_memory()) return;
+  const ProgramErrno program_errno;
+  const InsideAgent inside;
+  end_thread();
+  if (is_preloaded_root) await_files(ticket);
+}
+
+}  // namespace callsift::agent

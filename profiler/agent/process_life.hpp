@@ -1,0 +1,12 @@
+// The agent's part in the start, the forks and the end of a process.
+#pragma once
+
+namespace callsift::agent {
+
+/// Does nothing after the first time. Another library's constructor may need it before ours runs.
+void start_agent();
+
+/// The process is about to exit. Safe in a signal handler and in a `vfork` child.
+void stop_agent();
+
+}  // namespace callsift::agent

@@ -1,0 +1,23 @@
+// Talks to the recorder, and maps the memory that it shares with us.
+#pragma once
+
+#include <string_view>
+
+#include "profiler/protocol/handshake.hpp"
+#include "profiler/protocol/shared_memory.hpp"
+
+namespace callsift::agent {
+
+/// Returns the shared memory, or null if there is no recorder, or it will not have us.
+protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply);
+
+/// Waits, for a bounded time, until the recorder has written its files.
+void await_files(const protocol::Ticket& ticket);
+
+/// Maps the next thread's slot, or returns null. One thread at a time.
+protocol::Slot* map_next_slot();
+
+/// Writes to the program's standard error.
+void say(std::string_view text);
+
+}  // namespace callsift::agent

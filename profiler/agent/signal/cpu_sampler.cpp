@@ -1,0 +1,104 @@
+#include "profiler/agent/signal/cpu_sampler.hpp"
+
+#include <algorithm>
+
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/ring_writer.hpp"
+#include "profiler/agent/signal/stack_capture.hpp"
+
+namespace callsift::agent {
+namespace {
+
+// Sampling may take a twentieth of a thread's time, after a burst for cold caches.
+constexpr std::int64_t kBudgetDivisor = 20;
+constexpr std::int64_t kBurstNs = 10'000'000;
+// A sample that seems to have cost more than this was preempted.
+constexpr std::uint64_t kDearestSampleNs = 2'000'000;
+
+struct Ticks {
+  std::uint64_t user_ns;
+  std::uint64_t kernel_ns;
+};
+
+// A long system call gathers many ticks into one signal, so ask the kernel how many there were.
+Ticks take_ticks(CpuAccount& account) {
+  const std::uint64_t all = read_clock(CpuClock::ticks);
+  const std::uint64_t user = std::max(read_clock(CpuClock::user_ticks), account.user_ticks_ns);
+  // A tick between the two readings makes this low; the next reading makes up for it.
+  const std::uint64_t kernel = std::max(all - std::min(all, user), account.kernel_ticks_ns);
+  const Ticks ticks{user - account.user_ticks_ns, kernel - account.kernel_ticks_ns};
+  account.user_ticks_ns = user;
+  account.kernel_ticks_ns = kernel;
+  account.exact_ns = read_clock(CpuClock::exact);
+  return ticks;
+}
+
+// One moment at random in each period: the rate is exact, and locks on to nothing in the program.
+std::uint64_t weight_at_low_rate(ThreadState& thread, std::uint64_t ticks_ns) {
+  const std::uint64_t period = process.sampling.tick_period_ns;
+  CpuAccount& account = thread.cpu;
+  std::uint64_t weight = 0;
+  for (account.until_kept_tick_ns -= static_cast<std::int64_t>(ticks_ns);
+       account.until_kept_tick_ns < 0; weight += period) {
+    const auto moment = static_cast<std::int64_t>(thread.random.below(period));
+    account.until_kept_tick_ns += account.rest_of_period_ns + moment;
+    account.rest_of_period_ns = static_cast<std::int64_t>(period) - moment;
+  }
+  return weight;
+}
+
+void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight_ns, bool in_kernel,
+            std::uint64_t start_ns) {
+  CpuAccount& account = thread.cpu;
+  account.overspent_ns = std::max<std::int64_t>(
+      0, account.overspent_ns - static_cast<std::int64_t>(weight_ns) / kBudgetDivisor);
+  if (account.overspent_ns > kBurstNs) {
+    account.skipped_ns += weight_ns;
+    report(protocol::Trouble::thinned);
+    return;
+  }
+  protocol::CpuSample record{.header = {protocol::RecordType::cpu_sample, sizeof record},
+                             .time_ns = start_ns,
+                             .weight_ns = weight_ns + std::exchange(account.skipped_ns, 0),
+                             .cpu_ns = account.exact_ns,
+                             .in_kernel = in_kernel};
+  unwinder::Registers registers = unwinder::interrupted_registers(context);
+  if (!send_with_stack(thread, capture_stack(thread, registers), record.header, record.stack)) {
+    add_to(thread.slot->lost_cpu_ns, record.weight_ns);
+  }
+  const std::uint64_t cost = std::min(now_ns() - start_ns, kDearestSampleNs);
+  account.overspent_ns += static_cast<std::int64_t>(cost);
+  add_to(thread.slot->handler_ns, cost);
+}
+
+}  // namespace
+
+void open_cpu_account(ThreadState& thread) {
+  take_ticks(thread.cpu);
+  const std::uint64_t period = process.sampling.tick_period_ns;
+  thread.cpu.until_kept_tick_ns = static_cast<std::int64_t>(thread.random.below(period));
+  thread.cpu.rest_of_period_ns = static_cast<std::int64_t>(period) - thread.cpu.until_kept_tick_ns;
+}
+
+void on_tick(ThreadState& thread, const ucontext_t& context) {
+  const protocol::Sampling& sampling = process.sampling;
+  const std::uint64_t start = now_ns();
+  const Ticks ticks = take_ticks(thread.cpu);
+  std::uint64_t weight = ticks.user_ns + ticks.kernel_ns;
+  // User-mode ticks pile up only while our signal is blocked. This stack did not spend them.
+  if (ticks.user_ns > 3 * sampling.kernel_tick_ns) {
+    write_record(*thread.slot, protocol::RecordType::unseen_cpu,
+                 protocol::UnseenCpu{
+                     .time_ns = start, .weight_ns = weight, .cpu_ns = thread.cpu.exact_ns});
+    return;
+  }
+  if (sampling.perf_period_ns != 0) weight = ticks.kernel_ns;  // the perf clock covers user time
+  if (sampling.tick_period_ns != 0) weight = weight_at_low_rate(thread, weight);
+  if (weight != 0) sample(thread, context, weight, ticks.kernel_ns > ticks.user_ns, start);
+}
+
+void on_perf_signal(ThreadState& thread, const ucontext_t& context) {
+  sample(thread, context, process.sampling.perf_period_ns, false, now_ns());
+}
+
+}  // namespace callsift::agent

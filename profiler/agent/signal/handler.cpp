@@ -1,0 +1,65 @@
+#include "profiler/agent/signal/handler.hpp"
+
+#include <cstring>
+
+#include "profiler/agent/signal/cpu_sampler.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/program_signals.hpp"
+#include "profiler/agent/signal/stack_capture.hpp"
+
+namespace callsift::agent {
+namespace {
+
+// glibc 2.36 knows neither TRAP_PERF nor `si_perf_data`, which follows `si_addr`.
+constexpr int kTrapPerf = 6;
+
+std::uint64_t perf_data(const siginfo_t& info) {
+  std::uint64_t data = 0;
+  std::memcpy(&data, reinterpret_cast<const char*>(&info.si_addr) + sizeof info.si_addr, sizeof data);
+  return data;
+}
+
+}  // namespace
+
+bool is_ours(const siginfo_t& info) {
+  if (info.si_signo == SIGTRAP) {
+    return info.si_code == kTrapPerf && perf_data(info) == protocol::kPerfSignalData;
+  }
+  return info.si_code == SI_TIMER && info.si_value.sival_ptr == &process;
+}
+
+void handle_signal(int signal, siginfo_t* info, void* context) {
+  auto& interrupted = *static_cast<ucontext_t*>(context);
+  if (!is_ours(*info)) {
+    deliver_to_program(signal, *info, interrupted);
+    return;
+  }
+  ThreadState* thread = this_thread.state;
+  if (thread == nullptr) return;
+  run_on_walk_stack(*thread, [&] {
+    if (signal == SIGTRAP) {
+      on_perf_signal(*thread, interrupted);
+    } else {
+      on_tick(*thread, interrupted);
+    }
+  });
+}
+
+bool create_timer(ThreadState& thread) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = static_cast<int>(process.sampling.tick_signal);
+  event.sigev_value.sival_ptr = &process;
+  event._sigev_un._tid = static_cast<pid_t>(thread.tid);
+  return system_call(SYS_timer_create, CpuClock::exact, &event, &thread.timer) == 0;
+}
+
+void run_timer(const ThreadState& thread, bool running) {
+  // The kernel looks at CPU timers only on its tick. A period of a whole tick would never expire in
+  // a thread that lives for less, so ask for next to nothing, and fire on every tick.
+  const timespec period{0, running ? 1000 : 0};
+  const itimerspec setting{period, period};
+  system_call(SYS_timer_settime, thread.timer, 0, &setting, 0);
+}
+
+}  // namespace callsift::agent

@@ -1,0 +1,56 @@
+#include "profiler/agent/signal/own_process.hpp"
+
+#include <cerrno>
+#include <cstring>
+
+#include "profiler/agent/signal/gate.hpp"
+#include "profiler/agent/signal/module_table.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+
+namespace callsift::agent {
+
+using protocol::kPageSize;
+
+OwnProcess::OwnProcess() { fiber_root = process.fiber_root; }
+
+bool OwnProcess::is_readable(std::uint64_t page) {
+  if (page == 0) return false;
+  std::uint64_t& remembered = readable_pages_[page % readable_pages_.size()];
+  if (remembered == page) return true;
+  // The kernel copies the mask in, or fails with EFAULT, before it finds that `how` is invalid.
+  constexpr int kInvalidHow = -1;
+  if (system_call(SYS_rt_sigprocmask, kInvalidHow, page * kPageSize, 0, sizeof(SignalMask)) !=
+      -EINVAL) {
+    return false;
+  }
+  remembered = page;
+  return true;
+}
+
+bool OwnProcess::read(std::uint64_t address, std::uint64_t& word) {
+  if (!is_readable(address / kPageSize) || !is_readable((address + 7) / kPageSize)) return false;
+  std::memcpy(&word, reinterpret_cast<const void*>(address), sizeof word);
+  return true;
+}
+
+const unwinder::CodeModule* OwnProcess::module_at(std::uint64_t address) {
+  const unwinder::CodeModule* module = find_permanent_module(address);
+  if (module == nullptr) {
+    for (const unwinder::CodeModule* checked : unloadable_) {
+      if (checked != nullptr && checked->contains(address)) return checked;
+    }
+    module = find_unloadable_module(*this, address);
+    if (module == nullptr || !module->contains(address) || !publish(*this, *module)) return nullptr;
+    return unloadable_[unloadable_count_++ % unloadable_.size()] = module;
+  }
+  return publish(*this, *module) ? module : nullptr;
+}
+
+bool OwnProcess::enter_decoder() {
+  refused_ = refused_ || !enter_gate();
+  return !refused_;
+}
+
+void OwnProcess::leave_decoder() { leave_gate(); }
+
+}  // namespace callsift::agent

@@ -1,0 +1,32 @@
+// Shows the unwinder this very process, for one walk, without ever faulting.
+#pragma once
+
+#include <array>
+
+#include "unwinder/target.hpp"
+
+namespace callsift::agent {
+
+class OwnProcess final : public unwinder::Target {
+ public:
+  OwnProcess();
+
+  bool read(std::uint64_t address, std::uint64_t& word) override;
+  const unwinder::CodeModule* module_at(std::uint64_t address) override;
+  bool enter_decoder() override;
+  void leave_decoder() override;
+
+  /// Whether the gate stayed shut at some point, which also leaves a module unknown.
+  bool was_refused() const { return refused_; }
+
+ private:
+  bool is_readable(std::uint64_t page);
+
+  // What this walk has already checked.
+  std::array<std::uint64_t, 8> readable_pages_{};
+  std::array<const unwinder::CodeModule*, 4> unloadable_{};
+  unsigned unloadable_count_ = 0;
+  bool refused_ = false;
+};
+
+}  // namespace callsift::agent

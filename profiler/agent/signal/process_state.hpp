@@ -1,0 +1,50 @@
+// What the agent knows of its process. Written while no other thread runs: at start-up, and in a
+// fork child.
+#pragma once
+
+#include <dlfcn.h>
+
+#include "profiler/agent/signal/system_call.hpp"
+#include "profiler/protocol/handshake.hpp"
+#include "profiler/protocol/shared_memory.hpp"
+
+namespace callsift::agent {
+
+struct ProcessState {
+  /// Points into a page that the kernel wipes in every fork child, however it was made, so that no
+  /// child writes to its parent's rings.
+  protocol::Header** shared = nullptr;
+  protocol::Sampling sampling;
+  long pid = 0;
+  SignalMask claimed_signals = 0;
+  std::uint64_t fiber_root = 0;
+  bool can_unwind = false;
+
+  // libc's own, not whatever stands in front of them.
+  decltype(&::clock_gettime) clock_gettime = nullptr;
+  decltype(&::_dl_find_object) find_object = nullptr;
+};
+
+extern constinit ProcessState process;
+
+/// Null unless this process is being recorded.
+inline protocol::Header* shared_header() {
+  return process.shared != nullptr ? *process.shared : nullptr;
+}
+
+/// False in a `vfork` child, which runs in its parent's memory and must leave it alone.
+inline bool owns_this_memory() { return system_call(SYS_getpid) == process.pid; }
+
+inline void report(protocol::Trouble trouble) {
+  if (protocol::Header* header = shared_header()) {
+    header->troubles[static_cast<std::size_t>(trouble)].fetch_add(1, std::memory_order_relaxed);
+  }
+}
+
+inline std::uint64_t now_ns() {
+  timespec time{};
+  process.clock_gettime(CLOCK_MONOTONIC, &time);
+  return to_ns(time);
+}
+
+}  // namespace callsift::agent

@@ -1,0 +1,74 @@
+#include "profiler/agent/signal/program_signals.hpp"
+
+#include "profiler/agent/signal/handler.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/thread_state.hpp"
+
+namespace callsift::agent {
+namespace {
+
+constinit struct sigaction tick_action {};
+constinit struct sigaction trap_action {};
+
+void send_to_this_thread(int signal, siginfo_t& info) {
+  system_call(SYS_rt_tgsigqueueinfo, system_call(SYS_getpid), system_call(SYS_gettid), signal, &info);
+}
+
+// Really blocks the signal in this thread and sends it again. It then waits, or finds a thread that
+// wants it, as the program expects.
+void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
+  mask_in(context.uc_sigmask) |= mask_of(signal);
+  if (signal != SIGTRAP && this_thread.state != nullptr && shared_header() != nullptr) {
+    run_timer(*this_thread.state, false);  // or a signalfd would read our ticks too
+    this_thread.timer_paused = true;
+  }
+  const long pid = system_call(SYS_getpid);
+  if (info.si_code == SI_TKILL) {
+    send_to_this_thread(signal, info);
+  } else if (system_call(SYS_rt_sigqueueinfo, pid, signal, &info) != 0) {
+    system_call(SYS_kill, pid, signal);
+  }
+}
+
+void take_default_action(int signal, siginfo_t& info) {
+  const std::array<std::uint64_t, 4> kernel_default_action{};
+  system_call(SYS_rt_sigaction, signal, &kernel_default_action, 0, sizeof(SignalMask));
+  send_to_this_thread(signal, info);
+}
+
+}  // namespace
+
+struct sigaction& program_action(int signal) {
+  return signal == SIGTRAP ? trap_action : tick_action;
+}
+
+SignalMask believed_blocked(SignalMask real_mask) {
+  // `siglongjmp` and a handler's return restore a mask behind our back. If signals that were blocked
+  // along with ours are free again, so are ours.
+  if ((this_thread.blocked_alongside & ~real_mask) != 0) this_thread.believed_blocked = 0;
+  return this_thread.believed_blocked;
+}
+
+void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context) {
+  const SignalMask real_mask = mask_in(context.uc_sigmask);
+  const bool from_an_instruction = signal == SIGTRAP && info.si_code > 0;
+  // Blocked in the saved mask yet delivered: `sigsuspend` or the like has let it in.
+  const bool let_in = (real_mask & mask_of(signal)) != 0;
+  if (!from_an_instruction && !let_in && (believed_blocked(real_mask) & mask_of(signal)) != 0) {
+    leave_pending(signal, info, context);
+    return;
+  }
+  const struct sigaction action = program_action(signal);
+  if (action.sa_handler == SIG_IGN && !from_an_instruction) return;
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+    mask_in(context.uc_sigmask) &= ~mask_of(signal);
+    take_default_action(signal, info);
+    return;
+  }
+  if ((action.sa_flags & SA_RESETHAND) != 0) program_action(signal).sa_handler = SIG_DFL;
+  const SignalMask itself = (action.sa_flags & SA_NODEFER) != 0 ? 0 : mask_of(signal);
+  change_real_mask(SIG_SETMASK, real_mask | mask_in(action.sa_mask) | itself);
+  action.sa_sigaction(signal, &info, &context);
+}
+
+}  // namespace callsift::agent

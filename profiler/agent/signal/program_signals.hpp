@@ -1,0 +1,17 @@
+// The program's own view of the signals that we have claimed, and delivery of those it sent itself.
+#pragma once
+
+#include "profiler/agent/signal/system_call.hpp"
+
+namespace callsift::agent {
+
+/// What the program believes is installed for a claimed signal.
+struct sigaction& program_action(int signal);
+
+/// The claimed signals that the program believes blocked, given the thread's real mask.
+SignalMask believed_blocked(SignalMask real_mask);
+
+/// Does with a signal that is not ours what the kernel would have done without us.
+void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context);
+
+}  // namespace callsift::agent

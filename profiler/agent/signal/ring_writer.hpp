@@ -1,0 +1,29 @@
+// Appends records to a thread's ring. A full ring refuses a record; it never makes anyone wait.
+#pragma once
+
+#include <cstring>
+
+#include "profiler/protocol/records.hpp"
+#include "profiler/protocol/shared_memory.hpp"
+
+namespace callsift::agent {
+
+/// Returns room for `size` bytes, or null. Only a thread's last record may use the last of the ring.
+std::byte* reserve(protocol::Slot& slot, protocol::RecordType type, std::size_t size);
+
+/// Shows the reserved bytes to the recorder.
+inline void commit(protocol::Slot& slot, std::size_t size) {
+  slot.written.store(slot.written.load(std::memory_order_relaxed) + size, std::memory_order_release);
+}
+
+template <class Record>
+bool write_record(protocol::Slot& slot, protocol::RecordType type, Record record) {
+  std::byte* place = reserve(slot, type, sizeof record);
+  if (place == nullptr) return false;
+  record.header = {type, sizeof record};
+  std::memcpy(place, &record, sizeof record);
+  commit(slot, sizeof record);
+  return true;
+}
+
+}  // namespace callsift::agent

@@ -1,0 +1,105 @@
+#include "profiler/agent/signal/stack_capture.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "profiler/agent/signal/own_process.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/ring_writer.hpp"
+
+asm(R"(
+  .pushsection .text
+  .type callsift_call_on_stack, @function
+callsift_call_on_stack:
+  .cfi_startproc
+  push %rbp
+  .cfi_def_cfa_offset 16
+  .cfi_offset %rbp, -16
+  mov %rsp, %rbp
+  .cfi_def_cfa_register %rbp
+  mov %rdx, %rsp
+  call *%rsi
+  leave
+  .cfi_def_cfa %rsp, 8
+  ret
+  .cfi_endproc
+  .size callsift_call_on_stack, . - callsift_call_on_stack
+  .popsection
+)");
+extern "C" [[gnu::visibility("hidden")]] void callsift_call_on_stack(void* argument,
+                                                                     void (*work)(void*), void* top);
+
+namespace callsift::agent {
+namespace {
+
+using unwinder::Frame;
+using unwinder::Stop;
+
+constinit unwinder::RuleCache rules;
+
+// On a fiber, a goroutine or a signal stack there is no window, and each page is probed instead.
+unwinder::StackWindow window_above(const ThreadState& thread, std::uint64_t stack_pointer) {
+  constexpr std::uint64_t kRedZone = 128;
+  if (stack_pointer < thread.stack_bottom || stack_pointer >= thread.stack_top) return {};
+  const std::uint64_t begin =
+      std::max(stack_pointer - kRedZone, stack_pointer & ~(protocol::kPageSize - 1));
+  return {begin, thread.stack_top - begin, reinterpret_cast<const std::byte*>(begin)};
+}
+
+}  // namespace
+
+void run_on_walk_stack(ThreadState& thread, void (*work)(void*), void* argument) {
+  if (thread.in_use.exchange(true, std::memory_order_acquire)) return;
+  const InsideAgent inside;
+  const int program_errno = errno;
+  callsift_call_on_stack(argument, work, thread.walk_stack_top);
+  errno = program_errno;
+  thread.in_use.store(false, std::memory_order_release);
+}
+
+unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers,
+                             std::uint64_t callee) {
+  OwnProcess self;
+  std::span frames(thread.walked, protocol::kMaxFrames);
+  if (callee != 0) {
+    unwinder::Registers entering;
+    entering.set(unwinder::kRip, callee);
+    frames[0] = innermost_frame(self, entering);
+    frames = frames.subspan(1);
+  }
+  const std::size_t on_top = protocol::kMaxFrames - frames.size();
+  if (!process.can_unwind) {
+    frames[0] = innermost_frame(self, registers);
+    return {on_top + 1, Stop::not_walked};
+  }
+  const std::uint64_t start = now_ns();
+  self.stack = window_above(thread, registers.value[unwinder::kRsp]);
+  const unwinder::Walk walk = unwinder::walk(self, rules, registers, frames);
+  add_to(thread.slot->unwind_ns, now_ns() - start);
+  return {on_top + walk.depth, self.was_refused() ? Stop::busy : walk.stop};
+}
+
+bool send_with_stack(ThreadState& thread, unwinder::Walk walk, protocol::RecordHeader& record,
+                     protocol::StackChange& change) {
+  const Frame* walked = thread.walked + walk.depth;
+  const Frame* sent = thread.sent + thread.sent_depth;
+  while (walked != thread.walked && sent != thread.sent && walked[-1] == sent[-1]) --walked, --sent;
+  const std::size_t added = walked - thread.walked;
+
+  const std::size_t fixed_size = record.size;
+  record.size += static_cast<std::uint32_t>(added * sizeof(Frame));
+  change = {.kept = static_cast<std::uint16_t>(walk.depth - added),
+            .added = static_cast<std::uint16_t>(added),
+            .stop = static_cast<std::uint8_t>(walk.stop)};
+  std::byte* place = reserve(*thread.slot, record.type, record.size);
+  if (place == nullptr) return false;
+  std::memcpy(place, &record, fixed_size);
+  std::reverse_copy<const Frame*>(thread.walked, walked,
+                                  reinterpret_cast<Frame*>(place + fixed_size));
+  commit(*thread.slot, record.size);
+  std::swap(thread.walked, thread.sent);
+  thread.sent_depth = walk.depth;
+  return true;
+}
+
+}  // namespace callsift::agent

@@ -1,0 +1,112 @@
+// What the agent keeps for each thread.
+#pragma once
+
+#include <atomic>
+
+#include "profiler/agent/signal/system_call.hpp"
+#include "profiler/protocol/records.hpp"
+#include "profiler/protocol/shared_memory.hpp"
+#include "unwinder/frame.hpp"
+
+namespace callsift::agent {
+
+/// xorshift64*. The state must not be 0.
+struct Random {
+  std::uint64_t state = 1;
+
+  /// Uniform in [0, bound).
+  std::uint64_t below(std::uint64_t bound) {
+    state ^= state >> 12;
+    state ^= state << 25;
+    state ^= state >> 27;
+    return static_cast<std::uint64_t>(__uint128_t{state * 0x2545f4914f6cdd1d} * bound >> 64);
+  }
+};
+
+/// The tick clocks as last read, and the state of the two ways in which samples are skipped.
+struct CpuAccount {
+  std::uint64_t user_ticks_ns = 0;
+  std::uint64_t kernel_ticks_ns = 0;
+  std::uint64_t exact_ns = 0;
+  std::int64_t until_kept_tick_ns = 0;
+  std::int64_t rest_of_period_ns = 0;
+  std::int64_t overspent_ns = 0;
+  std::uint64_t skipped_ns = 0;
+};
+
+/// How often the thread makes wrapped calls, in cycles of the time-stamp counter, and the kernel's
+/// counts as last read.
+struct CallAccount {
+  std::uint64_t last_entry = 0;
+  std::uint64_t mean_gap = 0;
+  protocol::ThreadCounts counts{};
+};
+
+/// The part that each thread begins afresh.
+struct ThreadRun {
+  long tid = 0;
+  int timer = -1;
+  int destructor_rounds = 0;
+  std::uint64_t stack_bottom = 0;  // the thread's own stack, all of it mapped above the pointer
+  std::uint64_t stack_top = 0;
+  stack_t program_signal_stack{.ss_flags = SS_DISABLE};  // the program's view
+  Random random;
+  CpuAccount cpu;
+  CallAccount calls;
+};
+
+/// Outlives its thread, and serves a later one.
+struct ThreadState : ThreadRun {
+  protocol::Slot* slot = nullptr;
+  stack_t signal_stack{};
+  void* walk_stack_top = nullptr;
+  // A thread made by a raw `clone` may share its creator's thread-local storage.
+  std::atomic<bool> in_use{false};
+
+  // Innermost first. The two buffers swap after each record.
+  unwinder::Frame* walked = nullptr;
+  unwinder::Frame* sent = nullptr;
+  std::size_t sent_depth = 0;
+};
+
+struct ThreadLocal {
+  ThreadState* state = nullptr;
+  ThreadState* watched = nullptr;  // `state`, while the wait wrappers have work to do
+  // Those of our signals that the program believes blocked, and the others it blocked with them.
+  SignalMask believed_blocked = 0;
+  SignalMask blocked_alongside = 0;
+  bool timer_paused = false;
+  bool inside_agent = false;  // wrappers pass straight through
+};
+
+extern constinit thread_local ThreadLocal this_thread [[gnu::tls_model("initial-exec")]];
+
+class InsideAgent {
+ public:
+  InsideAgent() : was_inside_(this_thread.inside_agent) { this_thread.inside_agent = true; }
+  InsideAgent(const InsideAgent&) = delete;
+  InsideAgent& operator=(const InsideAgent&) = delete;
+  ~InsideAgent() { this_thread.inside_agent = was_inside_; }
+
+ private:
+  bool was_inside_;
+};
+
+/// Keeps every handler, ours and the program's, out of a stretch of agent code.
+class SignalsHeld {
+ public:
+  SignalsHeld() : before_(change_real_mask(SIG_SETMASK, kAllSignals)) {}
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+  ~SignalsHeld() { change_real_mask(SIG_SETMASK, before_); }
+
+ private:
+  SignalMask before_;
+};
+
+/// For counters that only this thread writes.
+inline void add_to(std::atomic<std::uint64_t>& counter, std::uint64_t amount) {
+  counter.store(counter.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+}
+
+}  // namespace callsift::agent

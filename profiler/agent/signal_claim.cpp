@@ -1,0 +1,115 @@
+#include "profiler/agent/signal_claim.hpp"
+
+#include <cstring>
+
+#include "profiler/agent/next.hpp"
+#include "profiler/agent/signal/handler.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/program_signals.hpp"
+
+namespace callsift::agent {
+namespace {
+
+// The kernel and glibc drop these from every mask.
+constexpr SignalMask kNeverBlocked = mask_of(SIGKILL) | mask_of(SIGSTOP) | mask_of(32) | mask_of(33);
+
+constinit decltype(&::sigaction) libc_sigaction = nullptr;
+
+void install_handler(int signal) {
+  const struct sigaction& program = program_action(signal);
+  // Ours never interrupt a call, so the flag is free to follow the program's own handler.
+  const bool has_handler = program.sa_handler != SIG_DFL && program.sa_handler != SIG_IGN;
+  struct sigaction action {};
+  action.sa_sigaction = handle_signal;
+  action.sa_flags =
+      SA_SIGINFO | SA_ONSTACK | (has_handler ? program.sa_flags & SA_RESTART : SA_RESTART);
+  mask_in(action.sa_mask) = kAllSignals;
+  libc_sigaction(signal, &action, nullptr);
+}
+
+void believe(SignalMask blocked, SignalMask real_mask) {
+  this_thread.believed_blocked = blocked;
+  this_thread.blocked_alongside = real_mask & ~process.claimed_signals & ~kNeverBlocked;
+}
+
+void resume_timer() {
+  if (!this_thread.timer_paused || this_thread.state == nullptr) return;
+  const SignalMask tick = mask_of(static_cast<int>(process.sampling.tick_signal));
+  if ((change_real_mask(SIG_BLOCK, 0) & tick) != 0) return;
+  this_thread.timer_paused = false;
+  run_timer(*this_thread.state, true);
+}
+
+}  // namespace
+
+void claim_signal(int signal) {
+  if (libc_sigaction == nullptr) libc_sigaction = CALLSIFT_LIBC(sigaction);
+  libc_sigaction(signal, nullptr, &program_action(signal));
+  install_handler(signal);
+  process.claimed_signals |= mask_of(signal);
+}
+
+void return_signal(int signal) {
+  libc_sigaction(signal, &program_action(signal), nullptr);
+  process.claimed_signals &= ~mask_of(signal);
+}
+
+bool is_claimed(int signal) {
+  return signal > 0 && signal <= 64 && (process.claimed_signals & mask_of(signal)) != 0;
+}
+
+void change_program_action(int signal, const struct sigaction* wanted, struct sigaction* before) {
+  const SignalsHeld held;
+  const struct sigaction old = program_action(signal);
+  if (wanted != nullptr && (owns_this_memory() || shared_header() == nullptr)) {
+    program_action(signal) = *wanted;
+    install_handler(signal);
+  } else if (wanted != nullptr) {
+    libc_sigaction(signal, wanted, nullptr);  // a vfork child has its own handlers, and no timer
+  }
+  if (before != nullptr) *before = old;
+}
+
+void unblock_claimed_signals(SignalMask inherited) {
+  const SignalMask real = change_real_mask(SIG_BLOCK, 0);
+  believe(inherited | (real & process.claimed_signals), real);
+  if ((real & process.claimed_signals) != 0) change_real_mask(SIG_UNBLOCK, process.claimed_signals);
+  resume_timer();
+}
+
+int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, sigset_t* before) {
+  const SignalMask claimed = process.claimed_signals;
+  const SignalMask asked = wanted != nullptr ? mask_in(*wanted) : 0;
+  if (this_thread.inside_agent || claimed == 0 ||
+      ((asked & claimed) == 0 && this_thread.believed_blocked == 0) ||
+      (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK && wanted != nullptr)) {
+    return change(how, wanted, before);
+  }
+  // The view must be right before the real mask changes, since that may deliver a signal.
+  const SignalMask real = change_real_mask(SIG_BLOCK, 0);
+  const SignalMask seen = real | believed_blocked(real);
+  sigset_t filtered{};
+  if (wanted != nullptr) {
+    const SignalMask after = how == SIG_BLOCK ? seen | asked : how == SIG_UNBLOCK ? seen & ~asked : asked;
+    believe(after & claimed, after);
+    mask_in(filtered) = after & ~claimed;
+    change(SIG_SETMASK, &filtered, nullptr);
+    resume_timer();
+  }
+  if (before != nullptr) mask_in(*before) = seen;
+  return 0;
+}
+
+MaskForExec::MaskForExec() {
+  if (this_thread.believed_blocked == 0) return;
+  const SignalMask real = change_real_mask(SIG_BLOCK, 0);
+  // Not SIGTRAP: one from the perf clock could stay pending, and kill a program we cannot enter.
+  added_ = believed_blocked(real) & ~real & ~mask_of(SIGTRAP);
+  change_real_mask(SIG_BLOCK, added_);
+}
+
+MaskForExec::~MaskForExec() {
+  if (added_ != 0) change_real_mask(SIG_UNBLOCK, added_);
+}
+
+}  // namespace callsift::agent

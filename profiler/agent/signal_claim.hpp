@@ -1,0 +1,39 @@
+// Takes our signals for good, keeps them unblocked, and keeps the program's view of both.
+#pragma once
+
+#include "profiler/agent/signal/system_call.hpp"
+
+namespace callsift::agent {
+
+/// Installs our handler. What was installed becomes the program's view.
+void claim_signal(int signal);
+
+/// Undoes `claim_signal`. Only for a signal that none of our clocks has ever been set to send.
+void return_signal(int signal);
+
+bool is_claimed(int signal);
+
+/// `sigaction` for a claimed signal, as the program sees it.
+void change_program_action(int signal, const struct sigaction* wanted, struct sigaction* before);
+
+/// In the calling thread. The program goes on believing them blocked if they were, or `inherited`.
+void unblock_claimed_signals(SignalMask inherited);
+
+using MaskFunction = int(int, const sigset_t*, sigset_t*);
+
+/// Calls `change`, which is `sigprocmask` or `pthread_sigmask`, without blocking our signals.
+int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, sigset_t* before);
+
+/// While it lives, the kernel has the mask that the program believes in, for a new program to inherit.
+class MaskForExec {
+ public:
+  MaskForExec();
+  MaskForExec(const MaskForExec&) = delete;
+  MaskForExec& operator=(const MaskForExec&) = delete;
+  ~MaskForExec();
+
+ private:
+  SignalMask added_ = 0;
+};
+
+}  // namespace callsift::agent

@@ -1,0 +1,127 @@
+#include "profiler/agent/thread_life.hpp"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "profiler/agent/signal/cpu_sampler.hpp"
+#include "profiler/agent/signal/handler.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/ring_writer.hpp"
+#include "profiler/agent/signal_claim.hpp"
+#include "profiler/agent/signal_stack.hpp"
+
+extern "C" void* __libc_stack_end;
+
+namespace callsift::agent {
+namespace {
+
+using protocol::RecordType;
+
+constinit pthread_key_t exit_key{};
+
+void find_stack_bounds(PooledThread& thread) {
+  if (thread.stack_size != 0) {
+    // glibc keeps a thread's descriptor in the top page of its stack.
+    thread.stack_top = pthread_self();
+    thread.stack_bottom = thread.stack_top - thread.stack_size + 2 * protocol::kPageSize;
+    return;
+  }
+  // The kernel maps nothing else within this distance of the first stack.
+  constexpr rlim_t kStackGap = rlim_t{128} << 20;
+  rlimit limit{};
+  getrlimit(RLIMIT_STACK, &limit);
+  thread.stack_top = reinterpret_cast<std::uint64_t>(__libc_stack_end);
+  thread.stack_bottom = thread.stack_top - std::min(limit.rlim_cur, kStackGap);
+}
+
+bool announce(const PooledThread& thread, RecordType type, protocol::ThreadCounts counts) {
+  protocol::ThreadRecord record{
+      .counts = counts, .born_ns = thread.born_ns, .tid = static_cast<std::uint64_t>(thread.tid)};
+  system_call(SYS_prctl, PR_GET_NAME, record.name.data());
+  return write_record(*thread.slot, type, record);
+}
+
+void start_sampling(PooledThread& thread) {
+  thread.tid = system_call(SYS_gettid);
+  thread.sent_depth = 0;
+  thread.timer = -1;
+  thread.cpu = {};
+  thread.calls = {.counts = read_thread_counts()};
+  thread.random.state = ((thread.calls.counts.time_ns + thread.tid) * 0x9e3779b97f4a7c15) | 1;
+  thread.slot->call_id = 0;
+  if (!announce(thread, RecordType::thread_start, thread.calls.counts)) {
+    report(protocol::Trouble::thread_without_slot);
+    return;
+  }
+  open_cpu_account(thread);
+  if (create_timer(thread)) {
+    run_timer(thread, true);
+  } else {
+    report(protocol::Trouble::thread_without_timer);
+  }
+  this_thread.state = &thread;
+  this_thread.watched = process.sampling.switches ? &thread : nullptr;
+}
+
+void on_thread_exit(void* value) {
+  auto& thread = *static_cast<PooledThread*>(value);
+  // Come last, so that the program's own destructors are sampled too.
+  if (++thread.destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+    pthread_setspecific(exit_key, value);
+    return;
+  }
+  const InsideAgent inside;
+  end_thread();
+  // A child of a raw fork never got as far as resetting the pool.
+  if (withdraw_signal_stack(thread) && shared_header() != nullptr) release_thread(thread);
+}
+
+}  // namespace
+
+protocol::ThreadCounts read_thread_counts() {
+  rusage usage{};
+  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  return {.time_ns = now_ns(),
+          .cpu_ns = read_clock(CpuClock::exact),
+          .voluntary_switches = static_cast<std::uint64_t>(usage.ru_nvcsw),
+          .involuntary_switches = static_cast<std::uint64_t>(usage.ru_nivcsw)};
+}
+
+void prepare_thread_life() { pthread_key_create(&exit_key, on_thread_exit); }
+
+void begin_thread(PooledThread& thread) {
+  const InsideAgent inside;
+  static_cast<ThreadRun&>(thread) = {};
+  find_stack_bounds(thread);
+  pthread_setspecific(exit_key, &thread);
+  {
+    const SignalsHeld held;
+    provide_signal_stack(thread);
+    start_sampling(thread);
+  }
+  unblock_claimed_signals(thread.believed_blocked);
+}
+
+void end_thread() {
+  const SignalsHeld held;
+  auto* thread = static_cast<PooledThread*>(std::exchange(this_thread.state, nullptr));
+  this_thread.watched = nullptr;
+  if (thread == nullptr || shared_header() == nullptr) return;
+  system_call(SYS_timer_delete, thread->timer);
+  announce(*thread, RecordType::thread_end, read_thread_counts());
+}
+
+void continue_thread_after_fork(std::uint64_t born_ns) {
+  auto* thread = static_cast<PooledThread*>(pthread_getspecific(exit_key));
+  this_thread.state = this_thread.watched = nullptr;
+  reset_thread_pool(thread);
+  if (thread == nullptr || shared_header() == nullptr || !ensure_slot(*thread)) return;
+  thread->born_ns = born_ns;
+  start_sampling(*thread);
+}
+
+}  // namespace callsift::agent

@@ -1,0 +1,22 @@
+// Starts and ends the sampling of the calling thread.
+#pragma once
+
+#include "profiler/agent/thread_pool.hpp"
+
+namespace callsift::agent {
+
+/// Once for each process, before any thread begins.
+void prepare_thread_life();
+
+/// Takes over `thread`, and gives it back to the pool when the calling thread exits.
+void begin_thread(PooledThread& thread);
+
+/// Stops sampling the calling thread and reports its counts. Its memory stays where it is.
+void end_thread();
+
+/// In a fork child that has joined the recorder, or failed to.
+void continue_thread_after_fork(std::uint64_t born_ns);
+
+protocol::ThreadCounts read_thread_counts();
+
+}  // namespace callsift::agent

@@ -1,0 +1,99 @@
+#include "profiler/agent/thread_pool.hpp"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+
+#include <new>
+
+#include "profiler/agent/recorder_link.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+
+namespace callsift::agent {
+namespace {
+
+using protocol::kPageSize;
+
+constexpr std::size_t kFramesSize = protocol::kMaxFrames * sizeof(unwinder::Frame);
+
+constinit PooledThread* free_threads = nullptr;
+constinit PooledThread* all_threads = nullptr;
+
+// Not a pthread mutex, which a thread checker would take for synchronisation in the program.
+constinit std::atomic<int> lock_state{0};
+
+class PoolLock {
+ public:
+  PoolLock() {
+    if (int unlocked = 0; lock_state.compare_exchange_strong(unlocked, 1)) return;
+    while (lock_state.exchange(kContended) != 0) {
+      system_call(SYS_futex, &lock_state, FUTEX_WAIT_PRIVATE, kContended, 0);
+    }
+  }
+  PoolLock(const PoolLock&) = delete;
+  PoolLock& operator=(const PoolLock&) = delete;
+  ~PoolLock() {
+    if (lock_state.exchange(0) == kContended) system_call(SYS_futex, &lock_state, FUTEX_WAKE_PRIVATE, 1);
+  }
+
+ private:
+  static constexpr int kContended = 2;
+};
+
+// A guard page, the signal stack, the walk stack, the state, and two buffers of frames.
+PooledThread* make_thread() {
+  constexpr std::size_t kSize =
+      kPageSize + kSignalStackSize + kWalkStackSize + kPageSize + 2 * kFramesSize;
+  static_assert(sizeof(PooledThread) <= kPageSize);
+  void* mapping = mmap(nullptr, kSize, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  mprotect(mapping, kPageSize, PROT_NONE);
+  std::byte* signal_stack = static_cast<std::byte*>(mapping) + kPageSize;
+  std::byte* state = signal_stack + kSignalStackSize + kWalkStackSize;
+  auto* thread = new (state) PooledThread;
+  thread->signal_stack = {.ss_sp = signal_stack, .ss_size = kSignalStackSize};
+  thread->walk_stack_top = state;
+  thread->walked = reinterpret_cast<unwinder::Frame*>(state + kPageSize);
+  thread->sent = thread->walked + protocol::kMaxFrames;
+  thread->next_made = std::exchange(all_threads, thread);
+  return thread;
+}
+
+void push_free(PooledThread& thread) { thread.next_free = std::exchange(free_threads, &thread); }
+
+}  // namespace
+
+bool ensure_slot(PooledThread& thread) {
+  if (thread.slot == nullptr) thread.slot = map_next_slot();
+  return thread.slot != nullptr;
+}
+
+PooledThread* acquire_thread() {
+  const SignalsHeld held;
+  const PoolLock lock;
+  PooledThread* thread = free_threads != nullptr
+                             ? std::exchange(free_threads, free_threads->next_free)
+                             : make_thread();
+  if (thread != nullptr && ensure_slot(*thread)) return thread;
+  if (thread != nullptr) push_free(*thread);
+  report(protocol::Trouble::thread_without_slot);
+  return nullptr;
+}
+
+void release_thread(PooledThread& thread) {
+  const SignalsHeld held;
+  const PoolLock lock;
+  push_free(thread);
+}
+
+void reset_thread_pool(PooledThread* survivor) {
+  lock_state = 0;
+  free_threads = nullptr;
+  for (PooledThread* thread = all_threads; thread != nullptr; thread = thread->next_made) {
+    thread->slot = nullptr;
+    thread->in_use = false;
+    if (thread != survivor) push_free(*thread);
+  }
+}
+
+}  // namespace callsift::agent

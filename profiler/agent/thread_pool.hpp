@@ -1,0 +1,34 @@
+// Hands out the memory that a thread needs from us, and takes it back for the next.
+#pragma once
+
+#include "profiler/agent/signal/thread_state.hpp"
+
+namespace callsift::agent {
+
+/// The program's own handlers run on it too if they ask for an alternate stack, hence its size.
+inline constexpr std::size_t kSignalStackSize = std::size_t{256} << 10;
+inline constexpr std::size_t kWalkStackSize = std::size_t{64} << 10;
+
+struct PooledThread : ThreadState {
+  // What the creator leaves for the new thread.
+  void* (*routine)(void*) = nullptr;
+  void* argument = nullptr;
+  std::size_t stack_size = 0;
+  std::uint64_t born_ns = 0;
+  SignalMask believed_blocked = 0;
+
+  PooledThread* next_free = nullptr;
+  PooledThread* next_made = nullptr;
+};
+
+/// Null if there is no memory or no slot left.
+PooledThread* acquire_thread();
+void release_thread(PooledThread& thread);
+
+/// In a fork child: all but `survivor` are free, and every slot has gone with the parent.
+void reset_thread_pool(PooledThread* survivor);
+
+/// Gives `thread` a slot if it has none. False if there is none left.
+bool ensure_slot(PooledThread& thread);
+
+}  // namespace callsift::agent

@@ -1,0 +1,108 @@
+#include "profiler/agent/waits/watched_call.hpp"
+
+#include "profiler/agent/signal/stack_capture.hpp"
+#include "profiler/agent/thread_life.hpp"
+
+namespace callsift::agent {
+namespace {
+
+constexpr std::uint64_t kShortestInterval = std::uint64_t{1} << 18;  // about 0.1 ms
+constexpr std::uint64_t kLongestInterval = std::uint64_t{1} << 32;
+// A close look takes a few microseconds, so this many cost the process under 1% of one CPU.
+constexpr std::uint32_t kLooksPerWindow = 32;
+constexpr std::uint64_t kWindowNs = 20'000'000;
+
+constinit std::atomic<std::uint32_t> looks_in_window{0};
+constinit std::atomic<std::uint64_t> window_start_ns{0};
+constinit std::uint64_t first_cycle = 0;
+constinit std::uint64_t first_ns = 0;
+
+// Races between threads only make the budget a little less exact.
+void keep_to_budget(std::uint64_t now) {
+  const std::uint32_t looks = looks_in_window.fetch_add(1, std::memory_order_relaxed) + 1;
+  const std::uint64_t elapsed = now - std::min(now, window_start_ns.load(std::memory_order_relaxed));
+  if (looks < kLooksPerWindow && elapsed < 2 * kWindowNs) return;
+  looks_in_window = 0;
+  window_start_ns = now;
+  const double excess = static_cast<double>(looks * kWindowNs) / static_cast<double>(kLooksPerWindow * (elapsed + 1));
+  const double interval = static_cast<double>(call_interval) * std::clamp(excess, 0.25, 2.0);
+  call_interval = std::clamp(static_cast<std::uint64_t>(interval), kShortestInterval, kLongestInterval);
+}
+
+}  // namespace
+
+constinit std::atomic<std::uint64_t> call_interval{kShortestInterval};
+
+void calibrate_watched_calls() {
+  first_cycle = __builtin_ia32_rdtsc();
+  first_ns = now_ns();
+}
+
+void WatchedCall::choose() {
+  if (!owns_this_memory()) return;
+  const std::uint64_t start = now_ns();
+  const std::uint64_t chance = std::min(thread_.calls.mean_gap + 1, interval_);
+  // Rounded at random, so that it is right on average.
+  stands_for_ = static_cast<std::uint32_t>((interval_ + thread_.random.below(chance)) / chance);
+  thread_.calls.counts = read_thread_counts();
+  entry_ = __builtin_ia32_rdtsc();
+  add_to(thread_.slot->handler_ns, now_ns() - start);
+}
+
+// The counts were last read as this call began if it was chosen, and otherwise some calls ago.
+protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now,
+                                               std::uint64_t duration_ns) const {
+  const protocol::ThreadCounts& before = thread_.calls.counts;
+  const std::uint64_t voluntary = now.voluntary_switches - before.voluntary_switches;
+  const std::uint64_t involuntary = now.involuntary_switches - before.involuntary_switches;
+  const std::uint64_t elapsed = now.time_ns - before.time_ns;
+  const std::uint64_t off_cpu =
+      std::min(duration_ns, elapsed - std::min(elapsed, now.cpu_ns - before.cpu_ns));
+
+  // A long call is always reported, so its time, and its first wait, stand for itself alone.
+  const bool is_long = exit_ - entry_ >= interval_;
+  const std::uint32_t times = is_long ? 1 : stands_for_;
+  const std::uint64_t certain = is_long && voluntary != 0 ? 1 : 0;
+  return {
+      .call_id = entry_ + interval_,
+      .object = site_.awaited.address,
+      .waited_ns = voluntary != 0 ? off_cpu * times : 0,
+      .preempted_ns = voluntary == 0 && involuntary != 0 ? off_cpu * times : 0,
+      .voluntary_switches = static_cast<std::uint32_t>(certain + (voluntary - certain) * stands_for_),
+      .involuntary_switches = static_cast<std::uint32_t>(involuntary * stands_for_),
+      .kind = site_.awaited.kind};
+}
+
+void WatchedCall::look_closely() {
+  const std::uint64_t start = now_ns();
+  const double ns_per_cycle =
+      static_cast<double>(start - first_ns) / static_cast<double>(exit_ - first_cycle);
+  const auto in_ns = [&](std::uint64_t cycles) {
+    return static_cast<std::uint64_t>(static_cast<double>(cycles) * ns_per_cycle);
+  };
+  if (!owns_this_memory()) return;
+  const protocol::ThreadCounts counts = read_thread_counts();
+  protocol::CallSample record = measure_wait(counts, in_ns(exit_ - entry_));
+  thread_.calls.counts = counts;
+  // Blame is kept with a chance in proportion to its size, up to certainty at one interval.
+  if (luck_ < blame_) {
+    record.released_ns = in_ns(std::max(blame_, interval_));
+    record.released_object = site_.released.address;
+    record.released_kind = site_.released.kind;
+  }
+  if ((record.waited_ns | record.preempted_ns | record.released_ns | record.voluntary_switches |
+       record.involuntary_switches) != 0) {
+    record.header = {protocol::RecordType::call_sample, sizeof record};
+    record.time_ns = counts.time_ns;
+    const SignalsHeld held;
+    unwinder::Registers registers = unwinder::current_registers();
+    run_on_walk_stack(thread_, [&] {
+      const auto callee = reinterpret_cast<std::uint64_t>(site_.function);
+      send_with_stack(thread_, capture_stack(thread_, registers, callee), record.header, record.stack);
+    });
+  }
+  keep_to_budget(start);
+  add_to(thread_.slot->handler_ns, now_ns() - start);
+}
+
+}  // namespace callsift::agent

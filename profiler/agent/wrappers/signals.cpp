@@ -1,0 +1,142 @@
+// Shows the program the handlers, masks and alternate stacks that it set up, and none of ours.
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include <cerrno>
+
+#include "profiler/agent/next.hpp"
+#include "profiler/agent/signal/handler.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/program_signals.hpp"
+#include "profiler/agent/signal_claim.hpp"
+#include "profiler/agent/signal_stack.hpp"
+
+CALLSIFT_NEXT(__sysv_signal);
+CALLSIFT_NEXT(pthread_sigmask);
+CALLSIFT_NEXT(sigaction);
+CALLSIFT_NEXT(sigaltstack);
+CALLSIFT_NEXT(signal);
+CALLSIFT_NEXT(signalfd);
+CALLSIFT_NEXT(sigprocmask);
+CALLSIFT_NEXT(sigset);
+CALLSIFT_NEXT(sigtimedwait);
+
+namespace callsift::agent {
+namespace {
+
+// For each signal, those of ours that the program's handler asked to have blocked.
+constinit std::array<std::atomic<SignalMask>, NSIG> hidden_from_handler_mask{};
+
+sighandler_t set_handler(NextFunction& next, int signal, sighandler_t handler, unsigned flags) {
+  if (!is_claimed(signal) || handler == SIG_ERR) {
+    const sighandler_t before = next.get<decltype(::signal)>()(signal, handler);
+    if (before != SIG_ERR) hidden_from_handler_mask[signal] = 0;
+    return before;
+  }
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = static_cast<int>(flags);
+  change_program_action(signal, handler == SIG_HOLD ? nullptr : &action, &action);
+  return action.sa_handler;
+}
+
+// Ours can be pending only if a raw system call has blocked them, or one of the program's is held.
+void take_back_claimed_signals() {
+  if (process.claimed_signals == 0) return;
+  unblock_claimed_signals(believed_blocked(change_real_mask(SIG_BLOCK, 0)));
+}
+
+}  // namespace
+
+CALLSIFT_EXPORT int sigaction(int signal, const struct sigaction* wanted,
+                              struct sigaction* before) noexcept {
+  if (is_claimed(signal)) {
+    change_program_action(signal, wanted, before);
+    return 0;
+  }
+  // The program's handlers are to be sampled like any other code.
+  struct sigaction filtered {};
+  if (wanted != nullptr) filtered = *wanted;
+  const SignalMask hidden = mask_in(filtered.sa_mask) & process.claimed_signals;
+  mask_in(filtered.sa_mask) &= ~hidden;
+  const int result =
+      CALLSIFT_CALL_NEXT(sigaction)(signal, wanted != nullptr ? &filtered : nullptr, before);
+  if (result != 0) return result;
+  if (before != nullptr) mask_in(before->sa_mask) |= hidden_from_handler_mask[signal];
+  if (wanted != nullptr) hidden_from_handler_mask[signal] = hidden;
+  return 0;
+}
+
+CALLSIFT_EXPORT sighandler_t signal(int signal, sighandler_t handler) noexcept {
+  return set_handler(next_signal, signal, handler, SA_RESTART);
+}
+
+CALLSIFT_EXPORT sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept {
+  return set_handler(next___sysv_signal, signal, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+CALLSIFT_EXPORT sighandler_t sigset(int signal, sighandler_t handler) noexcept {
+  return set_handler(next_sigset, signal, handler, 0);
+}
+
+CALLSIFT_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) noexcept {
+  return signal(number, handler);
+}
+
+CALLSIFT_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) noexcept {
+  return __sysv_signal(number, handler);
+}
+
+CALLSIFT_EXPORT int sigignore(int number) noexcept {
+  return signal(number, SIG_IGN) == SIG_ERR ? -1 : 0;
+}
+
+CALLSIFT_EXPORT int sigprocmask(int how, const sigset_t* wanted, sigset_t* before) noexcept {
+  return change_program_mask(CALLSIFT_CALL_NEXT(sigprocmask), how, wanted, before);
+}
+
+CALLSIFT_EXPORT int pthread_sigmask(int how, const sigset_t* wanted, sigset_t* before) noexcept {
+  return change_program_mask(CALLSIFT_CALL_NEXT(pthread_sigmask), how, wanted, before);
+}
+
+CALLSIFT_EXPORT int sigaltstack(const stack_t* wanted, stack_t* before) noexcept {
+  if (this_thread.state == nullptr || (shared_header() != nullptr && !owns_this_memory())) {
+    return CALLSIFT_CALL_NEXT(sigaltstack)(wanted, before);
+  }
+  const long error = change_program_signal_stack(*this_thread.state, wanted, before);
+  if (error == 0) return 0;
+  errno = static_cast<int>(-error);
+  return -1;
+}
+
+CALLSIFT_EXPORT int sigtimedwait(const sigset_t* wanted, siginfo_t* info, const timespec* timeout) {
+  siginfo_t taken;
+  int signal = 0;
+  do {
+    signal = CALLSIFT_CALL_NEXT(sigtimedwait)(wanted, &taken, timeout);
+  } while (is_claimed(signal) && is_ours(taken));
+  if (is_claimed(signal)) take_back_claimed_signals();
+  if (signal > 0 && info != nullptr) *info = taken;
+  return signal;
+}
+
+CALLSIFT_EXPORT int sigwaitinfo(const sigset_t* wanted, siginfo_t* info) {
+  return sigtimedwait(wanted, info, nullptr);
+}
+
+CALLSIFT_EXPORT int sigwait(const sigset_t* wanted, int* signal) {
+  int taken = 0;
+  do {
+    taken = sigtimedwait(wanted, nullptr, nullptr);
+  } while (taken < 0 && errno == EINTR);
+  if (taken < 0) return errno;
+  *signal = taken;
+  return 0;
+}
+
+CALLSIFT_EXPORT int signalfd(int descriptor, const sigset_t* wanted, int flags) noexcept {
+  take_back_claimed_signals();
+  return CALLSIFT_CALL_NEXT(signalfd)(descriptor, wanted, flags);
+}
+
+}  // namespace callsift::agent

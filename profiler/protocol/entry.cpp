@@ -1,0 +1,111 @@
+#include "profiler/protocol/entry.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+namespace callsift::protocol {
+namespace {
+
+// By `syscall`, since `open`, `pread` and `close` are cancellation points and `exec` is not.
+class ProgramFile {
+ public:
+  explicit ProgramFile(const char* path)
+      : descriptor_(syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
+  ProgramFile(const ProgramFile&) = delete;
+  ProgramFile& operator=(const ProgramFile&) = delete;
+  ~ProgramFile() {
+    if (descriptor_ >= 0) syscall(SYS_close, descriptor_);
+  }
+
+  /// What the file does not cover stays zero, and so does the last byte.
+  template <class Value>
+  Value read(std::uint64_t offset) const {
+    struct {
+      Value value;
+    } result{};
+    syscall(SYS_pread64, descriptor_, &result, sizeof result - 1, offset);
+    return result.value;
+  }
+
+ private:
+  long descriptor_;
+};
+
+using Line = std::array<char, 256>;
+
+std::string_view take_until(std::string_view& text, std::string_view separators) {
+  const std::size_t length = std::min(text.find_first_of(separators), text.size());
+  const std::string_view taken(text.data(), length);
+  text.remove_prefix(std::min(length + 1, text.size()));
+  return taken;
+}
+
+Obstacle obstacle_in_elf(const ProgramFile& file, const Elf64_Ehdr& header) {
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
+    return Obstacle::other_architecture;
+  }
+  for (unsigned index = 0; index < header.e_phnum; ++index) {
+    const auto segment = file.read<Elf64_Phdr>(header.e_phoff + index * sizeof(Elf64_Phdr));
+    if (segment.p_type != PT_INTERP) continue;
+    const auto loader = file.read<Line>(segment.p_offset);
+    return std::strstr(loader.data(), "ld-musl") != nullptr ? Obstacle::other_libc : Obstacle::none;
+  }
+  return Obstacle::static_link;
+}
+
+Obstacle find_obstacle(const char* program, int scripts_left) {
+  struct stat status {};
+  if (stat(program, &status) != 0 || !S_ISREG(status.st_mode)) return Obstacle::none;
+  Line line{};
+  {
+    const ProgramFile file(program);
+    line = file.read<Line>(0);
+    if (line[0] != '#' || line[1] != '!') {
+      if (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
+          ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid())) {
+        return Obstacle::raised_privileges;
+      }
+      if (std::memcmp(line.data(), ELFMAG, SELFMAG) != 0) return Obstacle::none;
+      // The loader has no loader of its own, but honours LD_PRELOAD when it is run by hand.
+      if (std::strstr(program, "ld-linux-x86-64.so") != nullptr) return Obstacle::none;
+      return obstacle_in_elf(file, file.read<Elf64_Ehdr>(0));
+    }
+  }
+  char* interpreter = line.data() + 2 + std::strspn(line.data() + 2, " \t");
+  interpreter[std::strcspn(interpreter, " \t\n")] = '\0';
+  return scripts_left > 0 ? find_obstacle(interpreter, scripts_left - 1) : Obstacle::none;
+}
+
+}  // namespace
+
+Obstacle find_obstacle(const char* program) { return find_obstacle(program, 4); }
+
+const char* find_on_path(const char* name, PathBuffer& buffer) {
+  if (std::strchr(name, '/') != nullptr) return name;
+  const char* path = std::getenv("PATH");
+  const std::size_t name_size = std::strlen(name) + 1;
+  for (std::string_view folders = path != nullptr ? path : "/bin:/usr/bin"; !folders.empty();) {
+    const std::string_view folder = take_until(folders, ":");
+    if (folder.size() + 1 + name_size > buffer.size()) continue;
+    char* out = std::copy(folder.begin(), folder.end(), buffer.data());
+    if (!folder.empty()) *out++ = '/';
+    std::memcpy(out, name, name_size);
+    struct stat status {};
+    if (stat(buffer.data(), &status) == 0 && S_ISREG(status.st_mode) &&
+        access(buffer.data(), X_OK) == 0) {
+      return buffer.data();
+    }
+  }
+  return nullptr;
+}
+
+std::string_view take_preload_entry(std::string_view& list) { return take_until(list, " :"); }
+
+}  // namespace callsift::protocol

@@ -1,0 +1,86 @@
+// The records in a thread's ring. Each is typed, length-prefixed, a multiple of 8 bytes long, and
+// never wraps round the ring's end. Times are nanoseconds of CLOCK_MONOTONIC.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace callsift::protocol {
+
+enum class RecordType : std::uint32_t {
+  padding,  // fills the ring up to its end
+  thread_start,
+  thread_end,
+  cpu_sample,
+  unseen_cpu,
+  call_sample,
+};
+
+struct RecordHeader {
+  RecordType type;
+  std::uint32_t size;  // with this header
+};
+
+/// What the kernel has counted for the thread since it was born.
+struct ThreadCounts {
+  std::uint64_t time_ns;
+  std::uint64_t cpu_ns;
+  std::uint64_t voluntary_switches;
+  std::uint64_t involuntary_switches;
+};
+
+/// For both thread_start and thread_end.
+struct ThreadRecord {
+  RecordHeader header;
+  ThreadCounts counts;
+  std::uint64_t born_ns;  // when it was created, or 0 if it ran before the agent met it
+  std::uint64_t tid;
+  std::array<char, 16> name;
+};
+
+/// A stack is the outer `kept` frames of the slot's previous one, then `added` frames, which follow
+/// the record, outermost first. A frame is the word of an unwinder::Frame.
+struct StackChange {
+  std::uint16_t kept;
+  std::uint16_t added;
+  std::uint8_t stop;  // an unwinder::Stop
+};
+
+struct CpuSample {
+  RecordHeader header;
+  std::uint64_t time_ns;
+  std::uint64_t weight_ns;
+  std::uint64_t cpu_ns;  // the thread's CPU clock at its latest tick
+  StackChange stack;
+  std::uint8_t in_kernel;
+};
+
+/// CPU time that passed while our signal was blocked.
+struct UnseenCpu {
+  RecordHeader header;
+  std::uint64_t time_ns;
+  std::uint64_t weight_ns;
+  std::uint64_t cpu_ns;
+};
+
+enum class WaitKind : std::uint8_t { none, futex, mutex, rwlock, condition, semaphore, barrier };
+
+/// A wrapped call that waited, was preempted, or woke another thread. Its weights are already
+/// multiplied up for the calls that were not looked at.
+struct CallSample {
+  RecordHeader header;
+  std::uint64_t time_ns;
+  std::uint64_t call_id;
+  std::uint64_t object;
+  std::uint64_t waited_ns;     // off the CPU, having given it up
+  std::uint64_t preempted_ns;  // off the CPU, having been taken off
+  std::uint64_t released_object;
+  std::uint64_t released_ns;   // how long others had waited for it
+  std::uint32_t voluntary_switches;
+  std::uint32_t involuntary_switches;
+  StackChange stack;
+  WaitKind kind;
+  WaitKind released_kind;
+};
+
+}  // namespace callsift::protocol

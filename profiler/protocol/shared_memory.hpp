@@ -1,0 +1,94 @@
+// The memory that one process shares with the recorder: a header, a log of modules, then a slot
+// for each thread. The program can overwrite any of it, so the recorder believes none of it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace callsift::protocol {
+
+inline constexpr std::size_t kPageSize = 4096;
+inline constexpr std::uint32_t kMaxSlots = 8192;    // threads alive at once
+inline constexpr std::uint32_t kMaxModules = 8192;  // met in one process's life
+inline constexpr std::uint32_t kMaxFrames = 32768;
+inline constexpr std::size_t kModuleLogSize = std::size_t{1} << 20;
+inline constexpr std::size_t kRingSize = std::size_t{1} << 19;
+
+/// What went wrong inside the program. The recorder turns each into a sentence.
+enum class Trouble : std::uint32_t {
+  no_libunwind,
+  unknown_libunwind,
+  thread_without_slot,
+  thread_without_timer,
+  too_many_modules,
+  thinned,
+  count,
+};
+
+/// Followed by the path, padded to a multiple of 8 bytes.
+struct ModuleEntry {
+  enum class Role : std::uint8_t { library, executable, loader, vdso, agent };
+
+  std::uint64_t bias;
+  std::uint64_t begin;
+  std::uint64_t end;
+  std::uint16_t index;
+  std::uint16_t path_size;
+  Role role;
+  std::uint8_t build_id_size;
+  std::array<std::uint8_t, 42> build_id;
+};
+static_assert(sizeof(ModuleEntry) % 8 == 0);
+
+constexpr std::uint32_t size_in_log(const ModuleEntry& entry) {
+  return static_cast<std::uint32_t>(sizeof entry) + (entry.path_size + 7U) / 8 * 8;
+}
+
+/// A program that was about to be run, and that the agent will not get into.
+struct ObstacleNotice {
+  std::atomic<std::uint32_t> obstacle;  // an Obstacle; set last
+  std::array<char, 252> path;
+};
+
+struct Header {
+  std::atomic<std::uint32_t> slots_used;
+  std::atomic<std::uint32_t> module_log_used;
+  std::atomic<std::uint32_t> notices_used;
+  std::atomic<std::uint64_t> fiber_root;
+  std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Trouble::count)> troubles;
+  std::array<ObstacleNotice, 8> notices;
+  std::array<std::byte, kModuleLogSize> module_log;
+};
+
+/// One writer, the thread, and one reader. A later thread takes the slot over and writes on.
+struct Slot {
+  // Positions only grow; a position modulo kRingSize is an offset in `ring`.
+  alignas(64) std::atomic<std::uint64_t> written;
+  std::atomic<std::uint64_t> lost_cpu_ns;
+  std::atomic<std::uint64_t> handler_ns;
+  std::atomic<std::uint64_t> unwind_ns;
+  // The wrapped call that the thread is in. `call_id` is 0 outside one. Inside, it is the reading of
+  // the time-stamp counter after which the call counts as long, and is sure to be reported.
+  std::atomic<std::uint64_t> call_id;
+  std::atomic<std::uint64_t> call_function;
+  std::atomic<std::uint64_t> call_object;
+  std::atomic<std::uint8_t> call_kind;  // a WaitKind
+  alignas(64) std::atomic<std::uint64_t> consumed;
+  alignas(64) std::array<std::byte, kRingSize> ring;
+};
+
+constexpr std::size_t whole_pages(std::size_t size) {
+  return (size + kPageSize - 1) / kPageSize * kPageSize;
+}
+inline constexpr std::size_t kHeaderSize = whole_pages(sizeof(Header));
+inline constexpr std::size_t kSlotSize = whole_pages(sizeof(Slot));
+
+constexpr std::size_t slot_offset(std::uint32_t slot) { return kHeaderSize + slot * kSlotSize; }
+
+/// One page more than the slots need: the agent's hold on the rest of the file once it has closed
+/// the descriptor.
+constexpr std::size_t file_size(std::uint32_t slots) { return slot_offset(slots) + kPageSize; }
+
+}  // namespace callsift::protocol

@@ -1,0 +1,47 @@
+// What the unwinder needs from the process whose stack it walks. The agent answers from inside the
+// process, and the recorder from outside.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "unwinder/frame.hpp"
+
+namespace callsift::unwinder {
+
+struct CodeModule {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::uint64_t eh_frame_hdr = 0;  // 0 if it has none
+  ModuleIndex index = kNoModule;
+  bool is_loader = false;  // the loader's entry code has no unwind data, and is a root
+
+  bool contains(std::uint64_t address) const { return address - begin < end - begin; }
+};
+
+/// Stack memory that may be read without asking: addresses [begin, begin + size) are at `bytes`.
+struct StackWindow {
+  std::uint64_t begin = 0;
+  std::uint64_t size = 0;
+  const std::byte* bytes = nullptr;
+};
+
+class Target {
+ public:
+  /// False, and no fault, if the word cannot be read.
+  virtual bool read(std::uint64_t address, std::uint64_t& word) = 0;
+  /// Null if no module holds the address. The answer stays valid until the walk ends.
+  virtual const CodeModule* module_at(std::uint64_t address) = 0;
+  /// libunwind takes locks, so a walk enters it only between these two. False if it may not.
+  virtual bool enter_decoder() { return true; }
+  virtual void leave_decoder() {}
+
+  StackWindow stack;
+  /// The return address that `makecontext` plants at the base of a fiber.
+  std::uint64_t fiber_root = 0;
+
+ protected:
+  ~Target() = default;
+};
+
+}  // namespace callsift::unwinder

@@ -1,0 +1,24 @@
+// Walks a stack: registers and readable memory go in, frames and a stop reason come out.
+#pragma once
+
+#include <span>
+
+#include "unwinder/rule_cache.hpp"
+#include "unwinder/target.hpp"
+#include "unwinder/x86_64/registers.hpp"
+
+namespace callsift::unwinder {
+
+struct Walk {
+  std::size_t depth = 0;
+  Stop stop = Stop::not_walked;
+};
+
+/// The frame that `registers` are in, without any unwinding.
+Frame innermost_frame(Target& target, const Registers& registers);
+
+/// Fills `frames`, innermost first. After Stop::unknown_register, `registers` are those of the
+/// last frame, so a caller that can supply the register may walk on from there.
+Walk walk(Target& target, RuleCache& rules, Registers& registers, std::span<Frame> frames);
+
+}  // namespace callsift::unwinder

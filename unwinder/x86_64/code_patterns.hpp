@@ -1,0 +1,15 @@
+// Instructions that say how to unwind them, whatever the module's unwind data says.
+#pragma once
+
+#include "unwinder/target.hpp"
+
+namespace callsift::unwinder {
+
+/// The two instructions through which a signal handler returns to the kernel.
+bool is_signal_trampoline(Target& target, Frame frame);
+
+/// A `ret`, or a PLT stub's jump: the return address is on top of the stack. lld writes no unwind
+/// data for its stubs.
+bool is_about_to_leave(Target& target, Frame frame);
+
+}  // namespace callsift::unwinder

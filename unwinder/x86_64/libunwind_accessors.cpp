@@ -1,0 +1,70 @@
+#include "unwinder/x86_64/libunwind_api.hpp"
+
+namespace callsift::unwinder {
+
+LibunwindApi libunwind{};
+
+namespace {
+
+int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t* info,
+                   int need_unwind_info, void* argument) {
+  // Version 1, then the encodings that every linker uses: a 32-bit count at +8, the table at +12.
+  constexpr std::uint32_t kUsualHeader = 0x3b031b01;
+  auto& visit = *static_cast<Visit*>(argument);
+  const std::uint64_t header = visit.module.eh_frame_hdr;
+  std::uint64_t encodings = 0;
+  std::uint64_t count = 0;
+  if (header == 0 || !visit.target.read(header, encodings) ||
+      static_cast<std::uint32_t>(encodings) != kUsualHeader ||
+      !visit.target.read(header + 8, count)) {
+    return -UNW_ENOINFO;
+  }
+  unw_dyn_info_t table{};
+  table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
+  table.start_ip = visit.module.begin;
+  table.end_ip = visit.module.end;
+  table.u.rti.segbase = header;
+  table.u.rti.table_data = header + 12;
+  table.u.rti.table_len = static_cast<std::uint32_t>(count);
+  const int result =
+      libunwind.search_unwind_table(space, address, &table, info, need_unwind_info, argument);
+  if (result == 0) visit.function_start = info->start_ip;
+  return result;
+}
+
+int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* word, int write, void* argument) {
+  auto& visit = *static_cast<Visit*>(argument);
+  if (write != 0 || visit.reads_left == 0) return -UNW_EINVAL;
+  --visit.reads_left;
+  if (visit.target.read(address, *word)) return 0;
+  *word = 0;
+  visit.failure = Stop::unreadable_memory;
+  return -UNW_EINVAL;
+}
+
+int access_reg(unw_addr_space_t, unw_regnum_t number, unw_word_t* word, int write, void* argument) {
+  auto& visit = *static_cast<Visit*>(argument);
+  if (write != 0 || !visit.registers.knows(number)) {
+    visit.failure = Stop::unknown_register;
+    return -UNW_EBADREG;
+  }
+  *word = visit.registers.value[number];
+  return 0;
+}
+
+}  // namespace
+
+unw_accessors_t visit_accessors() {
+  return {
+      .find_proc_info = find_proc_info,
+      .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
+      .get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*,
+                                   void*) -> int { return -UNW_ENOINFO; },
+      .access_mem = access_mem,
+      .access_reg = access_reg,
+      .access_fpreg = [](unw_addr_space_t, unw_regnum_t, unw_fpreg_t*, int,
+                         void*) -> int { return -UNW_EBADREG; },
+  };
+}
+
+}  // namespace callsift::unwinder

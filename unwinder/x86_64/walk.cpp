@@ -1,0 +1,159 @@
+#include "unwinder/walk.hpp"
+
+#include <cstddef>
+#include <cstring>
+
+#include "unwinder/x86_64/decoder.hpp"
+
+namespace callsift::unwinder {
+namespace {
+
+using Kind = Rule::Kind;
+
+constexpr std::uint32_t kTracked =
+    Registers::bit(kRip) | Registers::bit(kRsp) | Registers::bit(kRbp) | Registers::bit(kRbx);
+
+Frame frame_of(const Registers& registers, ModuleIndex module) {
+  const std::uint64_t address = registers.value[kRip];
+  return registers.after_call ? Frame(ReturnAddress{address}, module)
+                              : Frame(Instruction{address}, module);
+}
+
+class Walker {
+ public:
+  Walker(Target& target, RuleCache& rules, Registers& registers)
+      : target_(target), stack_(target.stack), rules_(rules), registers_(registers) {}
+
+  Walk run(std::span<Frame> frames) {
+    static constexpr CodeModule kNowhere;
+    const CodeModule* module = &kNowhere;
+    for (std::size_t depth = 0; depth < frames.size();) {
+      const std::uint64_t address = registers_.value[kRip] - (registers_.after_call ? 1 : 0);
+      if (!module->contains(address)) module = target_.module_at(address);
+      if (module == nullptr) {
+        // A return address outside all code may be any garbage, so it does not become a frame.
+        if (!registers_.after_call) frames[depth++] = frame_of(registers_, kNoModule);
+        return {depth, Stop::unknown_code};
+      }
+      Frame& frame = frames[depth++];
+      frame = frame_of(registers_, module->index);
+      Rule rule;
+      if (!rules_.find(frame, rule) && !decode(*module, frame, rule)) return {depth, Stop::busy};
+      const bool stepped = rule.kind <= Kind::from_rbx ? step(rule) : rare_step(*module, frame, rule);
+      if (!stepped) return {depth, stop_};
+    }
+    return {frames.size(), Stop::too_deep};
+  }
+
+ private:
+  bool fail(Stop stop) {
+    stop_ = stop;
+    return false;
+  }
+
+  [[gnu::always_inline, gnu::no_sanitize_address]] bool read(std::uint64_t address,
+                                                             std::uint64_t& word) {
+    const std::uint64_t offset = address - stack_.begin;
+    if (offset >= stack_.size || stack_.size - offset < sizeof word) [[unlikely]] {
+      return target_.read(address, word);
+    }
+    std::memcpy(&word, stack_.bytes + offset, sizeof word);
+    return true;
+  }
+
+  [[gnu::noinline]] bool decode(const CodeModule& module, Frame frame, Rule& rule) {
+    if (!target_.enter_decoder()) return false;
+    rule = decode_rule(target_, module, frame);
+    target_.leave_decoder();
+    rules_.insert(frame, rule);
+    return true;
+  }
+
+  [[gnu::always_inline]] void restore(unsigned number, std::uint64_t cfa, std::int8_t slot) {
+    if (slot == 0) return;
+    registers_.known &= ~Registers::bit(number);
+    if (read(cfa + slot * 8, registers_.value[number])) registers_.known |= Registers::bit(number);
+  }
+
+  [[gnu::always_inline]] bool step(Rule rule) {
+    std::uint64_t cfa = registers_.value[kRsp];
+    if (rule.kind != Kind::from_rsp) {
+      const unsigned base = rule.kind == Kind::from_rbp ? kRbp : kRbx;
+      if (!registers_.knows(base)) return fail(Stop::unknown_register);
+      cfa = registers_.value[base];
+    }
+    cfa += rule.cfa_offset;
+    // Only a frame that keeps its base in another register can have switched stacks.
+    if (cfa == registers_.value[kRsp] || (cfa < registers_.value[kRsp] && rule.kind == Kind::from_rsp)) {
+      return fail(Stop::bad_unwind_data);
+    }
+    if (!read(cfa - 8, registers_.value[kRip])) return fail(Stop::unreadable_memory);
+    restore(kRbp, cfa, rule.rbp_slot);
+    restore(kRbx, cfa, rule.rbx_slot);
+    registers_.value[kRsp] = cfa;
+    registers_.known &= kTracked;
+    registers_.after_call = true;
+    return true;
+  }
+
+  [[gnu::noinline]] bool rare_step(const CodeModule& module, Frame& frame, Rule rule) {
+    // Trampolines are "returned to" at their first byte, though they never made a call.
+    if (rule.kind == Kind::signal_frame || frame.address() == target_.fiber_root) {
+      frame = Frame(Instruction{frame.address()}, frame.module());
+    }
+    switch (rule.kind) {
+      case Kind::root:
+        return fail(Stop::root);
+      case Kind::signal_frame:
+        return step_out_of_signal();
+      case Kind::elaborate:
+        return elaborate_step(module, frame);
+      case Kind::missing:
+        return fail(Stop::no_unwind_data);
+      default:
+        return fail(Stop::bad_unwind_data);
+    }
+  }
+
+  bool step_out_of_signal() {
+    const std::uint64_t saved = registers_.value[kRsp] + offsetof(ucontext_t, uc_mcontext.gregs);
+    for (unsigned number = 0; number < kRegisterCount; ++number) {
+      std::uint64_t value = 0;
+      if (!read(saved + kContextSlot[number] * 8, value)) return fail(Stop::unreadable_memory);
+      registers_.set(number, value);
+    }
+    registers_.after_call = false;
+    return true;
+  }
+
+  bool elaborate_step(const CodeModule& module, Frame frame) {
+    if (!target_.enter_decoder()) return fail(Stop::busy);
+    const std::uint64_t rip = registers_.value[kRip];
+    const std::uint64_t rsp = registers_.value[kRsp];
+    const bool stepped = step_through_libunwind(target_, module, frame, registers_, stop_);
+    target_.leave_decoder();
+    if (!stepped) return false;
+    const bool moved = registers_.knows(kRip) && registers_.knows(kRsp) &&
+                       (registers_.value[kRip] != rip || registers_.value[kRsp] != rsp);
+    return moved || fail(Stop::bad_unwind_data);
+  }
+
+  Target& target_;
+  const StackWindow stack_;
+  RuleCache& rules_;
+  Registers& registers_;
+  Stop stop_ = Stop::root;
+};
+
+}  // namespace
+
+Frame innermost_frame(Target& target, const Registers& registers) {
+  const CodeModule* module = target.module_at(frame_of(registers, kNoModule).lookup_address());
+  return frame_of(registers, module != nullptr ? module->index : kNoModule);
+}
+
+Walk walk(Target& target, RuleCache& rules, Registers& registers, std::span<Frame> frames) {
+  return Walker(target, rules, registers).run(frames);
+}
+
+}  // namespace callsift::unwinder
