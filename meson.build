@@ -17,11 +17,19 @@ threads = dependency('threads')
 
 subdir('formats')
 subdir('symbolizer')
+subdir('unwinder')
 subdir('profiler')
 
 callsift = executable('callsift', 'profiler/cli/main.cpp',
   cpp_args: '-DCALLSIFT_VERSION="@0@"'.format(meson.project_version()),
   dependencies: cli,
+  install: true)
+
+agent = shared_library('callsift', agent_sources,
+  link_whole: handler,
+  link_args: agent_link_arguments,
+  link_depends: agent_versions,
+  kwargs: agent_settings,
   install: true)
 
 if get_option('tests')

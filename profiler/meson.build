@@ -1,3 +1,5 @@
+subdir('protocol')
+subdir('agent')
 subdir('analysis')
 subdir('recorder')
 subdir('cli')

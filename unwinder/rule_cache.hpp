@@ -11,7 +11,8 @@
 
 namespace callsift::unwinder {
 
-/// A frame names its module, so the rules of unloaded code are never found again and simply age out.
+/// A frame names its module, so the rules of unloaded code are never found again and simply age
+/// out.
 class RuleCache {
  public:
   bool find(Frame frame, Rule& rule) const {

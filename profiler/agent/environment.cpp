@@ -27,7 +27,8 @@ char* append(char* out, std::string_view text) { return std::copy(text.begin(), 
 
 bool names_agent(std::string_view entry) {
   const char* slash = std::strrchr(loaded_as, '/');
-  return entry == agent_path.data() || entry == loaded_as || (slash != nullptr && entry == slash + 1);
+  return entry == agent_path.data() || entry == loaded_as ||
+         (slash != nullptr && entry == slash + 1);
 }
 
 bool lists(std::string_view list, std::string_view wanted) {
@@ -56,7 +57,8 @@ void tell_recorder(Obstacle obstacle, std::string_view program) {
   protocol::Header* header = shared_header();
   if (header == nullptr) return;
   auto& notice = header->notices[header->notices_used++ % header->notices.size()];
-  *append(notice.path.data(), {program.data(), std::min(program.size(), notice.path.size() - 1)}) = 0;
+  *append(notice.path.data(), {program.data(), std::min(program.size(), notice.path.size() - 1)}) =
+      0;
   notice.obstacle.store(static_cast<std::uint32_t>(obstacle), std::memory_order_release);
 }
 
@@ -69,7 +71,8 @@ const char* library_name() {
 }
 
 const char* value_of(const char* entry, std::string_view name) {
-  const bool matches = std::strncmp(entry, name.data(), name.size()) == 0 && entry[name.size()] == '=';
+  const bool matches =
+      std::strncmp(entry, name.data(), name.size()) == 0 && entry[name.size()] == '=';
   return matches ? entry + name.size() + 1 : nullptr;
 }
 

@@ -28,10 +28,10 @@ void* find_in_libc(const char* name);
 }  // namespace callsift::agent
 
 /// Defines `next_NAME`, and lists it for `resolve_next_functions`.
-#define CALLSIFT_NEXT(name)                                                                 \
-  [[gnu::section("callsift_next"), gnu::used]] constinit static callsift::agent::NextFunction \
-      next_##name {                                                                         \
-    #name                                                                                   \
+#define CALLSIFT_NEXT(name)                                                  \
+  [[gnu::section("callsift_next"),                                           \
+    gnu::used]] constinit static callsift::agent::NextFunction next_##name { \
+#name                                                                    \
   }
 #define CALLSIFT_CALL_NEXT(name) next_##name.get<decltype(::name)>()
 #define CALLSIFT_LIBC(name) \

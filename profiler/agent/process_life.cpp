@@ -78,8 +78,8 @@ void after_fork_in_child() {
 }
 
 bool map_fork_sensitive_page() {
-  void* page =
-      mmap(nullptr, protocol::kPageSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* page = mmap(nullptr, protocol::kPageSize, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (page == MAP_FAILED) return false;
   madvise(page, protocol::kPageSize, MADV_WIPEONFORK);
   process.shared = static_cast<protocol::Header**>(page);
@@ -118,7 +118,8 @@ void start_agent() {
   if (process.sampling.stacks) prepare_unwinding();
   prepare_thread_life();
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-  // Registered before the loader's own handler, and for no library, this runs after all destructors.
+  // Registered before the loader's own handler, and for no library, this runs after all
+  // destructors.
   const auto stop = [](void*) { stop_agent(); };
   __cxa_atexit(stop, nullptr, nullptr);
   __cxa_at_quick_exit(stop, nullptr);

@@ -11,7 +11,8 @@ namespace callsift::agent {
 namespace {
 
 // The kernel and glibc drop these from every mask.
-constexpr SignalMask kNeverBlocked = mask_of(SIGKILL) | mask_of(SIGSTOP) | mask_of(32) | mask_of(33);
+constexpr SignalMask kNeverBlocked =
+    mask_of(SIGKILL) | mask_of(SIGSTOP) | mask_of(32) | mask_of(33);
 
 constinit decltype(&::sigaction) libc_sigaction = nullptr;
 
@@ -90,7 +91,9 @@ int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, s
   const SignalMask seen = real | believed_blocked(real);
   sigset_t filtered{};
   if (wanted != nullptr) {
-    const SignalMask after = how == SIG_BLOCK ? seen | asked : how == SIG_UNBLOCK ? seen & ~asked : asked;
+    const SignalMask after = how == SIG_BLOCK     ? seen | asked
+                             : how == SIG_UNBLOCK ? seen & ~asked
+                                                  : asked;
     believe(after & claimed, after);
     mask_in(filtered) = after & ~claimed;
     change(SIG_SETMASK, &filtered, nullptr);

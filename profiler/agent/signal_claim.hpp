@@ -24,7 +24,8 @@ using MaskFunction = int(int, const sigset_t*, sigset_t*);
 /// Calls `change`, which is `sigprocmask` or `pthread_sigmask`, without blocking our signals.
 int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, sigset_t* before);
 
-/// While it lives, the kernel has the mask that the program believes in, for a new program to inherit.
+/// While it lives, the kernel has the mask that the program believes in, for a new program to
+/// inherit.
 class MaskForExec {
  public:
   MaskForExec();

@@ -32,7 +32,8 @@ class PoolLock {
   PoolLock(const PoolLock&) = delete;
   PoolLock& operator=(const PoolLock&) = delete;
   ~PoolLock() {
-    if (lock_state.exchange(0) == kContended) system_call(SYS_futex, &lock_state, FUTEX_WAKE_PRIVATE, 1);
+    if (lock_state.exchange(0) == kContended)
+      system_call(SYS_futex, &lock_state, FUTEX_WAKE_PRIVATE, 1);
   }
 
  private:

@@ -51,8 +51,8 @@ struct Request {
   std::uint32_t version = kVersion;
   Kind kind = Kind::join;
   std::array<std::uint64_t, 2> secret{};
-  std::uint64_t tree_cpu_ns = 0;  // of the process and the children it has waited for
-  std::uint32_t own_pid = 0;      // as it sees it, which differs inside a PID namespace
+  std::uint64_t tree_cpu_ns = 0;    // of the process and the children it has waited for
+  std::uint32_t own_pid = 0;        // as it sees it, which differs inside a PID namespace
   std::uint32_t handles_traps = 0;  // without which the perf clock would kill it
 };
 
@@ -71,7 +71,7 @@ inline constexpr std::uint64_t kPerfSignalData = 0x7466'6973'6c6c'6163;
 
 struct Reply {
   Sampling sampling;
-  bool awaits_exit = false;  // this process is to ask for the files to be finished
+  bool awaits_exit = false;          // this process is to ask for the files to be finished
   std::array<char, 1024> preload{};  // how LD_PRELOAD should name the agent for later programs
   std::array<char, 1024> message{};  // for the program's standard error, under a bare preload
 };

@@ -75,7 +75,7 @@ struct CallSample {
   std::uint64_t waited_ns;     // off the CPU, having given it up
   std::uint64_t preempted_ns;  // off the CPU, having been taken off
   std::uint64_t released_object;
-  std::uint64_t released_ns;   // how long others had waited for it
+  std::uint64_t released_ns;  // how long others had waited for it
   std::uint32_t voluntary_switches;
   std::uint32_t involuntary_switches;
   StackChange stack;

@@ -69,8 +69,8 @@ struct Slot {
   std::atomic<std::uint64_t> lost_cpu_ns;
   std::atomic<std::uint64_t> handler_ns;
   std::atomic<std::uint64_t> unwind_ns;
-  // The wrapped call that the thread is in. `call_id` is 0 outside one. Inside, it is the reading of
-  // the time-stamp counter after which the call counts as long, and is sure to be reported.
+  // The wrapped call that the thread is in. `call_id` is 0 outside one. Inside, it is the reading
+  // of the time-stamp counter after which the call counts as long, and is sure to be reported.
   std::atomic<std::uint64_t> call_id;
   std::atomic<std::uint64_t> call_function;
   std::atomic<std::uint64_t> call_object;

@@ -58,12 +58,14 @@ unw_accessors_t visit_accessors() {
   return {
       .find_proc_info = find_proc_info,
       .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
-      .get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*,
-                                   void*) -> int { return -UNW_ENOINFO; },
+      .get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) -> int {
+        return -UNW_ENOINFO;
+      },
       .access_mem = access_mem,
       .access_reg = access_reg,
-      .access_fpreg = [](unw_addr_space_t, unw_regnum_t, unw_fpreg_t*, int,
-                         void*) -> int { return -UNW_EBADREG; },
+      .access_fpreg = [](unw_addr_space_t, unw_regnum_t, unw_fpreg_t*, int, void*) -> int {
+        return -UNW_EBADREG;
+      },
   };
 }
 

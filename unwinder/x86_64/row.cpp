@@ -45,7 +45,8 @@ Rule compact(const Row& row) {
                         row.value[kRip] == -8 && row.where[kRsp] == Where::same &&
                         row.where[Row::kCfaRegister] == Where::in_register &&
                         rule.cfa_offset == row.value[Row::kCfaOffset] &&
-                        saved_slot(row, kRbp, rule.rbp_slot) && saved_slot(row, kRbx, rule.rbx_slot);
+                        saved_slot(row, kRbp, rule.rbp_slot) &&
+                        saved_slot(row, kRbx, rule.rbx_slot);
   return ordinary ? rule : Rule{.kind = Rule::Kind::elaborate};
 }
 

@@ -39,7 +39,8 @@ class Walker {
       frame = frame_of(registers_, module->index);
       Rule rule;
       if (!rules_.find(frame, rule) && !decode(*module, frame, rule)) return {depth, Stop::busy};
-      const bool stepped = rule.kind <= Kind::from_rbx ? step(rule) : rare_step(*module, frame, rule);
+      const bool stepped =
+          rule.kind <= Kind::from_rbx ? step(rule) : rare_step(*module, frame, rule);
       if (!stepped) return {depth, stop_};
     }
     return {frames.size(), Stop::too_deep};
@@ -84,7 +85,8 @@ class Walker {
     }
     cfa += rule.cfa_offset;
     // Only a frame that keeps its base in another register can have switched stacks.
-    if (cfa == registers_.value[kRsp] || (cfa < registers_.value[kRsp] && rule.kind == Kind::from_rsp)) {
+    if (cfa == registers_.value[kRsp] ||
+        (cfa < registers_.value[kRsp] && rule.kind == Kind::from_rsp)) {
       return fail(Stop::bad_unwind_data);
     }
     if (!read(cfa - 8, registers_.value[kRip])) return fail(Stop::unreadable_memory);

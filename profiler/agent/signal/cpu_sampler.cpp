@@ -87,9 +87,9 @@ void on_tick(ThreadState& thread, const ucontext_t& context) {
   std::uint64_t weight = ticks.user_ns + ticks.kernel_ns;
   // User-mode ticks pile up only while our signal is blocked. This stack did not spend them.
   if (ticks.user_ns > 3 * sampling.kernel_tick_ns) {
-    write_record(*thread.slot, protocol::RecordType::unseen_cpu,
-                 protocol::UnseenCpu{
-                     .time_ns = start, .weight_ns = weight, .cpu_ns = thread.cpu.exact_ns});
+    write_record(
+        *thread.slot, protocol::RecordType::unseen_cpu,
+        protocol::UnseenCpu{.time_ns = start, .weight_ns = weight, .cpu_ns = thread.cpu.exact_ns});
     return;
   }
   if (sampling.perf_period_ns != 0) weight = ticks.kernel_ns;  // the perf clock covers user time

@@ -15,7 +15,8 @@ constexpr int kTrapPerf = 6;
 
 std::uint64_t perf_data(const siginfo_t& info) {
   std::uint64_t data = 0;
-  std::memcpy(&data, reinterpret_cast<const char*>(&info.si_addr) + sizeof info.si_addr, sizeof data);
+  std::memcpy(&data, reinterpret_cast<const char*>(&info.si_addr) + sizeof info.si_addr,
+              sizeof data);
   return data;
 }
 

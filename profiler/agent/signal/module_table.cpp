@@ -70,7 +70,8 @@ Known* add(Target& memory, std::uint64_t begin, const char* name, ModuleRole rol
   auto* known = new (&storage[known_count++ * sizeof(Known)])
       Known{code, elf, fingerprint(memory, elf, name), name, 0, role};
   std::size_t bucket = bucket_of(begin);
-  while (buckets[bucket].load(std::memory_order_relaxed) != nullptr) bucket = (bucket + 1) % kBuckets;
+  while (buckets[bucket].load(std::memory_order_relaxed) != nullptr)
+    bucket = (bucket + 1) % kBuckets;
   buckets[bucket].store(known, std::memory_order_release);
   return known;
 }

@@ -11,7 +11,8 @@ constinit struct sigaction tick_action {};
 constinit struct sigaction trap_action {};
 
 void send_to_this_thread(int signal, siginfo_t& info) {
-  system_call(SYS_rt_tgsigqueueinfo, system_call(SYS_getpid), system_call(SYS_gettid), signal, &info);
+  system_call(SYS_rt_tgsigqueueinfo, system_call(SYS_getpid), system_call(SYS_gettid), signal,
+              &info);
 }
 
 // Really blocks the signal in this thread and sends it again. It then waits, or finds a thread that
@@ -43,8 +44,8 @@ struct sigaction& program_action(int signal) {
 }
 
 SignalMask believed_blocked(SignalMask real_mask) {
-  // `siglongjmp` and a handler's return restore a mask behind our back. If signals that were blocked
-  // along with ours are free again, so are ours.
+  // `siglongjmp` and a handler's return restore a mask behind our back. If signals that were
+  // blocked along with ours are free again, so are ours.
   if ((this_thread.blocked_alongside & ~real_mask) != 0) this_thread.believed_blocked = 0;
   return this_thread.believed_blocked;
 }

@@ -12,7 +12,8 @@ std::byte* reserve(protocol::Slot& slot, protocol::RecordType type, std::size_t 
   const std::uint64_t written = slot.written.load(std::memory_order_relaxed);
   const std::uint64_t unread = written - slot.consumed.load(std::memory_order_acquire);
   const std::size_t offset = written % kRingSize;
-  const std::size_t needed = size + (type == protocol::RecordType::thread_end ? 0 : kKeptForThreadEnd);
+  const std::size_t needed =
+      size + (type == protocol::RecordType::thread_end ? 0 : kKeptForThreadEnd);
   if (unread > kRingSize) return nullptr;
 
   const bool must_wrap = offset + size > kRingSize;

@@ -8,12 +8,14 @@
 
 namespace callsift::agent {
 
-/// Returns room for `size` bytes, or null. Only a thread's last record may use the last of the ring.
+/// Returns room for `size` bytes, or null. Only a thread's last record may use the last of the
+/// ring.
 std::byte* reserve(protocol::Slot& slot, protocol::RecordType type, std::size_t size);
 
 /// Shows the reserved bytes to the recorder.
 inline void commit(protocol::Slot& slot, std::size_t size) {
-  slot.written.store(slot.written.load(std::memory_order_relaxed) + size, std::memory_order_release);
+  slot.written.store(slot.written.load(std::memory_order_relaxed) + size,
+                     std::memory_order_release);
 }
 
 template <class Record>

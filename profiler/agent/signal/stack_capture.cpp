@@ -27,7 +27,8 @@ callsift_call_on_stack:
   .popsection
 )");
 extern "C" [[gnu::visibility("hidden")]] void callsift_call_on_stack(void* argument,
-                                                                     void (*work)(void*), void* top);
+                                                                     void (*work)(void*),
+                                                                     void* top);
 
 namespace callsift::agent {
 namespace {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 
 #include "profiler/agent/signal/system_call.hpp"
 #include "profiler/protocol/records.hpp"

@@ -20,13 +20,16 @@ constinit std::uint64_t first_ns = 0;
 // Races between threads only make the budget a little less exact.
 void keep_to_budget(std::uint64_t now) {
   const std::uint32_t looks = looks_in_window.fetch_add(1, std::memory_order_relaxed) + 1;
-  const std::uint64_t elapsed = now - std::min(now, window_start_ns.load(std::memory_order_relaxed));
+  const std::uint64_t elapsed =
+      now - std::min(now, window_start_ns.load(std::memory_order_relaxed));
   if (looks < kLooksPerWindow && elapsed < 2 * kWindowNs) return;
   looks_in_window = 0;
   window_start_ns = now;
-  const double excess = static_cast<double>(looks * kWindowNs) / static_cast<double>(kLooksPerWindow * (elapsed + 1));
+  const double excess =
+      static_cast<double>(looks * kWindowNs) / static_cast<double>(kLooksPerWindow * (elapsed + 1));
   const double interval = static_cast<double>(call_interval) * std::clamp(excess, 0.25, 2.0);
-  call_interval = std::clamp(static_cast<std::uint64_t>(interval), kShortestInterval, kLongestInterval);
+  call_interval =
+      std::clamp(static_cast<std::uint64_t>(interval), kShortestInterval, kLongestInterval);
 }
 
 }  // namespace
@@ -63,14 +66,14 @@ protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now
   const bool is_long = exit_ - entry_ >= interval_;
   const std::uint32_t times = is_long ? 1 : stands_for_;
   const std::uint64_t certain = is_long && voluntary != 0 ? 1 : 0;
-  return {
-      .call_id = entry_ + interval_,
-      .object = site_.awaited.address,
-      .waited_ns = voluntary != 0 ? off_cpu * times : 0,
-      .preempted_ns = voluntary == 0 && involuntary != 0 ? off_cpu * times : 0,
-      .voluntary_switches = static_cast<std::uint32_t>(certain + (voluntary - certain) * stands_for_),
-      .involuntary_switches = static_cast<std::uint32_t>(involuntary * stands_for_),
-      .kind = site_.awaited.kind};
+  return {.call_id = entry_ + interval_,
+          .object = site_.awaited.address,
+          .waited_ns = voluntary != 0 ? off_cpu * times : 0,
+          .preempted_ns = voluntary == 0 && involuntary != 0 ? off_cpu * times : 0,
+          .voluntary_switches =
+              static_cast<std::uint32_t>(certain + (voluntary - certain) * stands_for_),
+          .involuntary_switches = static_cast<std::uint32_t>(involuntary * stands_for_),
+          .kind = site_.awaited.kind};
 }
 
 void WatchedCall::look_closely() {
@@ -98,7 +101,8 @@ void WatchedCall::look_closely() {
     unwinder::Registers registers = unwinder::current_registers();
     run_on_walk_stack(thread_, [&] {
       const auto callee = reinterpret_cast<std::uint64_t>(site_.function);
-      send_with_stack(thread_, capture_stack(thread_, registers, callee), record.header, record.stack);
+      send_with_stack(thread_, capture_stack(thread_, registers, callee), record.header,
+                      record.stack);
     });
   }
   keep_to_budget(start);

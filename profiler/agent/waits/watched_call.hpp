@@ -49,12 +49,14 @@ class WatchedCall {
     if (site.released.address != 0) blame_ = take_blame(site.released.address, entry_);
     // The chance depends on nothing that this call will do, so weighing by its inverse is unbiased.
     luck_ = thread.random.below(interval_);
-    if (luck_ <= account.mean_gap) [[unlikely]] choose();
+    if (luck_ <= account.mean_gap) [[unlikely]]
+      choose();
     if (site.awaited.address != 0) add_waiter(site.awaited.address, entry_);
 
     protocol::Slot& slot = *thread.slot;
     outer_call_ = slot.call_id.load(std::memory_order_relaxed);
-    slot.call_function.store(reinterpret_cast<std::uint64_t>(site.function), std::memory_order_relaxed);
+    slot.call_function.store(reinterpret_cast<std::uint64_t>(site.function),
+                             std::memory_order_relaxed);
     slot.call_object.store(site.awaited.address, std::memory_order_relaxed);
     slot.call_kind.store(static_cast<std::uint8_t>(site.awaited.kind), std::memory_order_relaxed);
     slot.call_id.store(entry_ + interval_, std::memory_order_release);
@@ -62,17 +64,20 @@ class WatchedCall {
 
   [[gnu::always_inline]] void finish() {
     // The call may have been one that forks, or a handler may have forked during it.
-    if (this_thread.watched == nullptr || *process.shared == nullptr) [[unlikely]] return;
+    if (this_thread.watched == nullptr || *process.shared == nullptr) [[unlikely]]
+      return;
     thread_.slot->call_id.store(outer_call_, std::memory_order_release);
     exit_ = __builtin_ia32_rdtsc();
     if (site_.awaited.address != 0) remove_waiter(site_.awaited.address);
-    if (stands_for_ != 0 || exit_ - entry_ >= interval_ || luck_ < blame_) [[unlikely]] look_closely();
+    if (stands_for_ != 0 || exit_ - entry_ >= interval_ || luck_ < blame_) [[unlikely]]
+      look_closely();
   }
 
  private:
   void choose();
   void look_closely();
-  protocol::CallSample measure_wait(const protocol::ThreadCounts& now, std::uint64_t duration_ns) const;
+  protocol::CallSample measure_wait(const protocol::ThreadCounts& now,
+                                    std::uint64_t duration_ns) const;
 
   ThreadState& thread_;
   const CallSite& site_;

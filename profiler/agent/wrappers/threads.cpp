@@ -36,7 +36,8 @@ std::size_t stack_size_of(const pthread_attr_t* attributes) {
 
 // `create` returns 0 on success.
 template <class Create>
-int create_thread(const pthread_attr_t* attributes, Routine routine, void* argument, Create create) {
+int create_thread(const pthread_attr_t* attributes, Routine routine, void* argument,
+                  Create create) {
   start_agent();
   const int program_errno = errno;
   PooledThread* thread = shared_header() != nullptr ? acquire_thread() : nullptr;
@@ -70,11 +71,10 @@ CALLSIFT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attr
 
 CALLSIFT_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
   static_assert(thrd_success == 0);
-  return create_thread(nullptr, cast_routine<Routine>(routine), argument,
-                       [&](Routine start, void* value) {
-                         return CALLSIFT_CALL_NEXT(thrd_create)(
-                             thread, cast_routine<thrd_start_t>(start), value);
-                       });
+  return create_thread(
+      nullptr, cast_routine<Routine>(routine), argument, [&](Routine start, void* value) {
+        return CALLSIFT_CALL_NEXT(thrd_create)(thread, cast_routine<thrd_start_t>(start), value);
+      });
 }
 
 }  // namespace callsift::agent

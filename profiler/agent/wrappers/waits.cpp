@@ -13,16 +13,19 @@ using Word = std::uint64_t;
 using Call = Word(Word, Word, Word, Word, Word, Word);
 
 template <class... Words>
-[[gnu::always_inline]] inline Word watch(ThreadState& thread, const CallSite& site, Words... words) {
+[[gnu::always_inline]] inline Word watch(ThreadState& thread, const CallSite& site,
+                                         Words... words) {
   WatchedCall watched(thread, site);
-  const Word result = reinterpret_cast<Word (*)(Words...)>(const_cast<void*>(site.function))(words...);
+  const Word result =
+      reinterpret_cast<Word (*)(Words...)>(const_cast<void*>(site.function))(words...);
   watched.finish();
   return result;
 }
 
 // The low-level lock: 0 when free, 1 when held, and more once somebody waits.
 int lock_word(Word mutex) {
-  return __atomic_load_n(&reinterpret_cast<pthread_mutex_t*>(mutex)->__data.__lock, __ATOMIC_RELAXED);
+  return __atomic_load_n(&reinterpret_cast<pthread_mutex_t*>(mutex)->__data.__lock,
+                         __ATOMIC_RELAXED);
 }
 
 bool rwlock_is_taken(Word lock, unsigned by) {
@@ -36,25 +39,28 @@ constexpr unsigned kByAnyone = ~1U;  // all but the bit that says whose turn it 
 }  // namespace callsift::agent
 
 // With switches off, or when `worth_watching` is false, this is two tests and a jump.
-#define CALLSIFT_WATCH(name, worth_watching, ...)                                               \
-  CALLSIFT_NEXT(name);                                                                          \
-  namespace callsift::agent {                                                                   \
-  [[gnu::noinline]] static Word watch_##name(Word a, Word b, Word c, Word d, Word e, Word f) {  \
-    ThreadState* thread = watched_thread();                                                     \
-    if (thread == nullptr || !(worth_watching)) return next_##name.get<Call>()(a, b, c, d, e, f); \
-    return watch(*thread, {next_##name.get(), __VA_ARGS__}, a, b, c, d, e, f);                  \
-  }                                                                                             \
-  CALLSIFT_EXPORT Word wrap_##name(Word, Word, Word, Word, Word, Word) asm(#name);              \
-  Word wrap_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                            \
-    void* next = next_##name.address.load(std::memory_order_relaxed);                           \
-    Call* call = this_thread.watched == nullptr && next != nullptr ? reinterpret_cast<Call*>(next) : watch_##name; \
-    return call(a, b, c, d, e, f);                                                              \
-  }                                                                                             \
+#define CALLSIFT_WATCH(name, worth_watching, ...)                                                  \
+  CALLSIFT_NEXT(name);                                                                             \
+  namespace callsift::agent {                                                                      \
+  [[gnu::noinline]] static Word watch_##name(Word a, Word b, Word c, Word d, Word e, Word f) {     \
+    ThreadState* thread = watched_thread();                                                        \
+    if (thread == nullptr || !(worth_watching)) return next_##name.get<Call>()(a, b, c, d, e, f);  \
+    return watch(*thread, {next_##name.get(), __VA_ARGS__}, a, b, c, d, e, f);                     \
+  }                                                                                                \
+  CALLSIFT_EXPORT Word wrap_##name(Word, Word, Word, Word, Word, Word) asm(#name);                 \
+  Word wrap_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                               \
+    void* next = next_##name.address.load(std::memory_order_relaxed);                              \
+    Call* call = this_thread.watched == nullptr && next != nullptr ? reinterpret_cast<Call*>(next) \
+                                                                   : watch_##name;                 \
+    return call(a, b, c, d, e, f);                                                                 \
+  }                                                                                                \
   }
 
 #define CALLSIFT_WAITS_ON(kind, name, may_wait) CALLSIFT_WATCH(name, may_wait, {WaitKind::kind, a})
-#define CALLSIFT_RELEASES(kind, name, may_wake) CALLSIFT_WATCH(name, may_wake, {}, {WaitKind::kind, a})
-#define CALLSIFT_WAITS_FOR_SIGNAL(name) CALLSIFT_WATCH(name, true, {WaitKind::condition, a}, {WaitKind::mutex, b})
+#define CALLSIFT_RELEASES(kind, name, may_wake) \
+  CALLSIFT_WATCH(name, may_wake, {}, {WaitKind::kind, a})
+#define CALLSIFT_WAITS_FOR_SIGNAL(name) \
+  CALLSIFT_WATCH(name, true, {WaitKind::condition, a}, {WaitKind::mutex, b})
 #define CALLSIFT_BLOCKS(name) CALLSIFT_WATCH(name, true, {})
 
 // clang-format off
@@ -100,9 +106,9 @@ CALLSIFT_BLOCKS(recv)            CALLSIFT_BLOCKS(recvfrom)         CALLSIFT_BLOC
 CALLSIFT_BLOCKS(send)            CALLSIFT_BLOCKS(sendto)           CALLSIFT_BLOCKS(sendmsg)
 CALLSIFT_BLOCKS(accept)          CALLSIFT_BLOCKS(accept4)          CALLSIFT_BLOCKS(connect)
 CALLSIFT_BLOCKS(eventfd_read)    CALLSIFT_BLOCKS(eventfd_write)
-// clang-format on
+    // clang-format on
 
-CALLSIFT_NEXT(syscall);
+    CALLSIFT_NEXT(syscall);
 
 namespace callsift::agent {
 namespace {
@@ -125,7 +131,8 @@ using Syscall = Word(Word, Word, Word, Word, Word, Word, Word);
 // Qt's QMutex, libstdc++'s futures and atomics, and Rust's locks all wait through this.
 CALLSIFT_EXPORT Word wrap_syscall(Word, Word, Word, Word, Word, Word, Word) asm("syscall");
 Word wrap_syscall(Word number, Word a, Word b, Word c, Word d, Word e, Word f) {
-  if (number == SYS_futex && this_thread.watched != nullptr) return watch_futex(number, a, b, c, d, e, f);
+  if (number == SYS_futex && this_thread.watched != nullptr)
+    return watch_futex(number, a, b, c, d, e, f);
   return next_syscall.get<Syscall>()(number, a, b, c, d, e, f);
 }
 
