@@ -1,15 +1,19 @@
 formats_sources = files(
   'call_graph.cpp',
   'callgrind_writer.cpp',
+  'firefox_writer.cpp',
   'folded_writer.cpp',
+  'gzip_stream.cpp',
   'metric.cpp',
+  'pprof_writer.cpp',
   'printable.cpp',
   'recording_chunks.cpp',
   'recording_reader.cpp',
   'recording_writer.cpp',
   'sample_merger.cpp',
-  'stack_tree.cpp')
-formats_libraries = [fmt, dependency('libzstd'), dependency('zlib')]
+  'stack_tree.cpp',
+  'timed_costs.cpp')
+formats_libraries = [fmt, json, dependency('libzstd'), dependency('zlib')]
 
 formats = declare_dependency(
   include_directories: root,

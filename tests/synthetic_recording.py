@@ -10,10 +10,12 @@ RUNNING, BLOCKED, RUNNABLE, VOLUNTARY_SWITCHES = range(4)
 
 Function = namedtuple("Function", "name file module", defaults=[b"/src/app.c", b"/opt/app"])
 # `stack` lists physical frames from the root down; each is a tuple of functions, outermost first.
-Sample = namedtuple("Sample", "stack weight state", defaults=[RUNNING])
+# `time` is when its weight ended, in nanoseconds of a run that lasts one second.
+Sample = namedtuple("Sample", "stack weight state thread time", defaults=[RUNNING, 0, 0])
 
 AWKWARD_NAMES = [b"(12) x", b"(1)", b"a;b", b"line\nbreak\r", b"\x1b[31mred", b"bad\xff\xc3", b" ",
-                 b"fn=(3)", b"# comment", b"f", b"f'2", b"[all]", b"???", "größe 計算".encode()]
+                 b"fn=(3)", b"# comment", b"f", b"f'2", b"[all]", b"???",
+                 b"</script><img src=x>", b"<!--<script>", "größe 計算".encode()]
 
 
 def encode(field):
@@ -35,9 +37,11 @@ def index_in(table, key):
     return table.setdefault(key, len(table))
 
 
-def write_recording(path, samples, switches=False, name=b"app", address=None):
-    """With `address`, every frame lies there and the recording ends as if its recorder died."""
+def write_recording(path, samples, switches=False, name=b"app", address=None, workers=(), notes=()):
+    """With `address`, every frame lies there and the recording ends as if its recorder died.
+    `workers` names the threads after the first."""
     modules, files, functions, locations, stacks, rows = {}, {}, {}, {}, {}, []
+    time = 0
     for sample in samples:
         stack = None
         for frames in sample.stack:
@@ -46,16 +50,20 @@ def write_recording(path, samples, switches=False, name=b"app", address=None):
                 index_in(functions, function)
                 index_in(files, function.file)
                 index_in(modules, function.module)
-        rows.append([0, sample.weight, 0, stack, 0, 1, sample.state, 0, 0])
+        step, time = sample.time - time, sample.time
+        rows.append([2 * step if step >= 0 else -2 * step - 1, sample.weight, sample.thread, stack,
+                     0, 1, sample.state, 0, 0])
     tables = {
         1: [[module, b"", 0, 0, b""] for module in modules],
         2: [[10, 1, name, 1, name]],
-        4: [[0, 0, 10, name, 0, 10**9, 10**9, 0, 0, 0]],
+        4: [[index, 0, 10 + index, thread, 0, 10**9, 10**9, 0, 0, 0]
+            for index, thread in enumerate([name, *workers])],
         5: [[0, modules[frames[0].module] + 1, address or 0x1000 + 16 * index, b""]
             for frames, index in locations.items()],
         6: [[0 if caller is None else index - caller, location]
             for (caller, location), index in stacks.items()],
         8: rows,
+        10: [[note] for note in notes],
     }
     ending = {
         11: [[file] for file in files],
@@ -67,7 +75,9 @@ def write_recording(path, samples, switches=False, name=b"app", address=None):
     }
     if address is None:
         tables.update(ending)
-    path.write_bytes(HEADER + b"".join(chunk(*table) for table in tables.items()))
+    path.write_bytes(HEADER + b"".join(chunk(kind, entries[first:first + 500])
+                                       for kind, entries in tables.items()
+                                       for first in range(0, len(entries), 500)))
     return path
 
 

@@ -1,11 +1,13 @@
 // `callsift export`: writes a recording in another tool's format.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <iostream>
 
 #include "formats/callgrind_writer.hpp"
+#include "formats/firefox_writer.hpp"
 #include "formats/folded_writer.hpp"
+#include "formats/pprof_writer.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/profile_input.hpp"
 #include "profiler/cli/run_facts.hpp"
@@ -27,15 +29,32 @@ void export_folded(const Profile& profile, const Arguments& arguments, std::ostr
                out);
 }
 
+void export_pprof(const Profile& profile, const Arguments& arguments, std::ostream& out) {
+  std::vector<Metric> metrics;
+  for (const MetricNames& row : kMetrics) {
+    if (is_recorded(row.metric, profile.run)) metrics.push_back(row.metric);
+  }
+  if (arguments.has("metric")) metrics = {chosen_metric(arguments)};
+  write_pprof(profile, metrics, out);
+}
+
+void export_firefox(const Profile& profile, const Arguments& arguments, std::ostream& out) {
+  const bool gzip = arguments.value("output").value_or("").ends_with(".gz");
+  write_firefox(profile, {chosen_metric(arguments), gzip}, out);
+}
+
 struct Format {
-  std::string_view word;  // also its files' extension
-  bool has_owner_frames;
+  std::string_view word;
+  std::array<std::string_view, 2> extensions;
+  SampleDetail detail;
   void (*write)(const Profile&, const Arguments&, std::ostream&);
 };
 
 constexpr std::array kFormats = {
-    Format{"callgrind", false, export_callgrind},
-    Format{"folded", true, export_folded},
+    Format{"callgrind", {".callgrind"}, SampleDetail::merged, export_callgrind},
+    Format{"folded", {".folded"}, SampleDetail::merged, export_folded},
+    Format{"pprof", {".pprof", ".pb.gz"}, SampleDetail::merged, export_pprof},
+    Format{"firefox", {".json", ".json.gz"}, SampleDetail::each, export_firefox},
 };
 
 Syntax export_syntax() {
@@ -44,8 +63,8 @@ Syntax export_syntax() {
           .purpose = "Writes a recording in another tool's format.",
           .example = "callsift export run.callsift --format folded -o run.folded",
           .flags = {{"format", "NAME",
-                     "callgrind, for KCachegrind, or folded, for flame graphs; the default follows "
-                     "from the extension of OUT"},
+                     "callgrind, folded, pprof or firefox; the default follows from the extension "
+                     "of OUT: .callgrind, .folded, .pprof or .pb.gz, .json or .json.gz"},
                     {"output,o", "OUT", "the file to write; without it, or for -, standard output"},
                     metric_flag(),
                     {"threads", "", "folded: begin each stack with its thread"},
@@ -54,10 +73,16 @@ Syntax export_syntax() {
 
 const Format& chosen_format(const Arguments& arguments, const fs::path& output) {
   if (const auto word = arguments.value("format")) return choose(kFormats, "format", *word);
+  std::vector<std::string_view> words;
   for (const Format& format : kFormats) {
-    if (output.extension() == fmt::format(".{}", format.word)) return format;
+    for (const std::string_view extension : format.extensions) {
+      if (!extension.empty() && output.native().ends_with(extension)) return format;
+    }
+    words.push_back(format.word);
   }
-  throw_usage_error("export", "choose --format callgrind or --format folded");
+  throw_usage_error("export", fmt::format("choose --format {}, or give -o a name that ends as "
+                                          "that format's files do",
+                                          fmt::join(words, "|")));
 }
 
 }  // namespace
@@ -71,15 +96,18 @@ int run_export(const std::vector<std::string>& words) {
   const fs::path output = arguments->value("output").value_or("-");
   if (output.empty()) throw_usage_error("export", "-o needs the name of a file");
   const Format& format = chosen_format(*arguments, output);
-  if (!format.has_owner_frames && (arguments->has("threads") || arguments->has("processes"))) {
+  if (format.word != "folded" && (arguments->has("threads") || arguments->has("processes"))) {
     throw_usage_error("export", "--threads and --processes need --format folded");
+  }
+  if (format.word == "pprof" && output == "-" && terminal_of(std::cout).interactive) {
+    throw_usage_error("export", "pprof's format is binary: name a file with -o, or use a pipe");
   }
   if (std::error_code missing; fs::equivalent(input, output, missing)) {
     throw std::runtime_error(
         fmt::format("'{}' is the recording itself. Choose another name with -o.", output.string()));
   }
 
-  const Profile profile = load_profile(input, chosen_metric(*arguments));
+  const Profile profile = load_profile(input, chosen_metric(*arguments), format.detail);
   const auto write = [&](std::ostream& out) { format.write(profile, *arguments, out); };
   if (output == "-") {
     write(std::cout);

@@ -30,8 +30,8 @@ std::filesystem::path recording_operand(const Syntax& syntax, const Arguments& a
   return operands.front();
 }
 
-Profile load_profile(const std::filesystem::path& path, Metric metric) {
-  Profile profile = read_recording(path, SampleDetail::merged);
+Profile load_profile(const std::filesystem::path& path, Metric metric, SampleDetail detail) {
+  Profile profile = read_recording(path, detail);
   if (!is_recorded(metric, profile.run)) {
     throw std::runtime_error(fmt::format(
         "'{}' does not hold the metric '{}'. Record again with `callsift record --switches`.",

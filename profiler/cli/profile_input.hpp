@@ -5,6 +5,7 @@
 
 #include "formats/metric.hpp"
 #include "formats/profile.hpp"
+#include "formats/recording_reader.hpp"
 #include "profiler/cli/arguments.hpp"
 
 namespace callsift {
@@ -17,6 +18,7 @@ std::filesystem::path recording_operand(const Syntax& syntax, const Arguments& a
 
 /// Reads a recording with its samples merged, and names it from the binaries on disk if its
 /// recorder did not. Throws if it cannot be read, or does not hold `metric`.
-Profile load_profile(const std::filesystem::path& path, Metric metric);
+Profile load_profile(const std::filesystem::path& path, Metric metric,
+                     SampleDetail detail = SampleDetail::merged);
 
 }  // namespace callsift

@@ -1,0 +1,70 @@
+"""The Firefox Profiler's own loader reads our export, and finds the costs that were recorded."""
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+
+import pytest
+
+from known_split import export, write_known_split
+from synthetic_recording import awkward_samples, write_recording
+
+
+@pytest.fixture
+def load(build):
+    """Loads a file into the profiler, and returns a function that puts queries to it."""
+    tools = build / "tools"
+    if not (tools / "bin/profiler-cli").exists():
+        pytest.skip("scripts/test-tools installs the loader, given Node 24 or micromamba")
+    with contextlib.ExitStack() as cleanup:
+        # Not pytest's folder, whose path is too long for a socket.
+        sessions = cleanup.enter_context(tempfile.TemporaryDirectory())
+
+        def run(*words):
+            done = subprocess.run(
+                [tools / "bin/profiler-cli", *words], capture_output=True, text=True, timeout=120,
+                env={"PATH": f"{tools}/node/bin:{os.environ['PATH']}", "HOME": sessions,
+                     "PROFILER_CLI_SESSION_DIR": sessions})
+            assert done.returncode == 0, done.stdout + done.stderr
+            return done.stdout
+
+        def start(path):
+            run("load", path)
+            cleanup.callback(run, "stop")
+            return lambda *words: json.loads(run(*words, "--json"))
+        yield start
+
+
+def costs(query, thread):
+    rows = query("thread", "functions", "--thread", thread)["functions"]
+    return {row["name"]: (round(row["selfSamples"]), round(row["totalSamples"])) for row in rows}
+
+
+def test_the_loader_finds_each_threads_known_split(build, tmp_path, load):
+    path = export(build, write_known_split(tmp_path / "r.callsift"), "r.json.gz")
+    assert path.read_bytes().startswith(b"\x1f\x8b")
+    query = load(path)
+    threads = query("thread", "list")["threads"]
+    assert [(t["name"], t["tid"], t["pid"]) for t in threads] == [("app", 10, "10"),
+                                                                  ("worker", 11, "10")]
+    assert costs(query, "t-0") == {"dot": (300, 300), "solve(Grid&)": (200, 500), "main": (0, 500)}
+    assert costs(query, "t-1") == {"dot": (100, 100), "run": (0, 100)}
+
+
+def test_a_range_of_time_gets_its_share_even_of_one_long_wait(build, tmp_path, load):
+    query = load(export(build, write_known_split(tmp_path / "r"), "r.json", "--metric", "wall"))
+    query("zoom", "push", "401ms,701ms")
+    assert costs(query, "t-0") == {"solve(Grid&)": (100, 100), "wait": (200, 200), "main": (0, 300)}
+
+
+def test_switches_are_counted(build, tmp_path, load):
+    query = load(export(build, write_known_split(tmp_path / "r"), "r.json", "--metric", "switches"))
+    assert costs(query, "t-0") == {"wait": (7, 7), "main": (0, 7)}
+
+
+def test_awkward_names_stay_text(build, tmp_path, load):
+    recording = write_recording(tmp_path / "r.callsift", awkward_samples(), name=b"\x1b]0;\n\xff")
+    names = set(costs(load(export(build, recording, "r.json")), "t-0"))
+    assert all(name.isprintable() for name in names)
+    assert {"a;b", r"line\x0abreak\x0d", r"bad\xff\xc3", "größe 計算"} <= names
