@@ -1,9 +1,12 @@
+subdir('html')
+
 formats_sources = files(
   'call_graph.cpp',
   'callgrind_writer.cpp',
   'firefox_writer.cpp',
   'folded_writer.cpp',
   'gzip_stream.cpp',
+  'html_writer.cpp',
   'metric.cpp',
   'pprof_writer.cpp',
   'printable.cpp',
@@ -17,6 +20,6 @@ formats_libraries = [fmt, json, dependency('libzstd'), dependency('zlib')]
 
 formats = declare_dependency(
   include_directories: root,
-  link_with: static_library('formats', formats_sources,
+  link_with: static_library('formats', formats_sources, html_sources,
     include_directories: root, dependencies: formats_libraries),
   dependencies: formats_libraries)

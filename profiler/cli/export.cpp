@@ -1,4 +1,4 @@
-// `callsift export`: writes a recording in another tool's format.
+// `callsift export`: writes a recording as a web page, or in another tool's format.
 #include <fmt/format.h>
 
 #include <array>
@@ -7,6 +7,7 @@
 #include "formats/callgrind_writer.hpp"
 #include "formats/firefox_writer.hpp"
 #include "formats/folded_writer.hpp"
+#include "formats/html_writer.hpp"
 #include "formats/pprof_writer.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/profile_input.hpp"
@@ -43,6 +44,10 @@ void export_firefox(const Profile& profile, const Arguments& arguments, std::ost
   write_firefox(profile, {chosen_metric(arguments), gzip}, out);
 }
 
+void export_html(const Profile& profile, const Arguments& arguments, std::ostream& out) {
+  write_html(profile, chosen_metric(arguments), out);
+}
+
 struct Format {
   std::string_view word;
   std::array<std::string_view, 2> extensions;
@@ -55,20 +60,22 @@ constexpr std::array kFormats = {
     Format{"folded", {".folded"}, SampleDetail::merged, export_folded},
     Format{"pprof", {".pprof", ".pb.gz"}, SampleDetail::merged, export_pprof},
     Format{"firefox", {".json", ".json.gz"}, SampleDetail::each, export_firefox},
+    Format{"html", {".html", ".htm"}, SampleDetail::each, export_html},
 };
 
 Syntax export_syntax() {
   return {.command = "export",
           .operands = "FILE",
-          .purpose = "Writes a recording in another tool's format.",
-          .example = "callsift export run.callsift --format folded -o run.folded",
-          .flags = {{"format", "NAME",
-                     "callgrind, folded, pprof or firefox; the default follows from the extension "
-                     "of OUT: .callgrind, .folded, .pprof or .pb.gz, .json or .json.gz"},
-                    {"output,o", "OUT", "the file to write; without it, or for -, standard output"},
-                    metric_flag(),
-                    {"threads", "", "folded: begin each stack with its thread"},
-                    {"processes", "", "folded: begin each stack with its process"}}};
+          .purpose = "Writes a recording as a web page, or in another tool's format.",
+          .example = "callsift export run.callsift -o run.html",
+          .flags = {
+              {"format", "NAME",
+               "callgrind, folded, pprof, firefox or html; the default follows from the extension "
+               "of OUT: .callgrind, .folded, .pprof or .pb.gz, .json or .json.gz, .html"},
+              {"output,o", "OUT", "the file to write; without it, or for -, standard output"},
+              metric_flag(),
+              {"threads", "", "folded: begin each stack with its thread"},
+              {"processes", "", "folded: begin each stack with its process"}}};
 }
 
 const Format& chosen_format(const Arguments& arguments, const fs::path& output) {

@@ -8,5 +8,8 @@ test('formats',
     dependencies: [formats, gtest]),
   protocol: 'gtest')
 
+# Writes the pages of tests/end_to_end/test_html_page_kinds.py.
+executable('write_page', 'write_page.cpp', dependencies: formats)
+
 # Only compiled here, so that it keeps up with the code. recording_reader.sh links and runs it.
 static_library('recording_reader_fuzz', '../../fuzz/recording_reader.cpp', dependencies: formats)

@@ -1,0 +1,57 @@
+// The colours of flame-graph frames: by module, or by change.
+import { darkScheme } from "./dom.js";
+
+// The first, for the costliest module, is warm. The last is shared by all that are left.
+const MODULE_HUES = [55, 235, 160, 305, 100, 195];
+
+/**
+ * In a colour space where hues of one lightness look equally light, so text reads on all of them.
+ * @param {number} hue
+ * @param {number} strength 0 is grey, and 1 the usual
+ * @param {number} shade added to the lightness
+ */
+function frameColour(hue, strength, shade = 0) {
+  const [lightness, chroma] = darkScheme.matches ? [0.36 + 0.13 * strength, 0.1]
+    : [0.92 - 0.08 * strength, 0.1];
+  return `oklch(${lightness + shade} ${chroma * strength} ${hue})`;
+}
+
+export function neutralColour() {
+  return frameColour(0, 0);
+}
+
+export function matchColour() {
+  return frameColour(335, 1.5);
+}
+
+/**
+ * @param {number} rank a module's place, by cost
+ * @param {string} name a function's, which varies the colour so that neighbours differ
+ */
+export function moduleColour(rank, name = "") {
+  let hash = 0;
+  for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 16777619);
+  const [turn, shade] = [24, 16].map(shift => name ? (hash >>> shift & 255) / 255 - 0.5 : 0);
+  const hue = MODULE_HUES[Math.min(rank, MODULE_HUES.length - 1)];
+  return frameColour(hue + turn * (rank === 0 ? 40 : 20), rank === 0 ? 1 : 0.75, shade * 0.05);
+}
+
+/**
+ * @param {string[]} modules by cost
+ * @returns {[string, string][]}
+ */
+export function moduleLegend(modules) {
+  const last = MODULE_HUES.length - 1;
+  const labels = modules.length > last + 1 ? [...modules.slice(0, last), "others"] : modules;
+  return labels.map((label, rank) => [moduleColour(rank), label]);
+}
+
+/**
+ * @param {number} before
+ * @param {number} after
+ */
+export function changeColour(before, after) {
+  if (before === after) return neutralColour();
+  const change = (after - before) / Math.max(before, after);
+  return frameColour(change > 0 ? 25 : 250, 1.35 * Math.sqrt(Math.abs(change)));
+}

@@ -1,0 +1,78 @@
+// The JSON that html_writer.cpp puts in the page. Times are microseconds.
+
+interface Metric {
+  word: string;
+  title: string;
+  unit: string;
+  /** The series of events that add up to it. */
+  series: number[];
+}
+
+interface Functions {
+  name: string[];
+  module: string[];
+  source: string[];
+}
+
+/** Costs at nodes. In a profile the series are running, blocked and runnable time, and switches.
+ *  In a comparison they are before and after. */
+interface Events {
+  series: number[];
+  node: number[];
+  thread: number[];
+  start: number[];
+  span: number[];
+  amount: number[];
+  samples: number[];
+}
+
+interface Thread {
+  name: string;
+  tid: number;
+  process: string;
+  pid: number;
+  start: number;
+  end: number;
+}
+
+interface PageData {
+  title: string;
+  notes: string[];
+}
+
+interface CallData extends PageData {
+  functions: Functions;
+  /** Node 0 is above all stacks. A caller comes before its callees; `callee` is a function. */
+  nodes: { caller: number[]; callee: number[] };
+  events: Events;
+}
+
+interface ProfileData extends CallData {
+  kind: "profile";
+  metrics: Metric[];
+  metric: string;
+  duration: number;
+  frequency: number;
+  stacks: { walked: number; complete: number };
+  threads: Thread[];
+}
+
+interface ComparisonData extends CallData {
+  kind: "comparison";
+  metric: Metric;
+  runs: [number, number];
+  normalize: boolean;
+  significant: string[];
+}
+
+interface SpeedUpData extends PageData {
+  kind: "speed-up";
+  /** A bound that is infinite is null. */
+  points: { threads: number; speedUp: number; low: number | null; high: number | null }[];
+  tables: { title: string; headings: string[]; rows: string[][] }[];
+}
+
+// Every current browser has this, but TypeScript 4.8 does not know it.
+interface CanvasPath {
+  roundRect(x: number, y: number, width: number, height: number, radius: number): void;
+}

@@ -1,0 +1,54 @@
+// What the page is told of profiles: one tree of function calls, and costs at its nodes in time.
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "formats/metric.hpp"
+#include "formats/profile.hpp"
+
+namespace callsift {
+
+struct PageFunction {
+  std::string name;  // all printable
+  std::string module;
+  std::string source;  // "file:line"
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated "== 0" for a null pointer
+  auto operator<=>(const PageFunction&) const = default;
+};
+
+/// Stacks that differ only in addresses are one node. Node 0 is above all stacks, and a caller
+/// comes before its callees.
+class PageTree {
+ public:
+  enum class Match : std::uint8_t { by_definition, by_name };
+
+  /// Returns the node of each of the profile's stacks.
+  std::vector<std::uint32_t> add(const Profile& profile, Match match);
+
+  std::vector<PageFunction> functions = {{"all"}};
+  std::vector<std::uint32_t> node_callers = {0};
+  std::vector<std::uint32_t> node_functions = {0};
+
+ private:
+  std::map<PageFunction, std::uint32_t> known_functions_;
+  std::unordered_map<std::uint64_t, std::uint32_t> known_nodes_;
+};
+
+struct PageEvent {
+  std::uint32_t series = 0;  // which of the page's measures it counts in
+  std::uint32_t node = 0;
+  ThreadId thread = 0;
+  std::uint64_t start_us = 0;
+  std::uint64_t end_us = 0;
+  Cost cost;
+};
+
+/// Joins events that begin and end close together, so that the page's size follows the number of
+/// stacks and not the length of the run.
+void join_close_events(std::vector<PageEvent>& events, std::uint64_t duration_us);
+
+}  // namespace callsift
