@@ -29,6 +29,7 @@ struct Reading {
   SampleDetail detail = SampleDetail::each;
   Profile profile;
   Names names;
+  std::vector<std::string> naming_notes;
   SampleMerger merger;
   std::map<std::pair<ThreadId, State>, double> scales;
   std::uint64_t sample_time_ns = 0;
@@ -214,6 +215,7 @@ void read_entry(ChunkKind kind, FieldReader in, Reading& reading) {
     case ChunkKind::symbols:
       return append(names.symbols, std::string(in.text()));
     case ChunkKind::names_end:
+      reading.naming_notes = in.at_end() ? std::vector<std::string>() : in.texts();
       return adopt_names(std::exchange(names, {}), profile);
     case ChunkKind::run:
       profile.run = read_run(in);
@@ -247,6 +249,7 @@ Profile read_recording(std::istream& in, std::string_view name, SampleDetail det
   }
   if (detail == SampleDetail::merged) reading.profile.samples = std::move(reading.merger).take();
   apply_scales(reading);
+  for (std::string& note : reading.naming_notes) reading.profile.notes.push_back(std::move(note));
   return std::move(reading.profile);
 }
 

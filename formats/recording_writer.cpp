@@ -159,7 +159,7 @@ void RecordingWriter::scale(ThreadId thread, State state, double factor) {
   pending_->append(ChunkKind::scales, fields);
 }
 
-void RecordingWriter::add_names(const Profile& named) {
+void RecordingWriter::add_names(const Profile& named, const std::vector<std::string>& notes) {
   for (const ChunkKind kind : {ChunkKind::files, ChunkKind::functions, ChunkKind::frames,
                                ChunkKind::symbols, ChunkKind::names_end}) {
     pending_->tables.erase(kind);
@@ -185,7 +185,7 @@ void RecordingWriter::add_names(const Profile& named) {
   for (const WaitObject& object : named.wait_objects) {
     pending_->append(ChunkKind::symbols, FieldWriter().text(object.symbol));
   }
-  pending_->append(ChunkKind::names_end, FieldWriter());
+  pending_->append(ChunkKind::names_end, FieldWriter().texts(notes));
 }
 
 void RecordingWriter::flush() {

@@ -36,8 +36,9 @@ class RecordingWriter {
   void scale(ThreadId thread, State state, double factor);
 
   /// Stores the names of `named`, which was read from this recording: its files, its functions,
-  /// each location's frames and each wait object's symbol. They replace any stored earlier.
-  void add_names(const Profile& named);
+  /// each location's frames and each wait object's symbol. They replace any stored earlier, and
+  /// `notes`, on what could not be named, replace the notes stored with those.
+  void add_names(const Profile& named, const std::vector<std::string>& notes = {});
 
   /// Writes all that was gathered. Throws std::system_error; the file so far stays readable.
   void flush();

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -50,12 +51,15 @@ bool join(protocol::Reply& reply) {
   // A fork child keeps the signal that its parent claimed.
   if (process.sampling.tick_signal != 0) reply.sampling.tick_signal = process.sampling.tick_signal;
   process.sampling = reply.sampling;
+  // Under Yama, only an ancestor may otherwise see where our threads wait.
+  if (process.sampling.switches) system_call(SYS_prctl, PR_SET_PTRACER, reply.recorder_pid);
   return true;
 }
 
 // The child must not inherit libunwind's locks from a thread that is no longer there.
 void before_fork() {
   constexpr std::uint64_t kPatienceNs = 1'000'000'000;
+  if (protocol::Header* header = shared_header()) ++header->forks;
   holds_gate_for_fork = enter_gate(kPatienceNs);
 }
 

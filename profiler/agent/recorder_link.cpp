@@ -101,7 +101,10 @@ void* take_front(void* mapping, std::size_t size) {
 protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply) {
   const Connection connection;
   const bool handles_traps = (process.claimed_signals & mask_of(SIGTRAP)) != 0;
-  if (!connection.ask(ticket, {.handles_traps = handles_traps}, kJoinPatience)) return nullptr;
+  const bool is_forked = rest_of_file != nullptr;
+  if (!connection.ask(ticket, {.handles_traps = handles_traps, .is_forked = is_forked},
+                      kJoinPatience))
+    return nullptr;
   const int memory = connection.receive(reply);
   if (memory < 0) return nullptr;
   constexpr std::size_t kSize = protocol::kHeaderSize + kPageSize;

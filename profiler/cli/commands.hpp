@@ -18,6 +18,9 @@ class ExitError : public std::runtime_error {
   int status_;
 };
 
+int run_record(const std::vector<std::string>& words);
+int run_serve_preloaded(const std::vector<std::string>& words);
+int run_control(const std::vector<std::string>& words);
 int run_report(const std::vector<std::string>& words);
 int run_export(const std::vector<std::string>& words);
 

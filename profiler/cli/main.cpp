@@ -7,6 +7,7 @@
 
 #include "formats/printable.hpp"
 #include "profiler/cli/commands.hpp"
+#include "profiler/protocol/handshake.hpp"
 
 namespace callsift {
 namespace {
@@ -18,6 +19,8 @@ struct Command {
 };
 
 constexpr std::array kCommands = {
+    Command{"record", "run a program and profile it", run_record},
+    Command{"control", "start or stop a recording that is under way", run_control},
     Command{"report", "show where a recording's time went", run_report},
     Command{"export", "convert a recording for KCachegrind or a flame graph", run_export},
 };
@@ -49,6 +52,7 @@ int dispatch(std::vector<std::string> words) {
     std::cout << "callsift " CALLSIFT_VERSION "\n";
     return 0;
   }
+  if (first == protocol::kServeCommand) return run_serve_preloaded(words);
   for (const Command& command : kCommands) {
     if (command.name == first) return command.run({words.begin() + 1, words.end()});
   }

@@ -3,8 +3,11 @@ cli_libraries = [analysis, recorder, fmt, json, dependency('boost', modules: ['p
 cli = declare_dependency(
   link_with: static_library('cli',
     'arguments.cpp',
+    'control.cpp',
     'export.cpp',
     'profile_input.cpp',
+    'record.cpp',
+    'record_flags.cpp',
     'report.cpp',
     'report_functions.cpp',
     'report_json.cpp',

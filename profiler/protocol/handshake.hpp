@@ -46,6 +46,8 @@ struct Request {
   enum class Kind : std::uint32_t {
     join,    // answered with a Reply, and the shared memory's descriptor
     finish,  // the preloaded program is exiting: answered once the files are written
+    start,   // from `callsift control`, which is trusted for its user and needs no secret
+    stop,
   };
 
   std::uint32_t version = kVersion;
@@ -54,6 +56,7 @@ struct Request {
   std::uint64_t tree_cpu_ns = 0;    // of the process and the children it has waited for
   std::uint32_t own_pid = 0;        // as it sees it, which differs inside a PID namespace
   std::uint32_t handles_traps = 0;  // without which the perf clock would kill it
+  std::uint32_t is_forked = 0;
 };
 
 struct Sampling {
@@ -71,6 +74,7 @@ inline constexpr std::uint64_t kPerfSignalData = 0x7466'6973'6c6c'6163;
 
 struct Reply {
   Sampling sampling;
+  std::uint32_t recorder_pid = 0;
   bool awaits_exit = false;          // this process is to ask for the files to be finished
   std::array<char, 1024> preload{};  // how LD_PRELOAD should name the agent for later programs
   std::array<char, 1024> message{};  // for the program's standard error, under a bare preload

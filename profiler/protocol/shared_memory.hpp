@@ -52,7 +52,12 @@ struct ObstacleNotice {
   std::array<char, 252> path;
 };
 
+/// The recorder's word to the agent.
+enum class Mode : std::uint32_t { sampling, paused, finished };
+
 struct Header {
+  std::atomic<Mode> mode;
+  std::atomic<std::uint32_t> forks;  // so that the recorder knows how many children to expect
   std::atomic<std::uint32_t> slots_used;
   std::atomic<std::uint32_t> module_log_used;
   std::atomic<std::uint32_t> notices_used;

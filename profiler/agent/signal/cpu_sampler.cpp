@@ -84,6 +84,7 @@ void on_tick(ThreadState& thread, const ucontext_t& context) {
   const protocol::Sampling& sampling = process.sampling;
   const std::uint64_t start = now_ns();
   const Ticks ticks = take_ticks(thread.cpu);
+  if (current_mode() != protocol::Mode::sampling) return;
   std::uint64_t weight = ticks.user_ns + ticks.kernel_ns;
   // User-mode ticks pile up only while our signal is blocked. This stack did not spend them.
   if (ticks.user_ns > 3 * sampling.kernel_tick_ns) {
@@ -98,6 +99,7 @@ void on_tick(ThreadState& thread, const ucontext_t& context) {
 }
 
 void on_perf_signal(ThreadState& thread, const ucontext_t& context) {
+  if (current_mode() != protocol::Mode::sampling) return;
   sample(thread, context, process.sampling.perf_period_ns, false, now_ns());
 }
 

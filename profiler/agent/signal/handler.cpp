@@ -37,6 +37,11 @@ void handle_signal(int signal, siginfo_t* info, void* context) {
   }
   ThreadState* thread = this_thread.state;
   if (thread == nullptr) return;
+  if (current_mode() == protocol::Mode::finished) {
+    this_thread.watched = nullptr;
+    if (shared_header() != nullptr) run_timer(*thread, false);
+    return;
+  }
   run_on_walk_stack(*thread, [&] {
     if (signal == SIGTRAP) {
       on_perf_signal(*thread, interrupted);

@@ -32,6 +32,12 @@ inline protocol::Header* shared_header() {
   return process.shared != nullptr ? *process.shared : nullptr;
 }
 
+inline protocol::Mode current_mode() {
+  const protocol::Header* header = shared_header();
+  return header != nullptr ? header->mode.load(std::memory_order_relaxed)
+                           : protocol::Mode::finished;
+}
+
 /// False in a `vfork` child, which runs in its parent's memory and must leave it alone.
 inline bool owns_this_memory() { return system_call(SYS_getpid) == process.pid; }
 

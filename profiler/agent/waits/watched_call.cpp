@@ -93,7 +93,8 @@ void WatchedCall::look_closely() {
     record.released_object = site_.released.address;
     record.released_kind = site_.released.kind;
   }
-  if ((record.waited_ns | record.preempted_ns | record.released_ns | record.voluntary_switches |
+  if (current_mode() == protocol::Mode::sampling &&
+      (record.waited_ns | record.preempted_ns | record.released_ns | record.voluntary_switches |
        record.involuntary_switches) != 0) {
     record.header = {protocol::RecordType::call_sample, sizeof record};
     record.time_ns = counts.time_ns;

@@ -1,0 +1,38 @@
+// `callsift control`.
+#include "profiler/recorder/control.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <iostream>
+
+#include "profiler/cli/arguments.hpp"
+#include "profiler/cli/commands.hpp"
+#include "profiler/cli/shell_word.hpp"
+
+namespace callsift {
+
+int run_control(const std::vector<std::string>& words) {
+  const Syntax syntax{
+      .command = "control",
+      .operands = "PID start|stop",
+      .purpose = "Starts or stops a recording. PID is the program's, or `callsift record`'s.",
+      .example = "callsift control 4242 start"};
+  const std::optional<Arguments> arguments = parse_arguments(syntax, words);
+  if (!arguments) return 0;
+  const std::vector<std::string>& operands = arguments->operands;
+  if (operands.size() != 2 || (operands[1] != "start" && operands[1] != "stop")) {
+    throw_usage_error("control", "give a process ID, and then start or stop");
+  }
+  pid_t pid = 0;
+  const char* end = operands[0].data() + operands[0].size();
+  if (std::from_chars(operands[0].data(), end, pid).ptr != end || pid <= 0) {
+    throw_usage_error("control", fmt::format("'{}' is not a process ID", operands[0]));
+  }
+  const bool starts = operands[1] == "start";
+  const std::string recording = shell_word(control_recording(pid, starts));
+  std::cerr << (starts ? "Recording to " : "Paused. Next: callsift report ") << recording << '\n';
+  return 0;
+}
+
+}  // namespace callsift

@@ -1,0 +1,82 @@
+// `callsift record`, and the recorder that a preloaded agent starts.
+#include <fmt/core.h>
+
+#include <iostream>
+
+#include "profiler/cli/commands.hpp"
+#include "profiler/cli/record_flags.hpp"
+#include "profiler/cli/shell_word.hpp"
+#include "profiler/cli/summary.hpp"
+#include "profiler/recorder/launched_run.hpp"
+#include "profiler/recorder/preloaded_run.hpp"
+
+namespace callsift {
+namespace {
+
+void complain(std::string_view sentence) {
+  std::cerr << "callsift: " << printable(sentence) << '\n';
+}
+
+void print_next_steps(const Conclusion& conclusion, const OutputFiles& files) {
+  const std::string recording = shell_word(files.recording());
+  std::cerr << "Next: callsift report " << recording << '\n';
+  if (!conclusion.profile.wait_objects.empty()) {
+    std::cerr << "      callsift report --locks " << recording << '\n';
+  }
+  if (conclusion.is_exported) {
+    std::cerr << "      kcachegrind " << shell_word(files.callgrind()) << '\n';
+  }
+}
+
+void record(LaunchedRun& run, bool is_quiet) {
+  run.record();
+  const Conclusion conclusion = run.conclude();
+  if (!is_quiet) {
+    print_summary(conclusion.profile, std::cerr);
+    print_next_steps(conclusion, run.files());
+    if (!run.has_ended()) std::cerr << "The program runs on, and is no longer sampled.\n";
+  }
+  for (const std::string& failure : conclusion.failures) complain(failure);
+}
+
+}  // namespace
+
+int run_record(const std::vector<std::string>& words) {
+  const Syntax syntax{
+      .command = "record",
+      .operands = "-- PROGRAM [ARGS...]",
+      .purpose = "Runs a program and profiles it, with all its threads and children.",
+      .example = "callsift record -o run -- ./solver input.txt",
+      .flags = record_flags(),
+      .stop_at_operand = true};
+  const std::optional<Arguments> arguments = parse_arguments(syntax, words);
+  if (!arguments) return 0;
+  if (arguments->operands.empty()) throw_usage_error("record", "name a program to run, after --");
+  const RecordSettings settings = chosen_settings(*arguments);
+  const bool is_quiet = arguments->has("quiet") || cluster_rank().value_or(0) != 0;
+
+  reserve_standard_descriptors();
+  std::optional<LaunchedRun> run;
+  try {
+    run.emplace(settings, arguments->operands);
+  } catch (const LaunchError& error) {
+    throw ExitError(error.status(), error.what());
+  }
+  if (settings.paused && !is_quiet) {
+    std::cerr << fmt::format("Paused. To record: callsift control {} start\n", run->pid());
+  }
+  // From here on, whatever fails, the program runs to its end and its status is ours.
+  try {
+    record(*run, is_quiet);
+  } catch (const std::exception& error) {
+    complain(error.what());
+  }
+  return run->wait();
+}
+
+int run_serve_preloaded(const std::vector<std::string>&) {
+  serve_preloaded_program();
+  return 0;
+}
+
+}  // namespace callsift

@@ -1,0 +1,16 @@
+// The flags that say what to record, and those that say where names come from.
+#pragma once
+
+#include "profiler/cli/arguments.hpp"
+#include "profiler/recorder/settings.hpp"
+
+namespace callsift {
+
+std::vector<Flag> record_flags();
+/// Flags come before the CALLSIFT_ variables. Throws for a bad value in either.
+RecordSettings chosen_settings(const Arguments& arguments);
+
+std::vector<Flag> naming_flags();
+symbolizer::Options chosen_naming(const Arguments& arguments);
+
+}  // namespace callsift

@@ -1,0 +1,101 @@
+#include "profiler/recorder/address_space.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace callsift {
+
+AddressSpace::AddressSpace(Journal& journal, ModuleFiles& files, Process process)
+    : journal_(journal), files_(files), process_(std::move(process)) {}
+
+ProcessId AddressSpace::id() {
+  if (id_ == kNone) id_ = journal_.writer().add(process_);
+  return id_;
+}
+
+void AddressSpace::read_module_log(const protocol::Header& header) {
+  using Role = protocol::ModuleEntry::Role;
+  const std::size_t used = std::min<std::size_t>(header.module_log_used, header.module_log.size());
+  protocol::ModuleEntry entry;
+  while (log_read_ + sizeof entry <= used) {
+    const auto* bytes = reinterpret_cast<const char*>(&header.module_log[log_read_]);
+    std::memcpy(&entry, bytes, sizeof entry);
+    log_read_ += protocol::size_in_log(entry);
+    if (log_read_ > used || entry.index >= protocol::kMaxModules ||
+        entry.build_id_size > entry.build_id.size()) {
+      continue;
+    }
+    std::string path(bytes + sizeof entry, entry.path_size);
+    if (entry.role == Role::vdso) path = kVdsoPath;
+    if (entry.role == Role::agent) path.clear();
+    if (entry.index >= logged_.size()) logged_.resize(entry.index + 1);
+    logged_[entry.index] = &add_module({entry.bias, entry.begin, entry.end}, path,
+                                       std::span(entry.build_id).first(entry.build_id_size));
+  }
+}
+
+MappedModule* AddressSpace::logged_module(unwinder::ModuleIndex index) {
+  return index < logged_.size() ? logged_[index] : nullptr;
+}
+
+MappedModule& AddressSpace::add_module(MappedModule range, const std::string& path,
+                                       std::span<const std::uint8_t> build_id) {
+  if (!path.empty()) {
+    // The loader and the kernel may know one file by different paths.
+    const std::string id = fmt::format("{:02x}", fmt::join(build_id, ""));
+    for (MappedModule& known : modules_) {
+      if (known.begin == range.begin && known.file != nullptr && !id.empty() &&
+          known.file->module.build_id == id) {
+        return known;
+      }
+    }
+    range.file = &files_.find(static_cast<pid_t>(process_.pid), path, id);
+  }
+  return modules_.emplace_back(range);
+}
+
+ModuleId AddressSpace::record(MappedModule& module) {
+  ModuleFile& file = *module.file;
+  if (file.id == kNone) file.id = journal_.writer().add(file.module);
+  if (!std::exchange(module.is_recorded, true)) {
+    journal_.writer().add(Mapping{id(), file.id, module.bias, module.begin, module.end,
+                                  journal_.since_start(monotonic_ns())});
+  }
+  return file.id;
+}
+
+LocationId AddressSpace::location(unwinder::Frame frame, MappedModule* module) {
+  const LocationKind kind =
+      frame.is_return_address() ? LocationKind::return_address : LocationKind::instruction;
+  if (module == nullptr) return journal_.location(kind, kNone, frame.address());
+  if (module->file == nullptr) return kNone;
+  return journal_.location(kind, record(*module), frame.address() - module->bias);
+}
+
+WaitObjectId AddressSpace::wait_object(protocol::WaitKind kind, std::uint64_t address) {
+  if (kind == protocol::WaitKind::none || kind > protocol::WaitKind::barrier) return kNone;
+  // A program may make a new lock for every request. Past this many, those on the heap become one.
+  constexpr std::size_t kMaxWaitObjects = 65'536;
+  if (const auto known = wait_objects_.find({address, kind}); known != wait_objects_.end()) {
+    return known->second;
+  }
+  WaitObject object{.process = id(),
+                    .kind = static_cast<WaitKind>(static_cast<int>(kind) - 1),
+                    .address = address};
+  const auto holder = std::find_if(modules_.rbegin(), modules_.rend(), [&](const auto& module) {
+    return module.file != nullptr && address >= module.begin && address < module.end;
+  });
+  if (holder != modules_.rend()) {
+    object.module = record(*holder);
+    object.elf_address = address - holder->bias;
+  } else if (wait_objects_.size() >= kMaxWaitObjects && address != 0) {
+    journal_.note(fmt::format("'{}' waited on more than {} objects. Later ones share address 0.",
+                              process_.name, kMaxWaitObjects));
+    return wait_object(kind, 0);
+  }
+  return wait_objects_[{address, kind}] = journal_.writer().add(object);
+}
+
+}  // namespace callsift

@@ -1,0 +1,43 @@
+// The recorder's end of the memory that it shares with one process.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "profiler/protocol/handshake.hpp"
+#include "profiler/protocol/shared_memory.hpp"
+#include "profiler/recorder/descriptor.hpp"
+
+namespace callsift {
+
+/// The memory's name is this and the socket's, which is how `control` finds a process's recorder.
+inline constexpr std::string_view kMemoryNamePrefix = "callsift-";
+
+class AgentMemory {
+ public:
+  explicit AgentMemory(const protocol::Ticket& ticket);
+
+  int descriptor() const { return file_.get(); }
+  std::uint32_t slot_count() const { return slot_count_; }
+  protocol::Header& header() const { return *static_cast<protocol::Header*>(header_.get()); }
+
+  /// The next slot that the agent has taken into use, or null. It lives as long as this object.
+  protocol::Slot* map_new_slot();
+
+ private:
+  struct Unmap {
+    std::size_t size;
+    void operator()(void* address) const;
+  };
+  using Mapped = std::unique_ptr<void, Unmap>;
+
+  Mapped map(std::size_t offset, std::size_t size) const;
+
+  Descriptor file_;
+  std::uint32_t slot_count_ = protocol::kMaxSlots;
+  Mapped header_;
+  std::vector<Mapped> slots_;
+};
+
+}  // namespace callsift

@@ -1,0 +1,58 @@
+#include "profiler/recorder/conclusion.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/callgrind_writer.hpp"
+#include "formats/recording_reader.hpp"
+
+namespace callsift {
+namespace {
+
+// A recording without its names still opens, and is then named from the binaries on disk.
+void store_names(RecordingContext& recording, const StagedFile& file, const Profile& profile,
+                 const std::vector<std::string>& notes) {
+  const std::uintmax_t unnamed_size = file_size(file.handle());
+  RecordingWriter& writer = recording.journal.writer();
+  writer.add_names(profile, notes);
+  try {
+    writer.flush();
+    if (file_size(file.handle()) <= recording.settings.max_size.value_or(UINT64_MAX)) return;
+  } catch (const std::system_error&) {
+    resize_file(file.handle(), unnamed_size);
+    throw;
+  }
+  resize_file(file.handle(), unnamed_size);
+}
+
+}  // namespace
+
+Conclusion conclude(Session& session, const OutputFiles& files) {
+  RecordingContext& recording = session.recording();
+  Conclusion conclusion{read_recording(files.file().handle(), SampleDetail::merged)};
+  Profile& profile = conclusion.profile;
+  const std::vector<std::string> notes =
+      name_profile(profile, recording.files.open_modules(), recording.settings.naming);
+  profile.notes.insert(profile.notes.end(), notes.begin(), notes.end());
+  if (!session.failure().empty()) conclusion.failures.push_back(session.failure());
+  try {
+    if (session.failure().empty()) store_names(recording, files.file(), profile, notes);
+  } catch (const std::system_error& error) {
+    conclusion.failures.push_back(
+        fmt::format("The names could not be stored in '{}': {}. Make room, then run `callsift "
+                    "symbolize` on it.",
+                    files.recording().string(), error.code().message()));
+  }
+  try {
+    if (recording.settings.exports) {
+      write_file(files.callgrind(), [&](std::ostream& out) { write_callgrind(profile, out); });
+      conclusion.is_exported = true;
+    }
+  } catch (const std::runtime_error& error) {
+    conclusion.failures.emplace_back(error.what());
+  }
+  return conclusion;
+}
+
+}  // namespace callsift

@@ -1,0 +1,70 @@
+#include "profiler/recorder/launched_run.hpp"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "profiler/recorder/troubles.hpp"
+
+namespace callsift {
+namespace {
+
+std::uint64_t to_ns(const timeval& time) {
+  return time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_usec * std::uint64_t{1000};
+}
+
+}  // namespace
+
+LaunchedRun::LaunchedRun(const RecordSettings& settings, const std::vector<std::string>& command)
+    : settings_(settings),
+      name_(command.front()),
+      files_(settings.output, settings.exports),
+      session_(settings, files_, listener_, agent_.preload_name()) {
+  // Orphans then become our children, so that we know when the last has ended.
+  if (settings.wait_children) prctl(PR_SET_CHILD_SUBREAPER, 1);
+  program_ = launch(command, agent_.preload_name(), listener_.ticket(), relay_);
+  session_.begin({.pid = static_cast<std::uint32_t>(program_.pid),
+                  .name = std::filesystem::path(name_).filename(),
+                  .command = command},
+                 program_.start_ns);
+}
+
+bool LaunchedRun::reap() {
+  for (;;) {
+    int status = 0;
+    rusage usage{};
+    const pid_t ended = wait4(-1, &status, WNOHANG, &usage);
+    if (ended <= 0) return ended == 0;
+    ending_.time_ns = monotonic_ns();
+    ending_.tree_cpu_ns += to_ns(usage.ru_utime) + to_ns(usage.ru_stime);
+    if (ended != program_.pid) continue;
+    ending_.exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  }
+}
+
+void LaunchedRun::record() {
+  for (bool goes_on = true; goes_on && !session_.is_over();) {
+    if (!session_.serve(relay_.descriptor())) continue;
+    const bool is_told_to_end = relay_.pass_on(has_ended() ? 0 : program_.pid) && has_ended();
+    const bool has_children = reap();
+    goes_on = !has_ended() || (settings_.wait_children && has_children && !is_told_to_end);
+  }
+  if (!has_ended() || settings_.wait_children) ending_.time_ns = monotonic_ns();
+  if (!session_.was_entered()) throw std::runtime_error(describe(program_.obstacle, name_));
+  if (program_.obstacle != protocol::Obstacle::none) {
+    journal().note(describe(program_.obstacle, name_));
+  }
+  session_.end(ending_);
+}
+
+int LaunchedRun::wait() {
+  listener_.close();
+  while (reap() && !has_ended()) {
+    pollfd signals{relay_.descriptor(), POLLIN};
+    poll(&signals, 1, -1);
+    relay_.pass_on(program_.pid);
+  }
+  return ending_.exit_status.value_or(0);
+}
+
+}  // namespace callsift

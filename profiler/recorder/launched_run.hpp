@@ -1,0 +1,43 @@
+// A recording of a program that the recorder starts itself.
+#pragma once
+
+#include "profiler/recorder/agent_library.hpp"
+#include "profiler/recorder/conclusion.hpp"
+#include "profiler/recorder/launch.hpp"
+
+namespace callsift {
+
+class LaunchedRun {
+ public:
+  /// Starts the program, or throws with every earlier file untouched.
+  LaunchedRun(const RecordSettings& settings, const std::vector<std::string>& command);
+
+  pid_t pid() const { return program_.pid; }
+  const OutputFiles& files() const { return files_; }
+
+  /// Records until the program ends or a limit is reached. Throws, saying why, if the agent never
+  /// got into it. The caller may add notes to the journal before concluding.
+  void record();
+  Journal& journal() { return session_.recording().journal; }
+  Conclusion conclude() { return callsift::conclude(session_, files_); }
+
+  bool has_ended() const { return ending_.exit_status.has_value(); }
+  /// Waits for the program, passing signals on. Returns its status as a shell reports it.
+  int wait();
+
+ private:
+  /// False once there is no child left.
+  bool reap();
+
+  const RecordSettings& settings_;
+  std::string name_;
+  SignalRelay relay_;
+  AgentLibrary agent_;
+  OutputFiles files_;
+  Listener listener_;
+  Session session_;
+  Launched program_;
+  Ending ending_;
+};
+
+}  // namespace callsift

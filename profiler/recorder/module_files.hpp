@@ -1,0 +1,36 @@
+// The ELF files of all processes. Each is opened as soon as it is met, so that it can still be read
+// after it is deleted or rebuilt, but enters the recording only when something refers to it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <tuple>
+
+#include "profiler/recorder/descriptor.hpp"
+#include "profiler/recorder/journal.hpp"
+#include "profiler/recorder/naming.hpp"
+
+namespace callsift {
+
+inline constexpr std::string_view kVdsoPath = "[vdso]";
+
+struct ModuleFile {
+  Module module;
+  Descriptor descriptor;
+  ModuleId id = kNone;
+};
+
+class ModuleFiles {
+ public:
+  /// `path` is as the process sees it. The result lives as long as this object.
+  ModuleFile& find(pid_t pid, std::string path, const std::string& build_id);
+
+  OpenModules open_modules() const;
+
+ private:
+  // Path, build ID, and for want of one the time of the last change.
+  std::map<std::tuple<std::string, std::string, std::int64_t>, ModuleFile> files_;
+};
+
+}  // namespace callsift

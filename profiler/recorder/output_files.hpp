@@ -1,0 +1,36 @@
+// Chooses the names of a run's two files, and keeps an earlier profile until there is a new one.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "profiler/recorder/staged_file.hpp"
+
+namespace callsift {
+
+/// This process's rank, if Open MPI, MPICH or Slurm started it as one of several.
+std::optional<unsigned> cluster_rank();
+
+class OutputFiles {
+ public:
+  /// Throws if the files could not be written. In `stem`, %r is the rank, %h the host and %p the
+  /// process. An empty one, or a folder, leaves the names to us.
+  OutputFiles(const std::string& stem, bool exports);
+
+  /// Gives the recording its name, in place of an earlier profile of that stem.
+  void publish(const std::string& program, pid_t pid);
+
+  const StagedFile& file() const { return file_; }
+  const std::filesystem::path& recording() const { return recording_; }
+  const std::filesystem::path& callgrind() const { return callgrind_; }
+
+ private:
+  std::string stem_;
+  StagedFile file_;
+  std::filesystem::path recording_;
+  std::filesystem::path callgrind_;
+};
+
+}  // namespace callsift

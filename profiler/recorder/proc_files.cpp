@@ -1,0 +1,108 @@
+#include "profiler/recorder/proc_files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <cinttypes>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace callsift {
+namespace {
+
+std::string task_path(Task task, std::string_view name) {
+  return fmt::format("/proc/{}/task/{}/{}", task.pid, task.tid, name);
+}
+
+}  // namespace
+
+Descriptor open_task_file(Task task, std::string_view name) {
+  return Descriptor(::open(task_path(task, name).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::string read_task_file(Task task, std::string_view name) {
+  std::ostringstream text;
+  text << std::ifstream(task_path(task, name)).rdbuf();
+  return std::move(text).str();
+}
+
+std::uint64_t status_number(std::string_view status, std::string_view key) {
+  const std::size_t start = status.find(fmt::format("\n{}:", key));
+  if (start == std::string_view::npos) return 0;
+  std::string_view line = status.substr(start, status.find('\n', start + 1) - start);
+  line.remove_prefix(line.rfind('\t') + 1);
+  std::uint64_t number = 0;
+  std::from_chars(line.begin(), line.end(), number);
+  return number;
+}
+
+std::string thread_name(Task task) {
+  std::string name = read_task_file(task, "comm");
+  if (!name.empty()) name.pop_back();
+  return name;
+}
+
+ProcessFacts describe_process(pid_t pid) {
+  const Task task{pid, pid};
+  const std::string status = read_task_file(task, "status");
+  Process process{.pid = static_cast<std::uint32_t>(pid),
+                  .parent_pid = static_cast<std::uint32_t>(status_number(status, "PPid")),
+                  .name = thread_name(task)};
+  std::istringstream words(read_task_file(task, "cmdline"));
+  for (std::string word; std::getline(words, word, '\0');) process.command.push_back(word);
+  // The kernel keeps only the start of a name. A script's comes after its interpreter's.
+  constexpr std::size_t kKeptByKernel = 15;
+  for (const std::string& word : process.command) {
+    if (process.name.size() != kKeptByKernel) break;
+    const std::string whole = std::filesystem::path(word).filename();
+    if (whole.starts_with(process.name)) process.name = whole;
+  }
+  return {std::move(process), status_number(status, "TracerPid") != 0};
+}
+
+pid_t find_thread(pid_t pid, pid_t own_tid) {
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/task", pid), gone), end;
+       entry != end; entry.increment(gone)) {
+    const pid_t tid = std::stoi(entry->path().filename());
+    if (std::cmp_equal(status_number(read_task_file({pid, tid}, "status"), "NSpid"), own_tid)) {
+      return tid;
+    }
+  }
+  return 0;
+}
+
+std::optional<Schedule> read_schedule(const Descriptor& schedstat) {
+  std::array<char, 96> text;
+  const ssize_t size = pread(schedstat.get(), text.data(), text.size() - 1, 0);
+  if (size <= 0) return std::nullopt;
+  Schedule schedule;
+  const char* next = text.data();
+  const char* end = next + size;
+  for (std::uint64_t* field : {&schedule.running_ns, &schedule.runnable_ns, &schedule.turns}) {
+    next = std::min(std::from_chars(next, end, *field).ptr + 1, end);
+  }
+  return schedule;
+}
+
+std::vector<MapsLine> read_maps(Task task) {
+  std::vector<MapsLine> lines;
+  std::istringstream maps(read_task_file(task, "maps"));
+  for (std::string text; std::getline(maps, text);) {
+    MapsLine line;
+    int path = 0;
+    if (std::sscanf(text.c_str(), "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %*s %n", &line.begin,
+                    &line.end, &line.offset, &path) == 3) {
+      line.is_code = text[text.find(' ') + 3] == 'x';
+      line.path = text.substr(path);
+      lines.push_back(std::move(line));
+    }
+  }
+  return lines;
+}
+
+}  // namespace callsift

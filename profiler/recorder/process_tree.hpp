@@ -1,0 +1,53 @@
+// All the processes of a recording: admits each, keeps them in one mode, and retires those that
+// end.
+#pragma once
+
+#include <map>
+
+#include "profiler/recorder/listener.hpp"
+#include "profiler/recorder/recorded_process.hpp"
+
+namespace callsift {
+
+class ProcessTree {
+ public:
+  ProcessTree(RecordingContext& recording, const protocol::Ticket& ticket)
+      : recording_(recording), ticket_(ticket) {}
+
+  /// Completes `reply` and sends it. A process that cannot be admitted runs on, with a note.
+  void admit(const Caller& caller, protocol::Reply reply);
+
+  protocol::Mode mode() const { return mode_; }
+  void set_mode(protocol::Mode mode, std::uint64_t now_ns);
+
+  void add_descriptors(std::vector<pollfd>& watched) const;
+  /// Takes the result of polling those descriptors, among others.
+  void retire_ended(std::span<const pollfd> polled);
+
+  void drain();
+  /// True if the threads should soon be looked at again.
+  bool observe();
+  void checkpoint(std::uint64_t now_ns);
+
+  bool contains(pid_t pid) const { return processes_.contains(pid); }
+  std::vector<Process> living() const;
+  /// Whether a process has forked a child that has not yet reported to us.
+  bool expects_children() const;
+  bool has_selected_any() const { return frequency_hz_ != 0; }
+  std::uint32_t frequency_hz() const { return frequency_hz_; }
+  OwnCost cost() const;
+
+ private:
+  Books main_thread_start(pid_t pid, bool follows_exec) const;
+  void retire(pid_t pid);
+
+  RecordingContext& recording_;
+  protocol::Ticket ticket_;
+  std::map<pid_t, RecordedProcess> processes_;
+  protocol::Mode mode_ = protocol::Mode::paused;
+  std::uint32_t frequency_hz_ = 0;
+  std::int64_t forks_outstanding_ = 0;  // not counting those of living processes
+  OwnCost retired_cost_;
+};
+
+}  // namespace callsift

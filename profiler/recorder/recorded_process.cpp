@@ -1,0 +1,102 @@
+#include "profiler/recorder/recorded_process.hpp"
+
+#include <sys/syscall.h>
+
+#include <cstring>
+
+#include "profiler/recorder/troubles.hpp"
+#include "profiler/recorder/waits/holders.hpp"
+
+namespace callsift {
+
+using protocol::Mode;
+
+RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ticket& ticket,
+                                 Arrival arrival)
+    : memory_(ticket),
+      exit_(static_cast<int>(syscall(SYS_pidfd_open, arrival.process.pid, 0))),
+      perf_event_(std::move(arrival.perf_event)),
+      space_(recording.journal, recording.files, std::move(arrival.process)),
+      context_{.journal = recording.journal,
+               .calibration = recording.calibration,
+               .space = space_,
+               .header = memory_.header(),
+               .pid = static_cast<pid_t>(space_.process().pid),
+               .own_pid = arrival.own_pid,
+               .switches = recording.settings.switches,
+               .main_thread_start = arrival.main_thread_start},
+      is_selected_(arrival.is_selected) {
+  if (context_.switches && is_selected_) {
+    wait_reader_ = std::make_unique<WaitReader>(recording.journal, space_, memory_.header(),
+                                                recording.settings.stacks);
+  }
+}
+
+void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
+  if (!is_selected_) mode = Mode::finished;
+  memory_.header().mode = mode;
+  drain();
+  context_.is_recording = mode == Mode::sampling;
+  for (RecordedSlot& slot : slots_) {
+    if (context_.is_recording) {
+      slot.begin_entry();
+    } else {
+      slot.end_entry(now_ns, true);
+    }
+  }
+  if (mode != Mode::finished) return;
+  perf_event_ = {};
+  note_troubles();
+}
+
+void RecordedProcess::end_at_exec(std::uint64_t now_ns) {
+  drain();
+  for (RecordedSlot& slot : slots_) slot.end_entry(now_ns, false);
+  note_troubles();
+}
+
+void RecordedProcess::drain() {
+  if (!is_selected_) return;
+  space_.read_module_log(memory_.header());
+  while (protocol::Slot* slot = memory_.map_new_slot()) slots_.emplace_back(context_, *slot);
+  for (RecordedSlot& slot : slots_) slot.drain();
+}
+
+bool RecordedProcess::observe() {
+  if (!wait_reader_) return false;
+  const std::uint64_t now_ns = monotonic_ns();
+  bool is_lively = false;
+  for (RecordedSlot& slot : slots_) {
+    if (ThreadWatch* watch = slot.watch()) is_lively |= watch->look(*wait_reader_, now_ns);
+  }
+  blame_holders(slots_, *wait_reader_, now_ns);
+  return is_lively;
+}
+
+void RecordedProcess::checkpoint(std::uint64_t now_ns) {
+  for (RecordedSlot& slot : slots_) slot.checkpoint(now_ns);
+  note_troubles();
+}
+
+void RecordedProcess::add_cost(OwnCost& cost) const {
+  for (const RecordedSlot& slot : slots_) {
+    cost.handler_ns += slot.slot().handler_ns;
+    cost.unwind_ns += slot.slot().unwind_ns;
+  }
+}
+
+void RecordedProcess::note_troubles() {
+  const protocol::Header& header = memory_.header();
+  for (std::size_t kind = 0; is_selected_ && kind < header.troubles.size(); ++kind) {
+    if (header.troubles[kind] == 0) continue;
+    context_.journal.note(describe(static_cast<protocol::Trouble>(kind), process().name));
+  }
+  for (const protocol::ObstacleNotice& notice : header.notices) {
+    const auto obstacle = static_cast<protocol::Obstacle>(notice.obstacle.load());
+    if (obstacle == protocol::Obstacle::none) continue;
+    const std::string path(notice.path.data(), strnlen(notice.path.data(), notice.path.size()));
+    context_.journal.note(describe(obstacle, path));
+  }
+}
+
+}  // namespace callsift

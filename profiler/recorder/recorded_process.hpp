@@ -1,0 +1,66 @@
+// One program image that has joined the recording, from its handshake to its `exec` or its end.
+#pragma once
+
+#include <deque>
+
+#include "profiler/recorder/agent_memory.hpp"
+#include "profiler/recorder/clocks.hpp"
+#include "profiler/recorder/recorded_slot.hpp"
+
+namespace callsift {
+
+/// What all the processes of one recording share.
+struct RecordingContext {
+  const RecordSettings& settings;
+  Journal journal;
+  ModuleFiles files;
+  CpuCalibration calibration;
+
+  RecordingContext(const RecordSettings& chosen, int descriptor)
+      : settings(chosen), journal(descriptor), calibration(journal, longest_period_ns(chosen)) {}
+};
+
+struct Arrival {
+  Process process;
+  pid_t own_pid = 0;
+  Books main_thread_start;
+  Descriptor perf_event;
+  bool is_selected = true;
+};
+
+class RecordedProcess {
+ public:
+  RecordedProcess(RecordingContext& recording, const protocol::Ticket& ticket, Arrival arrival);
+
+  const AgentMemory& memory() const { return memory_; }
+  const Process& process() const { return space_.process(); }
+  bool is_selected() const { return is_selected_; }
+  /// Becomes readable when the process has ended.
+  int exit_descriptor() const { return exit_.get(); }
+
+  /// Threads get a new entry in the recording each time that it resumes.
+  void set_mode(protocol::Mode mode, std::uint64_t now_ns);
+  /// The image has been replaced by `exec`.
+  void end_at_exec(std::uint64_t now_ns);
+
+  void drain();
+  /// Looks for blocked threads. True if they should soon be looked at again.
+  bool observe();
+  void checkpoint(std::uint64_t now_ns);
+
+  void add_cost(OwnCost& cost) const;
+
+ private:
+  void note_troubles();
+
+  AgentMemory memory_;
+  Descriptor exit_;
+  Descriptor perf_event_;
+  AddressSpace space_;
+  ProcessContext context_;
+  bool is_selected_;
+  std::deque<RecordedSlot> slots_;
+  std::unique_ptr<WaitReader> wait_reader_;
+};
+
+}  // namespace callsift

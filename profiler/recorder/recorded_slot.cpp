@@ -1,0 +1,172 @@
+#include "profiler/recorder/recorded_slot.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+namespace callsift {
+namespace {
+
+std::string name_in(const protocol::ThreadRecord& record) {
+  return {record.name.data(), strnlen(record.name.data(), record.name.size())};
+}
+
+}  // namespace
+
+void RecordedSlot::open(const Books& first, std::uint64_t sampled_from_ns, std::string name) {
+  Thread thread{.process = process_.space.id(),
+                .tid = static_cast<std::uint32_t>(tid_ != 0 ? tid_ : own_tid_),
+                .name = std::move(name)};
+  entry_ = std::make_unique<Entry>(
+      Entry{ThreadLedger(process_.journal, std::move(thread), first, sampled_from_ns)});
+  if (process_.switches) {
+    entry_->watch = std::make_unique<ThreadWatch>(process_.journal, entry_->ledger, task(), slot_);
+  }
+  last_running_ = {};
+}
+
+void RecordedSlot::close(bool is_whole) {
+  take_losses();
+  entry_->ledger.close(process_.calibration, is_whole, process_.switches);
+  entry_.reset();
+}
+
+void RecordedSlot::begin_entry() {
+  if (entry_ || own_tid_ == 0) return;
+  if (const auto books = read_books(task())) open(*books, books->running_ns, thread_name(task()));
+}
+
+void RecordedSlot::end_entry(std::uint64_t now_ns, bool is_sampled) {
+  if (!entry_) return;
+  if (entry_->watch) entry_->watch->close(now_ns, true);
+  // After `exec`, the counts hold the loading of the next program, which no timer covered.
+  const std::optional<Books> books = is_sampled ? read_books(task()) : std::nullopt;
+  if (books) {
+    entry_->ledger.saw_books(*books);
+    entry_->ledger.rename(thread_name(task()));
+  } else if (!process_.switches) {
+    entry_->ledger.extend_life(now_ns);
+  }
+  close(books.has_value());
+}
+
+void RecordedSlot::on_thread_start(const protocol::ThreadRecord& record) {
+  const protocol::ThreadCounts& counts = record.counts;
+  end_entry(counts.time_ns, false);
+  own_tid_ = static_cast<pid_t>(record.tid);
+  tid_ = process_.own_pid == process_.pid ? own_tid_ : find_thread(process_.pid, own_tid_);
+  if (!process_.is_recording) return;
+  const bool is_main = own_tid_ == process_.own_pid;
+  const std::uint64_t born_ns =
+      std::clamp(record.born_ns, process_.journal.origin_ns(), monotonic_ns());
+  open(is_main ? process_.main_thread_start : Books{born_ns}, counts.cpu_ns, name_in(record));
+  if (is_main || !process_.switches) return;
+  // Until its first instruction, a new thread only waits for a CPU.
+  entry_->ledger.saw_exit({counts.time_ns, counts.cpu_ns, 0, counts.involuntary_switches}, false);
+}
+
+void RecordedSlot::take(const protocol::ThreadRecord& record) {
+  if (record.header.type == protocol::RecordType::thread_start) return on_thread_start(record);
+  own_tid_ = 0;
+  if (!entry_) return;
+  ThreadWatch* watching = watch();
+  const bool was_blocked = watching != nullptr && watching->wait() != nullptr;
+  if (watching != nullptr) watching->close(record.counts.time_ns, false);
+  entry_->ledger.saw_exit(record.counts, was_blocked);
+  entry_->ledger.rename(name_in(record));
+  close(true);
+}
+
+void RecordedSlot::take(const protocol::CpuSample& record) {
+  if (!entry_) return;
+  last_running_ = path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop));
+  entry_->ledger.add({.time_ns = record.time_ns,
+                      .weight = record.weight_ns,
+                      .stack = last_running_.stack,
+                      .end = last_running_.end,
+                      .in_kernel = record.in_kernel != 0});
+  entry_->ledger.saw_cpu(record.cpu_ns, record.time_ns);
+}
+
+void RecordedSlot::take(const protocol::UnseenCpu& record) {
+  if (!entry_) return;
+  add_label(kUnsampledLabel, record.weight_ns, record.time_ns);
+  entry_->ledger.saw_cpu(record.cpu_ns, record.time_ns);
+}
+
+void RecordedSlot::take(const protocol::CallSample& record) {
+  if (watch() == nullptr) return;
+  ThreadLedger& ledger = entry_->ledger;
+  const PlacedStack place = path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop));
+  const auto add = [&](State state, std::uint64_t weight, protocol::WaitKind kind = {},
+                       std::uint64_t address = 0) {
+    if (weight == 0) return;
+    ledger.add({.time_ns = record.time_ns,
+                .weight = weight,
+                .stack = place.stack,
+                .object = process_.space.wait_object(kind, address),
+                .state = state,
+                .end = place.end});
+  };
+  // The call may have begun before the recording did.
+  const std::uint64_t waited_ns =
+      std::min(record.waited_ns, record.time_ns - std::min(record.time_ns, ledger.start_ns()));
+  ledger.saw_wait(waited_ns);
+  add(State::blocked, waited_ns - std::min(waited_ns, watch()->hand_over(record.call_id)),
+      record.kind, record.object);
+  add(State::voluntary_switches, record.voluntary_switches, record.kind, record.object);
+  add(State::runnable, record.preempted_ns);
+  add(State::involuntary_switches, record.involuntary_switches);
+  add(State::waking, record.released_ns, record.released_kind, record.released_object);
+}
+
+void RecordedSlot::add_label(std::string_view label, std::uint64_t weight_ns,
+                             std::uint64_t time_ns) {
+  entry_->ledger.add({.time_ns = time_ns,
+                      .weight = weight_ns,
+                      .stack = process_.journal.label(label),
+                      .end = StackEnd::not_walked});
+}
+
+void RecordedSlot::take_losses() {
+  const std::uint64_t before = std::exchange(lost_ns_, slot_.lost_cpu_ns);
+  if (!entry_ || lost_ns_ <= before) return;
+  const std::uint64_t now_ns = monotonic_ns();
+  add_label(kLostLabel, std::min(lost_ns_ - before, now_ns - entry_->ledger.start_ns()), now_ns);
+}
+
+void RecordedSlot::drain() {
+  if (!ring_.has_news()) return;
+  AddressSpace& space = process_.space;
+  ring_.drain([&](const RingRecord& any, std::span<const unwinder::Frame> added) {
+    std::visit(
+        [&](const auto& record) {
+          if constexpr (requires { record.stack; }) {
+            space.read_module_log(process_.header);
+            path_.keep(record.stack.kept);
+            for (const unwinder::Frame frame : added) {
+              path_.push(space.location(frame, space.logged_module(frame.module())));
+            }
+          }
+          take(record);
+        },
+        any);
+  });
+  take_losses();
+  if (ring_.is_damaged()) {
+    process_.journal.note(
+        fmt::format("'{}' overwrote the memory that it shares with us, so later samples of a "
+                    "thread are missing.",
+                    space.process().name));
+  }
+}
+
+void RecordedSlot::checkpoint(std::uint64_t now_ns) {
+  if (!entry_) return;
+  const bool has_run = entry_->ledger.has_news();
+  if (has_run) entry_->ledger.rename(thread_name(task()));
+  if (entry_->watch) entry_->watch->checkpoint(now_ns);
+  if (entry_->ledger.has_news()) entry_->ledger.write_entry();
+}
+
+}  // namespace callsift

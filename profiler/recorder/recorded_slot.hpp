@@ -1,0 +1,70 @@
+// Follows one slot of a process's shared memory, and the threads that use it one after another.
+#pragma once
+
+#include "profiler/recorder/ring_reader.hpp"
+#include "profiler/recorder/waits/thread_watch.hpp"
+
+namespace callsift {
+
+/// What all the slots of one process share.
+struct ProcessContext {
+  Journal& journal;
+  CpuCalibration& calibration;
+  AddressSpace& space;
+  const protocol::Header& header;
+  pid_t pid = 0;
+  pid_t own_pid = 0;  // differs inside a PID namespace
+  bool switches = false;
+  bool is_recording = false;
+  Books main_thread_start;  // the kernel's counts run on through `exec`
+};
+
+class RecordedSlot {
+ public:
+  RecordedSlot(ProcessContext& process, protocol::Slot& slot)
+      : process_(process), slot_(slot), ring_(slot) {}
+
+  void drain();
+  void checkpoint(std::uint64_t now_ns);
+
+  /// Opens an entry for the thread, counting from now.
+  void begin_entry();
+  /// Closes it. `is_sampled`: the thread, if it is still there, has been sampled until now.
+  void end_entry(std::uint64_t now_ns, bool is_sampled);
+
+  const protocol::Slot& slot() const { return slot_; }
+  Task task() const { return {process_.pid, tid_}; }
+  pid_t own_tid() const { return own_tid_; }
+  /// Null unless its thread's waits are being recorded.
+  ThreadWatch* watch() { return entry_ ? entry_->watch.get() : nullptr; }
+  ThreadId thread() const { return entry_ ? entry_->ledger.id() : kNone; }
+  PlacedStack last_running() const { return last_running_; }
+
+ private:
+  struct Entry {
+    ThreadLedger ledger;
+    std::unique_ptr<ThreadWatch> watch;
+  };
+
+  void open(const Books& first, std::uint64_t sampled_from_ns, std::string name);
+  void close(bool is_whole);
+  void on_thread_start(const protocol::ThreadRecord& record);
+  void take(const protocol::ThreadRecord& record);
+  void take(const protocol::CpuSample& record);
+  void take(const protocol::UnseenCpu& record);
+  void take(const protocol::CallSample& record);
+  void add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns);
+  void take_losses();
+
+  ProcessContext& process_;
+  protocol::Slot& slot_;
+  RingReader ring_;
+  StackPath path_;
+  PlacedStack last_running_;
+  std::uint64_t lost_ns_ = 0;
+  pid_t own_tid_ = 0;  // 0 while the slot has no thread
+  pid_t tid_ = 0;      // 0 also if it was gone before we could translate its number
+  std::unique_ptr<Entry> entry_;
+};
+
+}  // namespace callsift

@@ -1,0 +1,45 @@
+// Copies records out of a thread's ring and checks them. The program may overwrite the ring at any
+// moment, so nothing in it is read twice or believed.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "profiler/protocol/records.hpp"
+#include "profiler/protocol/shared_memory.hpp"
+#include "unwinder/frame.hpp"
+
+namespace callsift {
+
+using RingRecord = std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
+                                protocol::CallSample>;
+
+class RingReader {
+ public:
+  /// Gets the frames that the record adds to the stack, outermost first. A record never keeps more
+  /// frames than the stack before it had.
+  using Visit = std::function<void(const RingRecord&, std::span<const unwinder::Frame> added)>;
+
+  explicit RingReader(protocol::Slot& slot) : slot_(&slot) {}
+
+  bool has_news() const { return !damaged_ && slot_->written.load() != consumed_; }
+  /// Visits what has been written so far.
+  void drain(const Visit& visit);
+  /// Nothing more is read from a ring once it has been found to hold nonsense.
+  bool is_damaged() const { return damaged_; }
+
+ private:
+  bool read_record(protocol::RecordType type, std::span<const std::byte> bytes, const Visit& visit);
+  template <class Record>
+  bool read_as(std::span<const std::byte> bytes, const Visit& visit);
+
+  protocol::Slot* slot_;
+  std::uint64_t consumed_ = 0;
+  std::size_t depth_ = 0;
+  std::vector<unwinder::Frame> added_;
+  bool damaged_ = false;
+};
+
+}  // namespace callsift

@@ -1,0 +1,224 @@
+#include "profiler/recorder/session.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <filesystem>
+
+namespace callsift {
+namespace {
+
+using protocol::Mode;
+
+// Killing the recorder loses no more than this. With a limit on size, it is looked at sooner.
+constexpr std::uint64_t kCheckpointPeriodNs = 500'000'000;
+constexpr std::uint64_t kSizeCheckPeriodNs = 50'000'000;
+constexpr std::uint64_t kForkPatienceNs = 100'000'000;
+constexpr std::uint64_t kNever = UINT64_MAX;
+
+std::uint64_t read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_nsec;
+}
+
+template <std::size_t kSize>
+void put(std::array<char, kSize>& field, std::string_view text) {
+  text.copy(field.data(), kSize - 1);
+}
+
+// Each process costs a few descriptors, and with switches each thread two more.
+void allow_all_descriptors() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+}  // namespace
+
+Session::Session(const RecordSettings& settings, OutputFiles& files, Listener& listener,
+                 std::string preload)
+    : recording_(settings, files.file().descriptor()),
+      files_(files),
+      listener_(listener),
+      tree_(recording_, listener_.ticket()),
+      preload_(std::move(preload)),
+      run_{.stacks = settings.stacks, .switches = settings.switches} {}
+
+void Session::begin(Process root, std::uint64_t start_ns) {
+  const RecordSettings& settings = recording_.settings;
+  allow_all_descriptors();
+  root_ = std::move(root);
+  run_.command = root_.command;
+  recording_.journal.start_clock(start_ns);
+  saw_everything_ = !settings.paused && settings.delay.count() == 0 && !settings.selects_process;
+  if (settings.delay.count() != 0) {
+    start_due_ns_ = start_ns + settings.delay.count();
+  } else if (!settings.paused) {
+    set_mode(Mode::sampling, start_ns);
+  }
+}
+
+void Session::begin_with_first_caller(std::string message) {
+  is_preloaded_ = true;
+  greeting_ = std::move(message);
+}
+
+void Session::set_mode(Mode mode, std::uint64_t now_ns) {
+  Journal& journal = recording_.journal;
+  start_due_ns_.reset();
+  if (mode == tree_.mode() || is_over()) return;
+  if (tree_.mode() == Mode::sampling) {
+    recorded_ns_ += now_ns - resumed_ns_;
+    run_.duration_ns = journal.since_start(now_ns);
+  } else if (mode == Mode::sampling) {
+    if (resumed_ns_ == 0) {
+      journal.start_clock(now_ns);
+      run_.started_unix_ns =
+          static_cast<std::int64_t>(read_clock(CLOCK_REALTIME) - (monotonic_ns() - now_ns));
+    }
+    resumed_ns_ = now_ns;
+  }
+  tree_.set_mode(mode, now_ns);
+}
+
+void Session::admit(const Caller& caller) {
+  protocol::Reply reply;
+  if (is_preloaded_ && !was_entered_) {
+    begin(describe_process(caller.pid).process, monotonic_ns());
+    put(reply.message, greeting_);
+  }
+  if (!std::exchange(was_entered_, true)) files_.publish(root_.name, static_cast<pid_t>(root_.pid));
+  reply.awaits_exit = is_preloaded_ && std::cmp_equal(caller.pid, root_.pid);
+  put(reply.preload, preload_);
+  tree_.admit(caller, reply);
+  pacing_.stir(monotonic_ns());
+}
+
+void Session::control(const Caller& caller) {
+  const bool starts = caller.request.kind == protocol::Request::Kind::start;
+  saw_everything_ = saw_everything_ && starts;
+  set_mode(starts ? Mode::sampling : Mode::paused, monotonic_ns());
+  checkpoint(monotonic_ns());
+  protocol::Reply reply;
+  put(reply.message, std::filesystem::absolute(files_.recording()).string());
+  caller.answer(reply);
+}
+
+void Session::answer(Caller caller) {
+  using Kind = protocol::Request::Kind;
+  if (caller.request.kind == Kind::join) {
+    admit(caller);
+  } else if (caller.request.kind == Kind::finish) {
+    if (std::cmp_equal(caller.pid, root_.pid)) leaver_ = std::move(caller);
+  } else if (was_entered_) {
+    control(caller);
+  }
+}
+
+std::uint64_t Session::next_change_ns() const {
+  const auto& duration = recording_.settings.duration;
+  if (tree_.mode() != Mode::sampling) return start_due_ns_.value_or(kNever);
+  return duration ? resumed_ns_ + duration->count() - recorded_ns_ : kNever;
+}
+
+void Session::keep_time() {
+  const std::uint64_t now_ns = monotonic_ns();
+  if (now_ns >= next_change_ns()) {
+    saw_everything_ = false;
+    set_mode(tree_.mode() == Mode::sampling ? Mode::finished : Mode::sampling, now_ns);
+  }
+  if (now_ns >= pacing_.due_ns()) {
+    const bool observes = run_.switches && tree_.mode() == Mode::sampling;
+    tree_.drain();
+    const std::uint64_t cpu_ns = observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
+    if (observes && tree_.observe()) pacing_.stir(now_ns);
+    pacing_.after_round(monotonic_ns(), observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_ns : 0,
+                        observes);
+  }
+  if (now_ns >= checkpoint_due_ns_ && was_entered_) checkpoint(now_ns);
+}
+
+bool Session::serve(int descriptor) {
+  std::vector<pollfd> watched{{descriptor, POLLIN}};
+  listener_.add_descriptors(watched);
+  const std::size_t first_process = watched.size();
+  tree_.add_descriptors(watched);
+  const std::uint64_t due_ns = std::min(pacing_.due_ns(), next_change_ns());
+  const auto patience = static_cast<long>(due_ns - std::min(due_ns, monotonic_ns()));
+  const timespec timeout{patience / 1'000'000'000, patience % 1'000'000'000};
+  if (ppoll(watched.data(), watched.size(), &timeout, nullptr) > 0) {
+    tree_.retire_ended(std::span(watched).subspan(first_process));
+    for (Caller& caller : listener_.take_callers()) answer(std::move(caller));
+  }
+  keep_time();
+  return watched.front().revents != 0;
+}
+
+void Session::checkpoint(std::uint64_t now_ns) {
+  const std::optional<std::uint64_t>& max_size = recording_.settings.max_size;
+  Journal& journal = recording_.journal;
+  checkpoint_due_ns_ = now_ns + (max_size ? kSizeCheckPeriodNs : kCheckpointPeriodNs);
+  tree_.checkpoint(now_ns);
+  if (tree_.mode() == Mode::sampling) run_.duration_ns = journal.since_start(now_ns);
+  run_.frequency_hz = tree_.frequency_hz();
+  run_.cost = tree_.cost();
+  run_.cost.recorder_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+  journal.writer().update(run_);
+  try {
+    journal.writer().flush();
+    failure_.clear();
+    // The last quarter is for the threads' last entries, and the names.
+    if (!max_size || is_over() || file_size(files_.file().handle()) < *max_size / 4 * 3) return;
+    journal.note("Recording stopped early, as the file neared --max-size.");
+  } catch (const std::system_error& error) {
+    failure_ = fmt::format("Recording stopped early, as '{}' could not be written: {}.",
+                           files_.recording().string(), error.code().message());
+    journal.note(failure_);
+  }
+  saw_everything_ = false;
+  set_mode(Mode::finished, now_ns);
+}
+
+void Session::note_survivors() {
+  const std::uint64_t deadline_ns = monotonic_ns() + kForkPatienceNs;
+  while (tree_.expects_children() && monotonic_ns() < deadline_ns) serve(-1);
+  std::vector<std::string> survivors;
+  for (const Process& process : tree_.living()) {
+    if (process.pid == root_.pid) continue;
+    survivors.push_back(fmt::format("{} ({})", process.name, process.pid));
+  }
+  if (survivors.empty()) return;
+  const bool are_many = survivors.size() > 5;
+  survivors.resize(std::min<std::size_t>(survivors.size(), 5));
+  recording_.journal.note(fmt::format(
+      "The program left children running, unharmed and no longer sampled: {}{}. `callsift record "
+      "--wait-children` follows them to their end.",
+      fmt::join(survivors, ", "), are_many ? " and others" : ""));
+}
+
+void Session::end(const Ending& ending) {
+  Journal& journal = recording_.journal;
+  const bool ended_early = is_over();
+  if (!ended_early) {
+    const bool was_sampling = tree_.mode() == Mode::sampling;
+    note_survivors();
+    set_mode(Mode::finished, monotonic_ns());
+    if (was_sampling) run_.duration_ns = journal.since_start(ending.time_ns);
+  }
+  if (resumed_ns_ == 0) {
+    journal.note(
+        "Nothing was recorded: the program ended before --delay did, or before `callsift control "
+        "PID start`.");
+  } else if (!tree_.has_selected_any()) {
+    journal.note("Nothing was recorded: no process had a name that --only matches.");
+  }
+  recording_.calibration.settle_run(saw_everything_ ? ending.tree_cpu_ns : 0, ending.time_ns);
+  run_.exit_status = ending.exit_status;
+  run_.finished = true;
+  checkpoint(ending.time_ns);
+  listener_.close();
+}
+
+}  // namespace callsift

@@ -1,0 +1,76 @@
+// One recording from start to end, whoever started the program: answers callers, drains on time,
+// keeps the file fresh, and starts and stops as it was told to.
+#pragma once
+
+#include "profiler/recorder/output_files.hpp"
+#include "profiler/recorder/pacing.hpp"
+#include "profiler/recorder/process_tree.hpp"
+
+namespace callsift {
+
+/// How the program ended, as far as is known.
+struct Ending {
+  std::uint64_t time_ns = 0;
+  std::optional<int> exit_status;
+  std::uint64_t tree_cpu_ns = 0;
+};
+
+class Session {
+ public:
+  /// `preload` is how LD_PRELOAD is to name the agent.
+  Session(const RecordSettings& settings, OutputFiles& files, Listener& listener,
+          std::string preload);
+
+  /// `root` is the program, which began at `start_ns`.
+  void begin(Process root, std::uint64_t start_ns);
+  /// Under a bare preload: the first caller is the program, and is told `message`.
+  void begin_with_first_caller(std::string message);
+
+  /// Waits until there is work or `descriptor` is readable, and does the work. True for the latter.
+  bool serve(int descriptor);
+
+  /// Whether a limit or a failure has ended the recording.
+  bool is_over() const { return tree_.mode() == protocol::Mode::finished; }
+  bool was_entered() const { return was_entered_; }
+  bool has_root() const { return tree_.contains(static_cast<pid_t>(root_.pid)); }
+  /// The preloaded program, once it is exiting and waits for the files.
+  const std::optional<Caller>& leaver() const { return leaver_; }
+
+  /// Stops sampling and completes the file, except for its names.
+  void end(const Ending& ending);
+
+  RecordingContext& recording() { return recording_; }
+  /// A sentence on why the file is not whole, or empty.
+  const std::string& failure() const { return failure_; }
+
+ private:
+  void answer(Caller caller);
+  void admit(const Caller& caller);
+  void control(const Caller& caller);
+  void set_mode(protocol::Mode mode, std::uint64_t now_ns);
+  std::uint64_t next_change_ns() const;
+  void keep_time();
+  void checkpoint(std::uint64_t now_ns);
+  void note_survivors();
+
+  RecordingContext recording_;
+  OutputFiles& files_;
+  Listener& listener_;
+  ProcessTree tree_;
+  Pacing pacing_;
+  std::string preload_;
+  std::string greeting_;
+  std::string failure_;
+  Process root_;
+  Run run_;
+  std::optional<Caller> leaver_;
+  bool is_preloaded_ = false;
+  bool was_entered_ = false;
+  bool saw_everything_ = true;
+  std::uint64_t checkpoint_due_ns_ = 0;
+  std::optional<std::uint64_t> start_due_ns_;
+  std::uint64_t resumed_ns_ = 0;
+  std::uint64_t recorded_ns_ = 0;  // before that
+};
+
+}  // namespace callsift

@@ -1,0 +1,121 @@
+#include "profiler/recorder/thread_ledger.hpp"
+
+namespace callsift {
+namespace {
+
+std::uint64_t excess(std::uint64_t value, std::uint64_t over) {
+  return value - std::min(value, over);
+}
+
+void raise(std::uint64_t& value, std::uint64_t to) { value = std::max(value, to); }
+
+}  // namespace
+
+std::optional<Books> read_books(Task task) {
+  const std::optional<Schedule> schedule = read_schedule(open_task_file(task, "schedstat"));
+  const std::uint64_t time_ns = monotonic_ns();
+  const std::string status = read_task_file(task, "status");
+  if (!schedule || status.empty()) return std::nullopt;
+  return Books{time_ns, schedule->running_ns, schedule->runnable_ns,
+               status_number(status, "voluntary_ctxt_switches"),
+               status_number(status, "nonvoluntary_ctxt_switches")};
+}
+
+ThreadLedger::ThreadLedger(Journal& journal, Thread thread, const Books& first,
+                           std::uint64_t sampled_from_ns)
+    : journal_(journal),
+      thread_(std::move(thread)),
+      first_(first),
+      reading_(first),
+      end_ns_(first.time_ns),
+      cpu_ns_(sampled_from_ns),
+      sampled_from_ns_(sampled_from_ns) {
+  thread_.start_ns = thread_.end_ns = journal.since_start(first.time_ns);
+  id_ = journal.writer().add(thread_);
+}
+
+void ThreadLedger::add(Sample sample) {
+  if (sample.weight == 0) return;
+  sample.thread = id_;
+  placed_.at(static_cast<std::size_t>(sample.state)) += sample.weight;
+  journal_.add(sample);
+  has_news_ = true;
+}
+
+void ThreadLedger::saw_cpu(std::uint64_t cpu_ns, std::uint64_t time_ns) {
+  raise(cpu_ns_, cpu_ns);
+  extend_life(time_ns);
+}
+
+void ThreadLedger::saw_schedule(const Schedule& schedule, std::uint64_t time_ns) {
+  has_news_ = has_news_ || schedule.running_ns != reading_.running_ns;
+  reading_.time_ns = time_ns;
+  raise(reading_.running_ns, schedule.running_ns);
+  raise(reading_.runnable_ns, schedule.runnable_ns);
+  waited_since_reading_ns_ = 0;
+  saw_cpu(schedule.running_ns, time_ns);
+}
+
+void ThreadLedger::saw_books(const Books& books) {
+  saw_schedule({books.running_ns, books.runnable_ns}, books.time_ns);
+  raise(reading_.voluntary_switches, books.voluntary_switches);
+  raise(reading_.involuntary_switches, books.involuntary_switches);
+}
+
+void ThreadLedger::saw_exit(const protocol::ThreadCounts& counts, bool was_blocked) {
+  const auto off_cpu_since = [&](const Books& books) {
+    return excess(excess(counts.time_ns, books.time_ns), excess(counts.cpu_ns, books.running_ns));
+  };
+  std::uint64_t runnable_ns = reading_.runnable_ns;
+  if (counts.voluntary_switches == first_.voluntary_switches) {
+    runnable_ns = first_.runnable_ns + off_cpu_since(first_);
+  } else if (!was_blocked && counts.involuntary_switches > reading_.involuntary_switches) {
+    runnable_ns += excess(off_cpu_since(reading_), waited_since_reading_ns_);
+  }
+  saw_books({counts.time_ns, counts.cpu_ns, runnable_ns, counts.voluntary_switches,
+             counts.involuntary_switches});
+}
+
+void ThreadLedger::rename(std::string name) {
+  if (!name.empty()) thread_.name = std::move(name);
+}
+
+void ThreadLedger::write_entry() {
+  thread_.end_ns = journal_.since_start(end_ns_);
+  thread_.running_ns = excess(cpu_ns_, first_.running_ns);
+  thread_.runnable_ns = reading_.runnable_ns - first_.runnable_ns;
+  thread_.voluntary_switches = reading_.voluntary_switches - first_.voluntary_switches;
+  thread_.involuntary_switches = reading_.involuntary_switches - first_.involuntary_switches;
+  journal_.writer().update(id_, thread_);
+  has_news_ = false;
+}
+
+// Too much is scaled down: a timed wait includes the wait for a CPU that follows it. Too little is
+// never scaled up, since the rest may have been spent anywhere.
+void ThreadLedger::settle(State state, std::uint64_t counted) {
+  const std::uint64_t placed = placed_.at(static_cast<std::size_t>(state));
+  if (placed > counted) {
+    journal_.writer().scale(id_, state, static_cast<double>(counted) / static_cast<double>(placed));
+  } else if (placed < counted) {
+    add({.time_ns = end_ns_,
+         .weight = counted - placed,
+         .stack = journal_.label(kUnplacedLabel),
+         .count = 0,
+         .state = state,
+         .end = StackEnd::not_walked});
+  }
+}
+
+void ThreadLedger::close(CpuCalibration& calibration, bool is_whole, bool switches) {
+  write_entry();
+  const std::uint64_t sampled_ns = placed_[static_cast<std::size_t>(State::running)];
+  calibration.settle_thread(id_, {sampled_ns, cpu_ns_ - sampled_from_ns_}, is_whole, end_ns_);
+  if (!switches) return;
+  const std::uint64_t life_ns = thread_.end_ns - thread_.start_ns;
+  settle(State::blocked, excess(life_ns, thread_.running_ns + thread_.runnable_ns));
+  settle(State::runnable, thread_.runnable_ns);
+  settle(State::voluntary_switches, thread_.voluntary_switches);
+  settle(State::involuntary_switches, thread_.involuntary_switches);
+}
+
+}  // namespace callsift

@@ -1,0 +1,67 @@
+// One thread's entry in the recording. Keeps the kernel's counts beside what the samples have
+// placed, and at the end makes the two agree.
+#pragma once
+
+#include <array>
+
+#include "profiler/protocol/records.hpp"
+#include "profiler/recorder/cpu_calibration.hpp"
+#include "profiler/recorder/proc_files.hpp"
+
+namespace callsift {
+
+/// What the kernel has counted for a thread since it was born, at one moment.
+struct Books {
+  std::uint64_t time_ns = 0;
+  std::uint64_t running_ns = 0;
+  std::uint64_t runnable_ns = 0;
+  std::uint64_t voluntary_switches = 0;
+  std::uint64_t involuntary_switches = 0;
+};
+
+std::optional<Books> read_books(Task task);
+
+class ThreadLedger {
+ public:
+  /// The entry counts from `first`. Sampling began when the CPU clock read `sampled_from_ns`.
+  ThreadLedger(Journal& journal, Thread thread, const Books& first, std::uint64_t sampled_from_ns);
+
+  ThreadId id() const { return id_; }
+  std::uint64_t start_ns() const { return first_.time_ns; }
+  bool has_news() const { return has_news_; }
+
+  /// Leaves out a sample without weight.
+  void add(Sample sample);
+  /// A wrapper timed this much waiting.
+  void saw_wait(std::uint64_t waited_ns) { waited_since_reading_ns_ += waited_ns; }
+
+  void saw_cpu(std::uint64_t cpu_ns, std::uint64_t time_ns);
+  void saw_schedule(const Schedule& schedule, std::uint64_t time_ns);
+  void saw_books(const Books& books);
+  /// The agent cannot read how long the thread was runnable, so the time off the CPU since the last
+  /// reading is divided by what else is known of it.
+  void saw_exit(const protocol::ThreadCounts& counts, bool was_blocked);
+  void extend_life(std::uint64_t time_ns) { end_ns_ = std::max(end_ns_, time_ns); }
+  void rename(std::string name);
+
+  void write_entry();
+  /// `is_whole` says that the last counts are those at the end of the sampling.
+  void close(CpuCalibration& calibration, bool is_whole, bool switches);
+
+ private:
+  void settle(State state, std::uint64_t counted);
+
+  Journal& journal_;
+  Thread thread_;
+  ThreadId id_;
+  Books first_;
+  Books reading_;
+  std::uint64_t end_ns_;
+  std::uint64_t cpu_ns_;
+  std::uint64_t sampled_from_ns_;
+  std::uint64_t waited_since_reading_ns_ = 0;
+  std::array<std::uint64_t, static_cast<std::size_t>(State::holding) + 1> placed_{};
+  bool has_news_ = true;
+};
+
+}  // namespace callsift

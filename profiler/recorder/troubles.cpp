@@ -1,0 +1,68 @@
+#include "profiler/recorder/troubles.hpp"
+
+#include <fmt/core.h>
+
+namespace callsift {
+
+std::string describe(protocol::Trouble trouble, std::string_view process) {
+  using enum protocol::Trouble;
+  switch (trouble) {
+    case no_libunwind:
+      return fmt::format(
+          "'{}' has no stacks, since it could not load libunwind. Install libunwind8.", process);
+    case unknown_libunwind:
+      return "This libunwind keeps its rules in a way that we do not know, so each stack took far "
+             "longer to walk.";
+    case thread_without_slot:
+      return fmt::format(
+          "Some threads of '{}' were not sampled: it had more than {} at once, or no memory left.",
+          process, protocol::kMaxSlots);
+    case thread_without_timer:
+      return fmt::format(
+          "Some threads of '{}' were not sampled, since the kernel refused them a timer. Raise the "
+          "limit on pending signals (ulimit -i).",
+          process);
+    case too_many_modules:
+      return fmt::format("'{}' loaded more than {} libraries. Code in later ones has no name.",
+                         process, protocol::kMaxModules);
+    case thinned:
+    case count:
+      break;
+  }
+  return fmt::format(
+      "Sampling took over a twentieth of a thread's time in '{}', so it was thinned out. The "
+      "samples that were kept weigh more.",
+      process);
+}
+
+std::string describe(protocol::Obstacle obstacle, std::string_view program) {
+  const auto because = [&](std::string_view reason) {
+    return fmt::format("'{}' was not profiled: {}.", program, reason);
+  };
+  using enum protocol::Obstacle;
+  switch (obstacle) {
+    case static_link:
+      return because(
+          "it is statically linked, so no library can be preloaded into it. Link it dynamically "
+          "(for Go, with cgo)");
+    case raised_privileges:
+      return because(
+          "it is set-user-ID or set-group-ID, so the loader ignores LD_PRELOAD. Profile a copy "
+          "without that bit, or run callsift as its owner");
+    case other_architecture:
+      return because("it is a 32-bit program, or one for another processor. Build it for x86-64");
+    case other_libc:
+      return because("it uses musl. Build it against glibc 2.36 or later");
+    case agent_out_of_reach:
+      return because(
+          "it cannot read libcallsift.so, being under another user or another root folder. "
+          "Install callsift where it can");
+    case none:
+      break;
+  }
+  return because(
+      "libcallsift.so never reported from inside it. It may have ended while it was loading, have "
+      "file capabilities or a glibc before 2.36, or be denied local sockets");
+}
+
+}  // namespace callsift

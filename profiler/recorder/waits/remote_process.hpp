@@ -1,0 +1,54 @@
+// Shows the unwinder another process: its memory through /proc, and its modules from its maps.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "profiler/recorder/address_space.hpp"
+#include "profiler/recorder/proc_files.hpp"
+#include "unwinder/loaded_elf.hpp"
+
+namespace callsift {
+
+class RemoteProcess final : public unwinder::Target {
+ public:
+  /// The memory stays readable even if the process later gives up its privileges.
+  RemoteProcess(AddressSpace& space, pid_t pid);
+
+  bool is_readable() const { return static_cast<bool>(memory_); }
+  /// Forgets what was read before. `task` is any thread that is alive.
+  void begin_look(Task task);
+
+  bool read(std::uint64_t address, std::uint64_t& word) override;
+  const unwinder::CodeModule* module_at(std::uint64_t address) override;
+
+  /// Null for a frame outside every module.
+  MappedModule* module_of(unwinder::Frame frame);
+
+ private:
+  struct Known : unwinder::CodeModule {
+    unwinder::LoadedElf elf;
+    std::vector<std::uint8_t> build_id;
+    MappedModule* mapped = nullptr;
+    std::uint64_t checked_in_look = 0;
+    bool is_gone = false;
+  };
+  using Page = std::array<std::byte, protocol::kPageSize>;
+
+  const Page* page_at(std::uint64_t address);
+  std::vector<std::uint8_t> build_id_of(const unwinder::LoadedElf& elf);
+  const MapsLine* mapping_at(std::uint64_t address);
+  const Known* discover(std::uint64_t address);
+
+  AddressSpace& space_;
+  Task task_;
+  Descriptor memory_;
+  std::uint64_t look_ = 0;
+  std::unordered_map<std::uint64_t, Page> pages_;
+  std::deque<Known> modules_;
+  std::vector<MapsLine> maps_;
+  std::uint64_t maps_read_in_look_ = 0;
+  std::uint64_t maps_read_ns_ = 0;
+};
+
+}  // namespace callsift

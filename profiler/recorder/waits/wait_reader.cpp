@@ -1,0 +1,148 @@
+#include "profiler/recorder/waits/wait_reader.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "profiler/recorder/waits/frame_base.hpp"
+#include "unwinder/x86_64/decoder.hpp"
+
+namespace callsift {
+namespace {
+
+using unwinder::Frame;
+
+// Innermost first. The recorder walks one stack at a time.
+std::array<Frame, protocol::kMaxFrames> frames;
+
+bool has_libunwind() {
+  static const bool attached =
+      unwinder::attach_libunwind(dlopen(unwinder::kLibunwindName, RTLD_NOW | RTLD_LOCAL));
+  return attached;
+}
+
+// A call's number and six arguments, or -1 for a fault; then rsp and rip. None while it runs.
+std::vector<std::uint64_t> numbers_in(char* text) {
+  std::vector<std::uint64_t> numbers;
+  for (char* next = text;; text = next) {
+    const std::uint64_t number = std::strtoull(text, &next, 0);
+    if (next == text) return numbers;
+    numbers.push_back(number);
+  }
+}
+
+bool is_futex_wait(const std::vector<std::uint64_t>& call) {
+  const auto operation = static_cast<int>(call[2]) & FUTEX_CMD_MASK;
+  return call[0] == SYS_futex &&
+         (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI);
+}
+
+bool is_openmp(const MappedModule* module) {
+  return module != nullptr && module->file != nullptr &&
+         std::ranges::any_of(std::array{"/libgomp", "/libomp", "/libiomp"}, [&](const char* name) {
+           return module->file->module.path.find(name) != std::string::npos;
+         });
+}
+
+}  // namespace
+
+WaitReader::WaitReader(Journal& journal, AddressSpace& space, const protocol::Header& header,
+                       bool stacks)
+    : journal_(journal),
+      space_(space),
+      header_(header),
+      stacks_(stacks),
+      process_(space, static_cast<pid_t>(space.process().pid)) {}
+
+void WaitReader::complain(int error) {
+  journal_.note(fmt::format(
+      "Waits of '{}' outside the C library's usual calls have no stacks: the system does not let "
+      "us look at the process ({}). That needs the same user, a dumpable process, and "
+      "kernel.yama.ptrace_scope at 1 or less.",
+      space_.process().name, std::generic_category().message(error)));
+}
+
+unwinder::Walk WaitReader::walk(std::uint64_t stack_pointer, std::uint64_t instruction) {
+  unwinder::Registers registers;
+  registers.set(unwinder::kRsp, stack_pointer);
+  registers.set(unwinder::kRip, instruction);
+  if (!stacks_ || !has_libunwind()) {
+    frames[0] = innermost_frame(process_, registers);
+    return {1, unwinder::Stop::not_walked};
+  }
+  if (!rules_) rules_ = std::make_unique<unwinder::RuleCache>();
+  process_.fiber_root = header_.fiber_root;
+  return walk_without_frame_base(process_, *rules_, registers, frames);
+}
+
+Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id) {
+  std::span<Frame> shown(frames.data(), walk.depth);
+  if (call_id != 0) {
+    // End in the wrapped function, as the wrapper's own stack will. The agent also has a frame at
+    // the root of each thread, but a wrapper's is close to the top.
+    const auto near_top = shown.first(std::min<std::size_t>(shown.size(), 8));
+    const auto wrapper = std::ranges::find_if(near_top, [&](Frame frame) {
+      const MappedModule* module = process_.module_of(frame);
+      return module != nullptr && module->file == nullptr;
+    });
+    if (wrapper != near_top.end()) {
+      shown = shown.subspan(wrapper - near_top.begin());
+    } else if (walk.stop == unwinder::Stop::root) {
+      call_id = 0;  // a `longjmp` has left that call
+    }
+  }
+  if (call_id != 0) {
+    unwinder::Registers entering;
+    entering.set(unwinder::kRip, wrapped_function);
+    shown.front() = innermost_frame(process_, entering);
+  }
+  Wait wait{.call_id = call_id};
+  StackPath path;
+  for (std::size_t index = shown.size(); index-- > 0;) {
+    MappedModule* module = process_.module_of(shown[index]);
+    path.push(space_.location(shown[index], module));
+    if (index < 3) wait.in_openmp = wait.in_openmp || is_openmp(module);
+  }
+  wait.place = path.enter(journal_, static_cast<StackEnd>(walk.stop));
+  return wait;
+}
+
+Sighting WaitReader::look(Task task, const Descriptor& system_call, const protocol::Slot& slot) {
+  std::array<char, 256> text{};
+  const bool is_open = system_call && process_.is_readable();
+  if (!is_open || pread(system_call.get(), text.data(), text.size() - 1, 0) < 0) {
+    const int error = is_open ? errno : EACCES;
+    if (error != ESRCH) complain(error);
+    return {};
+  }
+  const std::vector<std::uint64_t> call = numbers_in(text.data());
+  if (call.size() < 3 || call.back() == 0) return {};
+  const std::uint64_t call_id = slot.call_id;
+  if (call_id > __builtin_ia32_rdtsc()) return {Sighting::Kind::in_short_call};
+
+  process_.begin_look(task);
+  Wait wait = place(walk(call.end()[-2], call.back()), slot.call_function, call_id);
+  if (wait.call_id != 0) {
+    wait.kind = static_cast<protocol::WaitKind>(slot.call_kind.load());
+    wait.address = slot.call_object;
+  } else if (is_futex_wait(call)) {
+    wait.kind = protocol::WaitKind::futex;
+    wait.address = call[1];
+  }
+  wait.object = space_.wait_object(wait.kind, wait.address);
+  return {Sighting::Kind::waiting, wait};
+}
+
+pid_t WaitReader::owner_of(Task task, std::uint64_t mutex) {
+  process_.begin_look(task);
+  std::uint64_t word = 0;
+  process_.read(mutex + offsetof(pthread_mutex_t, __data.__owner), word);
+  return static_cast<pid_t>(word);
+}
+
+}  // namespace callsift
