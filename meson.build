@@ -32,6 +32,8 @@ agent = shared_library('callsift', agent_sources,
   kwargs: agent_settings,
   install: true)
 
+subdir('manual')
+
 if get_option('tests')
   subdir('tests')
 endif

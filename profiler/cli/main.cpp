@@ -22,7 +22,7 @@ constexpr std::array kCommands = {
     Command{"record", "run a program and profile it", run_record},
     Command{"control", "start or stop a recording that is under way", run_control},
     Command{"report", "show where a recording's time went", run_report},
-    Command{"export", "convert a recording for KCachegrind or a flame graph", run_export},
+    Command{"export", "write a recording as a web page, or for another tool", run_export},
 };
 
 constexpr int kFailureStatus = 2;
