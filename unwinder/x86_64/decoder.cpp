@@ -19,7 +19,7 @@ callsift_known_rules:
   nop
   .cfi_def_cfa %rbp, 16
   .cfi_offset %rbp, -16
-  .cfi_restore %rbx
+  .cfi_same_value %rbx
   nop
   .cfi_undefined %rip
   nop
