@@ -11,6 +11,7 @@ symbolizer_libraries = [
 symbolizer = declare_dependency(
   include_directories: root,
   link_with: static_library('symbolizer',
+    'build_facts.cpp',
     'debuginfod.cpp',
     'demangle.cpp',
     'file_search.cpp',

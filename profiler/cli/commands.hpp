@@ -23,5 +23,6 @@ int run_serve_preloaded(const std::vector<std::string>& words);
 int run_control(const std::vector<std::string>& words);
 int run_report(const std::vector<std::string>& words);
 int run_export(const std::vector<std::string>& words);
+int run_stat(const std::vector<std::string>& words);
 
 }  // namespace callsift

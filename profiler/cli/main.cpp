@@ -23,6 +23,7 @@ constexpr std::array kCommands = {
     Command{"control", "start or stop a recording that is under way", run_control},
     Command{"report", "show where a recording's time went", run_report},
     Command{"export", "write a recording as a web page, or for another tool", run_export},
+    Command{"stat", "time repeated runs of a program, or compare two", run_stat},
 };
 
 constexpr int kFailureStatus = 2;

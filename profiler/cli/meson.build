@@ -1,10 +1,12 @@
-cli_libraries = [analysis, recorder, fmt, json, dependency('boost', modules: ['program_options'])]
+cli_libraries = [analysis, recorder, runs, fmt, json,
+  dependency('boost', modules: ['program_options'])]
 
 cli = declare_dependency(
   link_with: static_library('cli',
     'arguments.cpp',
     'control.cpp',
     'export.cpp',
+    'measurement_verdict.cpp',
     'profile_input.cpp',
     'record.cpp',
     'record_flags.cpp',
@@ -13,6 +15,11 @@ cli = declare_dependency(
     'report_json.cpp',
     'report_threads.cpp',
     'run_facts.cpp',
+    'series_flags.cpp',
+    'series_json.cpp',
+    'series_output.cpp',
+    'stat.cpp',
+    'stat_text.cpp',
     'summary.cpp',
     'terminal.cpp',
     'text_table.cpp',

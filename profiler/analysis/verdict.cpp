@@ -1,0 +1,109 @@
+#include "profiler/analysis/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace callsift {
+namespace {
+
+constexpr double kShortestWatchS = 0.25;  // the kernel counts CPU time in hundredths of a second
+constexpr double kBusyShare = 0.6;
+constexpr double kCompetingShare = 0.15;  // enough to matter where no CPU is left idle
+constexpr double kFullShare = 0.1;
+constexpr double kNoticeableShare = 0.05;
+constexpr double kLostShare = 0.01;
+constexpr double kFewSamples = 100;     // a share is then uncertain by up to 10 points
+constexpr double kEnoughSamples = 400;  // and then by 5
+
+std::vector<std::string> disturbances(const Conditions& seen) {
+  std::vector<std::string> found;
+  if (seen.elapsed_s >= kShortestWatchS) {
+    if (seen.others_share >= kBusyShare ||
+        (seen.others_share >= kCompetingShare && seen.idle_share < kFullShare)) {
+      found.push_back(fmt::format("the machine was busy (other processes took {:.0f}% of the CPUs)",
+                                  100 * seen.others_share));
+    }
+    if (seen.stolen_share >= kNoticeableShare) {
+      found.push_back(fmt::format("{:.0f}% of the CPU time was stolen by the hypervisor",
+                                  100 * seen.stolen_share));
+    }
+  }
+  if (seen.throttled_s > kLostShare * seen.elapsed_s) {
+    found.push_back(
+        fmt::format("the cgroup's CPU limit throttled it for {:.2f} s", seen.throttled_s));
+  }
+  if (!seen.invariant_counter) found.emplace_back("the time-stamp counter is not invariant");
+  return found;
+}
+
+struct SampleTotals {
+  double samples = 0;
+  double weight = 0;
+  double lost_weight = 0;
+  double truncated = 0;
+};
+
+SampleTotals cpu_totals(const Profile& profile) {
+  SampleTotals totals;
+  for (const Sample& sample : profile.samples) {
+    if (sample.state != State::running) continue;
+    totals.weight += static_cast<double>(sample.weight);
+    if (profile.locations[profile.stacks[sample.stack].location].label == kLostLabel) {
+      totals.lost_weight += static_cast<double>(sample.weight);
+      continue;
+    }
+    totals.samples += sample.count;
+    if (sample.end > StackEnd::not_walked) totals.truncated += sample.count;
+  }
+  return totals;
+}
+
+}  // namespace
+
+std::vector<std::string> judge_conditions(const Conditions& conditions) {
+  // Beside an emulator, nothing else matters. Until its `exec`, a child shows callsift's own.
+  if (!conditions.emulator.empty() && conditions.emulator != conditions.own_emulator) {
+    return {fmt::format(
+        "The program ran under an emulator ({}), so its timings say nothing about real hardware.",
+        conditions.emulator)};
+  }
+  if (!conditions.own_emulator.empty()) {
+    return {fmt::format(
+        "callsift itself runs under an emulator ({}), so timings say nothing about real hardware.",
+        conditions.own_emulator)};
+  }
+  const std::vector<std::string> found = disturbances(conditions);
+  if (found.empty()) return {};
+  return {fmt::format("Timings may be off: {}.", fmt::join(found, "; "))};
+}
+
+std::vector<std::string> judge_samples(const Profile& profile) {
+  const SampleTotals totals = cpu_totals(profile);
+  std::vector<std::string> notes;
+  const double cpu_s = totals.weight / 1e9;
+  // A program that waited, and was recorded for its waits, is not short of CPU samples.
+  const bool about_waits =
+      profile.run.switches && totals.weight < static_cast<double>(profile.run.duration_ns) / 2;
+  if (totals.samples > 0 && totals.samples < kFewSamples && !about_waits) {
+    const double rate = profile.run.frequency_hz > 0 ? profile.run.frequency_hz
+                                                     : totals.samples / std::max(cpu_s, 1e-9);
+    notes.push_back(fmt::format(
+        "Too few samples ({:.0f}): a share may be off by {:.0f} points. Run for {:.3g} s of CPU "
+        "time, or raise -F.",
+        totals.samples, 100 / std::sqrt(totals.samples), kEnoughSamples / rate));
+  }
+  if (totals.lost_weight > kLostShare * totals.weight) {
+    notes.push_back(fmt::format(
+        "Samples for {:.0f}% of the CPU time were lost, as the recorder fell behind. Lower -F.",
+        100 * totals.lost_weight / totals.weight));
+  }
+  if (totals.truncated > kNoticeableShare * totals.samples && totals.truncated > 1) {
+    notes.push_back(fmt::format(
+        "{:.0f}% of the stacks are truncated, so the totals of outer functions are too low.",
+        100 * totals.truncated / totals.samples));
+  }
+  return notes;
+}
+
+}  // namespace callsift

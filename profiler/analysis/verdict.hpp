@@ -1,0 +1,29 @@
+// The verdict on a measurement: sentences on why its numbers may mislead. A sound one gets none.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/profile.hpp"
+
+namespace callsift {
+
+/// What went on round the program while it was measured.
+struct Conditions {
+  std::string emulator;      // that the program ran under
+  std::string own_emulator;  // that callsift itself runs under
+  double elapsed_s = 0;
+  // Shares of the time of the CPUs that the program may use.
+  double others_share = 0;
+  double idle_share = 1;
+  double stolen_share = 0;
+  double throttled_s = 0;
+  bool invariant_counter = true;
+};
+
+std::vector<std::string> judge_conditions(const Conditions& conditions);
+
+/// Too few samples, lost samples and truncated stacks.
+std::vector<std::string> judge_samples(const Profile& profile);
+
+}  // namespace callsift

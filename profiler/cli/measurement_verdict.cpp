@@ -1,0 +1,87 @@
+#include "profiler/cli/measurement_verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <span>
+
+#include "formats/printable.hpp"
+#include "formats/stack_tree.hpp"
+#include "profiler/analysis/emulators.hpp"
+#include "symbolizer/build_facts.hpp"
+
+namespace callsift {
+namespace {
+
+constexpr double kHotShare = 0.25;
+constexpr double kWorthOpeningShare = 0.1;
+constexpr std::uint64_t kFewestSamples = 10;
+constexpr std::string_view kOptimiseAdvice = "Build with -O2 -g to measure what you would ship.";
+
+struct ModuleHeat {
+  std::vector<std::uint64_t> addresses;
+  std::vector<double> shares;  // of the CPU time, at each address
+  double share = 0;
+};
+
+std::map<ModuleId, ModuleHeat> heat_by_module(const Profile& profile) {
+  const TreeCosts costs = tree_costs(profile, Metric::cpu);
+  std::map<ModuleId, ModuleHeat> heat;
+  if (costs.whole.samples < kFewestSamples) return heat;
+  for (StackId stack = 0; stack < profile.stacks.size(); ++stack) {
+    const Location& location = profile.locations[profile.stacks[stack].location];
+    if (costs.self[stack].amount == 0 || location.module == kNone) continue;
+    ModuleHeat& module = heat[location.module];
+    module.addresses.push_back(location.address);
+    module.shares.push_back(static_cast<double>(costs.self[stack].amount) /
+                            static_cast<double>(costs.whole.amount));
+    module.share += module.shares.back();
+  }
+  return heat;
+}
+
+std::optional<std::string> judge_hot_code(const Profile& profile,
+                                          const symbolizer::Options& options) {
+  double total = 0;
+  std::pair<double, std::string_view> worst;
+  for (const auto& [id, heat] : heat_by_module(profile)) {
+    const Module& module = profile.modules[id];
+    // The system's libraries are optimised, and their debug files are slow to open.
+    const bool from_system = module.path.starts_with("/usr/lib") || module.path.starts_with("/lib");
+    if (heat.share < kWorthOpeningShare || from_system || !module.image.empty()) continue;
+    const std::vector<bool> unoptimised = symbolizer::unoptimised_at(
+        {module.path, module.build_id, module.file_size, module.modified_ns}, heat.addresses,
+        options);
+    double share = 0;
+    for (std::size_t i = 0; i < unoptimised.size(); ++i)
+      share += unoptimised[i] ? heat.shares[i] : 0;
+    total += share;
+    worst = std::max(worst, {share, base_name(module.path)});
+  }
+  if (total < kHotShare) return std::nullopt;
+  return fmt::format("{:.0f}% of the time is in code built without optimisation, in {}. {}",
+                     100 * total, worst.second, kOptimiseAdvice);
+}
+
+}  // namespace
+
+std::vector<std::string> judge_recording(const Profile& profile, Conditions conditions,
+                                         const symbolizer::Options& options) {
+  if (conditions.emulator.empty()) conditions.emulator = emulator_in(profile);
+  std::vector<std::string> notes = judge_conditions(conditions);
+  if (!conditions.emulator.empty()) return notes;  // the samples are of the emulator's own code
+  for (std::string& note : judge_samples(profile)) notes.push_back(std::move(note));
+  if (const auto note = judge_hot_code(profile, options)) notes.push_back(*note);
+  return notes;
+}
+
+std::vector<std::string> judge_runs(const Conditions& conditions, const std::string& program) {
+  std::vector<std::string> notes = judge_conditions(conditions);
+  if (conditions.emulator.empty() && symbolizer::build_facts(program).mostly_unoptimised) {
+    notes.push_back(
+        fmt::format("{} was built without optimisation. {}", base_name(program), kOptimiseAdvice));
+  }
+  return notes;
+}
+
+}  // namespace callsift

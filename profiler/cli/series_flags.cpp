@@ -1,0 +1,93 @@
+#include "profiler/cli/series_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <filesystem>
+
+#include "profiler/analysis/intervals.hpp"
+
+namespace callsift {
+namespace {
+
+constexpr unsigned kLargestCount = 1'000'000;
+
+void require_repeatable_input(const std::string& path) {
+  if (::access(path.c_str(), R_OK) != 0)
+    throw_errno(fmt::format("--input: cannot read '{}'", path));
+  if (std::filesystem::is_regular_file(path) || std::filesystem::is_character_file(path)) return;
+  throw std::runtime_error(fmt::format(
+      "--input: '{}' is not a file, so it cannot be read again for each run. Save it to one.",
+      path));
+}
+
+}  // namespace
+
+Flag cpu_flag() { return {"cpu", "LIST", "run the program only on these CPUs, as in 1 or 0,2-3"}; }
+
+CpuList chosen_cpus(const Arguments& arguments) {
+  const std::optional<std::string> list = arguments.value("cpu");
+  return list ? parse_cpu_list(*list) : CpuList();
+}
+
+std::vector<Flag> with_series_flags(std::vector<Flag> own, unsigned default_runs) {
+  own.insert(
+      own.end(),
+      {{"runs", "N",
+        fmt::format("time N runs of each kind; the default is {}, and an interval needs {}",
+                    default_runs, kRunsForInterval)},
+       {"warmup", "N", "first make N runs of each kind that are not timed; the default is 1"},
+       {"prepare", "COMMAND", "run this shell command, untimed, before every run"},
+       {"input", "FILE",
+        "give every run this file as its standard input, which is otherwise empty"},
+       cpu_flag(),
+       {"json", "", "print JSON, with times in seconds"}});
+  return own;
+}
+
+SeriesPlan chosen_plan(const Syntax& syntax, const Arguments& arguments, unsigned default_runs) {
+  SeriesPlan plan{.runs = default_runs,
+                  .prepare = arguments.value("prepare").value_or(""),
+                  .cpus = chosen_cpus(arguments)};
+  if (const auto given = arguments.value("runs"))
+    plan.runs = parse_count(syntax, "runs", *given, 1);
+  if (const auto given = arguments.value("warmup")) {
+    plan.warmup = parse_count(syntax, "warmup", *given, 0);
+  }
+  if (const auto given = arguments.value("input")) {
+    require_repeatable_input(*given);
+    plan.input = *given;
+  }
+  return plan;
+}
+
+std::vector<std::string> chosen_program(const Syntax& syntax, const Arguments& arguments) {
+  if (arguments.operands.empty()) throw_usage_error(syntax.command, "name a program to run");
+  locate_program(arguments.operands.front());
+  return arguments.operands;
+}
+
+unsigned parse_count(const Syntax& syntax, std::string_view flag, std::string_view text,
+                     unsigned least) {
+  unsigned count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end() || count < least || count > kLargestCount) {
+    throw_usage_error(syntax.command, fmt::format("--{} takes a number from {} to {}, not '{}'",
+                                                  flag, least, kLargestCount, text));
+  }
+  return count;
+}
+
+std::vector<std::string> split_at_commas(std::string_view text) {
+  std::vector<std::string> parts(1);
+  for (const char byte : text) {
+    if (byte == ',') {
+      parts.emplace_back();
+    } else {
+      parts.back() += byte;
+    }
+  }
+  return parts;
+}
+
+}  // namespace callsift

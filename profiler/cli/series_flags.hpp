@@ -1,0 +1,30 @@
+// The flags and the PROGRAM operand that the commands which run a program repeatedly share.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profiler/cli/arguments.hpp"
+#include "profiler/runs/series.hpp"
+
+namespace callsift {
+
+Flag cpu_flag();
+/// Empty without --cpu.
+CpuList chosen_cpus(const Arguments& arguments);
+
+/// A command's own flags, then --runs, --warmup, --prepare, --input, --cpu and --json.
+std::vector<Flag> with_series_flags(std::vector<Flag> own, unsigned default_runs);
+SeriesPlan chosen_plan(const Syntax& syntax, const Arguments& arguments, unsigned default_runs);
+
+/// The operands. Throws if there are none, or if they name no program that can be run.
+std::vector<std::string> chosen_program(const Syntax& syntax, const Arguments& arguments);
+
+/// Throws, naming `--flag`, unless `text` is a whole number from `least` to a million.
+unsigned parse_count(const Syntax& syntax, std::string_view flag, std::string_view text,
+                     unsigned least);
+
+std::vector<std::string> split_at_commas(std::string_view text);
+
+}  // namespace callsift

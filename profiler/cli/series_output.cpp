@@ -1,0 +1,114 @@
+#include "profiler/cli/series_output.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <iostream>
+
+#include "formats/printable.hpp"
+#include "profiler/cli/commands.hpp"
+#include "profiler/cli/measurement_verdict.hpp"
+#include "profiler/cli/terminal.hpp"
+#include "profiler/cli/wording.hpp"
+
+namespace callsift {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr int kFailedRunStatus = 1;
+
+/// One line that rewrites itself on a terminal. Elsewhere, a line now and then.
+class Progress {
+ public:
+  Progress() = default;
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    if (terminal_.interactive) std::cerr << kClearLine;
+  }
+
+  void show(const SeriesStep& step) {
+    const Clock::time_point now = Clock::now();
+    // Drawing wakes the terminal, which competes with a short run.
+    if (step.done > 0 && now - shown_ < (terminal_.interactive ? 200ms : 5000ms)) return;
+    shown_ = now;
+    std::string line = fmt::format("[{}/{}] {}", step.done + 1, step.total, printable(step.name));
+    if (step.done > 0) {
+      const auto left = (now - start_) / step.done * (step.total - step.done);
+      line +=
+          fmt::format("; about {} s left", std::chrono::ceil<std::chrono::seconds>(left).count());
+    }
+    if (terminal_.interactive) {
+      std::cerr << kClearLine + shorten(line, terminal_.columns.value_or(1) - 1, Keep::start);
+    } else {
+      std::cerr << line + '\n';
+    }
+  }
+
+ private:
+  static constexpr const char* kClearLine = "\r\x1b[K";
+  Terminal terminal_ = terminal_of(std::cerr);
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point shown_;
+};
+
+}  // namespace
+
+Series run_with_progress(const SeriesPlan& plan, const std::vector<Variant>& variants,
+                         const HeldSignals& signals) {
+  Progress progress;
+  try {
+    return run_series(plan, variants, signals,
+                      [&](const SeriesStep& step) { progress.show(step); });
+  } catch (const RunFailure& failure) {
+    throw ExitError(kFailedRunStatus, failure.what());
+  }
+}
+
+std::vector<std::string> series_notes(const SeriesPlan& plan, const Series& series,
+                                      const std::vector<std::string>& command) {
+  std::vector<std::string> notes = judge_runs(series.conditions, locate_program(command.front()));
+  if (plan.runs < kRunsForInterval) {
+    notes.push_back(fmt::format("Too few runs ({}) for a 95% interval. Use --runs {} or more.",
+                                plan.runs, kRunsForInterval));
+  }
+  return notes;
+}
+
+std::string seconds_text(double seconds) {
+  const double size = std::abs(seconds);
+  if (size == 0) return "0";
+  if (size < 999.95e-6) return fmt::format("{:.{}f} us", seconds * 1e6, size < 100e-6 ? 1 : 0);
+  if (size < 0.99995) return fmt::format("{:#.4g} ms", seconds * 1e3);
+  return fmt::format("{:.{}f} s", seconds, size < 10 ? 3 : size < 100 ? 2 : 1);
+}
+
+std::string ratio_text(double ratio) { return fmt::format("{:.{}f}x", ratio, ratio < 2 ? 3 : 2); }
+
+std::string interval_text(const Estimate& estimate, std::string (*text_of)(double)) {
+  if (!estimate.interval) return "-";
+  return text_of(estimate.interval->low) + " to " + text_of(estimate.interval->high);
+}
+
+void print_command(const std::vector<std::string>& command, std::ostream& out) {
+  const std::string line = "Command: " + printable_command(command);
+  out << shorten(line, terminal_of(out).columns.value_or(line.size()), Keep::start) << '\n';
+}
+
+std::string plan_text(const SeriesPlan& plan, std::string_view of_each) {
+  std::string text = counted(plan.runs, "run");
+  if (!of_each.empty()) text += fmt::format(" of each {}, interleaved", of_each);
+  if (plan.warmup > 0) text += fmt::format(", after {} to warm up", plan.warmup);
+  if (!plan.cpus.empty()) {
+    text += fmt::format(", on CPU{} {}", plan.cpus.size() > 1 ? "s" : "", cpu_list_text(plan.cpus));
+  }
+  return text + '.';
+}
+
+void print_notes(const std::vector<std::string>& notes, std::ostream& out) {
+  for (const std::string& note : notes) print_paragraph("Note: " + printable(note), out);
+}
+
+}  // namespace callsift

@@ -1,0 +1,34 @@
+// What the commands that run a program repeatedly show alike: progress, estimates and notes.
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/intervals.hpp"
+#include "profiler/runs/series.hpp"
+
+namespace callsift {
+
+/// Runs the series, with progress on standard error. A failed run becomes exit status 1.
+Series run_with_progress(const SeriesPlan& plan, const std::vector<Variant>& variants,
+                         const HeldSignals& signals);
+
+/// The verdict on the conditions and on the program's build, and a word if runs were too few.
+std::vector<std::string> series_notes(const SeriesPlan& plan, const Series& series,
+                                      const std::vector<std::string>& command);
+
+std::string seconds_text(double seconds);  // to four digits: "1.253 s", "12.40 ms"
+std::string ratio_text(double ratio);      // "1.25x"
+
+/// "1.20x to 1.31x", or "-" where there is none.
+std::string interval_text(const Estimate& estimate, std::string (*text_of)(double));
+
+void print_command(const std::vector<std::string>& command, std::ostream& out);
+
+/// "10 runs of each mode, after 1 to warm up, on CPU 2."
+std::string plan_text(const SeriesPlan& plan, std::string_view of_each);
+
+void print_notes(const std::vector<std::string>& notes, std::ostream& out);
+
+}  // namespace callsift

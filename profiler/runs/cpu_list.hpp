@@ -1,0 +1,26 @@
+// Lists of CPUs as the kernel writes them, such as `0,2-3`, and pinning to them.
+#pragma once
+
+#include <sched.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace callsift {
+
+using CpuList = std::vector<unsigned>;  // rising
+
+/// Those that this process may run on.
+CpuList allowed_cpus();
+
+/// Throws std::runtime_error if the list is malformed, or names a CPU that is not allowed.
+CpuList parse_cpu_list(std::string_view text);
+
+std::string cpu_list_text(const CpuList& cpus);
+
+/// For sched_setaffinity. None for an empty list.
+std::optional<cpu_set_t> affinity_of(const CpuList& cpus);
+
+}  // namespace callsift

@@ -1,0 +1,14 @@
+runs_libraries = [analysis, protocol, recorder, fmt]
+
+runs = declare_dependency(
+  link_with: static_library('runs',
+    'counters.cpp',
+    'cpu_list.cpp',
+    'held_signals.cpp',
+    'kernel_files.cpp',
+    'machine_watch.cpp',
+    'process_tree.cpp',
+    'series.cpp',
+    'single_run.cpp',
+    dependencies: runs_libraries),
+  dependencies: runs_libraries)

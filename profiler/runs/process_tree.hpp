@@ -1,0 +1,18 @@
+// Looks at a running process and its descendants, through /proc.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string_view>
+#include <vector>
+
+namespace callsift {
+
+/// `root` first.
+std::vector<pid_t> process_tree(pid_t root);
+
+/// The emulator whose code the process runs, or empty. Of one that has ended but has not been
+/// waited for, only the name can tell.
+std::string_view emulator_of_process(pid_t pid);
+
+}  // namespace callsift

@@ -1,0 +1,42 @@
+// Runs a program once, with its output kept out of ours, and measures it.
+#pragma once
+
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profiler/analysis/run_usage.hpp"
+#include "profiler/runs/counters.hpp"
+#include "profiler/runs/cpu_list.hpp"
+#include "profiler/runs/held_signals.hpp"
+
+namespace callsift {
+
+struct RunRequest {
+  std::vector<std::string> command;
+  std::map<std::string, std::string> environment;  // added to ours
+  std::string input = "/dev/null";
+  CpuList cpus;  // empty for any
+  bool count_migrations = false;
+  std::vector<CounterEvent> counters;
+  /// Whether to look at its processes while they run, which may disturb them a little.
+  bool look_for_emulator = false;
+};
+
+struct RunOutcome {
+  RunUsage usage;  // the wall time is from just before the fork until the wait returns
+  int wait_status = 0;
+  std::string last_error_line;  // of its standard error
+  std::string_view emulator;
+};
+
+/// Throws std::runtime_error if the program cannot be started. On an ending signal it stops the
+/// program and throws, leaving the signal pending.
+RunOutcome run_once(const RunRequest& request, const HeldSignals& signals);
+
+/// The file that would run. Throws std::runtime_error, with the way out, if there is none.
+std::string locate_program(const std::string& name);
+
+}  // namespace callsift

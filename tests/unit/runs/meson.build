@@ -1,0 +1,8 @@
+test('runs',
+  executable('runs_test',
+    'intervals_test.cpp',
+    'machine_test.cpp',
+    'slow_runs_test.cpp',
+    'verdict_test.cpp',
+    dependencies: [runs, gtest]),
+  protocol: 'gtest')
