@@ -1,8 +1,11 @@
 """Fixtures that every Python test shares. CALLSIFT_BUILD names the build folder under test."""
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
+
+from recording import Bench
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -10,3 +13,9 @@ ROOT = Path(__file__).resolve().parent.parent
 @pytest.fixture(scope="session")
 def build():
     return Path(os.environ.get("CALLSIFT_BUILD", ROOT / "build-test")).resolve()
+
+
+@pytest.fixture(scope="session")
+def bench(build):
+    with tempfile.TemporaryDirectory(prefix="callsift-tests-") as folder:
+        yield Bench(build, folder)

@@ -1,0 +1,116 @@
+"""Compiles test programs, records them in each way that a user can, and reads the profiles."""
+import json
+import math
+import os
+import pwd
+import shutil
+import subprocess
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+PATIENCE_S = 300
+TICK_US = 10_000  # the longest that a kernel's tick can be
+
+
+class Bench:
+    """A copy of callsift, and compiled programs, in a folder that every user can read."""
+
+    def __init__(self, build, folder):
+        self.folder = Path(folder)
+        self.folder.chmod(0o755)
+        self.callsift = Path(shutil.copy(build / "callsift", folder))
+        self.agent = Path(shutil.copy(build / "libcallsift.so", folder))
+        self.compiled = {}
+
+    def program(self, source, *flags, compiler=None, name=None):
+        """Builds tests/programs/SOURCE, optimised and without frame pointers unless `flags` differ."""
+        key = (source, flags, compiler, name)
+        if key not in self.compiled:
+            path = PROGRAMS / source
+            output = self.folder / str(len(self.compiled)) / (name or path.stem)
+            output.parent.mkdir()
+            subprocess.run([compiler or ("g++" if path.suffix == ".cpp" else "gcc"), "-O2", "-g",
+                            "-pthread", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls",
+                            f"-I{PROGRAMS.parent.parent}", path, *flags, "-o", output],
+                           check=True, timeout=PATIENCE_S)
+            self.compiled[key] = output
+        return self.compiled[key]
+
+    def new_folder(self):
+        folder = self.folder / f"work{len(list(self.folder.iterdir()))}"
+        folder.mkdir()
+        folder.chmod(0o777)
+        return folder
+
+    def run(self, *words, **options):
+        return run([self.callsift, *words], **options)
+
+    def record(self, *command, flags=(), frequency=None, stacks=True, switches=False,
+               preloaded=False, status=0, env=None, **options):
+        """Returns the Recorded run, having checked that it ended with `status` unless that is None."""
+        stem = self.new_folder() / "run"
+        env = dict(env or {})
+        if preloaded:
+            env.update(LD_PRELOAD=self.agent, CALLSIFT_OUTPUT=stem, CALLSIFT_STACKS=int(stacks),
+                       CALLSIFT_SWITCHES=int(switches), CALLSIFT_FREQUENCY=frequency or "")
+        else:
+            command = [self.callsift, "record", "-o", stem, *flags,
+                       *(["-F", frequency] if frequency else []),
+                       *([] if stacks else ["--no-stacks"]), *(["--switches"] if switches else []),
+                       "--", *command]
+        done = run(command, env=env, **{"cwd": stem.parent, **options})
+        assert status is None or done.returncode == status, done.stderr
+        return Recorded(self, stem, done)
+
+
+def run(command, env=None, unprivileged=False, **options):
+    """With `unprivileged`, runs as `nobody` if we are root."""
+    if unprivileged and os.geteuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        options.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
+    environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run([str(word) for word in command], env=environment, capture_output=True,
+                          errors="replace", **{"timeout": PATIENCE_S, **options})
+
+
+class Recorded:
+    def __init__(self, bench, stem, done=None):
+        self.bench = bench
+        self.recording = Path(f"{stem}.callsift")
+        self.callgrind = Path(f"{stem}.callgrind")
+        self.done = done
+
+    def output_of(self, command, *flags):
+        done = self.bench.run(command, self.recording, *flags)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def json(self, *flags):
+        return json.loads(self.output_of("report", "--json", *flags))
+
+    @cached_property
+    def report(self):
+        return self.json()
+
+    def stacks(self, metric="cpu"):
+        """Microseconds, or switches, for each stack: a tuple of names from the root down."""
+        found = Counter()
+        for line in self.output_of("export", "--format", "folded", "--metric", metric, "-o",
+                                   "/dev/stdout").splitlines():
+            frames, amount = line.rsplit(" ", 1)
+            found[tuple(frames.split(";"))] += int(amount)
+        return found
+
+    def under(self, *functions, metric="cpu"):
+        """The amount in stacks that hold all of `functions`; with none, the whole."""
+        return sum(amount for stack, amount in self.stacks(metric).items()
+                   if set(functions) <= set(stack))
+
+
+def share_tolerance(share, samples):
+    """Four standard errors, or three points if that is more."""
+    return max(0.03, 4 * math.sqrt(share * (1 - share) / samples))
