@@ -98,7 +98,12 @@ void write_html(const Profile& profile, Metric metric, std::ostream& out) {
   PageTree tree;
   const std::vector<std::uint32_t> nodes = tree.add(profile, PageTree::Match::by_definition);
   std::vector<PageEvent> events;
-  std::uint64_t duration = to_microseconds(profile.run.duration_ns);
+  std::uint64_t begin = profile.threads.empty() ? 0 : std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t end = 0;
+  for (const Thread& thread : profile.threads) {
+    begin = std::min(begin, to_microseconds(thread.start_ns));
+    end = std::max(end, to_microseconds(thread.end_ns));
+  }
   for (std::uint32_t series = 0; series < kSeries.size(); ++series) {
     for (const TimedCost& cost : timed_costs(profile, kSeries[series].first)) {
       events.push_back({series,
@@ -107,10 +112,11 @@ void write_html(const Profile& profile, Metric metric, std::ostream& out) {
                         to_microseconds(cost.start_ns),
                         to_microseconds(cost.end_ns),
                         {cost.amount, cost.sample->count}});
-      duration = std::max(duration, events.back().end_us);
+      begin = std::min(begin, events.back().start_us);
+      end = std::max(end, events.back().end_us);
     }
   }
-  join_close_events(events, duration);
+  join_close_events(events, end - std::min(begin, end));
 
   Json metrics = Json::array();
   for (const MetricNames& row : kMetrics) {
@@ -122,7 +128,9 @@ void write_html(const Profile& profile, Metric metric, std::ostream& out) {
                {"notes", texts(profile.notes)},
                {"metrics", metrics},
                {"metric", names_of(metric).word},
-               {"duration", duration},
+               {"duration", to_microseconds(profile.run.duration_ns)},
+               {"begin", begin},
+               {"end", end},
                {"frequency", profile.run.frequency_hz},
                {"stacks", stacks_json(profile)},
                {"threads", threads_json(profile)}});

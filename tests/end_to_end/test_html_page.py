@@ -182,6 +182,13 @@ def test_the_bottom_of_a_stack_of_twenty_thousand_frames_can_be_reached(show, tm
     assert page.frame_at(0.5, last_row).startswith("bottom")
 
 
+def test_a_long_name_is_shortened_in_the_table_and_whole_in_the_detail(show, tmp_path):
+    name = "std::vector<double, std::allocator<double> >::operator[](unsigned long) const"
+    page = show(write_recording(tmp_path / "r", [Sample([(Function(name.encode()),)], MS)]))
+    assert list(table(page)) == ["std::vector::operator[]"]
+    assert page.text("#detail h2") == name
+
+
 def test_more_threads_than_lanes_share_the_last(show, tmp_path):
     samples = [Sample([(Function(b"f"),)], MS * (n + 1), thread=n, time=500 * MS)
                for n in range(100)]

@@ -1,8 +1,8 @@
 // The colours of flame-graph frames: by module, or by change.
 import { darkScheme } from "./dom.js";
 
-// The first, for the costliest module, is warm. The last is shared by all that are left.
-const MODULE_HUES = [55, 235, 160, 305, 100, 195];
+// The first, for the most prominent module, is warm. The last is shared by all that are left.
+const MODULE_HUES = [60, 240, 160, 305, 100, 195];
 
 /**
  * In a colour space where hues of one lightness look equally light, so text reads on all of them.
@@ -12,7 +12,7 @@ const MODULE_HUES = [55, 235, 160, 305, 100, 195];
  */
 function frameColour(hue, strength, shade = 0) {
   const [lightness, chroma] = darkScheme.matches ? [0.36 + 0.13 * strength, 0.1]
-    : [0.92 - 0.08 * strength, 0.1];
+    : [0.92 - 0.085 * strength, 0.115];
   return `oklch(${lightness + shade} ${chroma * strength} ${hue})`;
 }
 
@@ -25,7 +25,7 @@ export function matchColour() {
 }
 
 /**
- * @param {number} rank a module's place, by cost
+ * @param {number} rank a module's place, by prominence
  * @param {string} name a function's, which varies the colour so that neighbours differ
  */
 export function moduleColour(rank, name = "") {
@@ -33,11 +33,11 @@ export function moduleColour(rank, name = "") {
   for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 16777619);
   const [turn, shade] = [24, 16].map(shift => name ? (hash >>> shift & 255) / 255 - 0.5 : 0);
   const hue = MODULE_HUES[Math.min(rank, MODULE_HUES.length - 1)];
-  return frameColour(hue + turn * (rank === 0 ? 40 : 20), rank === 0 ? 1 : 0.75, shade * 0.05);
+  return frameColour(hue + turn * (rank === 0 ? 40 : 20), rank === 0 ? 1 : 0.65, shade * 0.05);
 }
 
 /**
- * @param {string[]} modules by cost
+ * @param {string[]} modules by prominence
  * @returns {[string, string][]}
  */
 export function moduleLegend(modules) {

@@ -52,6 +52,9 @@ interface ProfileData extends CallData {
   metrics: Metric[];
   metric: string;
   duration: number;
+  /** The time that the threads span. */
+  begin: number;
+  end: number;
   frequency: number;
   stacks: { walked: number; complete: number };
   threads: Thread[];

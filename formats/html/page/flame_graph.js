@@ -2,6 +2,7 @@
 import { matchColour, neutralColour } from "./colours.js";
 import { byId, freshContext, themeColour, whenLookChanges } from "./dom.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
+import { frameLabel } from "./wording.js";
 
 /** @typedef {import("./flame_layout.js").Frame} Frame */
 /** @typedef {import("./flame_layout.js").Box} Box */
@@ -17,6 +18,7 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 
 const ROW = 20;
 const FEWEST_ROWS = 6;
+const ROOMY_ROWS = 16;
 const ROWS_AHEAD = 400;  // a deeper graph grows as it is scrolled
 
 export class FlameGraph {
@@ -70,6 +72,9 @@ export class FlameGraph {
     const reached = Math.max(scene.zoom.length, Math.ceil(scroller.scrollTop / ROW));
     this.rows = scene.layout.rows(scene.zoom, width, reached + ROWS_AHEAD);
     byId("flame-extent").style.height = `${Math.max(FEWEST_ROWS, this.rows.length) * ROW}px`;
+    // A few thin spikes must not push the rest of the page down.
+    const broadRows = this.rows.filter(row => row.some(box => box.width > width / 50)).length;
+    scroller.style.maxHeight = `min(60vh, ${Math.max(ROOMY_ROWS, broadRows + 2) * ROW}px)`;
     const { clientHeight: height, scrollTop: top } = scroller;
     canvas.style.height = `${height}px`;
 
@@ -110,23 +115,7 @@ export class FlameGraph {
     const room = Math.floor((width - 2 * padding) / pen.advance);
     if (room < 3) return;
     context.fillStyle = pen.colour;
-    context.fillText(fitted(this.names[frame.fn], room), x + padding, y + ROW / 2,
+    context.fillText(frameLabel(this.names[frame.fn], room), x + padding, y + ROW / 2,
       width - 2 * padding);
   }
-}
-
-/**
- * Gives up a name's parameters, then its template arguments, then its scopes, and last its end.
- * @param {string} name
- * @param {number} room in characters
- */
-function fitted(name, room) {
-  const cuts = [/(?<=[^:\s])\([^()]*\)( const)?$/, /(?<=\w)<[^<>]*>/g, /^[^:<(]*::|^\([^)]*\)::/];
-  for (const cut of cuts) {
-    for (let longer = ""; name.length > room && name !== longer;) {
-      longer = name;
-      name = name.replace(cut, "") || name;
-    }
-  }
-  return name.length > room ? `${name.slice(0, room - 1)}…` : name;
 }

@@ -1,7 +1,7 @@
 // One function: where it is defined, what it costs, who calls it and what it calls.
 import { callCosts } from "./call_tree.js";
 import { byId, element, factElements } from "./dom.js";
-import { countText } from "./wording.js";
+import { countText, rowLabel } from "./wording.js";
 
 const MOST_NEIGHBOURS = 50;
 
@@ -36,7 +36,8 @@ export function showDetail(explorer, view, fn) {
     const others = [...functions.name.keys()].filter(other => largest(other) > 0)
       .sort((left, right) => largest(right) - largest(left));
     const rows = others.slice(0, MOST_NEIGHBOURS).map(other => {
-      const row = element("button", "neighbour", element("span", "name", functions.name[other]),
+      const row = element("button", "neighbour",
+        element("span", "name", rowLabel(functions.name[other])),
         element("span", "number", ...view.cell(calls.map(side => side[end][other]), totals)));
       row.title = functions.name[other];
       row.addEventListener("click", () => explorer.select(other));

@@ -1,6 +1,6 @@
 // The sortable table of functions.
 import { byId, element } from "./dom.js";
-import { counted } from "./wording.js";
+import { counted, rowLabel } from "./wording.js";
 
 /**
  * @typedef {object} Column
@@ -24,9 +24,9 @@ export function identityColumns({ name, source, module }) {
   const column = (heading, className, width, text) =>
     ({ heading, className, width, key: text, cell: fn => [text(fn)] });
   return [
-    column("Function", "name", "", fn => name[fn]),
+    { ...column("Function", "name", "", fn => name[fn]), cell: fn => [rowLabel(name[fn])] },
     column("Source", "place", "16%", fileOf),
-    column("Module", "place", "12%", fn => module[fn]),
+    column("Module", "place", "14%", fn => module[fn]),
   ];
 }
 

@@ -35,54 +35,83 @@ export function lanesOf({ threads, events }) {
 }
 
 /**
- * For each lane and series, how many threads were in that state during each column, on average.
+ * How many of a lane's threads there were during each column, on average.
+ * @typedef {object} Levels
+ * @property {Float32Array} alive
+ * @property {Float32Array[]} states by series
+ */
+
+/**
+ * Time that only the kernel's counts tell of belongs wherever the samples leave a gap.
+ * @param {Levels} levels
+ * @param {number[]} remainders by series, in columns
+ */
+function fillGaps({ alive, states }, remainders) {
+  const gaps = alive.map(
+    (count, column) => Math.max(0, states.reduce((left, level) => left - level[column], count)));
+  const room = gaps.reduce((sum, gap) => sum + gap, 0);
+  if (room === 0) return;
+  states.forEach((level, series) =>
+    gaps.forEach((gap, column) => level[column] += remainders[series] * gap / room));
+}
+
+/**
  * @param {ProfileData} data
  * @param {Lane[]} lanes
  * @param {number} columns
+ * @returns {Levels[]}
  */
-export function occupancy({ threads, events, duration }, lanes, columns) {
-  const levels = lanes.map(() => STATES.map(() => new Float32Array(columns)));
-  const laneOf = new Int32Array(threads.length);
-  lanes.forEach((lane, index) => lane.threads.forEach(thread => laneOf[thread] = index));
-  const perColumn = duration / columns;
-  events.series.forEach((series, event) => {
-    if (series >= STATES.length || events.span[event] === 0) return;
-    const level = levels[laneOf[events.thread[event]]][series];
-    const density = events.amount[event] / events.span[event];
-    const from = events.start[event] / perColumn;
-    const to = Math.min(columns, from + events.span[event] / perColumn);
+export function levelsOf({ threads, events, begin, end }, lanes, columns) {
+  const perColumn = (end - begin) / columns;
+  /** @type {(level: Float32Array, start: number, span: number, density: number) => void} */
+  const spread = (level, start, span, density) => {
+    const from = (start - begin) / perColumn;
+    const to = Math.min(columns, from + span / perColumn);
     for (let column = Math.floor(from); column < to; column++) {
       level[column] += density * (Math.min(to, column + 1) - Math.max(from, column));
     }
+  };
+  const empty = () => new Float32Array(columns);
+  const levels = lanes.map(() => ({ alive: empty(), states: STATES.map(empty) }));
+  const remainders = lanes.map(() => STATES.map(() => 0));
+  const laneOf = new Int32Array(threads.length);
+  lanes.forEach((lane, index) => lane.threads.forEach(id => {
+    laneOf[id] = index;
+    spread(levels[index].alive, threads[id].start, threads[id].end - threads[id].start, 1);
+  }));
+  events.series.forEach((series, event) => {
+    const [lane, span, amount] = [laneOf[events.thread[event]], events.span[event],
+      events.amount[event]];
+    if (series >= STATES.length || span === 0) return;
+    if (events.samples[event] === 0) remainders[lane][series] += amount / perColumn;
+    else spread(levels[lane].states[series], events.start[event], span, amount / span);
   });
+  levels.forEach((lane, index) => fillGaps(lane, remainders[index]));
   return levels;
 }
 
 /**
  * @param {HTMLCanvasElement} canvas
- * @param {Float32Array[]} levels by series
- * @param {Thread[]} threads
- * @param {number} duration
+ * @param {Levels} levels
  */
-export function drawLane(canvas, levels, threads, duration) {
+export function drawLane(canvas, { alive, states }) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const context = freshContext(canvas, width, height);
-  context.fillStyle = themeColour("well");
-  for (const { start, end } of threads) {
-    context.fillRect(start / duration * width, 0, (end - start) / duration * width, height);
-  }
-  const sums = levels[0].map((_, column) => levels.reduce((sum, level) => sum + level[column], 0));
-  // One thread's samples can overlap a little in time, which must not shrink the rest of its lane.
-  const peak = threads.length > 1 ? Math.max(1, ...sums) : 1;
-  const step = width / sums.length;
-  const tops = sums.map(() => height);
-  for (const { colour, series } of STATES) {
+  const sums = alive.map((_, column) => states.reduce((sum, level) => sum + level[column], 0));
+  const peak = Math.max(1, ...alive);
+  const edge = (/** @type {number} */ column) => Math.round(column * width / alive.length);
+  /** @type {(colour: string, level: Float32Array, tops: Float32Array) => void} */
+  const stack = (colour, level, tops) => {
     context.fillStyle = themeColour(colour);
     context.beginPath();
-    levels[series].forEach((level, column) => {
-      const size = height * level / Math.max(peak, sums[column]);
-      if (size > 0) context.rect(column * step, tops[column] -= size, step, size);
+    level.forEach((count, column) => {
+      // Samples can overlap a little in time, and so add up to more than there was.
+      const size = height * count / (level === alive ? peak : Math.max(peak, sums[column]));
+      context.rect(edge(column), tops[column] -= size, edge(column + 1) - edge(column), size);
     });
     context.fill();
-  }
+  };
+  stack("well", alive, alive.map(() => height));
+  const tops = alive.map(() => height);
+  for (const { colour, series } of STATES) stack(colour, states[series], tops);
 }

@@ -27,15 +27,17 @@ function selectedPart({ series, thread, start, span }, metric, { range, threads 
 }
 
 /**
- * By their own CPU time over the whole run, so that no selection changes a colour.
+ * By how much of the whole run's CPU flame graph they cover, so that no selection changes a colour.
  * @param {ProfileData} data
+ * @param {import("./call_tree.js").CallTree} tree
  */
-function modulesByCost({ functions, nodes, events }) {
-  const costs = new Map(nodes.callee.map(fn => [functions.module[fn], 0]));
-  events.node.forEach((node, event) => {
-    if (events.series[event] !== 0) return;
-    const module = functions.module[nodes.callee[node]];
-    costs.set(module, Number(costs.get(module)) + events.amount[event]);
+function modulesByArea({ functions, events }, tree) {
+  const { total } = nodeCosts(tree, events, event => Number(events.series[event] === 0));
+  /** @type {Map<string, number>} */
+  const costs = new Map();
+  tree.callee.forEach((fn, node) => {
+    const module = functions.module[fn];
+    costs.set(module, (costs.get(module) || 0) + total[node]);
   });
   costs.delete("");
   return [...costs].sort((left, right) => right[1] - left[1]).map(([module]) => module);
@@ -71,7 +73,7 @@ function amountWithBar(amount, whole, unit) {
 export function showProfile(data) {
   const { functions } = data;
   const tree = buildTree(data);
-  const modules = modulesByCost(data);
+  const modules = modulesByArea(data, tree);
   const ranks = new Map(modules.map((module, rank) => [module, rank]));
   let metricIndex = data.metrics.findIndex(metric => metric.word === data.metric);
   /** @type {Selection} */
@@ -89,7 +91,7 @@ export function showProfile(data) {
     const column = (/** @type {string} */ heading, /** @type {Float64Array} */ amounts) => ({
       heading,
       className: "number",
-      width: "164px",
+      width: "156px",
       key: (/** @type {number} */ fn) => amounts[fn],
       cell: (/** @type {number} */ fn) => amountWithBar(amounts[fn], whole, unit),
     });
@@ -120,7 +122,7 @@ export function showProfile(data) {
     metricIndex = index;
     explorer.show(currentView());
   });
-  if (data.duration === 0) return;
+  if (data.end <= data.begin) return;
   new Timeline(data, selected => {
     selection = selected;
     explorer.show(currentView());

@@ -1,6 +1,6 @@
 // The timeline, on which a range of time and some threads can be selected.
 import { byId, element, legendElements, whenLookChanges } from "./dom.js";
-import { drawLane, lanesOf, occupancy, STATES } from "./lanes.js";
+import { drawLane, lanesOf, levelsOf, STATES } from "./lanes.js";
 import { counted, roundStep, timeText } from "./wording.js";
 
 /**
@@ -10,6 +10,7 @@ import { counted, roundStep, timeText } from "./wording.js";
 
 const SHORTEST_DRAG = 3;
 const TICK_SPACING = 90;
+const COLUMN_WIDTH = 4;
 
 export class Timeline {
   /**
@@ -57,7 +58,8 @@ export class Timeline {
     const { tracks } = this;
     const timeAt = (/** @type {number} */ x) => {
       const { left, width } = tracks.getBoundingClientRect();
-      return Math.min(1, Math.max(0, (x - left) / width)) * this.data.duration;
+      const { begin, end } = this.data;
+      return begin + Math.min(1, Math.max(0, (x - left) / width)) * (end - begin);
     };
     /** @type {number | null} */
     let anchor = null;
@@ -84,6 +86,11 @@ export class Timeline {
     });
   }
 
+  /** @param {number} time */
+  percentAt(time) {
+    return 100 * (time - this.data.begin) / (this.data.end - this.data.begin);
+  }
+
   chosenThreads() {
     return this.lanes.flatMap(lane => lane.chosen ? lane.threads : []);
   }
@@ -101,8 +108,8 @@ export class Timeline {
     const band = byId("selection");
     band.hidden = !range;
     if (range) {
-      band.style.left = `${100 * range.from / this.data.duration}%`;
-      band.style.width = `${100 * (range.to - range.from) / this.data.duration}%`;
+      band.style.left = `${this.percentAt(range.from)}%`;
+      band.style.width = `${this.percentAt(range.to) - this.percentAt(range.from)}%`;
       parts.push(`${timeText(range.from)} to ${timeText(range.to)}`);
     }
     if (threads > 0) parts.push(counted(threads, "thread"));
@@ -116,17 +123,17 @@ export class Timeline {
   }
 
   draw() {
-    const { data, lanes } = this;
+    const { begin, end } = this.data;
     const width = Math.max(1, this.tracks.clientWidth);
-    const levels = occupancy(data, lanes, Math.ceil(width / 2));
-    lanes.forEach(({ canvas, threads }, index) =>
-      drawLane(canvas, levels[index], threads.map(id => data.threads[id]), data.duration));
+    const levels = levelsOf(this.data, this.lanes, Math.ceil(width / COLUMN_WIDTH));
+    this.lanes.forEach((lane, index) => drawLane(lane.canvas, levels[index]));
 
-    const step = roundStep(data.duration * TICK_SPACING / width);
+    const room = (end - begin) * TICK_SPACING / width;
+    const step = roundStep(Math.max(1, room));
     const ticks = [];
-    for (let time = 0; time < data.duration * (1 - TICK_SPACING / 2 / width); time += step) {
-      const tick = element("span", "", timeText(time).replace(/\.0+ /, " "));
-      tick.style.left = `${100 * time / data.duration}%`;
+    for (let time = step * Math.ceil(begin / step); time < end - room / 2; time += step) {
+      const tick = element("span", "", end < 2e6 ? `${time / 1e3} ms` : `${time / 1e6} s`);
+      tick.style.left = `${this.percentAt(time)}%`;
       ticks.push(tick);
     }
     byId("axis").replaceChildren(...ticks);

@@ -1,4 +1,4 @@
-// Times, counts and shares as people read them, worded as the command line's reports are.
+// Times, counts, shares and names as people read them.
 
 /** @param {number} count */
 export function countText(count) {
@@ -55,4 +55,40 @@ export function changeText(change, unit) {
 export function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * ([1, 2, 5].find(factor => factor * power >= least) || 10);
+}
+
+const PARAMETERS = /(?<=[^:\s])(?<!operator)\([^()]*\)( const)?$/;
+const TEMPLATE_ARGUMENTS = /(?<=\w)(?<!operator)<[^<>]*>/g;
+const OUTER_SCOPE = /^[^:<(]*::|^\([^)]*\)::/;
+
+/**
+ * @param {string} name
+ * @param {number} room in characters
+ * @param {RegExp[]} cuts the parts to give up, in order, while it does not fit
+ */
+function shortened(name, room, cuts) {
+  for (const cut of cuts) {
+    for (let longer = ""; name.length > room && name !== longer;) {
+      longer = name;
+      name = name.replace(cut, "") || name;
+    }
+  }
+  return name;
+}
+
+/**
+ * A function's name for a row of a table, where a long one's end would not be seen.
+ * @param {string} name
+ */
+export function rowLabel(name) {
+  return shortened(name, 40, [PARAMETERS, TEMPLATE_ARGUMENTS]);
+}
+
+/**
+ * @param {string} name
+ * @param {number} room in characters
+ */
+export function frameLabel(name, room) {
+  const label = shortened(name, room, [PARAMETERS, TEMPLATE_ARGUMENTS, OUTER_SCOPE]);
+  return label.length > room ? `${label.slice(0, room - 1)}…` : label;
 }
