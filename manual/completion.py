@@ -61,6 +61,8 @@ case $$words[1] in
 $cases
 esac
 """)
+ZSH_PROGRAM = ["(-)1:program:_command_names -e",
+               "*::arguments:{[[ $words[1] == -- ]] && shift words && ((CURRENT--)); _normal}"]
 
 
 def brief(flag: Flag) -> str:
@@ -95,8 +97,7 @@ def zsh_specification(flag: Flag, spelling: str) -> str:
 
 def zsh_case(command: Command) -> str:
     words = [zsh_specification(flag, name) for flag in command.flags for name in flag.spellings]
-    words += (["(-)1:program:_command_names -e", "*::arguments:_normal"] if command.runs_a_program
-              else ["*:file:_files"])
+    words += ZSH_PROGRAM if command.runs_a_program else ["*:file:_files"]
     return " \\\n      ".join([f"  {command.name})\n    _arguments -S", *map(quote, words)]) + " ;;"
 
 

@@ -8,6 +8,7 @@ import tempfile
 import pytest
 
 from known_split import export, write_known_split
+from recording import share_tolerance
 from synthetic_recording import awkward_samples, write_recording
 
 
@@ -50,6 +51,14 @@ def test_the_loader_finds_each_threads_known_split(build, tmp_path, load):
                                                                   ("worker", 11, "10")]
     assert costs(query, "t-0") == {"dot": (300, 300), "solve(Grid&)": (200, 500), "main": (0, 500)}
     assert costs(query, "t-1") == {"dot": (100, 100), "run": (0, 100)}
+
+
+def test_the_loader_finds_the_split_of_a_real_run(build, bench, load):
+    recorded = bench.record(bench.program("three_to_one.c"))
+    found = costs(load(export(build, recorded.recording, "r.json")), "t-0")
+    assert found["most"][1] / found["main"][1] == pytest.approx(
+        0.75, abs=share_tolerance(0.75, recorded.report["samples"]))
+    assert found["most"][1] == pytest.approx(recorded.under("most") / 1000, abs=1)
 
 
 def test_a_range_of_time_gets_its_share_even_of_one_long_wait(build, tmp_path, load):

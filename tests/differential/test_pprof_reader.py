@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from known_split import NOTE, export, write_known_split
+from recording import share_tolerance
 from synthetic_recording import awkward_samples, random_recursive_samples, write_recording
 
 
@@ -35,6 +36,14 @@ def known(build, tmp_path):
 def test_pprof_finds_the_known_split(known):
     assert costs(known) == {"dot": (400, 400), "solve(Grid&)": (200, 500), "main": (0, 500),
                             "run": (0, 100)}
+
+
+def test_pprof_finds_the_split_of_a_real_run(build, bench):
+    recorded = bench.record(bench.program("three_to_one.c"))
+    found = costs(export(build, recorded.recording, "r.pb.gz"), unit="us")
+    assert found["most"][1] / found["main"][1] == pytest.approx(
+        0.75, abs=share_tolerance(0.75, recorded.report["samples"]))
+    assert found["most"][1] == recorded.under("most")
 
 
 @pytest.mark.parametrize("metric, unit, function, cost", [

@@ -94,6 +94,11 @@ def after_tab(shell, line, environment):
     ("report --json my", "my run.callsift"),
     ("export -o my", "my run.callsift"),
     ("report --form", "--form"),
+    ("record -F 100 --swi", "--switches"),
+    ("record -o run -- whoam", "whoami"),
+    ("record --delay=1s --stacks whoam", "whoami"),
+    ("record -- callsift export --form", "--format"),
+    ("record whoami --swi", "--swi"),
 ])
 def test_a_tab_completes(environment, shell, line, last_word):
     assert after_tab(shell, f"callsift {line}", environment) == [*line.split()[:-1], last_word]

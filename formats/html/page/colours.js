@@ -17,7 +17,7 @@ function frameColour(hue, strength, shade = 0) {
 }
 
 export function neutralColour() {
-  return frameColour(0, 0);
+  return darkScheme.matches ? "#353a44" : "#e4e4e4";
 }
 
 export function matchColour() {
