@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <span>
 
 #include "formats/printable.hpp"
 #include "formats/stack_tree.hpp"
 #include "profiler/analysis/emulators.hpp"
+#include "profiler/runs/machine_watch.hpp"
 #include "symbolizer/build_facts.hpp"
 
 namespace callsift {
@@ -63,8 +63,6 @@ std::optional<std::string> judge_hot_code(const Profile& profile,
                      100 * total, worst.second, kOptimiseAdvice);
 }
 
-}  // namespace
-
 std::vector<std::string> judge_recording(const Profile& profile, Conditions conditions,
                                          const symbolizer::Options& options) {
   if (conditions.emulator.empty()) conditions.emulator = emulator_in(profile);
@@ -73,6 +71,14 @@ std::vector<std::string> judge_recording(const Profile& profile, Conditions cond
   for (std::string& note : judge_samples(profile)) notes.push_back(std::move(note));
   if (const auto note = judge_hot_code(profile, options)) notes.push_back(*note);
   return notes;
+}
+
+}  // namespace
+
+Judge judge_from_now(const CpuList& cpus, const symbolizer::Options& options) {
+  return [watch = MachineWatch(cpus), options](const Profile& profile) {
+    return judge_recording(profile, watch.conditions(profile), options);
+  };
 }
 
 std::vector<std::string> judge_runs(const Conditions& conditions, const std::string& program) {

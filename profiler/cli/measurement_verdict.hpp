@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "formats/profile.hpp"
 #include "profiler/analysis/verdict.hpp"
+#include "profiler/recorder/conclusion.hpp"
+#include "profiler/runs/cpu_list.hpp"
 #include "symbolizer/options.hpp"
 
 namespace callsift {
 
-/// Sentences for the notes of a named profile; none if it is sound.
-std::vector<std::string> judge_recording(const Profile& profile, Conditions conditions,
-                                         const symbolizer::Options& options = {});
+/// Starts to watch `cpus`, or all, for a recording that is about to begin.
+Judge judge_from_now(const CpuList& cpus = {}, const symbolizer::Options& options = {});
 
-/// The same for timed runs of the executable at `program`.
+/// Sentences on timed runs of the executable at `program`; none if they are sound.
 std::vector<std::string> judge_runs(const Conditions& conditions, const std::string& program);
 
 }  // namespace callsift

@@ -4,7 +4,9 @@
 #include <iostream>
 
 #include "profiler/cli/commands.hpp"
+#include "profiler/cli/measurement_verdict.hpp"
 #include "profiler/cli/record_flags.hpp"
+#include "profiler/cli/series_flags.hpp"
 #include "profiler/cli/shell_word.hpp"
 #include "profiler/cli/summary.hpp"
 #include "profiler/recorder/launched_run.hpp"
@@ -28,9 +30,9 @@ void print_next_steps(const Conclusion& conclusion, const OutputFiles& files) {
   }
 }
 
-void record(LaunchedRun& run, bool is_quiet) {
+void record(LaunchedRun& run, const Judge& judge, bool is_quiet) {
   run.record();
-  const Conclusion conclusion = run.conclude();
+  const Conclusion conclusion = run.conclude(judge);
   if (!is_quiet) {
     print_summary(conclusion.profile, std::cerr);
     print_next_steps(conclusion, run.files());
@@ -56,6 +58,7 @@ int run_record(const std::vector<std::string>& words) {
   const bool is_quiet = arguments->has("quiet") || cluster_rank().value_or(0) != 0;
 
   reserve_standard_descriptors();
+  const Judge judge = judge_from_now(chosen_cpus(*arguments), settings.naming);
   std::optional<LaunchedRun> run;
   try {
     run.emplace(settings, arguments->operands);
@@ -67,7 +70,7 @@ int run_record(const std::vector<std::string>& words) {
   }
   // From here on, whatever fails, the program runs to its end and its status is ours.
   try {
-    record(*run, is_quiet);
+    record(*run, judge, is_quiet);
   } catch (const std::exception& error) {
     complain(error.what());
   }
@@ -75,7 +78,7 @@ int run_record(const std::vector<std::string>& words) {
 }
 
 int run_serve_preloaded(const std::vector<std::string>&) {
-  serve_preloaded_program();
+  serve_preloaded_program(judge_from_now());
   return 0;
 }
 

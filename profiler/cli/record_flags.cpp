@@ -6,6 +6,8 @@
 #include <map>
 #include <regex>
 
+#include "profiler/cli/series_flags.hpp"
+
 namespace callsift {
 namespace {
 
@@ -74,6 +76,7 @@ std::vector<Flag> record_flags() {
       {"max-size", "SIZE", "stop before the recording grows past this, such as 100M"},
       {"only", "REGEX", "sample only the processes whose name matches"},
       {"wait-children", "", "go on until the program's last descendant has ended"},
+      cpu_flag(),
       {"no-export", "", "write the recording alone, without the callgrind file"},
       {"quiet,q", "", "print nothing but failures"}};
   for (Flag& flag : naming_flags()) flags.push_back(std::move(flag));
@@ -84,7 +87,8 @@ RecordSettings chosen_settings(const Arguments& arguments) {
   RecordSettings settings{.exports = !arguments.has("no-export"),
                           .paused = arguments.has("paused"),
                           .wait_children = arguments.has("wait-children"),
-                          .naming = chosen_naming(arguments)};
+                          .naming = chosen_naming(arguments),
+                          .affinity = affinity_of(chosen_cpus(arguments))};
   apply_variables(arguments, settings);
   settings.output = arguments.value("output").value_or(settings.output);
   settings.stacks = arguments.toggle("stacks").value_or(settings.stacks);

@@ -28,12 +28,13 @@ void store_names(RecordingContext& recording, const StagedFile& file, const Prof
 
 }  // namespace
 
-Conclusion conclude(Session& session, const OutputFiles& files) {
+Conclusion conclude(Session& session, const OutputFiles& files, const Judge& judge) {
   RecordingContext& recording = session.recording();
   Conclusion conclusion{read_recording(files.file().handle(), SampleDetail::merged)};
   Profile& profile = conclusion.profile;
-  const std::vector<std::string> notes =
+  std::vector<std::string> notes =
       name_profile(profile, recording.files.open_modules(), recording.settings.naming);
+  for (std::string& note : judge(profile)) notes.push_back(std::move(note));
   profile.notes.insert(profile.notes.end(), notes.begin(), notes.end());
   if (!session.failure().empty()) conclusion.failures.push_back(session.failure());
   try {

@@ -1,6 +1,7 @@
 // Turns a recording that has ended into its two finished files.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "profiler/recorder/session.hpp"
@@ -13,7 +14,10 @@ struct Conclusion {
   std::vector<std::string> failures;  // sentences on what could not be written
 };
 
-/// Names the frames, stores the names, and writes the callgrind file.
-Conclusion conclude(Session& session, const OutputFiles& files);
+/// Takes the named profile, and returns more notes for it.
+using Judge = std::function<std::vector<std::string>(const Profile&)>;
+
+/// Names the frames, stores the names and the verdict, and writes the callgrind file.
+Conclusion conclude(Session& session, const OutputFiles& files, const Judge& judge);
 
 }  // namespace callsift

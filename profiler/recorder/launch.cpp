@@ -62,7 +62,8 @@ void reserve_standard_descriptors() {
 }
 
 Launched launch(const std::vector<std::string>& command, const std::string& preload,
-                const protocol::Ticket& ticket, const SignalRelay& relay) {
+                const protocol::Ticket& ticket, const SignalRelay& relay,
+                const std::optional<cpu_set_t>& affinity) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -83,7 +84,9 @@ Launched launch(const std::vector<std::string>& command, const std::string& prel
     if (launched.pid == 0) {
       if (!objects_to_preload(launched.obstacle)) put_agent_in_environment(preload, ticket);
       relay.restore();
-      execvp(arguments[0], arguments.data());
+      if (!affinity || sched_setaffinity(0, sizeof *affinity, &*affinity) == 0) {
+        execvp(arguments[0], arguments.data());
+      }
       const int error = errno;
       _exit(write(failure_report.get(), &error, sizeof error) < 0 ? 126 : 127);
     }

@@ -1,6 +1,9 @@
 // Starts a program with the agent in it, and with all else as the recorder itself was given it.
 #pragma once
 
+#include <sched.h>
+
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -33,6 +36,7 @@ void reserve_standard_descriptors();
 /// Afterwards the recorder holds none of the program's descriptors except standard error, so that
 /// a pipe closes when the program closes it. Throws LaunchError.
 Launched launch(const std::vector<std::string>& command, const std::string& preload,
-                const protocol::Ticket& ticket, const SignalRelay& relay);
+                const protocol::Ticket& ticket, const SignalRelay& relay,
+                const std::optional<cpu_set_t>& affinity);
 
 }  // namespace callsift

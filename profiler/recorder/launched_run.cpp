@@ -22,7 +22,7 @@ LaunchedRun::LaunchedRun(const RecordSettings& settings, const std::vector<std::
       session_(settings, files_, listener_, agent_.preload_name()) {
   // Orphans then become our children, so that we know when the last has ended.
   if (settings.wait_children) prctl(PR_SET_CHILD_SUBREAPER, 1);
-  program_ = launch(command, agent_.preload_name(), listener_.ticket(), relay_);
+  program_ = launch(command, agent_.preload_name(), listener_.ticket(), relay_, settings.affinity);
   session_.begin({.pid = static_cast<std::uint32_t>(program_.pid),
                   .name = std::filesystem::path(name_).filename(),
                   .command = command},

@@ -19,7 +19,7 @@ class LaunchedRun {
   /// got into it. The caller may add notes to the journal before concluding.
   void record();
   Journal& journal() { return session_.recording().journal; }
-  Conclusion conclude() { return callsift::conclude(session_, files_); }
+  Conclusion conclude(const Judge& judge) { return callsift::conclude(session_, files_, judge); }
 
   bool has_ended() const { return ending_.exit_status.has_value(); }
   /// Waits for the program, passing signals on. Returns its status as a shell reports it.

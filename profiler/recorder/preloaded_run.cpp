@@ -7,7 +7,6 @@
 
 #include "formats/printable.hpp"
 #include "profiler/recorder/agent_library.hpp"
-#include "profiler/recorder/conclusion.hpp"
 
 namespace callsift {
 namespace {
@@ -43,7 +42,7 @@ Descriptor listen_for_termination() {
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
-void record(Session& session, const OutputFiles& files) {
+void record(Session& session, const OutputFiles& files, const Judge& judge) {
   const Descriptor termination = listen_for_termination();
   const std::uint64_t deadline_ns =
       monotonic_ns() + kFirstCallPatienceMs * std::uint64_t{1'000'000};
@@ -55,13 +54,15 @@ void record(Session& session, const OutputFiles& files) {
   const std::optional<Caller>& leaver = session.leaver();
   session.end({.time_ns = monotonic_ns(), .tree_cpu_ns = leaver ? leaver->request.tree_cpu_ns : 0});
   std::string message;
-  for (const std::string& failure : conclude(session, files).failures) message += line_for(failure);
+  for (const std::string& failure : conclude(session, files, judge).failures) {
+    message += line_for(failure);
+  }
   if (leaver) tell(*leaver, message);
 }
 
 }  // namespace
 
-void serve_preloaded_program() {
+void serve_preloaded_program(const Judge& judge) {
   protocol::Ticket ticket{};
   if (!parse_ticket(std::getenv(protocol::kSessionVariable), ticket)) {
     throw std::runtime_error("only libcallsift.so runs this command. Use `callsift record`.");
@@ -83,7 +84,7 @@ void serve_preloaded_program() {
     return refuse(listener, error.what());
   }
   session->begin_with_first_caller(greeting);
-  record(*session, *files);
+  record(*session, *files, judge);
 }
 
 }  // namespace callsift

@@ -2,9 +2,11 @@
 // goes through the agent.
 #pragma once
 
+#include "profiler/recorder/conclusion.hpp"
+
 namespace callsift {
 
 /// Returns once the files are written, or the program has been refused.
-void serve_preloaded_program();
+void serve_preloaded_program(const Judge& judge);
 
 }  // namespace callsift

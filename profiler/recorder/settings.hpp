@@ -1,6 +1,8 @@
 // What a recording is to hold, and the reading of each setting as people type it.
 #pragma once
 
+#include <sched.h>
+
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -26,6 +28,7 @@ struct RecordSettings {
   std::optional<std::uint64_t> max_size;
   std::function<bool(const std::string& name)> selects_process;  // all, if empty
   symbolizer::Options naming;
+  std::optional<cpu_set_t> affinity;  // of the program; the recorder stays where it may
 };
 
 // Each throws std::runtime_error, naming `source`: the flag or variable that held `text`.

@@ -8,10 +8,11 @@
 #include <array>
 #include <cstring>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 #include "profiler/runs/kernel_files.hpp"
-#include "profiler/runs/process_tree.hpp"
+#include "profiler/runs/live_processes.hpp"
 
 namespace callsift {
 namespace {
@@ -34,15 +35,11 @@ std::vector<fs::path> cpu_cgroups(const fs::path& root) {
   return folders;
 }
 
-double own_cpu_seconds() {
-  double total = 0;
-  for (const auto who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
-    rusage usage{};
-    ::getrusage(who, &usage);
-    total += static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-             static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-  }
-  return total;
+double cpu_seconds(int who) {
+  rusage usage{};
+  ::getrusage(who, &usage);
+  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
 }  // namespace
@@ -101,9 +98,27 @@ std::string_view own_emulator() {
 MachineWatch::MachineWatch(const CpuList& cpus)
     : cpus_(cpus.empty() ? allowed_cpus() : cpus),
       totals_(read_machine_totals(cpus_)),
-      own_cpu_s_(own_cpu_seconds()) {}
+      own_cpu_s_(cpu_seconds(RUSAGE_SELF)),
+      children_cpu_s_(cpu_seconds(RUSAGE_CHILDREN)) {}
 
-Conditions MachineWatch::conditions(double unwaited_cpu_s) const {
+Conditions MachineWatch::conditions() const {
+  return conditions_without(cpu_seconds(RUSAGE_CHILDREN) - children_cpu_s_);
+}
+
+Conditions MachineWatch::conditions(const Profile& profile) const {
+  // The samples miss time while recording was paused, and the kernel's counts miss orphans.
+  double sampled_s = 0;
+  for (const Sample& sample : profile.samples) {
+    if (sample.state == State::running) sampled_s += static_cast<double>(sample.weight) / 1e9;
+  }
+  std::set<std::uint32_t> pids;
+  for (const Process& process : profile.processes) pids.insert(process.pid);
+  double counted_s = cpu_seconds(RUSAGE_CHILDREN) - children_cpu_s_;
+  for (const std::uint32_t pid : pids) counted_s += cpu_seconds_of_process(static_cast<pid_t>(pid));
+  return conditions_without(std::max(sampled_s, counted_s));
+}
+
+Conditions MachineWatch::conditions_without(double program_cpu_s) const {
   const MachineTotals now = read_machine_totals(cpus_);
   Conditions seen{
       .own_emulator = std::string(own_emulator()),
@@ -114,7 +129,7 @@ Conditions MachineWatch::conditions(double unwaited_cpu_s) const {
   const double idle_s = now.idle_s - totals_.idle_s;
   const double stolen_s = now.stolen_s - totals_.stolen_s;
   if (const double all_s = busy_s + idle_s + stolen_s; all_s > 0) {
-    const double own_s = own_cpu_seconds() - own_cpu_s_ + unwaited_cpu_s;
+    const double own_s = cpu_seconds(RUSAGE_SELF) - own_cpu_s_ + program_cpu_s;
     seen.others_share = std::max(0.0, busy_s - own_s) / all_s;
     seen.idle_share = idle_s / all_s;
     seen.stolen_share = stolen_s / all_s;

@@ -35,14 +35,18 @@ class MachineWatch {
   /// `cpus` are those of the program; empty for all that are allowed.
   explicit MachineWatch(const CpuList& cpus);
 
-  /// Since it was created. This process and the children that it waited for are not "others";
-  /// nor is `unwaited_cpu_s`, the CPU time of a program that is not among them.
-  Conditions conditions(double unwaited_cpu_s = 0) const;
+  /// Since it was created. This process and the children that it waited for are not "others".
+  Conditions conditions() const;
+  /// The same for a recorded program, which may still run, or be no child of ours.
+  Conditions conditions(const Profile& profile) const;
 
  private:
+  Conditions conditions_without(double program_cpu_s) const;
+
   CpuList cpus_;
   MachineTotals totals_;
   double own_cpu_s_;
+  double children_cpu_s_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

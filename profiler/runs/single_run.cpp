@@ -7,11 +7,11 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "profiler/protocol/entry.hpp"
+#include "profiler/recorder/proc_files.hpp"
 #include "profiler/runs/kernel_files.hpp"
-#include "profiler/runs/process_tree.hpp"
+#include "profiler/runs/live_processes.hpp"
 
 namespace callsift {
 namespace {
@@ -79,7 +79,7 @@ bool has_ended(pid_t pid) {
 
 [[noreturn]] void stop_program(pid_t pid, const siginfo_t& cause, const HeldSignals& signals) {
   const auto send = [pid](int signal) {
-    for (const pid_t process : process_tree(pid)) ::kill(process, signal);
+    for (const pid_t process : with_descendants(pid)) ::kill(process, signal);
   };
   // Even Ctrl-C is passed on: it may have come before the program was there to get it.
   send(cause.si_signo == SIGPIPE ? SIGTERM : cause.si_signo);
@@ -102,7 +102,7 @@ std::string_view await_end(pid_t pid, const RunRequest& request, const ChildFile
       stop_program(pid, *cause, signals);
     }
     if (has_ended(pid)) return emulator;
-    for (const pid_t process : looks ? process_tree(pid) : std::vector<pid_t>()) {
+    for (const pid_t process : looks ? with_descendants(pid) : std::vector<pid_t>()) {
       if (emulator.empty()) emulator = emulator_of_process(process);
     }
     // Only the last line is wanted, and the file is in memory.
@@ -121,10 +121,8 @@ std::string last_line(const Descriptor& file) {
 }
 
 void read_scheduler_counts(pid_t pid, RunUsage& usage) {
-  double running_ns = 0;
-  double runnable_ns = 0;
-  std::ifstream(fmt::format("/proc/{}/schedstat", pid)) >> running_ns >> runnable_ns;
-  usage.runnable_s = runnable_ns / 1e9;
+  const std::optional<Schedule> schedule = read_schedule(open_task_file({pid, pid}, "schedstat"));
+  usage.runnable_s = schedule ? static_cast<double>(schedule->runnable_ns) / 1e9 : 0;
   if (usage.migrations.value) return;
   usage.migrations.value = kernel_number(fmt::format("/proc/{}/sched", pid), "se.nr_migrations");
   if (usage.migrations.value) usage.migrations.remark.insert(0, "first thread only: ");

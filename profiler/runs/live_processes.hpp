@@ -9,10 +9,13 @@
 namespace callsift {
 
 /// `root` first.
-std::vector<pid_t> process_tree(pid_t root);
+std::vector<pid_t> with_descendants(pid_t root);
 
 /// The emulator whose code the process runs, or empty. Of one that has ended but has not been
 /// waited for, only the name can tell.
 std::string_view emulator_of_process(pid_t pid);
+
+/// With that of the children that it has waited for; 0 if it is gone.
+double cpu_seconds_of_process(pid_t pid);
 
 }  // namespace callsift

@@ -1,0 +1,49 @@
+#include "profiler/runs/live_processes.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "profiler/analysis/emulators.hpp"
+#include "profiler/recorder/proc_files.hpp"
+#include "profiler/runs/kernel_files.hpp"
+
+namespace callsift {
+namespace fs = std::filesystem;
+
+std::vector<pid_t> with_descendants(pid_t root) {
+  std::vector<pid_t> tree = {root};
+  for (std::size_t next = 0; next < tree.size(); ++next) {
+    std::error_code gone;
+    for (fs::directory_iterator thread(fmt::format("/proc/{}/task", tree[next]), gone);
+         thread != fs::directory_iterator(); thread.increment(gone)) {
+      std::ifstream children(thread->path() / "children");
+      for (pid_t child = 0; children >> child;) tree.push_back(child);
+    }
+  }
+  return tree;
+}
+
+std::string_view emulator_of_process(pid_t pid) {
+  for (const MapsLine& line : read_maps({pid, pid})) {
+    // Only code counts: a linker or a debugger may map an emulator's file to read it.
+    const std::string_view found = line.is_code ? emulator_in(line.path) : "";
+    if (!found.empty()) return found;
+  }
+  return emulator_in(thread_name({pid, pid}));
+}
+
+double cpu_seconds_of_process(pid_t pid) {
+  constexpr int kFieldsBeforeTimes = 11;  // after the name, which may hold anything
+  const std::string stat = kernel_text(fmt::format("/proc/{}/stat", pid));
+  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+  std::string skipped;
+  for (int i = 0; i < kFieldsBeforeTimes; ++i) fields >> skipped;
+  double user = 0, system = 0, children_user = 0, children_system = 0;
+  fields >> user >> system >> children_user >> children_system;
+  return (user + system + children_user + children_system) /
+         static_cast<double>(::sysconf(_SC_CLK_TCK));
+}
+
+}  // namespace callsift
