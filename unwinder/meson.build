@@ -8,6 +8,7 @@ unwinder_signal_safe_sources = files(
   'x86_64/decoder.cpp',
   'x86_64/libunwind_accessors.cpp',
   'x86_64/row.cpp',
+  'x86_64/trail.cpp',
   'x86_64/walk.cpp')
 unwinder_setup_sources = files('x86_64/libunwind_binding.cpp')
 

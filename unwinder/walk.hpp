@@ -5,6 +5,7 @@
 
 #include "unwinder/rule_cache.hpp"
 #include "unwinder/target.hpp"
+#include "unwinder/trail.hpp"
 #include "unwinder/x86_64/registers.hpp"
 
 namespace callsift::unwinder {
@@ -20,5 +21,8 @@ Frame innermost_frame(Target& target, const Registers& registers);
 /// Fills `frames`, innermost first. After Stop::unknown_register, `registers` are those of the
 /// last frame, so a caller that can supply the register may walk on from there.
 Walk walk(Target& target, RuleCache& rules, Registers& registers, std::span<Frame> frames);
+
+/// Gives the same frames, in `trail`, at the cost of a load for each one that has not changed.
+Walk walk(Target& target, RuleCache& rules, Registers& registers, Trail& trail);
 
 }  // namespace callsift::unwinder

@@ -13,7 +13,8 @@ namespace {
 
 using protocol::kPageSize;
 
-constexpr std::size_t kFramesSize = protocol::kMaxFrames * sizeof(unwinder::Frame);
+// One frame is kept for a wrapped function.
+constexpr std::size_t kTrailCapacity = protocol::kMaxFrames - 1;
 
 constinit PooledThread* free_threads = nullptr;
 constinit PooledThread* all_threads = nullptr;
@@ -40,10 +41,10 @@ class PoolLock {
   static constexpr int kContended = 2;
 };
 
-// A guard page, the signal stack, the walk stack, the state, and two buffers of frames.
+// A guard page, the signal stack, the walk stack, the state, and the trail.
 PooledThread* make_thread() {
-  constexpr std::size_t kSize =
-      kPageSize + kSignalStackSize + kWalkStackSize + kPageSize + 2 * kFramesSize;
+  constexpr std::size_t kSize = kPageSize + kSignalStackSize + kWalkStackSize + kPageSize +
+                                unwinder::Trail::storage_size(kTrailCapacity);
   static_assert(sizeof(PooledThread) <= kPageSize);
   void* mapping = mmap(nullptr, kSize, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
@@ -54,8 +55,7 @@ PooledThread* make_thread() {
   auto* thread = new (state) PooledThread;
   thread->signal_stack = {.ss_sp = signal_stack, .ss_size = kSignalStackSize};
   thread->walk_stack_top = state;
-  thread->walked = reinterpret_cast<unwinder::Frame*>(state + kPageSize);
-  thread->sent = thread->walked + protocol::kMaxFrames;
+  thread->trail = {state + kPageSize, kTrailCapacity};
   thread->next_made = std::exchange(all_threads, thread);
   return thread;
 }

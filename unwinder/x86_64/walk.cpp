@@ -19,31 +19,74 @@ Frame frame_of(const Registers& registers, ModuleIndex module) {
                               : Frame(Instruction{address}, module);
 }
 
+// Where a walk without a Trail puts its frames.
+class FrameList {
+ public:
+  explicit FrameList(std::span<Frame> frames) : frames_(frames) {}
+
+  std::size_t depth() const { return depth_; }
+  bool is_full() const { return depth_ == frames_.size(); }
+  bool rejoins(Target&, Frame, const Registers&) const { return false; }
+  Frame& push(Frame frame, const Registers&) { return frames_[depth_++] = frame; }
+  void note_rule(Rule) const {}
+  void note_read(std::uint64_t) const {}
+
+ private:
+  std::span<Frame> frames_;
+  std::size_t depth_ = 0;
+};
+
+// Tells `output` of each word that a rare step reads, other than the module's own unwind data.
+template <class Output>
+class NotingTarget final : public Target {
+ public:
+  NotingTarget(Target& target, const CodeModule& module, Output& output)
+      : target_(target), module_(module), output_(output) {}
+
+  bool read(std::uint64_t address, std::uint64_t& word) override {
+    if (!module_.contains(address)) output_.note_read(address);
+    return target_.read(address, word);
+  }
+  const CodeModule* module_at(std::uint64_t address) override { return target_.module_at(address); }
+
+ private:
+  Target& target_;
+  const CodeModule& module_;
+  Output& output_;
+};
+
+template <class Output>
 class Walker {
  public:
-  Walker(Target& target, RuleCache& rules, Registers& registers)
-      : target_(target), stack_(target.stack), rules_(rules), registers_(registers) {}
+  Walker(Target& target, RuleCache& rules, Registers& registers, Output& output)
+      : target_(target),
+        stack_(target.stack),
+        rules_(rules),
+        registers_(registers),
+        output_(output) {}
 
-  Walk run(std::span<Frame> frames) {
+  Stop run() {
     static constexpr CodeModule kNowhere;
     const CodeModule* module = &kNowhere;
-    for (std::size_t depth = 0; depth < frames.size();) {
+    while (!output_.is_full()) {
       const std::uint64_t address = registers_.value[kRip] - (registers_.after_call ? 1 : 0);
       if (!module->contains(address)) module = target_.module_at(address);
       if (module == nullptr) {
         // A return address outside all code may be any garbage, so it does not become a frame.
-        if (!registers_.after_call) frames[depth++] = frame_of(registers_, kNoModule);
-        return {depth, Stop::unknown_code};
+        if (!registers_.after_call) output_.push(frame_of(registers_, kNoModule), registers_);
+        return Stop::unknown_code;
       }
-      Frame& frame = frames[depth++];
-      frame = frame_of(registers_, module->index);
+      const Frame here = frame_of(registers_, module->index);
+      if (output_.rejoins(target_, here, registers_)) return Stop::root;
+      Frame& frame = output_.push(here, registers_);
       Rule rule;
-      if (!rules_.find(frame, rule) && !decode(*module, frame, rule)) return {depth, Stop::busy};
+      if (!rules_.find(here, rule) && !decode(*module, here, rule)) return Stop::busy;
+      output_.note_rule(rule);
       const bool stepped =
           rule.kind <= Kind::from_rbx ? step(rule) : rare_step(*module, frame, rule);
-      if (!stepped) return {depth, stop_};
+      if (!stepped) return stop_;
     }
-    return {frames.size(), Stop::too_deep};
+    return Stop::too_deep;
   }
 
  private:
@@ -121,6 +164,7 @@ class Walker {
     const std::uint64_t saved = registers_.value[kRsp] + offsetof(ucontext_t, uc_mcontext.gregs);
     for (unsigned number = 0; number < kRegisterCount; ++number) {
       std::uint64_t value = 0;
+      output_.note_read(saved + kContextSlot[number] * 8);
       if (!read(saved + kContextSlot[number] * 8, value)) return fail(Stop::unreadable_memory);
       registers_.set(number, value);
     }
@@ -132,7 +176,8 @@ class Walker {
     if (!target_.enter_decoder()) return fail(Stop::busy);
     const std::uint64_t rip = registers_.value[kRip];
     const std::uint64_t rsp = registers_.value[kRsp];
-    const bool stepped = step_through_libunwind(target_, module, frame, registers_, stop_);
+    NotingTarget noting(target_, module, output_);
+    const bool stepped = step_through_libunwind(noting, module, frame, registers_, stop_);
     target_.leave_decoder();
     if (!stepped) return false;
     const bool moved = registers_.knows(kRip) && registers_.knows(kRsp) &&
@@ -144,6 +189,7 @@ class Walker {
   const StackWindow stack_;
   RuleCache& rules_;
   Registers& registers_;
+  Output& output_;
   Stop stop_ = Stop::root;
 };
 
@@ -155,7 +201,16 @@ Frame innermost_frame(Target& target, const Registers& registers) {
 }
 
 Walk walk(Target& target, RuleCache& rules, Registers& registers, std::span<Frame> frames) {
-  return Walker(target, rules, registers).run(frames);
+  FrameList list(frames);
+  const Stop stop = Walker(target, rules, registers, list).run();
+  return {list.depth(), stop};
+}
+
+Walk walk(Target& target, RuleCache& rules, Registers& registers, Trail& trail) {
+  trail.begin(target.stack);
+  const Stop stop = Walker(target, rules, registers, trail).run();
+  trail.finish(stop);
+  return {trail.depth(), stop};
 }
 
 }  // namespace callsift::unwinder

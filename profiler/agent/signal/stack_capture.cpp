@@ -61,44 +61,37 @@ void run_on_walk_stack(ThreadState& thread, void (*work)(void*), void* argument)
 unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers,
                              std::uint64_t callee) {
   OwnProcess self;
-  std::span frames(thread.walked, protocol::kMaxFrames);
-  if (callee != 0) {
-    unwinder::Registers entering;
-    entering.set(unwinder::kRip, callee);
-    frames[0] = innermost_frame(self, entering);
-    frames = frames.subspan(1);
-  }
-  const std::size_t on_top = protocol::kMaxFrames - frames.size();
-  if (!process.can_unwind) {
-    frames[0] = innermost_frame(self, registers);
-    return {on_top + 1, Stop::not_walked};
-  }
+  unwinder::Registers entering;
+  if (callee != 0) entering.set(unwinder::kRip, callee);
+  thread.top_frame = callee != 0 || !process.can_unwind
+                         ? innermost_frame(self, callee != 0 ? entering : registers)
+                         : Frame{};
+  if (!process.can_unwind) return {0, Stop::not_walked};
   const std::uint64_t start = now_ns();
   self.stack = window_above(thread, registers.value[unwinder::kRsp]);
-  const unwinder::Walk walk = unwinder::walk(self, rules, registers, frames);
+  const unwinder::Walk walk = unwinder::walk(self, rules, registers, thread.trail);
+  thread.sent_depth = std::min(thread.sent_depth, thread.trail.unchanged());
   add_to(thread.slot->unwind_ns, now_ns() - start);
-  return {on_top + walk.depth, self.was_refused() ? Stop::busy : walk.stop};
+  return {walk.depth, self.was_refused() ? Stop::busy : walk.stop};
 }
 
 bool send_with_stack(ThreadState& thread, unwinder::Walk walk, protocol::RecordHeader& record,
                      protocol::StackChange& change) {
-  const Frame* walked = thread.walked + walk.depth;
-  const Frame* sent = thread.sent + thread.sent_depth;
-  while (walked != thread.walked && sent != thread.sent && walked[-1] == sent[-1]) --walked, --sent;
-  const std::size_t added = walked - thread.walked;
-
+  const bool has_top = thread.top_frame != Frame{};
+  const std::size_t kept = std::min(thread.sent_depth, walk.depth);
+  const std::size_t added = walk.depth - kept + (has_top ? 1 : 0);
   const std::size_t fixed_size = record.size;
   record.size += static_cast<std::uint32_t>(added * sizeof(Frame));
-  change = {.kept = static_cast<std::uint16_t>(walk.depth - added),
+  change = {.kept = static_cast<std::uint16_t>(kept),
             .added = static_cast<std::uint16_t>(added),
             .stop = static_cast<std::uint8_t>(walk.stop)};
   std::byte* place = reserve(*thread.slot, record.type, record.size);
   if (place == nullptr) return false;
   std::memcpy(place, &record, fixed_size);
-  std::reverse_copy<const Frame*>(thread.walked, walked,
-                                  reinterpret_cast<Frame*>(place + fixed_size));
+  auto* out = reinterpret_cast<Frame*>(place + fixed_size);
+  for (std::size_t index = kept; index < walk.depth; ++index) *out++ = thread.trail.frame(index);
+  if (has_top) *out = thread.top_frame;
   commit(*thread.slot, record.size);
-  std::swap(thread.walked, thread.sent);
   thread.sent_depth = walk.depth;
   return true;
 }

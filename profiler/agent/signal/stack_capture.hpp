@@ -15,7 +15,7 @@ void run_on_walk_stack(ThreadState& thread, Work work) {
       thread, [](void* argument) { (*static_cast<Work*>(argument))(); }, &work);
 }
 
-/// Fills `thread.walked`; with stacks off, only with the innermost frame. A `callee` other than 0
+/// Walks the stack, or with stacks off takes only the innermost frame. A `callee` other than 0
 /// is the address of a function to show on top of the stack.
 unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers,
                              std::uint64_t callee = 0);

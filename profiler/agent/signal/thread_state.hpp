@@ -7,7 +7,7 @@
 #include "profiler/agent/signal/system_call.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/shared_memory.hpp"
-#include "unwinder/frame.hpp"
+#include "unwinder/trail.hpp"
 
 namespace callsift::agent {
 
@@ -64,10 +64,9 @@ struct ThreadState : ThreadRun {
   // A thread made by a raw `clone` may share its creator's thread-local storage.
   std::atomic<bool> in_use{false};
 
-  // Innermost first. The two buffers swap after each record.
-  unwinder::Frame* walked = nullptr;
-  unwinder::Frame* sent = nullptr;
-  std::size_t sent_depth = 0;
+  std::size_t sent_depth = 0;   // the outer frames of `trail` that the recorder has too
+  unwinder::Frame top_frame{};  // one that was captured without being walked, if not 0
+  unwinder::Trail trail;
 };
 
 struct ThreadLocal {
