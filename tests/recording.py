@@ -5,6 +5,7 @@ import os
 import pwd
 import shutil
 import subprocess
+import time
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
@@ -114,3 +115,9 @@ class Recorded:
 def share_tolerance(share, samples):
     """Four standard errors, or three points if that is more."""
     return max(0.03, 4 * math.sqrt(share * (1 - share) / samples))
+
+
+def ticks_in(microseconds):
+    """How many of the kernel's ticks fall in that much CPU time."""
+    coarse_clock = 6
+    return microseconds / 1e6 / time.clock_getres(coarse_clock)

@@ -1,6 +1,5 @@
 """callgrind_annotate and KCachegrind read our callgrind files as we mean them."""
 import json
-import re
 import shutil
 import subprocess
 from collections import Counter
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from callgrind_annotate import annotate
 from kcachegrind import load_in_kcachegrind
 from synthetic_recording import (Function, Sample, awkward_samples, random_recursive_samples,
                                  write_recording)
@@ -26,18 +26,6 @@ def export(build, recording):
     subprocess.run([build / "callsift", "export", recording, "-o", exported], check=True,
                    timeout=60)
     return exported
-
-
-def annotate(exported, event="CpuUs", inclusive="no"):
-    """Returns the total, and a (function, cost) pair for each row."""
-    text = output_of("callgrind_annotate", "--threshold=100", "--auto=no", "--show-percs=no",
-                     f"--show={event}", f"--sort={event}", f"--inclusive={inclusive}", exported,
-                     cwd=exported.parent)
-    rows = [(place, int(cost.replace(",", "").replace(".", "0")))
-            for cost, place in re.findall(r"^ *([\d,.]+) +(.*)$", text, re.MULTILINE)]
-    assert rows[0][0].startswith("PROGRAM TOTALS")
-    return rows[0][1], [(re.fullmatch(r".*?:(.*?)( \[[^[]*\])?", place)[1], cost)
-                        for place, cost in rows[1:]]
 
 
 @pytest.mark.parametrize("seed", range(20))

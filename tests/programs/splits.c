@@ -1,0 +1,110 @@
+// Programs whose CPU time is split in a known way: splits CASE SECONDS. Each prints, as JSON, the
+// seconds that it measured for some functions with their callees, and for the whole process.
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tests/programs/work.h"
+
+static uint64_t seed = 1;
+static double first_seconds;
+static double second_seconds;
+static char buffer[1 << 20];
+static int zeros;
+
+#define TIMED(total, call)               \
+  do {                                   \
+    const double before = cpu_seconds(); \
+    call;                                \
+    (total) += cpu_seconds() - before;   \
+  } while (0)
+
+static long steps(double mean) { return (long)random_between(&seed, mean / 2, mean * 3 / 2); }
+
+KEPT_APART void leaf(long count) { compute(count); }
+KEPT_APART void heavy_caller(void) { leaf(steps(3e6)); }
+KEPT_APART void light_caller(void) { leaf(steps(1e6)); }
+
+static void two_callers(void) {
+  TIMED(first_seconds, heavy_caller());
+  TIMED(second_seconds, light_caller());
+}
+
+INLINED void inlined_part(long count) { compute(count); }
+KEPT_APART void host(void) {
+  const double start = cpu_seconds();
+  compute(steps(2e6));
+  TIMED(first_seconds, inlined_part(steps(1e6)));
+  second_seconds += cpu_seconds() - start;
+}
+
+KEPT_APART void ping_work(void) { compute(steps(1e5)); }
+KEPT_APART void pong(int depth);
+KEPT_APART void ping(int depth) {
+  TIMED(first_seconds, ping_work());
+  pong(depth);
+}
+KEPT_APART void pong(int depth) {
+  compute(steps(2e5));
+  if (depth > 0) ping(depth - 1);
+}
+
+static void recursion(void) {
+  TIMED(second_seconds, ping(10));
+  leaf(steps(1e6));
+}
+
+KEPT_APART void reader(long size) {
+  for (; size > 0; size -= (long)sizeof buffer) {
+    if (read(zeros, buffer, size < (long)sizeof buffer ? size : sizeof buffer) <= 0) abort();
+  }
+}
+KEPT_APART void arithmetic(long count) { compute(count); }
+
+static void reading(void) {
+  TIMED(first_seconds, reader(steps(6e7)));
+  TIMED(second_seconds, arithmetic(steps(2e6)));
+}
+
+KEPT_APART void calling_span(double end) {
+  while (wall_seconds() < end) reader(1 << 17);
+}
+KEPT_APART void arithmetic_span(double end) {
+  while (wall_seconds() < end) compute(3000);
+}
+
+static void alternating(void) {
+  TIMED(first_seconds, calling_span(wall_seconds() + random_between(&seed, 50e-6, 150e-6)));
+  TIMED(second_seconds, arithmetic_span(wall_seconds() + random_between(&seed, 50e-6, 150e-6)));
+}
+
+static const struct {
+  const char* name;
+  void (*round)(void);
+  const char* first;
+  const char* second;
+} cases[] = {{"two_callers", two_callers, "heavy_caller", "light_caller"},
+             {"inlined", host, "inlined_part", "host"},
+             {"recursion", recursion, "ping_work", "ping"},
+             {"reading", reading, "reader", "arithmetic"},
+             {"alternating", alternating, "calling_span", "arithmetic_span"}};
+
+int main(int argc, char** argv) {
+  zeros = open("/dev/zero", O_RDONLY);
+  for (size_t index = 0; argc == 3 && index < sizeof cases / sizeof *cases; ++index) {
+    if (strcmp(argv[1], cases[index].name) != 0) continue;
+    const double seconds = strtod(argv[2], NULL);
+    while (cpu_seconds() < seconds) cases[index].round();
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("{\"functions\": {\"%s\": %f, \"%s\": %f}, \"getrusage\": %f}\n", cases[index].first,
+           first_seconds, cases[index].second, second_seconds,
+           (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+               (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
+    return 0;
+  }
+  return 2;
+}
