@@ -72,18 +72,20 @@ void write_header(const Profile& profile, std::span<const Metric> metrics, const
   out << "# callgrind format\nversion: 1\ncreator: callsift\n";
   if (!profile.processes.empty()) out << "pid: " << profile.processes.front().pid << '\n';
   out << "cmd: " << printable_name(printable_command(run.command)) << "\npart: 1\n\n";
-  out << fmt::format("desc: Sampling: {} Hz, {} stacks\n", run.frequency_hz,
-                     run.stacks ? "with" : "without");
-  out << "desc: Call counts: the number of samples through a call, not how often it was made\n";
+  if (!profile.import) {
+    out << fmt::format("desc: Sampling: {} Hz, {} stacks\n", run.frequency_hz,
+                       run.stacks ? "with" : "without");
+    out << "desc: Call counts: the number of samples through a call, not how often it was made\n";
+  }
   for (const std::string& note : profile.notes) out << "desc: Note: " << printable(note) << '\n';
 
   out << "\npositions: instr line\n";
   std::vector<std::string_view> events;
   for (const Metric metric : metrics) {
-    const MetricNames& names = names_of(metric);
+    const MetricNames names = names_of(profile, metric);
     events.push_back(names.callgrind_event);
     out << fmt::format("event: {} : {}{}\n", names.callgrind_event, names.title,
-                       metric == Metric::switches ? "" : " (us)");
+                       metric == Metric::switches || profile.import ? "" : " (us)");
   }
   out << fmt::format("events: {}\nsummary: {}\n", fmt::join(events, " "), fmt::join(totals, " "));
 }

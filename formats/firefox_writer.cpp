@@ -188,7 +188,7 @@ void add_in_pieces(const Run& run, TimedCost cost, std::vector<TimedCost>& costs
 Json thread_json(const Profile& profile, const Thread& thread, Metric metric,
                  std::vector<TimedCost> costs) {
   std::ranges::stable_sort(costs, {}, &TimedCost::end_ns);
-  const bool is_time = names_of(metric).unit == "microseconds";
+  const bool is_time = names_of(profile, metric).unit == "microseconds";
   ThreadTables tables(profile);
   Table samples{"stack", "time", "weight", "threadCPUDelta"};
   for (const TimedCost& cost : costs) {

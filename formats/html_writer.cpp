@@ -32,8 +32,8 @@ Json column(const Rows& rows, const Cell& cell) {
 
 Json texts(const std::vector<std::string>& all) { return column(all, printable); }
 
-Json metric_json(Metric metric) {
-  const MetricNames& names = names_of(metric);
+Json metric_json(const Profile& profile, Metric metric) {
+  const MetricNames names = names_of(profile, metric);
   Json series = Json::array();
   for (std::size_t index = 0; index < kSeries.size(); ++index) {
     if (measures(metric, kSeries[index].second)) series.push_back(index);
@@ -120,14 +120,14 @@ void write_html(const Profile& profile, Metric metric, std::ostream& out) {
 
   Json metrics = Json::array();
   for (const MetricNames& row : kMetrics) {
-    if (is_recorded(row.metric, profile.run)) metrics.push_back(metric_json(row.metric));
+    if (is_recorded(row.metric, profile.run)) metrics.push_back(metric_json(profile, row.metric));
   }
   Json data = calls_json(tree, events);
   data.update({{"kind", "profile"},
                {"title", printable_command(profile.run.command)},
                {"notes", texts(profile.notes)},
                {"metrics", metrics},
-               {"metric", names_of(metric).word},
+               {"metric", names_of(profile, metric).word},
                {"duration", to_microseconds(profile.run.duration_ns)},
                {"begin", begin},
                {"end", end},
@@ -160,7 +160,7 @@ void write_html(const HtmlComparison& comparison, std::ostream& out) {
   data.update({{"kind", "comparison"},
                {"title", printable(comparison.title)},
                {"notes", texts(notes)},
-               {"metric", metric_json(comparison.metric)},
+               {"metric", metric_json(comparison.before.front(), comparison.metric)},
                {"runs", {comparison.before.size(), comparison.after.size()}},
                {"normalize", comparison.normalize},
                {"significant", column(comparison.significant, printable_name)}});

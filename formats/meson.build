@@ -2,19 +2,24 @@ subdir('html')
 
 formats_sources = files(
   'call_graph.cpp',
+  'callgrind_names.cpp',
+  'callgrind_reader.cpp',
   'callgrind_writer.cpp',
   'firefox_writer.cpp',
+  'folded_reader.cpp',
   'folded_writer.cpp',
   'gzip_stream.cpp',
   'html_writer.cpp',
   'metric.cpp',
   'pprof_writer.cpp',
   'printable.cpp',
+  'profile_file.cpp',
   'recording_chunks.cpp',
   'recording_reader.cpp',
   'recording_writer.cpp',
   'sample_merger.cpp',
   'stack_tree.cpp',
+  'text_input.cpp',
   'timed_costs.cpp')
 formats_libraries = [fmt, json, dependency('libzstd'), dependency('zlib')]
 

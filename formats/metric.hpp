@@ -32,6 +32,13 @@ inline const MetricNames& names_of(Metric metric) {
   return kMetrics.at(static_cast<std::size_t>(metric));
 }
 
+/// The same, but for another tool's file in that file's own unit. It refers into `profile`.
+inline MetricNames names_of(const Profile& profile, Metric metric) {
+  if (!profile.import) return names_of(metric);
+  const std::string_view event = profile.import->event;
+  return {metric, event, event, holds_only_calls(profile) ? event : "count", event};
+}
+
 inline bool is_recorded(Metric metric, const Run& run) {
   return metric == Metric::cpu || run.switches;
 }

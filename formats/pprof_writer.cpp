@@ -51,7 +51,9 @@ using Message = protozero::pbf_builder<Field>;
 std::uint32_t id_of(std::uint32_t index) { return index + 1; }
 
 /// Stores such as Parca know times only in nanoseconds.
-bool is_time(Metric metric) { return names_of(metric).unit == "microseconds"; }
+bool is_time(const Profile& profile, Metric metric) {
+  return names_of(profile, metric).unit == "microseconds";
+}
 
 class Encoder {
  public:
@@ -60,11 +62,12 @@ class Encoder {
   void write_facts(std::span<const Metric> metrics) {
     write_type(ProfileField::sample_type, "samples", "count");
     for (const Metric metric : metrics) {
-      write_type(ProfileField::sample_type, names_of(metric).word,
-                 is_time(metric) ? "nanoseconds" : "count");
+      write_type(ProfileField::sample_type, names_of(profile_, metric).word,
+                 is_time(profile_, metric) ? "nanoseconds" : "count");
     }
     const Run& run = profile_.run;
-    write_number(ProfileField::default_sample_type, intern(names_of(metrics.front()).word));
+    write_number(ProfileField::default_sample_type,
+                 intern(names_of(profile_, metrics.front()).word));
     write_number(ProfileField::time_nanos, run.started_unix_ns);
     write_number(ProfileField::duration_nanos, run.duration_ns);
     if (run.frequency_hz > 0) {
@@ -83,7 +86,7 @@ class Encoder {
         std::vector<std::uint64_t>& values = rows[{entry.stack, entry.thread}];
         values.resize(metrics.size() + 1);
         if (column == 0) values.front() = entry.cost.samples;
-        values[column + 1] = entry.cost.amount * (is_time(metrics[column]) ? 1000 : 1);
+        values[column + 1] = entry.cost.amount * (is_time(profile_, metrics[column]) ? 1000 : 1);
       }
     }
     for (const auto& [key, values] : rows) write_sample(key.first, key.second, values);

@@ -47,6 +47,7 @@ struct Process {
   std::uint32_t parent_pid = 0;
   std::string name;
   std::vector<std::string> command;
+  std::string rank;  // in a merged profile, the name of the recording that it came from
 
   bool operator==(const Process&) const = default;
 };
@@ -210,6 +211,32 @@ struct Run {
   bool operator==(const Run&) const = default;
 };
 
+/// A call as a callgrind file states it.
+struct ImportedCall {
+  SourceFrame site;  // its function is kNone for the root above all stacks
+  std::uint64_t address = 0;
+  FunctionId callee = kNone;
+  std::uint64_t count = 0;
+  std::uint64_t cost = 0;  // with all that the callee called
+
+  bool operator==(const ImportedCall&) const = default;
+};
+
+enum class ImportFormat : std::uint8_t { folded, callgrind };
+
+/// One unit of an imported file weighs a microsecond, so its costs come out of Metric::cpu whole.
+inline constexpr std::uint64_t kImportedWeight = 1000;
+
+/// What is known of another tool's file. Its samples have no time, and a count of 0.
+struct Import {
+  ImportFormat format = ImportFormat::folded;
+  std::string event;                // what its costs count
+  std::vector<std::string> events;  // all that a callgrind file offers
+  std::vector<ImportedCall> calls;  // a callgrind file's, whose stacks are one frame deep
+
+  bool operator==(const Import&) const = default;
+};
+
 struct Profile {
   Run run;
   std::vector<std::string> notes;  // sentences for the user on what could not be seen, and why
@@ -223,8 +250,13 @@ struct Profile {
   std::vector<Stack> stacks;
   std::vector<WaitObject> wait_objects;
   std::vector<Sample> samples;
+  std::optional<Import> import;  // none for a recording
 
   bool operator==(const Profile&) const = default;
 };
+
+inline bool holds_only_calls(const Profile& profile) {
+  return profile.import && profile.import->format == ImportFormat::callgrind;
+}
 
 }  // namespace callsift

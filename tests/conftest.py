@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from reading import Reader
 from recording import Bench
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -13,6 +14,11 @@ ROOT = Path(__file__).resolve().parent.parent
 @pytest.fixture(scope="session")
 def build():
     return Path(os.environ.get("CALLSIFT_BUILD", ROOT / "build-test")).resolve()
+
+
+@pytest.fixture
+def reader(build, tmp_path):
+    return Reader(build, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -6,12 +6,15 @@ import zlib
 from collections import namedtuple
 
 HEADER = b"\x89CALLSIFT\r\n\x1a" + struct.pack("<I", 1)
-RUNNING, BLOCKED, RUNNABLE, VOLUNTARY_SWITCHES = range(4)
+RUNNING, BLOCKED, RUNNABLE, VOLUNTARY_SWITCHES, _, WAKING, HOLDING = range(7)
+FUTEX, MUTEX, RWLOCK, CONDITION, SEMAPHORE, BARRIER = range(6)
 
 Function = namedtuple("Function", "name file module", defaults=[b"/src/app.c", b"/opt/app"])
 # `stack` lists physical frames from the root down; each is a tuple of functions, outermost first.
 # `time` is when its weight ended, in nanoseconds of a run that lasts one second.
-Sample = namedtuple("Sample", "stack weight state thread time", defaults=[RUNNING, 0, 0])
+Sample = namedtuple("Sample", "stack weight state thread time lock count",
+                    defaults=[RUNNING, 0, 0, None, 1])
+Lock = namedtuple("Lock", "symbol kind")
 
 AWKWARD_NAMES = [b"(12) x", b"(1)", b"a;b", b"line\nbreak\r", b"\x1b[31mred", b"bad\xff\xc3", b" ",
                  b"fn=(3)", b"# comment", b"f", b"f'2", b"[all]", b"???",
@@ -37,11 +40,15 @@ def index_in(table, key):
     return table.setdefault(key, len(table))
 
 
-def write_recording(path, samples, switches=False, name=b"app", address=None, workers=(), notes=()):
+def write_recording(path, samples, switches=False, name=b"app", address=None, workers=(), notes=(),
+                    children=()):
     """With `address`, every frame lies there and the recording ends as if its recorder died.
-    `workers` names the threads after the first."""
+    `workers` names the threads after the first, and `children` those that follow, each in a
+    process of its own."""
+    threads = [(thread, 0) for thread in [name, *workers]]
+    threads += [(thread, index + 1) for index, thread in enumerate(children)]
     modules, files, functions, locations, stacks, rows = {}, {}, {}, {}, {}, []
-    time = 0
+    locks, time = {}, 0
     for sample in samples:
         stack = None
         for frames in sample.stack:
@@ -51,17 +58,19 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
                 index_in(files, function.file)
                 index_in(modules, function.module)
         step, time = sample.time - time, sample.time
+        lock = index_in(locks, sample.lock) + 1 if sample.lock else 0
         rows.append([2 * step if step >= 0 else -2 * step - 1, sample.weight, sample.thread, stack,
-                     0, 1, sample.state, 0, 0])
+                     lock, sample.count, sample.state, 0, 0])
     tables = {
         1: [[module, b"", 0, 0, b""] for module in modules],
-        2: [[10, 1, name, 1, name]],
-        4: [[index, 0, 10 + index, thread, 0, 10**9, 10**9, 0, 0, 0]
-            for index, thread in enumerate([name, *workers])],
+        2: [[10 + index, 1, name, 1, name] for index in range(len(children) + 1)],
+        4: [[index, process, 10 + index, thread, 0, 10**9, 10**9, 0, 0, 0]
+            for index, (thread, process) in enumerate(threads)],
         5: [[0, modules[frames[0].module] + 1, address or 0x1000 + 16 * index, b""]
             for frames, index in locations.items()],
         6: [[0 if caller is None else index - caller, location]
             for (caller, location), index in stacks.items()],
+        7: [[0, lock.kind, 0x7000 + 64 * index, 0, 0] for lock, index in locks.items()],
         8: rows,
         10: [[note] for note in notes],
     }
@@ -70,6 +79,7 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
         12: [[f.name, modules[f.module] + 1, files[f.file] + 1, 10] for f in functions],
         13: [[len(frames)] + [n for f in frames for n in (functions[f], files[f.file] + 1, 12)]
              for frames in locations],
+        14: [[lock.symbol] for lock in locks],
         15: [[]],
         16: [[1, name, 0, 10**9, 250, 1, int(switches), 1, 1, 0, 0, 0, 0]],
     }

@@ -1,31 +1,13 @@
 #include "profiler/analysis/wait_sites.hpp"
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <map>
 
-#include "formats/printable.hpp"
 #include "formats/stack_tree.hpp"
+#include "profiler/analysis/runtime_code.hpp"
 
 namespace callsift {
-namespace {
-
-constexpr std::array<std::string_view, 10> kRuntimeLibraries = {
-    "libc.so",    "libpthread.so", "ld-linux",      "libstdc++.so",  "libc++.so",
-    "libgomp.so", "libomp.so",     "libQt5Core.so", "libQt6Core.so", "libcallsift.so"};
-
-bool is_runtime(const Profile& profile, const Function& function) {
-  if (function.file != kNone && profile.files[function.file].starts_with("/usr/include/")) {
-    return true;
-  }
-  if (function.module == kNone) return false;
-  const std::string_view library = base_name(profile.modules[function.module].path);
-  return std::ranges::any_of(kRuntimeLibraries,
-                             [&](std::string_view name) { return library.starts_with(name); });
-}
-
-}  // namespace
 
 std::vector<WaitSite> wait_sites(const Profile& profile) {
   using Place = std::pair<FunctionId, FunctionId>;  // a WaitSite's function and call

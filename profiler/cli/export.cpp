@@ -68,14 +68,13 @@ Syntax export_syntax() {
           .operands = "FILE",
           .purpose = "Writes a recording as a web page, or in another tool's format.",
           .example = "callsift export run.callsift -o run.html",
-          .flags = {
-              {"format", "NAME",
-               "callgrind, folded, pprof, firefox or html; the default follows from the extension "
-               "of OUT: .callgrind, .folded, .pprof or .pb.gz, .json or .json.gz, .html"},
-              {"output,o", "OUT", "the file to write; without it, or for -, standard output"},
-              metric_flag(),
-              {"threads", "", "folded: begin each stack with its thread"},
-              {"processes", "", "folded: begin each stack with its process"}}};
+          .flags = with_profile_flags(
+              {{"format", "NAME",
+                "callgrind, folded, pprof, firefox or html; the default follows from the extension "
+                "of OUT: .callgrind, .folded, .pprof or .pb.gz, .json or .json.gz, .html"},
+               {"output,o", "OUT", "the file to write; without it, or for -, standard output"},
+               {"threads", "", "folded: begin each stack with its thread"},
+               {"processes", "", "folded: begin each stack with its process"}})};
 }
 
 const Format& chosen_format(const Arguments& arguments, const fs::path& output) {
@@ -114,7 +113,12 @@ int run_export(const std::vector<std::string>& words) {
         fmt::format("'{}' is the recording itself. Choose another name with -o.", output.string()));
   }
 
-  const Profile profile = load_profile(input, chosen_metric(*arguments), format.detail);
+  Profile profile = load_profile(input, *arguments, format.detail);
+  if (holds_only_calls(profile) && format.word != "callgrind") {
+    profile.notes.emplace_back(
+        "A callgrind file holds calls and no stacks, so each function has only its self cost "
+        "here.");
+  }
   const auto write = [&](std::ostream& out) { format.write(profile, *arguments, out); };
   if (output == "-") {
     write(std::cout);

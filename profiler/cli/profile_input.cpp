@@ -1,14 +1,32 @@
 #include "profiler/cli/profile_input.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "formats/recording_reader.hpp"
+#include "formats/profile_file.hpp"
 #include "formats/stack_tree.hpp"
+#include "profiler/cli/narrowing.hpp"
+#include "profiler/cli/progress.hpp"
 #include "profiler/recorder/naming.hpp"
 
 namespace callsift {
+namespace {
+
+void require_metric(const Profile& profile, Metric metric, const std::filesystem::path& path) {
+  if (is_recorded(metric, profile.run)) return;
+  std::string way_out = "Record again with `callsift record --switches`.";
+  if (profile.import && holds_only_calls(profile)) {
+    way_out =
+        fmt::format("Choose with --event among: {}.", fmt::join(profile.import->events, ", "));
+  } else if (profile.import) {
+    way_out = "Folded stacks have one count, so leave --metric out.";
+  }
+  throw std::runtime_error(fmt::format("'{}' does not hold the metric '{}'. {}", path.string(),
+                                       names_of(metric).word, way_out));
+}
+
+}  // namespace
 
 Flag metric_flag() {
   return {"metric", "NAME",
@@ -18,6 +36,13 @@ Flag metric_flag() {
 
 Metric chosen_metric(const Arguments& arguments) {
   return choose(kMetrics, "metric", arguments.value("metric").value_or("cpu")).metric;
+}
+
+std::vector<Flag> with_profile_flags(std::vector<Flag> own) {
+  own.push_back(metric_flag());
+  own.push_back({"event", "NAME", "which event of a callgrind file; the default is its first"});
+  for (Flag& flag : narrowing_flags()) own.push_back(std::move(flag));
+  return own;
 }
 
 std::filesystem::path recording_operand(const Syntax& syntax, const Arguments& arguments) {
@@ -30,13 +55,18 @@ std::filesystem::path recording_operand(const Syntax& syntax, const Arguments& a
   return operands.front();
 }
 
-Profile load_profile(const std::filesystem::path& path, Metric metric, SampleDetail detail) {
-  Profile profile = read_recording(path, detail);
-  if (!is_recorded(metric, profile.run)) {
+Profile load_profile(const std::filesystem::path& path, const Arguments& arguments,
+                     SampleDetail detail) {
+  const Metric metric = chosen_metric(arguments);
+  const Progress progress("Reading " + path.string());
+  Profile profile = read_profile_file(path, selects_time(arguments) ? SampleDetail::each : detail,
+                                      arguments.value("event").value_or(""));
+  if (arguments.has("event") && !holds_only_calls(profile)) {
     throw std::runtime_error(fmt::format(
-        "'{}' does not hold the metric '{}'. Record again with `callsift record --switches`.",
-        path.string(), names_of(metric).word));
+        "--event is for callgrind files, and '{}' is not one. A recording takes --metric.",
+        path.string()));
   }
+  require_metric(profile, metric, path);
   if (!profile.run.finished) {
     profile.notes.emplace_back(
         "The recording has no end: it is still growing, its recorder was killed, or it is "
@@ -47,7 +77,7 @@ Profile load_profile(const std::filesystem::path& path, Metric metric, SampleDet
       if (std::ranges::count(profile.notes, note) == 0) profile.notes.push_back(std::move(note));
     }
   }
-  return profile;
+  return narrow(std::move(profile), arguments);
 }
 
 }  // namespace callsift

@@ -1,5 +1,8 @@
-// The report's default view: functions with their self and total cost.
+// The report's views of functions: all with their self and total cost, or one with its callers and
+// callees.
 #pragma once
+
+#include <iosfwd>
 
 #include "formats/profile.hpp"
 #include "profiler/analysis/function_costs.hpp"
@@ -10,8 +13,15 @@ namespace callsift {
 
 FunctionCosts sorted_functions(const Profile& profile, const ReportOptions& options);
 
+/// For a summary: without the sampling errors.
 TextTable function_table(const Profile& profile, const FunctionCosts& costs, Metric metric);
 
-TextTable functions_view(const Profile& profile, const ReportOptions& options);
+void print_functions(const Profile& profile, const ReportOptions& options, std::ostream& out);
+
+/// A function's name, where it is defined, and its self and total cost.
+void print_function_heading(const Profile& profile, const ReportOptions& options,
+                            const FunctionCost& row, const Cost& whole, std::ostream& out);
+
+void print_one_function(const Profile& profile, const ReportOptions& options, std::ostream& out);
 
 }  // namespace callsift

@@ -1,81 +1,107 @@
 #include "profiler/cli/report_json.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <ostream>
 
-#include "profiler/analysis/completeness.hpp"
+#include "profiler/analysis/neighbours.hpp"
 #include "profiler/analysis/thread_lives.hpp"
+#include "profiler/cli/function_lookup.hpp"
+#include "profiler/cli/report_document.hpp"
 #include "profiler/cli/report_functions.hpp"
-#include "profiler/cli/run_facts.hpp"
+#include "profiler/cli/report_groups.hpp"
+#include "profiler/cli/report_threads.hpp"
+#include "profiler/cli/report_tree.hpp"
 
 namespace callsift {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int kSchema = 1;  // changes only if a field is removed or changes its meaning
-
-Json run_json(const Run& run) {
-  return {{"command", run.command},
-          {"duration", to_microseconds(run.duration_ns)},
-          {"frequency_hz", run.frequency_hz},
-          {"stacks", run.stacks},
-          {"switches", run.switches},
-          {"exit_status", run.exit_status ? Json(*run.exit_status) : Json()},
-          {"finished", run.finished},
-          {"own_cost",
-           {{"handler", to_microseconds(run.cost.handler_ns)},
-            {"unwind", to_microseconds(run.cost.unwind_ns)},
-            {"recorder", to_microseconds(run.cost.recorder_ns)}}}};
+Json start_costs(const Profile& profile, Metric metric, const Cost& whole) {
+  Json document = start_document(profile, metric);
+  document["total"] = whole.amount;
+  document["samples"] = whole.samples;
+  return document;
 }
 
-Json stacks_json(const Completeness& stacks) {
-  Json truncated = Json::object();
-  for (const auto& [end, count] : stacks.truncated) {
-    std::string reason(describe(end));
-    std::ranges::replace(reason, ' ', '_');
-    truncated[reason] = truncated.value(reason, std::uint64_t{0}) + count;
+Json neighbours_json(const Profile& profile, const std::vector<Neighbour>& neighbours,
+                     const Cost& whole, std::size_t limit) {
+  Json rows = Json::array();
+  for (const auto& [function, cost, site] : neighbours) {
+    if (rows.size() == limit) break;
+    Json row = function_json(profile, {function, {}, cost}, whole);
+    for (const char* field : {"self", "self_samples", "self_error"}) row.erase(field);
+    row["called_at"] = frame_json(profile, site);
+    rows.push_back(std::move(row));
   }
-  return {{"walked", stacks.walked}, {"complete", stacks.complete}, {"truncated", truncated}};
+  return rows;
 }
 
-/// The fields that every view's document begins with.
-Json start_document(const Profile& profile, Metric metric, std::string_view unit) {
-  return {{"schema", kSchema},
-          {"unit", unit},
-          {"metric", names_of(metric).word},
-          {"run", run_json(profile.run)},
-          {"stacks", stacks_json(stack_completeness(profile, metric))},
-          {"notes", profile.notes}};
-}
-
-void print_document(const Json& document, std::ostream& out) {
-  // Only ASCII, so that no control character from a name reaches a terminal.
-  out << document.dump(2, ' ', true, Json::error_handler_t::replace) << '\n';
+Json group_json(const Profile& profile, const GroupCost& cost, Grouping grouping,
+                const Cost& whole) {
+  const Group& group = cost.group;
+  Json row = {{"name", group_name(profile, group, grouping)}};
+  row.update(costs_json(cost.self, cost.total, whole));
+  if (holds_only_calls(profile)) row["total"] = nullptr;
+  if (grouping == Grouping::line) {
+    const Json frame = frame_json(profile, {group.function, group.id, group.line});
+    row.update({{"file", frame["file"]}, {"line", frame["line"]}, {"function", frame["name"]}});
+  } else if (grouping == Grouping::process) {
+    const Process& process = profile.processes[group.id];
+    row.update({{"pid", process.pid},
+                {"command", process.command},
+                {"rank", process.rank.empty() ? Json() : Json(process.rank)}});
+  }
+  return row;
 }
 
 }  // namespace
 
 void print_functions_json(const Profile& profile, const ReportOptions& options, std::ostream& out) {
   const FunctionCosts costs = sorted_functions(profile, options);
-  Json document = start_document(profile, options.metric, names_of(options.metric).unit);
-  document["total"] = costs.whole.amount;
-  document["samples"] = costs.whole.samples;
+  Json document = start_costs(profile, options.metric, costs.whole);
   Json& rows = document["functions"] = Json::array();
   for (const FunctionCost& row : costs.functions) {
     if (rows.size() == options.limit) break;
-    const Function& function = profile.functions[row.function];
-    rows.push_back(
-        {{"name", function.name},
-         {"self", row.self.amount},
-         {"total", row.total.amount},
-         {"self_samples", row.self.samples},
-         {"total_samples", row.total.samples},
-         {"file", function.file == kNone ? Json() : Json(profile.files[function.file])},
-         {"line", function.line == 0 ? Json() : Json(function.line)},
-         {"module",
-          function.module == kNone ? Json() : Json(profile.modules[function.module].path)}});
+    rows.push_back(function_json(profile, row, costs.whole));
+  }
+  print_document(document, out);
+}
+
+void print_one_function_json(const Profile& profile, const ReportOptions& options,
+                             std::ostream& out) {
+  const FunctionCosts costs = function_costs(profile, options.metric);
+  Json document = start_costs(profile, options.metric, costs.whole);
+  for (const FunctionCost& found : find_functions(profile, costs, options.function)) {
+    const Neighbours neighbours = neighbours_of(profile, options.metric, found.function);
+    Json row = function_json(profile, found, costs.whole);
+    row["callers"] = neighbours_json(profile, neighbours.callers, costs.whole, options.limit);
+    row["callees"] = neighbours_json(profile, neighbours.callees, costs.whole, options.limit);
+    document["functions"].push_back(std::move(row));
+  }
+  print_document(document, out);
+}
+
+void print_groups_json(const Profile& profile, const ReportOptions& options, std::ostream& out) {
+  const GroupedCosts costs = sorted_groups(profile, options);
+  Json document = start_costs(profile, options.metric, costs.whole);
+  const std::string word(word_of(options.grouping));
+  Json& rows = document[word + (word.ends_with('s') ? "es" : "s")] = Json::array();
+  for (const GroupCost& row : costs.groups) {
+    if (rows.size() == options.limit) break;
+    rows.push_back(group_json(profile, row, options.grouping, costs.whole));
+  }
+  print_document(document, out);
+}
+
+// A list and not nested objects, because few JSON parsers take a stack's depth.
+void print_tree_json(const Profile& profile, const ReportOptions& options, std::ostream& out) {
+  const CallTree tree = chosen_tree(profile, options);
+  Json document = start_costs(profile, options.metric, tree.whole);
+  document["pruned"] = tree.pruned;
+  Json& rows = document["tree"] = Json::array();
+  for (const TreeRow& node : tree.rows) {
+    Json row = function_json(profile, {node.function, node.self, node.total}, tree.whole);
+    row["depth"] = node.depth;
+    row["parent"] = node.parent == kNone ? Json() : Json(node.parent);
+    rows.push_back(std::move(row));
   }
   print_document(document, out);
 }
@@ -84,7 +110,9 @@ void print_threads_json(const Profile& profile, const ReportOptions& options, st
   const auto if_recorded = [&](std::uint64_t value) {
     return profile.run.switches ? Json(value) : Json();
   };
-  Json document = start_document(profile, options.metric, names_of(Metric::wall).unit);
+  Json document = start_document(profile, options.metric);
+  document["unit"] = names_of(Metric::wall).unit;
+  const std::vector<Cost> costs = thread_costs(profile, options.metric);
   Json& rows = document["threads"] = Json::array();
   for (const ThreadLife& life : thread_lives(profile, options.metric)) {
     if (rows.size() == options.limit) break;
@@ -100,7 +128,9 @@ void print_threads_json(const Profile& profile, const ReportOptions& options, st
                     {"blocked", if_recorded(life.blocked)},
                     {"runnable", if_recorded(life.runnable)},
                     {"voluntary_switches", if_recorded(life.voluntary_switches)},
-                    {"involuntary_switches", if_recorded(life.involuntary_switches)}});
+                    {"involuntary_switches", if_recorded(life.involuntary_switches)},
+                    {"cost", costs[life.thread].amount},
+                    {"samples", costs[life.thread].samples}});
   }
   print_document(document, out);
 }

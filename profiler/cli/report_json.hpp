@@ -9,6 +9,10 @@
 namespace callsift {
 
 void print_functions_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
+void print_one_function_json(const Profile& profile, const ReportOptions& options,
+                             std::ostream& out);
+void print_groups_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
+void print_tree_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
 void print_threads_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
 
 }  // namespace callsift

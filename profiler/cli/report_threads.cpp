@@ -1,13 +1,24 @@
 #include "profiler/cli/report_threads.hpp"
 
+#include <ostream>
+
 #include "profiler/analysis/thread_lives.hpp"
+#include "profiler/cli/report_cells.hpp"
 #include "profiler/cli/wording.hpp"
 
 namespace callsift {
 
-TextTable threads_view(const Profile& profile, const ReportOptions& options) {
+std::vector<Cost> thread_costs(const Profile& profile, Metric metric) {
+  std::vector<Cost> costs(profile.threads.size());
+  for (const StackCost& entry : stack_costs(profile, metric)) costs[entry.thread] += entry.cost;
+  return costs;
+}
+
+void print_threads(const Profile& profile, const ReportOptions& options, std::ostream& out) {
+  const std::vector<Cost> costs = thread_costs(profile, options.metric);
   TextTable table{{{"Thread", ColumnKind::name},
                    {"TID"},
+                   {"In focus"},
                    {"Life"},
                    {"Running"},
                    {"Blocked"},
@@ -21,14 +32,19 @@ TextTable threads_view(const Profile& profile, const ReportOptions& options) {
   };
   for (const ThreadLife& life : thread_lives(profile, options.metric)) {
     const Thread& thread = profile.threads[life.thread];
-    table.rows.push_back({thread.name, std::to_string(thread.tid), time_text(life.lifetime),
-                          time_text(life.running), if_recorded(time_text(life.blocked)),
-                          if_recorded(time_text(life.runnable)),
-                          if_recorded(count_text(life.voluntary_switches)),
-                          if_recorded(count_text(life.involuntary_switches)),
-                          profile.processes[thread.process].name});
+    table.rows.push_back(
+        {thread.name, std::to_string(thread.tid),
+         options.focused ? amount_text(costs[life.thread].amount, options.metric) : "",
+         time_text(life.lifetime), time_text(life.running), if_recorded(time_text(life.blocked)),
+         if_recorded(time_text(life.runnable)), if_recorded(count_text(life.voluntary_switches)),
+         if_recorded(count_text(life.involuntary_switches)),
+         profile.processes[thread.process].name});
   }
-  return table;
+  out << "Life by thread:\n";
+  print_rows(std::move(table), options, out);
+  if (!profile.run.switches) {
+    print_paragraph("Record with --switches for blocked and runnable time, and for switches.", out);
+  }
 }
 
 }  // namespace callsift

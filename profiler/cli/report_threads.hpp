@@ -1,12 +1,17 @@
-// The view of `report --by thread`: each thread's life, by name.
+// The report's view of each thread's life.
 #pragma once
+
+#include <iosfwd>
+#include <vector>
 
 #include "formats/profile.hpp"
 #include "profiler/cli/report_options.hpp"
-#include "profiler/cli/text_table.hpp"
 
 namespace callsift {
 
-TextTable threads_view(const Profile& profile, const ReportOptions& options);
+/// What the samples, and not the kernel's counts, give each thread. Indexed by ThreadId.
+std::vector<Cost> thread_costs(const Profile& profile, Metric metric);
+
+void print_threads(const Profile& profile, const ReportOptions& options, std::ostream& out);
 
 }  // namespace callsift

@@ -79,6 +79,10 @@ std::string shorten(std::string_view text, std::size_t columns, Keep keep) {
   return std::string(text.substr(0, text.size() - rest.size())).append("…");
 }
 
+std::string emphasized(const std::string& text, const Terminal& terminal) {
+  return terminal.colour ? "\033[1m" + text + "\033[0m" : text;
+}
+
 void print_paragraph(std::string_view text, std::ostream& out) {
   const std::size_t columns = terminal_of(out).columns.value_or(std::string_view::npos);
   std::string lines;

@@ -28,6 +28,9 @@ enum class Keep { start, end };
 /// At most `columns` wide, with an ellipsis in place of what was cut.
 std::string shorten(std::string_view text, std::size_t columns, Keep keep);
 
+/// In bold, where the terminal takes colour.
+std::string emphasized(const std::string& text, const Terminal& terminal);
+
 /// Prints `text` and a line break, breaking it at spaces to fit the terminal.
 void print_paragraph(std::string_view text, std::ostream& out);
 

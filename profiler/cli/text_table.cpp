@@ -10,11 +10,14 @@ namespace {
 
 constexpr std::size_t kGap = 2;
 constexpr std::size_t kReadableName = 24;
+constexpr std::size_t kRoomyName = 32;
 constexpr std::size_t kReadableDetail = 12;
 // In a file, one long template name overflows its column instead of widening every row.
 constexpr std::size_t kWidestPadding = 60;
 
 using Widths = std::vector<std::size_t>;  // 0 leaves a column out
+
+bool is_number(ColumnKind kind) { return kind == ColumnKind::number || kind == ColumnKind::aside; }
 
 Widths natural_widths(const TextTable& table) {
   Widths widths(table.columns.size());
@@ -36,7 +39,7 @@ std::size_t line_width(const Widths& widths) {
 Widths capped(const std::vector<Column>& columns, Widths widths, std::size_t name_cap) {
   for (std::size_t column = 0; column < widths.size(); ++column) {
     const ColumnKind kind = columns[column].kind;
-    if (kind == ColumnKind::number) continue;
+    if (is_number(kind)) continue;
     const std::size_t detail_cap = std::max(name_cap / 2, kReadableDetail);
     widths[column] = std::min(widths[column], kind == ColumnKind::name ? name_cap : detail_cap);
   }
@@ -47,8 +50,19 @@ Widths fitted(const std::vector<Column>& columns, Widths widths, std::size_t roo
   const auto fits = [&](std::size_t cap) {
     return line_width(capped(columns, widths, cap)) <= room;
   };
-  for (std::size_t column = widths.size(); column-- > 0 && !fits(kReadableName);) {
+  // Asides take room that names would have had, so beside them details give way sooner.
+  bool has_asides = false;
+  for (std::size_t column = 0; column < widths.size(); ++column) {
+    has_asides = has_asides || (columns[column].kind == ColumnKind::aside && widths[column] > 0);
+  }
+  const std::size_t wanted = has_asides ? kRoomyName : kReadableName;
+  for (std::size_t column = widths.size(); column-- > 0 && !fits(wanted);) {
     if (columns[column].kind == ColumnKind::detail) widths[column] = 0;
+  }
+  if (!fits(kReadableName)) {
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      if (columns[column].kind == ColumnKind::aside) widths[column] = 0;
+    }
   }
   std::size_t cap = std::min(room, line_width(widths)) * 2;
   while (cap > 1 && !fits(cap)) --cap;
@@ -65,7 +79,7 @@ std::string format_row(const std::vector<Column>& columns, const Widths& widths,
     const Keep keep = kind == ColumnKind::detail ? Keep::end : Keep::start;
     const std::string cell = cut ? shorten(cells[column], width, keep) : cells[column];
     const std::string padding(width - std::min(width, display_width(cell)), ' ');
-    line += kind == ColumnKind::number ? padding + cell : cell + padding;
+    line += is_number(kind) ? padding + cell : cell + padding;
     line.append(kGap, ' ');
   }
   line.erase(line.find_last_not_of(' ') + 1);
@@ -85,7 +99,7 @@ void print_table(TextTable table, const Terminal& terminal, std::ostream& out) {
   titles.reserve(table.columns.size());
   for (const Column& column : table.columns) titles.push_back(column.title);
   const std::string heading = format_row(table.columns, widths, titles, cut);
-  out << (terminal.colour ? "\033[1m" + heading + "\033[0m\n" : heading + '\n');
+  out << emphasized(heading, terminal) + '\n';
   for (const auto& row : table.rows) out << format_row(table.columns, widths, row, cut) + '\n';
 }
 

@@ -11,6 +11,7 @@ namespace callsift {
 
 enum class ColumnKind {
   number,  // aligned right, and never cut
+  aside,   // a number that is left out if there is still no room without the details
   name,    // loses its end
   detail,  // loses its start, and gives way to names; left out if empty, or if there is no room
 };

@@ -159,7 +159,7 @@ def test_a_recording_without_names_is_named_from_disk(callsift, build, tmp_path)
     ("report /dev/zero", "not a callsift recording"),
     ("report newer", "newer version"),
     ("report good --js", "did you mean --json"),
-    ("report good --by colour", "function, thread"),
+    ("report good --by colour", "function, module, file, line, thread, process"),
     ("report good --metric heat", "cpu, blocked, runnable, wall, switches"),
     ("report good --metric blocked", "--switches"),
     ("report good --limit 3x", "--limit takes a number"),
@@ -176,7 +176,7 @@ def test_bad_input_names_its_cause_and_changes_no_file(callsift, tmp_path, words
     write_recording(tmp_path / "good", random_recursive_samples(0))
     (tmp_path / "link").symlink_to("good")
     (tmp_path / "newer").write_bytes(HEADER[:-4] + b"\2\0\0\0")
-    shutil.copy(GOLDEN / "all.callgrind", tmp_path / "text")
+    (tmp_path / "text").write_text("Dear reader,\n")
     (tmp_path / "earlier").write_text("an earlier export")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     done = callsift(*words.split(), status=2)

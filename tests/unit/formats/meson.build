@@ -11,5 +11,6 @@ test('formats',
 # Writes the pages of tests/end_to_end/test_html_page_kinds.py.
 executable('write_page', 'write_page.cpp', dependencies: formats)
 
-# Only compiled here, so that it keeps up with the code. recording_reader.sh links and runs it.
+# Only compiled here, so that they keep up with the code. The scripts beside them link and run them.
 static_library('recording_reader_fuzz', '../../fuzz/recording_reader.cpp', dependencies: formats)
+static_library('text_reader_fuzz', '../../fuzz/text_reader.cpp', dependencies: formats)

@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "profiler/analysis/deadlocks.hpp"
+#include "profiler/analysis/lock_waits.hpp"
+#include "profiler/cli/report_document.hpp"
+#include "profiler/cli/report_locks.hpp"
+
+namespace callsift {
+namespace {
+
+constexpr std::array kRoles = {"lock", "barrier", "unknown", "idle"};  // by WaitRole
+
+Json object_json(const Profile& profile, WaitObjectId id) {
+  const WaitObject& object = profile.wait_objects[id];
+  return {{"symbol", object.symbol.empty() ? Json() : Json(object.symbol)},
+          {"address", fmt::format("{:#x}", object.address)},
+          {"pid", profile.processes[object.process].pid}};
+}
+
+Json stack_json(const Profile& profile, const OwnStack& stack) {
+  Json frames = Json::array();
+  for (const SourceFrame& frame : stack.frames) frames.push_back(frame_json(profile, frame));
+  return {{"function", frames.front()["name"]},
+          {"call", stack.call == kNone ? Json() : Json(profile.functions[stack.call].name)},
+          {"stack", std::move(frames)}};
+}
+
+Json shares_json(const Profile& profile, const std::vector<StackShare>& shares, bool with_waits) {
+  Json rows = Json::array();
+  for (const StackShare& share : shares) {
+    Json row = {{"time", share.microseconds}};
+    if (with_waits) row["waits"] = share.waits;
+    row.update(stack_json(profile, share.stack));
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+Json deadlock_json(const Profile& profile, const Deadlock& deadlock) {
+  Json links = Json::array();
+  for (const DeadlockLink& link : deadlock) {
+    Json row = {{"thread", profile.threads[link.thread].name},
+                {"tid", profile.threads[link.thread].tid},
+                {"holds", object_json(profile, link.holds)},
+                {"waits_for", object_json(profile, link.wants)}};
+    row.update(stack_json(profile, own_stack(profile, link.stack, kAllRows)));
+    links.push_back(std::move(row));
+  }
+  return links;
+}
+
+}  // namespace
+
+void print_locks_json(const Profile& profile, const ReportOptions& options, std::ostream& out) {
+  Json document = start_document(profile, Metric::blocked);
+  Json& deadlocks = document["deadlocks"] = Json::array();
+  for (const Deadlock& deadlock : find_deadlocks(profile)) {
+    deadlocks.push_back(deadlock_json(profile, deadlock));
+  }
+  Json& rows = document["locks"] = Json::array();
+  std::array<std::size_t, kRoles.size()> listed{};
+  for (const LockWaits& lock : lock_waits(profile)) {
+    const auto role = static_cast<std::size_t>(lock.kind.role);
+    if (listed.at(role)++ >= options.limit) continue;
+    Json row = object_json(profile, lock.object);
+    row.update({{"kind", lock.kind.word},
+                {"role", kRoles.at(role)},
+                {"time", lock.microseconds},
+                {"waits", lock.waits},
+                {"threads", lock.threads},
+                {"waiters", shares_json(profile, lock.waiters, true)},
+                {"holders", shares_json(profile, lock.releasers, false)},
+                {"blocked_holders", shares_json(profile, lock.blocked_holders, false)}});
+    rows.push_back(std::move(row));
+  }
+  print_document(document, out);
+}
+
+}  // namespace callsift
