@@ -38,9 +38,12 @@ void find_stack_bounds(PooledThread& thread) {
   thread.stack_bottom = thread.stack_top - std::min(limit.rlim_cur, kStackGap);
 }
 
-bool announce(const PooledThread& thread, RecordType type, protocol::ThreadCounts counts) {
+bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts counts) {
   protocol::ThreadRecord record{
-      .counts = counts, .born_ns = thread.born_ns, .tid = static_cast<std::uint64_t>(thread.tid)};
+      .counts = counts,
+      .born_ns = thread.born_ns,
+      .room_between_calls = thread.calls.count_room_until(__builtin_ia32_rdtsc()),
+      .tid = static_cast<std::uint64_t>(thread.tid)};
   system_call(SYS_prctl, PR_GET_NAME, record.name.data());
   return write_record(*thread.slot, type, record);
 }
@@ -50,7 +53,7 @@ void start_sampling(PooledThread& thread) {
   thread.sent_depth = 0;
   thread.timer = -1;
   thread.cpu = {};
-  thread.calls = {.counts = read_thread_counts()};
+  thread.calls = {.counts = read_thread_counts(), .last_exit = __builtin_ia32_rdtsc()};
   thread.random.state = ((thread.calls.counts.time_ns + thread.tid) * 0x9e3779b97f4a7c15) | 1;
   thread.slot->call_id = 0;
   if (!announce(thread, RecordType::thread_start, thread.calls.counts)) {

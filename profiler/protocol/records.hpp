@@ -33,7 +33,8 @@ struct ThreadCounts {
 struct ThreadRecord {
   RecordHeader header;
   ThreadCounts counts;
-  std::uint64_t born_ns;  // when it was created, or 0 if it ran before the agent met it
+  std::uint64_t born_ns;             // when it was created, or 0 if it ran before the agent met it
+  std::uint64_t room_between_calls;  // no more switches than this fell outside watched calls
   std::uint64_t tid;
   std::array<char, 16> name;
 };
@@ -81,6 +82,7 @@ struct CallSample {
   StackChange stack;
   WaitKind kind;
   WaitKind released_kind;
+  std::uint8_t is_long;  // its time stands for itself alone
 };
 
 }  // namespace callsift::protocol

@@ -73,6 +73,7 @@ void RecordedSlot::take(const protocol::ThreadRecord& record) {
   const bool was_blocked = watching != nullptr && watching->wait() != nullptr;
   if (watching != nullptr) watching->close(record.counts.time_ns, false);
   entry_->ledger.saw_exit(record.counts, was_blocked);
+  entry_->ledger.bound_unplaced_switches(record.room_between_calls);
   entry_->ledger.rename(name_in(record));
   close(true);
 }
@@ -101,12 +102,14 @@ void RecordedSlot::take(const protocol::CallSample& record) {
   const auto add = [&](State state, std::uint64_t weight, protocol::WaitKind kind = {},
                        std::uint64_t address = 0) {
     if (weight == 0) return;
-    ledger.add({.time_ns = record.time_ns,
-                .weight = weight,
-                .stack = place.stack,
-                .object = process_.space.wait_object(kind, address),
-                .state = state,
-                .end = place.end});
+    const Sample sample{.time_ns = record.time_ns,
+                        .weight = weight,
+                        .stack = place.stack,
+                        .object = process_.space.wait_object(kind, address),
+                        .state = state,
+                        .end = place.end};
+    state == State::blocked&& record.is_long == 0 ? ledger.add_short_wait(sample)
+                                                  : ledger.add(sample);
   };
   // The call may have begun before the recording did.
   const std::uint64_t waited_ns =

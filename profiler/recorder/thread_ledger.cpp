@@ -80,6 +80,22 @@ void ThreadLedger::rename(std::string name) {
   if (!name.empty()) thread_.name = std::move(name);
 }
 
+std::uint64_t ThreadLedger::blocked_ns() const {
+  return excess(thread_.end_ns - thread_.start_ns, thread_.running_ns + thread_.runnable_ns);
+}
+
+void ThreadLedger::add_short_waits() {
+  double timed_ns = 0;
+  for (const Sample& sample : short_waits_) timed_ns += static_cast<double>(sample.weight);
+  const auto left_ns =
+      static_cast<double>(excess(blocked_ns(), placed_[static_cast<std::size_t>(State::blocked)]));
+  const double factor = timed_ns > left_ns ? left_ns / timed_ns : 1;
+  for (Sample& sample : std::exchange(short_waits_, {})) {
+    sample.weight = static_cast<std::uint64_t>(static_cast<double>(sample.weight) * factor);
+    add(sample);
+  }
+}
+
 void ThreadLedger::write_entry() {
   thread_.end_ns = journal_.since_start(end_ns_);
   thread_.running_ns = excess(cpu_ns_, first_.running_ns);
@@ -87,16 +103,20 @@ void ThreadLedger::write_entry() {
   thread_.voluntary_switches = reading_.voluntary_switches - first_.voluntary_switches;
   thread_.involuntary_switches = reading_.involuntary_switches - first_.involuntary_switches;
   journal_.writer().update(id_, thread_);
+  add_short_waits();
   has_news_ = false;
 }
 
 // Too much is scaled down: a timed wait includes the wait for a CPU that follows it. Too little is
-// never scaled up, since the rest may have been spent anywhere.
-void ThreadLedger::settle(State state, std::uint64_t counted) {
-  const std::uint64_t placed = placed_.at(static_cast<std::size_t>(state));
-  if (placed > counted) {
-    journal_.writer().scale(id_, state, static_cast<double>(counted) / static_cast<double>(placed));
-  } else if (placed < counted) {
+// scaled up only as far as the rest cannot have been anywhere else.
+void ThreadLedger::settle(State state, std::uint64_t counted, std::uint64_t most_unplaced) {
+  const std::uint64_t sampled = placed_.at(static_cast<std::size_t>(state));
+  const std::uint64_t placed =
+      sampled == 0 ? 0 : std::clamp(sampled, excess(counted, most_unplaced), counted);
+  if (placed != sampled) {
+    journal_.writer().scale(id_, state, static_cast<double>(placed) / static_cast<double>(sampled));
+  }
+  if (placed < counted) {
     add({.time_ns = end_ns_,
          .weight = counted - placed,
          .stack = journal_.label(kUnplacedLabel),
@@ -111,11 +131,10 @@ void ThreadLedger::close(CpuCalibration& calibration, bool is_whole, bool switch
   const std::uint64_t sampled_ns = placed_[static_cast<std::size_t>(State::running)];
   calibration.settle_thread(id_, {sampled_ns, cpu_ns_ - sampled_from_ns_}, is_whole, end_ns_);
   if (!switches) return;
-  const std::uint64_t life_ns = thread_.end_ns - thread_.start_ns;
-  settle(State::blocked, excess(life_ns, thread_.running_ns + thread_.runnable_ns));
+  settle(State::blocked, blocked_ns());
   settle(State::runnable, thread_.runnable_ns);
-  settle(State::voluntary_switches, thread_.voluntary_switches);
-  settle(State::involuntary_switches, thread_.involuntary_switches);
+  settle(State::voluntary_switches, thread_.voluntary_switches, most_unplaced_switches_);
+  settle(State::involuntary_switches, thread_.involuntary_switches, most_unplaced_switches_);
 }
 
 }  // namespace callsift

@@ -28,10 +28,13 @@ class ThreadLedger {
 
   ThreadId id() const { return id_; }
   std::uint64_t start_ns() const { return first_.time_ns; }
-  bool has_news() const { return has_news_; }
+  bool has_news() const { return has_news_ || !short_waits_.empty(); }
 
   /// Leaves out a sample without weight.
   void add(Sample sample);
+  /// For short waits. Their times hold much besides being blocked, so they are kept until
+  /// `write_entry`, and cut down to what the better known waits have left.
+  void add_short_wait(const Sample& sample) { short_waits_.push_back(sample); }
   /// A wrapper timed this much waiting.
   void saw_wait(std::uint64_t waited_ns) { waited_since_reading_ns_ += waited_ns; }
 
@@ -41,6 +44,8 @@ class ThreadLedger {
   /// The agent cannot read how long the thread was runnable, so the time off the CPU since the last
   /// reading is divided by what else is known of it.
   void saw_exit(const protocol::ThreadCounts& counts, bool was_blocked);
+  /// At most this many switches can have come outside the calls that the wrappers sample.
+  void bound_unplaced_switches(std::uint64_t most) { most_unplaced_switches_ = most; }
   void extend_life(std::uint64_t time_ns) { end_ns_ = std::max(end_ns_, time_ns); }
   void rename(std::string name);
 
@@ -49,7 +54,9 @@ class ThreadLedger {
   void close(CpuCalibration& calibration, bool is_whole, bool switches);
 
  private:
-  void settle(State state, std::uint64_t counted);
+  std::uint64_t blocked_ns() const;
+  void add_short_waits();
+  void settle(State state, std::uint64_t counted, std::uint64_t most_unplaced = UINT64_MAX);
 
   Journal& journal_;
   Thread thread_;
@@ -61,6 +68,8 @@ class ThreadLedger {
   std::uint64_t sampled_from_ns_;
   std::uint64_t waited_since_reading_ns_ = 0;
   std::array<std::uint64_t, static_cast<std::size_t>(State::holding) + 1> placed_{};
+  std::uint64_t most_unplaced_switches_ = UINT64_MAX;
+  std::vector<Sample> short_waits_;
   bool has_news_ = true;
 };
 

@@ -41,6 +41,13 @@ struct CallAccount {
   std::uint64_t last_entry = 0;
   std::uint64_t mean_gap = 0;
   protocol::ThreadCounts counts{};
+  std::uint64_t last_exit = 0;
+  std::uint64_t room_between_calls = 0;  // for how many switches, at the most
+
+  /// Leaving the CPU and coming back takes more than 2,048 cycles.
+  std::uint64_t count_room_until(std::uint64_t now) {
+    return room_between_calls += (now - last_exit) >> 11;
+  }
 };
 
 /// The part that each thread begins afresh.

@@ -1,5 +1,7 @@
 #include "profiler/agent/waits/watched_call.hpp"
 
+#include <sys/resource.h>
+
 #include "profiler/agent/signal/stack_capture.hpp"
 #include "profiler/agent/thread_life.hpp"
 
@@ -41,39 +43,50 @@ void calibrate_watched_calls() {
   first_ns = now_ns();
 }
 
+// As little as can be: the scheduler treats a thread differently for each microsecond it has run.
 void WatchedCall::choose() {
-  if (!owns_this_memory()) return;
-  const std::uint64_t start = now_ns();
-  const std::uint64_t chance = std::min(thread_.calls.mean_gap + 1, interval_);
-  // Rounded at random, so that it is right on average.
-  stands_for_ = static_cast<std::uint32_t>((interval_ + thread_.random.below(chance)) / chance);
-  thread_.calls.counts = read_thread_counts();
-  entry_ = __builtin_ia32_rdtsc();
-  add_to(thread_.slot->handler_ns, now_ns() - start);
+  rusage usage;
+  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  voluntary_before_ = usage.ru_nvcsw;
+  involuntary_before_ = usage.ru_nivcsw;
+  chance_ = std::min(thread_.calls.mean_gap + 1, interval_);
 }
 
-// The counts were last read as this call began if it was chosen, and otherwise some calls ago.
 protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now,
                                                std::uint64_t duration_ns) const {
-  const protocol::ThreadCounts& before = thread_.calls.counts;
-  const std::uint64_t voluntary = now.voluntary_switches - before.voluntary_switches;
-  const std::uint64_t involuntary = now.involuntary_switches - before.involuntary_switches;
+  const protocol::ThreadCounts& before = thread_.calls.counts;  // some calls ago
+  const bool is_chosen = chance_ != 0;
+  // Rounded at random, so that it is right on average.
+  const auto stands_for = static_cast<std::uint32_t>(
+      is_chosen ? (interval_ + thread_.random.below(chance_)) / chance_ : 0);
+  const std::uint64_t voluntary =
+      now.voluntary_switches - (is_chosen ? voluntary_before_ : before.voluntary_switches);
+  const std::uint64_t involuntary =
+      now.involuntary_switches - (is_chosen ? involuntary_before_ : before.involuntary_switches);
   const std::uint64_t elapsed = now.time_ns - before.time_ns;
   const std::uint64_t off_cpu =
       std::min(duration_ns, elapsed - std::min(elapsed, now.cpu_ns - before.cpu_ns));
 
   // A long call is always reported, so its time, and its first wait, stand for itself alone.
   const bool is_long = exit_ - entry_ >= interval_;
-  const std::uint32_t times = is_long ? 1 : stands_for_;
-  const std::uint64_t certain = is_long && voluntary != 0 ? 1 : 0;
+  const std::uint32_t times = is_long ? 1 : stands_for;
+  // Counts that cover earlier calls too may not say whether this one waited or was preempted.
+  constexpr std::uint64_t kLongestPreemptionNs = 20'000'000;
+  const bool only_releases = site_.awaited.address == 0 && site_.released.address != 0;
+  const bool is_clear =
+      is_chosen || involuntary == 0 || site_.awaited.address != 0 || off_cpu > kLongestPreemptionNs;
+  const bool waited = voluntary != 0 && is_clear && !only_releases;
+  const bool was_preempted = involuntary != 0 && (voluntary == 0 || only_releases);
+  const std::uint64_t certain = is_long && waited ? 1 : 0;
   return {.call_id = entry_ + interval_,
           .object = site_.awaited.address,
-          .waited_ns = voluntary != 0 ? off_cpu * times : 0,
-          .preempted_ns = voluntary == 0 && involuntary != 0 ? off_cpu * times : 0,
+          .waited_ns = waited ? off_cpu * times : 0,
+          .preempted_ns = voluntary == 0 && inwaited ? off_cpu * times : 0,
           .voluntary_switches =
-              static_cast<std::uint32_t>(certain + (voluntary - certain) * stands_for_),
-          .involuntary_switches = static_cast<std::uint32_t>(involuntary * stands_for_),
-          .kind = site_.awaited.kind};
+              static_cast<std::uint32_t>(certain + (voluntary - certain) * stands_for),
+          .involuntary_switches = static_cast<std::uint32_t>(involuntary * stands_for),
+          .kind = site_.awaited.kind,
+          .is_long = is_long};
 }
 
 void WatchedCall::look_closely() {
@@ -107,6 +120,7 @@ void WatchedCall::look_closely() {
     });
   }
   keep_to_budget(start);
+  thread_.calls.last_exit = __builtin_ia32_rdtsc();
   add_to(thread_.slot->handler_ns, now_ns() - start);
 }
 

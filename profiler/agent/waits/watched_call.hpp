@@ -45,6 +45,7 @@ class WatchedCall {
     CallAccount& account = thread.calls;
     const std::uint64_t gap = std::min(entry_ - account.last_entry, 8 * interval_);
     account.last_entry = entry_;
+    account.count_room_until(entry_);
     account.mean_gap += gap / 8 - account.mean_gap / 8;
     if (site.released.address != 0) blame_ = take_blame(site.released.address, entry_);
     // The chance depends on nothing that this call will do, so weighing by its inverse is unbiased.
@@ -67,9 +68,9 @@ class WatchedCall {
     if (this_thread.watched == nullptr || *process.shared == nullptr) [[unlikely]]
       return;
     thread_.slot->call_id.store(outer_call_, std::memory_order_release);
-    exit_ = __builtin_ia32_rdtsc();
+    thread_.calls.last_exit = exit_ = __builtin_ia32_rdtsc();
     if (site_.awaited.address != 0) remove_waiter(site_.awaited.address);
-    if (stands_for_ != 0 || exit_ - entry_ >= interval_ || luck_ < blame_) [[unlikely]]
+    if (chance_ != 0 || exit_ - entry_ >= interval_ || luck_ < blame_) [[unlikely]]
       look_closely();
   }
 
@@ -87,7 +88,9 @@ class WatchedCall {
   std::uint64_t luck_ = 0;
   std::uint64_t blame_ = 0;
   std::uint64_t outer_call_ = 0;
-  std::uint32_t stands_for_ = 0;  // how many calls, if it was chosen
+  std::uint64_t chance_ = 0;  // in `interval_`, if it was chosen
+  std::uint64_t voluntary_before_ = 0;
+  std::uint64_t involuntary_before_ = 0;
 };
 
 /// Once for each process, before any call is watched.

@@ -113,6 +113,7 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
 }
 
 Sighting WaitReader::look(Task task, const Descriptor& system_call, const protocol::Slot& slot) {
+  if (slot.call_id > __builtin_ia32_rdtsc()) return {Sighting::Kind::in_short_call};
   std::array<char, 256> text{};
   const bool is_open = system_call && process_.is_readable();
   if (!is_open || pread(system_call.get(), text.data(), text.size() - 1, 0) < 0) {
