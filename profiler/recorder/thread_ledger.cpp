@@ -1,5 +1,7 @@
 #include "profiler/recorder/thread_ledger.hpp"
 
+#include <algorithm>
+
 namespace callsift {
 namespace {
 

@@ -81,7 +81,7 @@ protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now
   return {.call_id = entry_ + interval_,
           .object = site_.awaited.address,
           .waited_ns = waited ? off_cpu * times : 0,
-          .preempted_ns = voluntary == 0 && inwaited ? off_cpu * times : 0,
+          .preempted_ns = was_preempted ? off_cpu * times : 0,
           .voluntary_switches =
               static_cast<std::uint32_t>(certain + (voluntary - certain) * stands_for),
           .involuntary_switches = static_cast<std::uint32_t>(involuntary * stands_for),
