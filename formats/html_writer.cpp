@@ -38,7 +38,10 @@ Json metric_json(const Profile& profile, Metric metric) {
   for (std::size_t index = 0; index < kSeries.size(); ++index) {
     if (measures(metric, kSeries[index].second)) series.push_back(index);
   }
-  return {{"word", names.word}, {"title", names.title}, {"unit", names.unit}, {"series", series}};
+  return {{"word", printable(names.word)},
+          {"title", printable(names.title)},
+          {"unit", printable(names.unit)},
+          {"series", series}};
 }
 
 Json calls_json(const PageTree& tree, const std::vector<PageEvent>& events) {
@@ -127,7 +130,7 @@ void write_html(const Profile& profile, Metric metric, std::ostream& out) {
                {"title", printable_command(profile.run.command)},
                {"notes", texts(profile.notes)},
                {"metrics", metrics},
-               {"metric", names_of(profile, metric).word},
+               {"metric", printable(names_of(profile, metric).word)},
                {"duration", to_microseconds(profile.run.duration_ns)},
                {"begin", begin},
                {"end", end},

@@ -5,12 +5,14 @@
 #include <iostream>
 
 #include "formats/callgrind_writer.hpp"
+#include "formats/estimated_stacks.hpp"
 #include "formats/firefox_writer.hpp"
 #include "formats/folded_writer.hpp"
 #include "formats/html_writer.hpp"
 #include "formats/pprof_writer.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/profile_input.hpp"
+#include "profiler/cli/progress.hpp"
 #include "profiler/cli/run_facts.hpp"
 #include "profiler/cli/terminal.hpp"
 #include "profiler/recorder/staged_file.hpp"
@@ -114,15 +116,12 @@ int run_export(const std::vector<std::string>& words) {
   }
 
   Profile profile = load_profile(input, *arguments, format.detail);
-  if (holds_only_calls(profile) && format.word != "callgrind") {
-    profile.notes.emplace_back(
-        "A callgrind file holds calls and no stacks, so each function has only its self cost "
-        "here.");
-  }
+  if (format.word != "callgrind") profile = with_estimated_stacks(std::move(profile));
   const auto write = [&](std::ostream& out) { format.write(profile, *arguments, out); };
   if (output == "-") {
     write(std::cout);
   } else {
+    const Progress progress("Writing " + output.string());
     write_file(output, write);
   }
   print_notes(profile, std::cerr);

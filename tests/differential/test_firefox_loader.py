@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import tempfile
+import time
+from pathlib import Path
 
 import pytest
 
@@ -21,19 +23,33 @@ def load(build):
     with contextlib.ExitStack() as cleanup:
         # Not pytest's folder, whose path is too long for a socket.
         sessions = cleanup.enter_context(tempfile.TemporaryDirectory())
+        environment = {"PATH": f"{tools}/node/bin:{os.environ['PATH']}", "HOME": sessions,
+                       "PROFILER_CLI_SESSION_DIR": sessions}
 
         def run(*words):
-            done = subprocess.run(
-                [tools / "bin/profiler-cli", *words], capture_output=True, text=True, timeout=120,
-                env={"PATH": f"{tools}/node/bin:{os.environ['PATH']}", "HOME": sessions,
-                     "PROFILER_CLI_SESSION_DIR": sessions})
+            return subprocess.run([tools / "bin/profiler-cli", *words, "--session", "test"],
+                                  capture_output=True, text=True, env=environment, timeout=120)
+
+        def query(*words):
+            done = run(*words, "--json")
             assert done.returncode == 0, done.stdout + done.stderr
-            return done.stdout
+            return json.loads(done.stdout)
 
         def start(path):
-            run("load", path)
-            cleanup.callback(run, "stop")
-            return lambda *words: json.loads(run(*words, "--json"))
+            # As `profiler-cli load` does, but that gives up after half a second on a busy machine.
+            daemon = cleanup.enter_context(subprocess.Popen(
+                [tools / "bin/profiler-cli", "--daemon", path, "--session", "test"],
+                env=environment))
+            cleanup.callback(daemon.kill)
+            deadline = time.monotonic() + 120
+            # A query that comes before the session's file is written takes the session for dead.
+            session = Path(sessions, "test.json")
+            while not (session.exists() and session.stat().st_size):
+                assert daemon.poll() is None and time.monotonic() < deadline
+                time.sleep(0.05)
+            while (status := run("status")).returncode != 0:
+                assert "still loading" in status.stderr and time.monotonic() < deadline, status
+            return query
         yield start
 
 
@@ -70,6 +86,12 @@ def test_a_range_of_time_gets_its_share_even_of_one_long_wait(build, tmp_path, l
 def test_switches_are_counted(build, tmp_path, load):
     query = load(export(build, write_known_split(tmp_path / "r"), "r.json", "--metric", "switches"))
     assert costs(query, "t-0") == {"wait": (7, 7), "main": (0, 7)}
+
+
+def test_another_tools_file_keeps_its_own_unit(build, tmp_path, load):
+    (tmp_path / "in").write_text("main;a 30\nmain;b 10\n")
+    assert costs(load(export(build, tmp_path / "in", "r.json")), "t-0") == {
+        "a": (30, 30), "b": (10, 10), "main": (0, 40)}
 
 
 def test_awkward_names_stay_text(build, tmp_path, load):

@@ -16,7 +16,8 @@ def pprof(path, *flags):
     done = subprocess.run(["go", "tool", "pprof", *flags, path], capture_output=True,
                           encoding="utf-8", timeout=120,
                           env={"PATH": os.environ["PATH"], "HOME": str(path.parent)})
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0, done.stderr
+    assert done.stderr in ("", "Main binary filename not available.\n")  # as for folded stacks
     return done.stdout
 
 
@@ -77,6 +78,12 @@ def test_recursive_stacks_keep_their_costs(build, tmp_path, seed):
         total.update(dict.fromkeys(names, sample.weight // 1000))
     path = export(build, write_recording(tmp_path / "r.callsift", samples), "r.pprof")
     assert costs(path, unit="us") == {name: (own[name], total[name]) for name in total}
+
+
+def test_another_tools_file_keeps_its_own_unit(build, tmp_path):
+    (tmp_path / "in").write_text("main;a 30\nmain;b 10\n")
+    assert costs(export(build, tmp_path / "in", "r.pprof"), unit="count") == {
+        "a": (30, 30), "b": (10, 10), "main": (0, 40)}
 
 
 def test_awkward_names_stay_text(build, tmp_path):

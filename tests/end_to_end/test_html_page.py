@@ -8,8 +8,8 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from browser import Page, chromium
 from known_split import MS, NOTE, export, write_known_split
-from synthetic_recording import (Function, Sample, awkward_samples, random_recursive_samples,
-                                 write_recording)
+from synthetic_recording import (BLOCKED, RUNNABLE, Function, Sample, awkward_samples,
+                                 random_recursive_samples, write_recording)
 
 
 @pytest.fixture(scope="module")
@@ -113,15 +113,43 @@ def test_a_click_on_a_threads_name_leaves_the_others_out(page):
     assert table(page) == {"dot": ("100.0 ms", "100.0 ms"), "run": ("0", "100.0 ms")}
 
 
-def test_a_lane_shows_each_state_when_it_held(page):
-    shown = page.driver.execute_script("""
-        const lane = document.querySelectorAll('#tracks canvas')[1];
+def states_shown(page, lane, places):
+    """What the legend calls the colours halfway up a lane."""
+    return page.driver.execute_script("""
+        const lane = document.querySelectorAll('#tracks canvas')[arguments[0]];
         const colourAt = x => lane.getContext('2d').getImageData(x * lane.width, 9, 1, 1).data;
         const legend = new Map([...document.querySelectorAll('#states .swatch')].map(
             swatch => [getComputedStyle(swatch).backgroundColor, swatch.parentNode.textContent]));
-        return [0.3, 0.55, 0.8].map(x => legend.get(`rgb(${colourAt(x).slice(0, 3).join(', ')})`));
-    """)
-    assert shown == ["Blocked", "Running", "Runnable"]
+        return arguments[1].map(x => legend.get(`rgb(${colourAt(x).slice(0, 3).join(', ')})`));
+    """, lane, places)
+
+
+def test_a_lane_shows_each_state_when_it_held(page):
+    assert states_shown(page, 1, [0.3, 0.55, 0.8]) == ["Blocked", "Running", "Runnable"]
+
+
+def test_time_that_no_sample_placed_is_drawn_in_the_gaps(show, tmp_path):
+    samples = [Sample([(Function(b"f"),)], 800 * MS, BLOCKED, time=800 * MS),
+               Sample([(Function(b"[unplaced]"),)], 200 * MS, RUNNABLE, time=1000 * MS, count=0)]
+    page = show(write_recording(tmp_path / "r.callsift", samples, switches=True))
+    assert states_shown(page, 0, [0.4, 0.9]) == ["Blocked", "Runnable"]
+
+
+def test_the_timeline_of_a_part_of_the_run_spans_that_part(show, tmp_path):
+    page = show(write_known_split(tmp_path / "r.callsift"), "--from", "400ms", "--to", "800ms")
+    assert states_shown(page, 1, [0.2, 0.3, 0.6]) == ["Blocked", "Running", "Runnable"]
+    page.select_range(0.25, 0.5)
+    assert page.text("#range") == "Showing 500.0 ms to 600.0 ms"
+
+
+def test_a_callgrind_file_has_its_own_unit_and_no_timeline(show, tmp_path):
+    (tmp_path / "in").write_bytes(b"events: I\xffr\nfn=main\ncfn=f\ncalls=1 1\n1 3000\n"
+                                  b"fn=f\n1 3000\n")
+    page = show(tmp_path / "in")
+    assert table(page) == {"f": ("3,000", "3,000"), "main": ("0", "3,000")}
+    assert page.text("#facts") == r"I\xffr 3,000"
+    assert "estimated" in page.text("#notes")
+    assert not page.find("#timeline-card").is_displayed()
 
 
 def test_headings_sort_the_table(page):
