@@ -16,6 +16,9 @@ constexpr double kLostShare = 0.01;
 constexpr double kFewSamples = 100;     // a share is then uncertain by up to 10 points
 constexpr double kEnoughSamples = 400;  // and then by 5
 
+constexpr std::string_view kDisturbed = "Timings may be off:";
+constexpr std::string_view kEmulated = "timings say nothing about real hardware.";
+
 std::vector<std::string> disturbances(const Conditions& seen) {
   std::vector<std::string> found;
   if (seen.elapsed_s >= kShortestWatchS) {
@@ -64,18 +67,20 @@ SampleTotals cpu_totals(const Profile& profile) {
 std::vector<std::string> judge_conditions(const Conditions& conditions) {
   // Beside an emulator, nothing else matters. Until its `exec`, a child shows callsift's own.
   if (!conditions.emulator.empty() && conditions.emulator != conditions.own_emulator) {
-    return {fmt::format(
-        "The program ran under an emulator ({}), so its timings say nothing about real hardware.",
-        conditions.emulator)};
+    return {fmt::format("The program ran under an emulator ({}), so its {}", conditions.emulator,
+                        kEmulated)};
   }
   if (!conditions.own_emulator.empty()) {
-    return {fmt::format(
-        "callsift itself runs under an emulator ({}), so timings say nothing about real hardware.",
-        conditions.own_emulator)};
+    return {fmt::format("callsift itself runs under an emulator ({}), so {}",
+                        conditions.own_emulator, kEmulated)};
   }
   const std::vector<std::string> found = disturbances(conditions);
   if (found.empty()) return {};
-  return {fmt::format("Timings may be off: {}.", fmt::join(found, "; "))};
+  return {fmt::format("{} {}.", kDisturbed, fmt::join(found, "; "))};
+}
+
+bool is_about_conditions(std::string_view note) {
+  return note.starts_with(kDisturbed) || note.ends_with(kEmulated);
 }
 
 std::vector<std::string> judge_samples(const Profile& profile) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/profile.hpp"
@@ -22,6 +23,9 @@ struct Conditions {
 };
 
 std::vector<std::string> judge_conditions(const Conditions& conditions);
+
+/// Whether `note` is one that judge_conditions writes.
+bool is_about_conditions(std::string_view note);
 
 /// Too few samples, lost samples and truncated stacks.
 std::vector<std::string> judge_samples(const Profile& profile);

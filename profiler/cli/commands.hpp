@@ -24,5 +24,8 @@ int run_control(const std::vector<std::string>& words);
 int run_report(const std::vector<std::string>& words);
 int run_export(const std::vector<std::string>& words);
 int run_stat(const std::vector<std::string>& words);
+int run_overhead(const std::vector<std::string>& words);
+int run_scale(const std::vector<std::string>& words);
+int run_doctor(const std::vector<std::string>& words);
 
 }  // namespace callsift

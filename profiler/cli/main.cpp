@@ -24,6 +24,9 @@ constexpr std::array kCommands = {
     Command{"report", "show where a recording's time went", run_report},
     Command{"export", "write a recording as a web page, or for another tool", run_export},
     Command{"stat", "time repeated runs of a program, or compare two", run_stat},
+    Command{"overhead", "measure what each way of recording costs a program", run_overhead},
+    Command{"scale", "find out why more threads are not faster", run_scale},
+    Command{"doctor", "check this machine, and a program, for profiling", run_doctor},
 };
 
 constexpr int kFailureStatus = 2;

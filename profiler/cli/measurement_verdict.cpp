@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "formats/printable.hpp"
@@ -88,6 +89,13 @@ std::vector<std::string> judge_runs(const Conditions& conditions, const std::str
         fmt::format("{} was built without optimisation. {}", base_name(program), kOptimiseAdvice));
   }
   return notes;
+}
+
+std::vector<std::string> judge_recordings(const Conditions& conditions,
+                                          const std::vector<std::string>& notes) {
+  std::vector<std::string> all = judge_conditions(conditions);
+  std::ranges::remove_copy_if(notes, std::back_inserter(all), is_about_conditions);
+  return all;
 }
 
 }  // namespace callsift

@@ -17,4 +17,8 @@ Judge judge_from_now(const CpuList& cpus = {}, const symbolizer::Options& option
 /// Sentences on timed runs of the executable at `program`; none if they are sound.
 std::vector<std::string> judge_runs(const Conditions& conditions, const std::string& program);
 
+/// The same for recorded runs, with what one recording's `notes` say of anything else.
+std::vector<std::string> judge_recordings(const Conditions& conditions,
+                                          const std::vector<std::string>& notes);
+
 }  // namespace callsift

@@ -64,8 +64,7 @@ std::vector<Flag> record_flags() {
   std::vector<Flag> flags{
       {"output,o", "STEM",
        "write STEM.callsift and STEM.callgrind; %r is the MPI rank, %h the host, %p the process"},
-      {"frequency,F", "HZ",
-       "samples for each second of CPU time, 1 to 10000 (default: the kernel's tick)"},
+      frequency_flag(),
       {"stacks", "", "record each sample's callers (the default)"},
       {"no-stacks", "", "record only the function that was running"},
       {"switches", "", "also record waits, locks and context switches"},

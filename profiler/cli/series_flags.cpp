@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "profiler/analysis/intervals.hpp"
+#include "profiler/recorder/settings.hpp"
 
 namespace callsift {
 namespace {
@@ -28,6 +29,26 @@ Flag cpu_flag() { return {"cpu", "LIST", "run the program only on these CPUs, as
 CpuList chosen_cpus(const Arguments& arguments) {
   const std::optional<std::string> list = arguments.value("cpu");
   return list ? parse_cpu_list(*list) : CpuList();
+}
+
+Flag frequency_flag() {
+  return {"frequency,F", "HZ",
+          "samples for each second of CPU time, 1 to 10000 (default: the kernel's tick)"};
+}
+
+std::vector<std::string> flags_for_record(const Arguments& arguments) {
+  std::vector<std::string> words;
+  RecordSettings settings;
+  if (const std::optional<std::string> rate = arguments.value("frequency")) {
+    parse_frequency("the frequency (-F)", *rate);
+    words.push_back("--frequency=" + *rate);
+  } else {
+    for (const BadVariable& bad : apply_environment(settings)) {
+      if (bad.name == "CALLSIFT_FREQUENCY") throw std::runtime_error(bad.complaint);
+    }
+  }
+  if (const auto cpus = arguments.value("cpu")) words.push_back("--cpu=" + *cpus);
+  return words;
 }
 
 std::vector<Flag> with_series_flags(std::vector<Flag> own, unsigned default_runs) {

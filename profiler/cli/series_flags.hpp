@@ -14,6 +14,10 @@ Flag cpu_flag();
 /// Empty without --cpu.
 CpuList chosen_cpus(const Arguments& arguments);
 
+Flag frequency_flag();
+/// The words that hand -F and --cpu on to `record`. Throws for a bad rate.
+std::vector<std::string> flags_for_record(const Arguments& arguments);
+
 /// A command's own flags, then --runs, --warmup, --prepare, --input, --cpu and --json.
 std::vector<Flag> with_series_flags(std::vector<Flag> own, unsigned default_runs);
 SeriesPlan chosen_plan(const Syntax& syntax, const Arguments& arguments, unsigned default_runs);

@@ -7,7 +7,6 @@
 
 #include "formats/printable.hpp"
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/measurement_verdict.hpp"
 #include "profiler/cli/terminal.hpp"
 #include "profiler/cli/wording.hpp"
 
@@ -20,12 +19,12 @@ using namespace std::chrono_literals;
 constexpr int kFailedRunStatus = 1;
 
 /// One line that rewrites itself on a terminal. Elsewhere, a line now and then.
-class Progress {
+class ProgressLine {
  public:
-  Progress() = default;
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
     if (terminal_.interactive) std::cerr << kClearLine;
   }
 
@@ -58,7 +57,7 @@ class Progress {
 
 Series run_with_progress(const SeriesPlan& plan, const std::vector<Variant>& variants,
                          const HeldSignals& signals) {
-  Progress progress;
+  ProgressLine progress;
   try {
     return run_series(plan, variants, signals,
                       [&](const SeriesStep& step) { progress.show(step); });
@@ -67,14 +66,12 @@ Series run_with_progress(const SeriesPlan& plan, const std::vector<Variant>& var
   }
 }
 
-std::vector<std::string> series_notes(const SeriesPlan& plan, const Series& series,
-                                      const std::vector<std::string>& command) {
-  std::vector<std::string> notes = judge_runs(series.conditions, locate_program(command.front()));
+std::vector<std::string> series_notes(const SeriesPlan& plan, std::vector<std::string> verdict) {
   if (plan.runs < kRunsForInterval) {
-    notes.push_back(fmt::format("Too few runs ({}) for a 95% interval. Use --runs {} or more.",
-                                plan.runs, kRunsForInterval));
+    verdict.push_back(fmt::format("Too few runs ({}) for a 95% interval. Use --runs {} or more.",
+                                  plan.runs, kRunsForInterval));
   }
-  return notes;
+  return verdict;
 }
 
 std::string seconds_text(double seconds) {

@@ -14,9 +14,8 @@ namespace callsift {
 Series run_with_progress(const SeriesPlan& plan, const std::vector<Variant>& variants,
                          const HeldSignals& signals);
 
-/// The verdict on the conditions and on the program's build, and a word if runs were too few.
-std::vector<std::string> series_notes(const SeriesPlan& plan, const Series& series,
-                                      const std::vector<std::string>& command);
+/// The verdict, and a word if there were too few runs.
+std::vector<std::string> series_notes(const SeriesPlan& plan, std::vector<std::string> verdict);
 
 std::string seconds_text(double seconds);  // to four digits: "1.253 s", "12.40 ms"
 std::string ratio_text(double ratio);      // "1.25x"

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "profiler/cli/commands.hpp"
+#include "profiler/cli/measurement_verdict.hpp"
 #include "profiler/cli/series_flags.hpp"
 #include "profiler/cli/series_output.hpp"
 #include "profiler/cli/stat_result.hpp"
@@ -18,7 +19,7 @@ constexpr const char* kDefaultCounters = "cycles,instructions,branch-misses,cach
 
 Syntax stat_syntax() {
   return {.command = "stat",
-          .operands = "-- PROGRAM [ARGUMENTS]",
+          .operands = "-- PROGRAM [ARGS...]",
           .purpose =
               "Times repeated runs of a program, and says what the slow ones had in common.\n"
               "The program's output is discarded.",
@@ -60,6 +61,7 @@ int run_stat(const std::vector<std::string>& words) {
   RunRequest request{.command = chosen_program(syntax, *arguments),
                      .cpus = result.plan.cpus,
                      .count_migrations = true};
+  const std::string program = locate_program(request.command.front());
   std::vector<std::string_view> counters;
   for (const std::string& word :
        split_at_commas(arguments->value("counters").value_or(kDefaultCounters))) {
@@ -81,7 +83,7 @@ int run_stat(const std::vector<std::string>& words) {
     result.ratio = paired_ratio(each(series.runs[0], &RunUsage::wall_s),
                                 each(series.runs[1], &RunUsage::wall_s));
   }
-  result.notes = series_notes(result.plan, series, variants.front().request.command);
+  result.notes = series_notes(result.plan, judge_runs(series.conditions, program));
   if (arguments->has("json")) {
     print_json(result, std::cout);
   } else {

@@ -83,16 +83,17 @@ std::string emphasized(const std::string& text, const Terminal& terminal) {
   return terminal.colour ? "\033[1m" + text + "\033[0m" : text;
 }
 
-void print_paragraph(std::string_view text, std::ostream& out) {
+void print_paragraph(std::string_view text, std::ostream& out, std::string_view head) {
   const std::size_t columns = terminal_of(out).columns.value_or(std::string_view::npos);
-  std::string lines;
+  const std::size_t indent = display_width(head);
+  std::string lines(head);
   for (std::size_t used = 0; !text.empty();) {
     const std::string_view word = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(text.size(), word.size() + 1));
     const std::size_t width = display_width(word);
     if (used > 0) {
-      const bool fits = used + 1 + width <= columns;
-      lines += fits ? ' ' : '\n';
+      const bool fits = indent + used + 1 + width <= columns;
+      lines += fits ? " " : '\n' + std::string(indent, ' ');
       used = fits ? used + 1 : 0;
     }
     lines += word;

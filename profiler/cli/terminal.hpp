@@ -32,7 +32,8 @@ std::string shorten(std::string_view text, std::size_t columns, Keep keep);
 std::string emphasized(const std::string& text, const Terminal& terminal);
 
 /// Prints `text` and a line break, breaking it at spaces to fit the terminal.
-void print_paragraph(std::string_view text, std::ostream& out);
+/// A `head` goes before the first line, and the others are indented as far.
+void print_paragraph(std::string_view text, std::ostream& out, std::string_view head = "");
 
 /// Makes a reader that leaves early, such as `head`, end this process silently, even if our parent
 /// ignored SIGPIPE. Not for a command that starts a program, which would inherit the change.

@@ -27,7 +27,7 @@ Descriptor open_event(const CounterEvent& event, bool with_kernel) {
 
 std::string reason_for(int error, const CounterEvent& event) {
   if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP) {
-    return "this machine has no such counter, as is usual in a virtual machine";
+    return "the CPU offers no such counter; a virtual machine needs its PMU turned on";
   }
   if (error != EACCES && error != EPERM && error != ENOSYS) {
     return fmt::format("perf_event_open failed: {}", std::strerror(error));

@@ -65,7 +65,7 @@ Series run_series(const SeriesPlan& plan, const std::vector<Variant>& variants,
       require_success(outcome, "the program", name);
       if (emulator.empty()) emulator = outcome.emulator;
       const bool timed = round >= plan.warmup;
-      if (variant.inspect) variant.inspect(outcome.usage, timed);
+      if (variant.inspect) variant.inspect(outcome, timed);
       if (timed) series.runs[index].push_back(std::move(outcome.usage));
     }
   }

@@ -24,7 +24,7 @@ struct Variant {
   std::string name;    // for messages: "mode stacks"; empty if it is the only one
   RunRequest request;  // the plan adds the input
   /// Called after each run that succeeded. May correct what was measured, or throw.
-  std::function<void(RunUsage& usage, bool timed)> inspect;
+  std::function<void(RunOutcome& outcome, bool timed)> inspect;
 };
 
 struct SeriesStep {

@@ -1,5 +1,6 @@
 test('runs',
   executable('runs_test',
+    'costs_test.cpp',
     'intervals_test.cpp',
     'machine_test.cpp',
     'slow_runs_test.cpp',

@@ -1,0 +1,30 @@
+// The trials of `callsift doctor`: what this machine allows. None changes a setting.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/verdict.hpp"
+
+namespace callsift {
+
+enum class Health : std::uint8_t {
+  ok,
+  limited,  // callsift works, but sees less or less well
+  failed,   // it cannot record
+};
+
+struct Check {
+  std::string topic;
+  Health health = Health::ok;
+  std::string finding;  // whole sentences; unless it is ok, they end with the remedy
+};
+
+/// Records a short shell loop, at the default rate and at a high one.
+std::vector<Check> check_recording();
+
+/// Looking at other processes, counters, the clock, the CPUs, and the `conditions` just seen.
+std::vector<Check> check_machine(const Conditions& conditions);
+
+}  // namespace callsift

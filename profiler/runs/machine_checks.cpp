@@ -1,0 +1,145 @@
+// Tries what the kernel lets us see, and how steady the machine's clock and CPUs are.
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include <chrono>
+#include <cstring>
+
+#include "profiler/runs/checks.hpp"
+#include "profiler/runs/counters.hpp"
+#include "profiler/runs/kernel_files.hpp"
+#include "profiler/runs/machine_watch.hpp"
+
+namespace callsift {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+/// What the recorder does to a blocked thread, done to a child. Returns what failed, if anything.
+std::string look_at_child() {
+  const pid_t pid = ::fork();
+  if (pid < 0) throw_errno("cannot start a process");
+  if (pid == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (;;) ::pause();
+  }
+  std::string failure;
+  char byte = 0;
+  const iovec same_address{&byte, 1};
+  if (::process_vm_readv(pid, &same_address, 1, &same_address, 1, 0) < 0) {
+    failure = fmt::format("process_vm_readv fails ({})", std::strerror(errno));
+  } else if (kernel_text(fmt::format("/proc/{}/syscall", pid)).empty()) {
+    failure = "/proc/PID/syscall cannot be read";
+  }
+  ::kill(pid, SIGKILL);
+  ::waitpid(pid, nullptr, 0);
+  return failure;
+}
+
+Check check_waits() {
+  if (const std::string failure = look_at_child(); !failure.empty()) {
+    return {"Waits", Health::limited,
+            failure +
+                ", so long waits get no stacks. Set kernel.yama.ptrace_scope to 1 or less, "
+                "and in a container add CAP_SYS_PTRACE."};
+  }
+  if (kernel_text("/proc/self/schedstat").empty()) {
+    return {"Waits", Health::limited,
+            "There is no /proc/PID/schedstat, so waiting for a CPU cannot be told from being "
+            "blocked. Use a kernel with CONFIG_SCHED_INFO."};
+  }
+  return {"Waits", Health::ok, "Other processes can be looked at, as --switches needs."};
+}
+
+Check check_counters() {
+  const Counter cycles(kCounterEvents.front());
+  if (!cycles.counts()) {
+    return {
+        "Counters", Health::limited,
+        fmt::format("Cycles cannot be counted: {}. Only `stat` uses counters.", cycles.remark())};
+  }
+  return {"Counters", Health::ok,
+          cycles.remark().empty() ? "Cycles can be counted."
+                                  : fmt::format("Cycles can be counted: {}.", cycles.remark())};
+}
+
+/// The least of several batches, since any one may be interrupted.
+std::chrono::nanoseconds clock_read_cost() {
+  constexpr int kBatches = 20;
+  constexpr int kReads = 100;
+  auto least = std::chrono::nanoseconds::max();
+  for (int batch = 0; batch < kBatches; ++batch) {
+    const Clock::time_point start = Clock::now();
+    Clock::time_point end;
+    for (int read = 0; read < kReads; ++read) end = Clock::now();
+    least = std::min(least, (end - start) / kReads);
+  }
+  return least;
+}
+
+Check check_clock(const Conditions& conditions) {
+  const std::string source =
+      kernel_text("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+  const std::chrono::nanoseconds cost = clock_read_cost();
+  timespec step{};
+  ::clock_getres(CLOCK_MONOTONIC, &step);
+  const std::string found =
+      fmt::format("The clock ({}) has steps of {} ns, and takes {} ns to read.",
+                  source.empty() ? "unknown" : source, step.tv_nsec, cost.count());
+  if (!conditions.invariant_counter) {
+    return {"Clock", Health::limited,
+            found +
+                " The time-stamp counter is not invariant, so cycles are no measure of time. "
+                "Fix the CPU's frequency, or have the hypervisor expose invtsc."};
+  }
+  if (cost > 200ns || step.tv_nsec > 1000) {
+    return {"Clock", Health::limited,
+            found + " That is poor for short timings. Boot with clocksource=tsc."};
+  }
+  return {"Clock", Health::ok, found + " The time-stamp counter is invariant."};
+}
+
+Check check_cpus() {
+  const CpuList cpus = allowed_cpus();
+  const std::string found = fmt::format("{} may be used: {}.", cpus.size(), cpu_list_text(cpus));
+  if (const auto quota = cpu_quota(); quota && *quota < static_cast<double>(cpus.size())) {
+    return {
+        "CPUs", Health::limited,
+        fmt::format("{} The cgroup allows the time of only {:.3g}, and throttles a program that "
+                    "takes more. Raise its limit, or use fewer threads.",
+                    found, *quota)};
+  }
+  const std::string governor = kernel_text(
+      fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", cpus.front()));
+  if (!governor.empty() && governor != "performance") {
+    return {"CPUs", Health::limited,
+            fmt::format("{} Their speed follows the load (governor {}). For steadier timings, run "
+                        "`cpupower frequency-set -g performance`.",
+                        found, governor)};
+  }
+  return {"CPUs", Health::ok, found};
+}
+
+Check check_conditions(Conditions conditions) {
+  conditions.invariant_counter = true;  // it is the clock's business
+  const std::vector<std::string> verdict = judge_conditions(conditions);
+  if (verdict.empty()) {
+    return {"Machine", Health::ok, "It is no emulator, and was not busy during these trials."};
+  }
+  return {"Machine", Health::limited,
+          verdict.front() + (conditions.own_emulator.empty()
+                                 ? " Stop other work, or choose an idle CPU with --cpu."
+                                 : " Measure on an x86-64 machine, or a virtual one with KVM.")};
+}
+
+}  // namespace
+
+std::vector<Check> check_machine(const Conditions& conditions) {
+  return {check_waits(), check_counters(), check_clock(conditions), check_cpus(),
+          check_conditions(conditions)};
+}
+
+}  // namespace callsift
