@@ -1,0 +1,88 @@
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <memory>
+#include <random>
+
+#include "profiler/agent/signal/ring_writer.hpp"
+#include "profiler/recorder/ring_reader.hpp"
+
+namespace callsift {
+namespace {
+
+using protocol::CpuSample;
+using protocol::RecordType;
+using unwinder::Frame;
+
+class RingTest : public testing::Test {
+ protected:
+  // Every frame of a sample holds the sample's time.
+  bool write(std::uint64_t time, std::uint16_t frames) {
+    const auto size = static_cast<std::uint32_t>(sizeof(CpuSample) + frames * sizeof(Frame));
+    std::byte* place = agent::reserve(*slot_, RecordType::cpu_sample, size);
+    if (place == nullptr) return false;
+    const CpuSample sample{{RecordType::cpu_sample, size}, time, 1, 0, {.added = frames}};
+    std::memcpy(place, &sample, sizeof sample);
+    std::fill_n(reinterpret_cast<std::uint64_t*>(place + sizeof sample), frames, time);
+    agent::commit(*slot_, size);
+    return true;
+  }
+
+  std::unique_ptr<protocol::Slot> slot_ = std::make_unique<protocol::Slot>();
+  std::mt19937_64 random_{1};
+};
+
+TEST_F(RingTest, WhatIsAcceptedArrivesWholeAndInOrderHoweverLateTheReader) {
+  RingReader reader(*slot_);
+  std::deque<std::pair<std::uint64_t, std::size_t>> expected;
+  int refused = 0;
+  for (std::uint64_t time = 1; time < 200'000; ++time) {
+    const auto frames = static_cast<std::uint16_t>(random_() % (random_() % 50 == 0 ? 32'768 : 40));
+    if (write(time, frames)) {
+      expected.emplace_back(time, frames);
+    } else {
+      ++refused;
+    }
+    if (random_() % 100 != 0) continue;
+    reader.drain([&](const RingRecord& record, std::span<const Frame> added) {
+      ASSERT_FALSE(expected.empty());
+      ASSERT_EQ(std::pair(std::get<CpuSample>(record).time_ns, added.size()), expected.front());
+      if (!added.empty()) {
+        ASSERT_EQ(added.back().word(), expected.front().first);
+      }
+      expected.pop_front();
+    });
+    ASSERT_TRUE(expected.empty());
+  }
+  EXPECT_GT(refused, 0);
+}
+
+TEST_F(RingTest, AFullRingStillTakesTheThreadsLastRecord) {
+  while (write(1, 0)) {
+  }
+  EXPECT_TRUE(agent::write_record(*slot_, RecordType::thread_end, protocol::ThreadRecord{}));
+}
+
+TEST_F(RingTest, OverwrittenRingsNeverYieldAStackThatCannotBe) {
+  int damaged = 0;
+  for (int round = 0; round < 20'000; ++round) {
+    slot_->written = slot_->consumed = 0;
+    for (int count = 0; count < 8; ++count) write(round, static_cast<std::uint16_t>(random_() % 4));
+    slot_->ring[random_() % slot_->written] = static_cast<std::byte>(random_());
+    if (round % 16 == 0) slot_->written = random_() >> (random_() % 64);
+    RingReader reader(*slot_);
+    std::size_t depth = 0;
+    reader.drain([&](const RingRecord& record, std::span<const Frame> added) {
+      const auto* sample = std::get_if<CpuSample>(&record);
+      if (sample == nullptr) return;
+      ASSERT_LE(sample->stack.kept, depth);
+      ASSERT_LE(sample->stack.stop, static_cast<int>(unwinder::Stop::busy));
+      depth = sample->stack.kept + added.size();
+    });
+    damaged += reader.is_damaged() ? 1 : 0;
+  }
+  EXPECT_GT(damaged, 1000);
+}
+
+}  // namespace
+}  // namespace callsift
