@@ -2,7 +2,7 @@
 import { darkScheme } from "./dom.js";
 
 // The first, for the most prominent module, is warm. The last is shared by all that are left.
-const MODULE_HUES = [60, 240, 160, 305, 100, 195];
+const MODULE_HUES = [52, 240, 160, 305, 100, 195];
 
 /**
  * In a colour space where hues of one lightness look equally light, so text reads on all of them.
@@ -11,7 +11,7 @@ const MODULE_HUES = [60, 240, 160, 305, 100, 195];
  * @param {number} shade added to the lightness
  */
 function frameColour(hue, strength, shade = 0) {
-  const [lightness, chroma] = darkScheme.matches ? [0.36 + 0.13 * strength, 0.1]
+  const [lightness, chroma] = darkScheme.matches ? [0.37 + 0.155 * strength, 0.125]
     : [0.92 - 0.085 * strength, 0.115];
   return `oklch(${lightness + shade} ${chroma * strength} ${hue})`;
 }
@@ -33,7 +33,7 @@ export function moduleColour(rank, name = "") {
   for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 16777619);
   const [turn, shade] = [24, 16].map(shift => name ? (hash >>> shift & 255) / 255 - 0.5 : 0);
   const hue = MODULE_HUES[Math.min(rank, MODULE_HUES.length - 1)];
-  return frameColour(hue + turn * (rank === 0 ? 40 : 20), rank === 0 ? 1 : 0.65, shade * 0.05);
+  return frameColour(hue + turn * (rank === 0 ? 34 : 20), rank === 0 ? 1 : 0.65, shade * 0.05);
 }
 
 /**

@@ -53,12 +53,14 @@ export function showComparison(data) {
   const names = new Set(data.significant);
   const significant = data.functions.name.map(name => names.has(name));
   showWholes(data, sides.map(side => side.whole));
+  const digits = Math.max(11, ...sides.map(side => amountText(side.total[0], unit).length));
+  const width = `calc(${digits}ch + 24px)`;
 
   /** @returns {import("./function_table.js").Column} */
   const changeColumn = (/** @type {string} */ heading, /** @type {"self" | "total"} */ kind) => ({
     heading,
     className: "number",
-    width: "108px",
+    width,
     key: fn => Math.abs(byFunction[1][kind][fn] - byFunction[0][kind][fn]),
     cell: fn => [changeElement(byFunction.map(costs => costs[kind][fn]), unit, significant[fn])],
   });
@@ -66,7 +68,7 @@ export function showComparison(data) {
   const totalColumn = (/** @type {string} */ heading, /** @type {number} */ side) => ({
     heading,
     className: "number",
-    width: "100px",
+    width,
     key: fn => byFunction[side].total[fn],
     cell: fn => [amountText(byFunction[side].total[fn], unit)],
   });

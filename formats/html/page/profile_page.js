@@ -91,7 +91,7 @@ export function showProfile(data) {
     const column = (/** @type {string} */ heading, /** @type {Float64Array} */ amounts) => ({
       heading,
       className: "number",
-      width: "156px",
+      width: `calc(${Math.max(8, amountText(whole, unit).length)}ch + 92px)`,
       key: (/** @type {number} */ fn) => amounts[fn],
       cell: (/** @type {number} */ fn) => amountWithBar(amounts[fn], whole, unit),
     });

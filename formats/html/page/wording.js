@@ -57,9 +57,10 @@ export function roundStep(least) {
   return power * ([1, 2, 5].find(factor => factor * power >= least) || 10);
 }
 
+const CLUTTER = /\(anonymous namespace\)::|\[abi:\w+\]/g;
 const PARAMETERS = /(?<=[^:\s])(?<!operator)\([^()]*\)( const)?$/;
 const TEMPLATE_ARGUMENTS = /(?<=\w)(?<!operator)<[^<>]*>/g;
-const OUTER_SCOPE = /^[^:<(]*::|^\([^)]*\)::/;
+const OUTER_SCOPE = /^[^:<(]*::/;
 
 /**
  * @param {string} name
@@ -81,7 +82,7 @@ function shortened(name, room, cuts) {
  * @param {string} name
  */
 export function rowLabel(name) {
-  return shortened(name, 40, [PARAMETERS, TEMPLATE_ARGUMENTS]);
+  return shortened(name, 40, [CLUTTER, PARAMETERS, TEMPLATE_ARGUMENTS]);
 }
 
 /**
@@ -89,6 +90,6 @@ export function rowLabel(name) {
  * @param {number} room in characters
  */
 export function frameLabel(name, room) {
-  const label = shortened(name, room, [PARAMETERS, TEMPLATE_ARGUMENTS, OUTER_SCOPE]);
+  const label = shortened(name, room, [CLUTTER, PARAMETERS, TEMPLATE_ARGUMENTS, OUTER_SCOPE]);
   return label.length > room ? `${label.slice(0, room - 1)}…` : label;
 }
