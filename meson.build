@@ -33,6 +33,7 @@ agent = shared_library('callsift', agent_sources,
   install: true)
 
 subdir('manual')
+subdir('examples')
 
 if get_option('tests')
   subdir('tests')

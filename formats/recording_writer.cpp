@@ -64,9 +64,10 @@ struct RecordingWriter::Pending {
   std::uint64_t sample_time_ns = 0;
 };
 
-RecordingWriter::RecordingWriter(int descriptor) : pending_(std::make_unique<Pending>()) {
+RecordingWriter::RecordingWriter(int descriptor, Start start)
+    : pending_(std::make_unique<Pending>()) {
   pending_->descriptor = descriptor;
-  pending_->unwritten = encode_recording_header();
+  if (start == Start::empty_file) pending_->unwritten = encode_recording_header();
   pending_->write_out();
 }
 

@@ -12,9 +12,12 @@ namespace callsift {
 /// in the profile, and may only refer to entries added before it.
 class RecordingWriter {
  public:
+  enum class Start : std::uint8_t { empty_file, after_earlier_chunks };
+
   /// Starts a recording in an empty file. The caller keeps `descriptor` open.
   /// Writes the file's header at once, and so throws as `flush` does.
-  explicit RecordingWriter(int descriptor);
+  /// After earlier chunks, it can add only names.
+  explicit RecordingWriter(int descriptor, Start start = Start::empty_file);
   ~RecordingWriter();
 
   ModuleId add(const Module& module);

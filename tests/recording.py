@@ -5,6 +5,7 @@ import os
 import pwd
 import shutil
 import subprocess
+import tempfile
 import time
 from collections import Counter
 from functools import cached_property
@@ -40,8 +41,7 @@ class Bench:
         return self.compiled[key]
 
     def new_folder(self):
-        folder = self.folder / f"work{len(list(self.folder.iterdir()))}"
-        folder.mkdir()
+        folder = Path(tempfile.mkdtemp(prefix="work", dir=self.folder))
         folder.chmod(0o777)
         return folder
 

@@ -22,6 +22,7 @@ int run_record(const std::vector<std::string>& words);
 int run_serve_preloaded(const std::vector<std::string>& words);
 int run_control(const std::vector<std::string>& words);
 int run_report(const std::vector<std::string>& words);
+int run_symbolize(const std::vector<std::string>& words);
 int run_export(const std::vector<std::string>& words);
 int run_stat(const std::vector<std::string>& words);
 int run_overhead(const std::vector<std::string>& words);

@@ -22,6 +22,7 @@ constexpr std::array kCommands = {
     Command{"record", "run a program and profile it", run_record},
     Command{"control", "start or stop a recording that is under way", run_control},
     Command{"report", "show where a recording's time went", run_report},
+    Command{"symbolize", "name a recording again, once debug files have arrived", run_symbolize},
     Command{"export", "write a recording as a web page, or for another tool", run_export},
     Command{"stat", "time repeated runs of a program, or compare two", run_stat},
     Command{"overhead", "measure what each way of recording costs a program", run_overhead},

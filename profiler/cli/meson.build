@@ -37,6 +37,7 @@ cli = declare_dependency(
     'stat.cpp',
     'stat_text.cpp',
     'summary.cpp',
+    'symbolize.cpp',
     'terminal.cpp',
     'text_table.cpp',
     'wording.cpp',

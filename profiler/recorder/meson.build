@@ -25,6 +25,7 @@ recorder = declare_dependency(
     'process_tree.cpp',
     'recorded_process.cpp',
     'recorded_slot.cpp',
+    'renaming.cpp',
     'ring_reader.cpp',
     'session.cpp',
     'settings.cpp',

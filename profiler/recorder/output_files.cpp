@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/utsname.h>
 
 #include <array>
@@ -80,6 +81,7 @@ std::optional<unsigned> cluster_rank() {
 
 OutputFiles::OutputFiles(const std::string& stem, bool exports)
     : stem_(pattern_of(stem)), file_(likely_name(stem_, kRecording)) {
+  flock(file_.descriptor(), LOCK_EX | LOCK_NB);  // tells `symbolize` that it is still growing
   if (exports) const StagedFile trial(likely_name(stem_, kCallgrind));
 }
 

@@ -1,0 +1,50 @@
+"""`report --locks` names the object, the waiter and the holder in real runs."""
+import re
+import subprocess
+
+import pytest
+
+from recording import PROGRAMS
+
+
+def section_of(recorded, title):
+    """The waiters' part and the holders' part of what is printed for one object."""
+    text = recorded.output_of("report", "--locks")
+    section = re.search(rf"^.*{title}.*\n(?: .*\n)+", text, re.M)
+    assert section, text
+    return re.split(r"\n  (?:Held|Woken).*:\n", section[0], maxsplit=1)
+
+
+@pytest.mark.parametrize("case, title", [
+    ("mutex", "mutex ledger_lock"), ("busy_mutex", "mutex ledger_lock"),
+    ("rwlock", "lock table_lock"), ("condition", "variable news"),
+    ("semaphore", "semaphore tokens"), ("barrier", "barrier meeting")])
+def test_pthread_objects(bench, case, title):
+    recorded = bench.record(bench.program("waits.c"), case, switches=True, unprivileged=True)
+    waiters, holders = section_of(recorded, title)
+    assert "waiting_function" in waiters
+    assert "holding_function" in holders.splitlines()[0]
+
+
+def test_a_cycle_of_mutexes_is_a_deadlock_and_contention_is_not(bench):
+    def says_deadlock(case):
+        recorded = bench.record(bench.program("waits.c"), case, switches=True, status=None)
+        return "deadlock:" in recorded.output_of("report", "--locks").lower()
+
+    assert says_deadlock("deadlock") and not says_deadlock("mutex")
+
+
+def test_openmp_critical_section(bench):
+    recorded = bench.record(bench.program("openmp_critical.c", "-fopenmp"), switches=True,
+                            env={"OMP_WAIT_POLICY": "passive"})
+    waiters, holders = section_of(recorded, "OpenMP.*ledger")
+    assert "waiting_function" in waiters
+    assert "holding_function" in holders
+
+
+def test_qt_mutex(bench):
+    qt = subprocess.check_output(["pkg-config", "--cflags", "--libs", "Qt5Core"], text=True).split()
+    example = bench.program(PROGRAMS.parents[1] / "examples/qt_contention.cpp", "-fPIC", *qt)
+    waiters, holders = section_of(bench.record(example, switches=True), "QMutex catalogueLock")
+    assert "Catalogue::contains" in waiters
+    assert "Catalogue::rebuildIndex" in holders

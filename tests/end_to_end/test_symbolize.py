@@ -1,0 +1,53 @@
+"""Naming a real recording again."""
+import shutil
+
+import pytest
+
+from binaries import run
+
+
+@pytest.fixture
+def stripped(bench):
+    """A recording of a stripped program, and the folder that holds its debug file."""
+    folder = bench.new_folder()
+    program, debug = folder / "app", folder / "elsewhere" / "app.debug"
+    debug.parent.mkdir()
+    run("objcopy", "--only-keep-debug", bench.program("splits.c"), debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", bench.program("splits.c"), program)
+    return bench.record(program, "two_callers", 0.2), debug.parent
+
+
+def leaf_of(recorded):
+    return next((row for row in recorded.json()["functions"] if row["name"] == "leaf"), None)
+
+
+def test_debug_files_that_arrive_later_give_names_and_end_the_advice(stripped):
+    recorded, debug = stripped
+    assert leaf_of(recorded) is None and "no symbols" in recorded.done.stderr
+    total = recorded.under()
+    recorded.output_of("symbolize", "--debug-dir", debug, "--source-map", "/=/moved/")
+    assert leaf_of(recorded)["file"].startswith("/moved/")
+    assert not any("no symbols" in note for note in recorded.json()["notes"])
+    assert recorded.under() == pytest.approx(total, abs=20)
+
+
+def test_names_are_never_lost_for_want_of_a_binary(stripped):
+    recorded, debug = stripped
+    recorded.output_of("symbolize", "--debug-dir", debug)
+    named = recorded.json()
+    shutil.rmtree(debug.parent)
+    recorded.output_of("symbolize")
+    assert recorded.json() == named
+
+
+def test_a_recording_that_was_cut_short_takes_names(stripped):
+    recorded, debug = stripped
+    recorded.recording.write_bytes(recorded.recording.read_bytes()[:-5])
+    recorded.output_of("symbolize", "--debug-dir", debug)
+    shutil.rmtree(debug.parent)
+    assert leaf_of(recorded) is not None
+
+
+def test_a_growing_recording_is_left_alone(bench):
+    done = bench.record(bench.callsift, "symbolize", "run.callsift", status=2).done
+    assert "still being recorded" in done.stderr

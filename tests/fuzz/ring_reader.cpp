@@ -1,0 +1,50 @@
+// Fills a process's shared memory with the fuzzer's bytes, as a program gone wrong might, and has
+// the recorder read it. Whatever it writes must be a recording that reads back whole.
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "formats/recording_reader.hpp"
+#include "profiler/recorder/recorded_slot.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace callsift;
+  static protocol::Header header;
+  static protocol::Slot slot;
+  if (size < 2) return 0;
+  const bool switches = (data[0] & 1) != 0;
+  const std::size_t log_size = std::min<std::size_t>(data[1] * 8, size - 2);
+  const std::size_t ring_size = std::min(size - 2 - log_size, protocol::kRingSize);
+  std::memcpy(header.module_log.data(), data + 2, log_size);
+  header.module_log_used = log_size;
+  std::memcpy(slot.ring.data(), data + 2 + log_size, ring_size);
+  slot.written = ring_size;
+  slot.lost_cpu_ns = data[0];
+
+  const Descriptor file(memfd_create("recording", 0));
+  Journal journal(file.get());
+  journal.start_clock(1000);
+  ModuleFiles files;
+  CpuCalibration calibration(journal, 4'000'000);
+  constexpr pid_t kNoProcess = INT32_MAX;
+  AddressSpace space(journal, files, {.pid = kNoProcess});
+  ProcessContext context{.journal = journal,
+                         .calibration = calibration,
+                         .space = space,
+                         .header = header,
+                         .pid = kNoProcess,
+                         .own_pid = kNoProcess,
+                         .switches = switches,
+                         .is_recording = true};
+  RecordedSlot reader(context, slot);
+  reader.drain();
+  reader.checkpoint(monotonic_ns());
+  reader.end_entry(monotonic_ns(), false);
+  calibration.settle_run(0, monotonic_ns());
+  journal.writer().update(Run{.finished = true});
+  journal.writer().flush();
+  const std::string path = "/proc/self/fd/" + std::to_string(file.get());
+  if (!read_recording(path, SampleDetail::each).run.finished) __builtin_trap();
+  return 0;
+}
