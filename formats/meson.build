@@ -17,6 +17,7 @@ formats_sources = files(
   'profile_file.cpp',
   'recording_chunks.cpp',
   'recording_reader.cpp',
+  'recording_runtime.cpp',
   'recording_writer.cpp',
   'sample_merger.cpp',
   'stack_tree.cpp',

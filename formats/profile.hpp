@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/data_accesses.hpp"
+
 namespace callsift {
 
 using ModuleId = std::uint32_t;
@@ -29,6 +31,10 @@ inline constexpr std::string_view kTruncatedLabel = "[truncated]";  // above an 
 inline constexpr std::string_view kLostLabel = "[lost]";            // dropped by a full ring
 inline constexpr std::string_view kUnsampledLabel = "[unsampled]";  // CPU time no timer covered
 inline constexpr std::string_view kUnplacedLabel = "[unplaced]";    // waits without a stack
+
+/// The path of a module that stands for one process's code made at run time. It has no file, and
+/// its addresses are runtime ones.
+inline constexpr std::string_view kJitPath = "[jit]";
 
 /// One ELF file, whichever processes mapped it.
 struct Module {
@@ -115,6 +121,18 @@ struct Location {
   std::vector<SourceFrame> frames;
 
   bool operator==(const Location&) const = default;
+};
+
+/// A function made at run time, as its runtime described it.
+struct JitFunction {
+  ModuleId module = kNone;
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  std::string name;
+  std::string code;                   // from `address` on, as far as it was read
+  std::vector<LocationId> locations;  // not those of other code that was once at its addresses
+
+  bool operator==(const JitFunction&) const = default;
 };
 
 /// A node of the prefix tree of stacks. A caller always comes before its callees.
@@ -207,6 +225,7 @@ struct Run {
   std::optional<int> exit_status;  // as a shell reports it; unknown under a bare preload
   bool finished = false;           // false while it grows, and if the recorder was killed
   OwnCost cost;
+  bool sharing = false;  // samples have their registers
 
   bool operator==(const Run&) const = default;
 };
@@ -251,6 +270,8 @@ struct Profile {
   std::vector<WaitObject> wait_objects;
   std::vector<Sample> samples;
   std::optional<Import> import;  // none for a recording
+  std::vector<JitFunction> jit_functions;
+  DataAccesses accesses;
 
   bool operator==(const Profile&) const = default;
 };

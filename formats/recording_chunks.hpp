@@ -32,6 +32,11 @@ enum class ChunkKind : std::uint32_t {
   symbols = 14,
   names_end = 15,
   run = 16,
+  access_sites = 20,
+  registers = 21,
+  memory_areas = 22,
+  data_names = 23,
+  jit_functions = 24,
 };
 
 struct Chunk {

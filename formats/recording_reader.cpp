@@ -12,6 +12,7 @@
 
 #include "formats/recording_chunks.hpp"
 #include "formats/recording_fields.hpp"
+#include "formats/recording_runtime.hpp"
 #include "formats/sample_merger.hpp"
 
 namespace callsift {
@@ -179,6 +180,7 @@ Run read_run(FieldReader& in) {
   const auto status = static_cast<int>(in.signed_number());
   if (has_status) run.exit_status = status;
   run.cost = {in.number(), in.number(), in.number()};
+  run.sharing = !in.at_end() && in.number<bool>();
   return run;
 }
 
@@ -217,6 +219,12 @@ void read_entry(ChunkKind kind, FieldReader in, Reading& reading) {
     case ChunkKind::names_end:
       reading.naming_notes = in.at_end() ? std::vector<std::string>() : in.texts();
       return adopt_names(std::exchange(names, {}), profile);
+    case ChunkKind::access_sites:
+    case ChunkKind::registers:
+    case ChunkKind::memory_areas:
+    case ChunkKind::data_names:
+    case ChunkKind::jit_functions:
+      return read_runtime_entry(kind, in, profile);
     case ChunkKind::run:
       profile.run = read_run(in);
   }
@@ -224,12 +232,16 @@ void read_entry(ChunkKind kind, FieldReader in, Reading& reading) {
 
 void apply_scales(Reading& reading) {
   constexpr double kHeaviest = 0x1p63;
-  for (Sample& sample : reading.profile.samples) {
-    const auto scale = reading.scales.find({sample.thread, sample.state});
-    if (sample.count == 0 || scale == reading.scales.end()) continue;
+  const auto apply = [&](auto& sample, State state) {
+    const auto scale = reading.scales.find({sample.thread, state});
+    if (scale == reading.scales.end()) return;
     const double scaled = std::round(static_cast<double>(sample.weight) * scale->second);
     sample.weight = static_cast<std::uint64_t>(std::min(scaled, kHeaviest));
+  };
+  for (Sample& sample : reading.profile.samples) {
+    if (sample.count != 0) apply(sample, sample.state);
   }
+  for (DataAccess& sample : reading.profile.accesses.samples) apply(sample, State::running);
 }
 
 }  // namespace

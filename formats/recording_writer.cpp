@@ -11,6 +11,7 @@
 
 #include "formats/recording_chunks.hpp"
 #include "formats/recording_fields.hpp"
+#include "formats/recording_runtime.hpp"
 
 namespace callsift {
 namespace {
@@ -131,6 +132,22 @@ void RecordingWriter::add(const Sample& sample) {
   pending_->sample_time_ns = sample.time_ns;
 }
 
+std::uint32_t RecordingWriter::add(const AccessSite& site) {
+  return pending_->append(ChunkKind::access_sites, fields_of(site));
+}
+
+void RecordingWriter::add(const DataAccess& sample, const GeneralRegisters& registers) {
+  pending_->append(ChunkKind::registers, fields_of(sample, registers));
+}
+
+void RecordingWriter::add(const MemoryArea& area) {
+  pending_->append(ChunkKind::memory_areas, fields_of(area));
+}
+
+void RecordingWriter::add(const JitFunction& function) {
+  pending_->append(ChunkKind::jit_functions, fields_of(function));
+}
+
 void RecordingWriter::add_note(std::string_view note) {
   pending_->append(ChunkKind::notes, FieldWriter().text(note));
 }
@@ -141,6 +158,7 @@ void RecordingWriter::update(const Run& run) {
   fields.number(run.frequency_hz).number(run.stacks).number(run.switches).number(run.finished);
   fields.number(run.exit_status.has_value()).signed_number(run.exit_status.value_or(0));
   fields.number(run.cost.handler_ns).number(run.cost.unwind_ns).number(run.cost.recorder_ns);
+  fields.number(run.sharing);
   pending_->tables.erase(ChunkKind::run);
   pending_->append(ChunkKind::run, fields);
 }
@@ -185,6 +203,9 @@ void RecordingWriter::add_names(const Profile& named, const std::vector<std::str
   }
   for (const WaitObject& object : named.wait_objects) {
     pending_->append(ChunkKind::symbols, FieldWriter().text(object.symbol));
+  }
+  for (const DataName& name : named.accesses.names) {
+    pending_->append(ChunkKind::data_names, fields_of(name));
   }
   pending_->append(ChunkKind::names_end, FieldWriter().texts(notes));
 }

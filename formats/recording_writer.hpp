@@ -28,6 +28,10 @@ class RecordingWriter {
   WaitObjectId add(const WaitObject& object);  // without its `symbol`
   void add(const Mapping& mapping);
   void add(const Sample& sample);
+  std::uint32_t add(const AccessSite& site);
+  void add(const DataAccess& sample, const GeneralRegisters& registers);  // without its `address`
+  void add(const MemoryArea& area);
+  void add(const JitFunction& function);
   void add_note(std::string_view note);
 
   /// Replace what was written earlier.

@@ -14,6 +14,7 @@ namespace {
 void apply_variables(const Arguments& arguments, RecordSettings& settings) {
   const std::map<std::string, bool> is_overridden{
       {"CALLSIFT_FREQUENCY", arguments.has("frequency")},
+      {"CALLSIFT_SHARING", arguments.toggle("sharing").has_value()},
       {"CALLSIFT_STACKS", arguments.toggle("stacks").has_value()},
       {"CALLSIFT_SWITCHES", arguments.toggle("switches").has_value()}};
   for (const BadVariable& bad : apply_environment(settings)) {
@@ -69,6 +70,8 @@ std::vector<Flag> record_flags() {
       {"no-stacks", "", "record only the function that was running"},
       {"switches", "", "also record waits, locks and context switches"},
       {"no-switches", "", "record CPU time only (the default)"},
+      {"sharing", "", "also keep registers, for `report --sharing`; the default rate becomes 1000"},
+      {"no-sharing", "", "keep no registers (the default)"},
       {"delay", "TIME", "start recording after this long, such as 10s or 500ms"},
       {"duration", "TIME", "write the profile after recording this long; the program runs on"},
       {"paused", "", "record nothing until `callsift control PID start`"},
@@ -92,6 +95,7 @@ RecordSettings chosen_settings(const Arguments& arguments) {
   settings.output = arguments.value("output").value_or(settings.output);
   settings.stacks = arguments.toggle("stacks").value_or(settings.stacks);
   settings.switches = arguments.toggle("switches").value_or(settings.switches);
+  settings.sharing = arguments.toggle("sharing").value_or(settings.sharing);
   if (const auto text = arguments.value("frequency")) {
     settings.frequency_hz = parse_frequency("the frequency (-F)", *text);
   }

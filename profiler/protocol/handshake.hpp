@@ -67,6 +67,7 @@ struct Sampling {
   std::uint32_t slot_count = 0;
   bool stacks = true;
   bool switches = false;
+  bool sharing = false;
 };
 
 /// Marks the perf clock's SIGTRAPs as ours.

@@ -14,6 +14,7 @@ enum class RecordType : std::uint32_t {
   cpu_sample,
   unseen_cpu,
   call_sample,
+  register_sample,
 };
 
 struct RecordHeader {
@@ -54,6 +55,19 @@ struct CpuSample {
   std::uint64_t cpu_ns;  // the thread's CPU clock at its latest tick
   StackChange stack;
   std::uint8_t in_kernel;
+};
+
+/// With `--sharing`, comes just before the CpuSample of the same time.
+struct RegisterSample {
+  static constexpr std::uint16_t kReach = 96;
+
+  RecordHeader header;
+  std::uint64_t time_ns;
+  std::uint64_t address;
+  std::array<std::uint64_t, 16> registers;  // in the order in which x86 encodes them
+  std::array<char, 2 * kReach> code;        // the sampled address is in the middle
+  std::uint16_t bytes_before;               // how much of each half could be read
+  std::uint16_t bytes_after;
 };
 
 /// CPU time that passed while our signal was blocked.

@@ -66,6 +66,15 @@ ModuleId AddressSpace::record(MappedModule& module) {
   return file.id;
 }
 
+MappedModule* AddressSpace::module_holding(std::uint64_t address) {
+  const auto holder = std::find_if(modules_.rbegin(), modules_.rend(), [&](const auto& module) {
+    return address >= module.begin && address < module.end;
+  });
+  if (holder == modules_.rend()) return nullptr;
+  if (holder->file != nullptr) record(*holder);
+  return &*holder;
+}
+
 LocationId AddressSpace::location(unwinder::Frame frame, MappedModule* module) {
   const LocationKind kind =
       frame.is_return_address() ? LocationKind::return_address : LocationKind::instruction;
@@ -84,11 +93,8 @@ WaitObjectId AddressSpace::wait_object(protocol::WaitKind kind, std::uint64_t ad
   WaitObject object{.process = id(),
                     .kind = static_cast<WaitKind>(static_cast<int>(kind) - 1),
                     .address = address};
-  const auto holder = std::find_if(modules_.rbegin(), modules_.rend(), [&](const auto& module) {
-    return module.file != nullptr && address >= module.begin && address < module.end;
-  });
-  if (holder != modules_.rend()) {
-    object.module = record(*holder);
+  if (const MappedModule* holder = module_holding(address); holder && holder->file) {
+    object.module = holder->file->id;
     object.elf_address = address - holder->bias;
   } else if (wait_objects_.size() >= kMaxWaitObjects && address != 0) {
     journal_.note(fmt::format("'{}' waited on more than {} objects. Later ones share address 0.",

@@ -36,6 +36,9 @@ class AddressSpace {
   MappedModule& add_module(MappedModule range, const std::string& path,
                            std::span<const std::uint8_t> build_id);
 
+  /// The module that most lately held the address, which is then entered in the recording; or null.
+  MappedModule* module_holding(std::uint64_t address);
+
   /// kNone for a frame of the agent's. `module` may be null.
   LocationId location(unwinder::Frame frame, MappedModule* module);
   /// kNone for WaitKind::none.

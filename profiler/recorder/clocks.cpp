@@ -12,6 +12,7 @@ namespace callsift {
 namespace {
 
 constexpr std::uint64_t kSecondNs = 1'000'000'000;
+constexpr std::uint32_t kSharingHz = 1000;
 
 // Before 5.19, the kernel kills a thread that has SIGTRAP blocked when the perf clock fires.
 bool perf_signals_are_safe() {
@@ -49,13 +50,16 @@ std::uint64_t longest_period_ns(const RecordSettings& settings) {
 Clocks start_clocks(const RecordSettings& settings, pid_t pid, bool handles_traps, bool is_traced) {
   const std::uint64_t tick_ns = kernel_tick_ns();
   const auto tick_hz = static_cast<std::uint32_t>((kSecondNs + tick_ns / 2) / tick_ns);
-  Clocks clocks{.frequency_hz = settings.frequency_hz != 0 ? settings.frequency_hz : tick_hz};
+  // Sharing shows only where two threads are sampled on one line within a short time.
+  const std::uint32_t default_hz = settings.sharing ? kSharingHz : tick_hz;
+  Clocks clocks{.frequency_hz = settings.frequency_hz != 0 ? settings.frequency_hz : default_hz};
   // A debugger stops at a real-time signal, but passes this one on in silence.
   clocks.sampling = {
       .kernel_tick_ns = tick_ns,
       .tick_signal = static_cast<std::uint32_t>(is_traced ? SIGVTALRM : SIGRTMAX - 3),
       .stacks = settings.stacks,
-      .switches = settings.switches};
+      .switches = settings.switches,
+      .sharing = settings.sharing};
   const std::uint64_t period_ns = kSecondNs / clocks.frequency_hz;
   if (clocks.frequency_hz < tick_hz) clocks.sampling.tick_period_ns = period_ns;
   if (clocks.frequency_hz <= tick_hz) return clocks;

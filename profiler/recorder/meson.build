@@ -29,6 +29,8 @@ recorder = declare_dependency(
     'ring_reader.cpp',
     'session.cpp',
     'settings.cpp',
+    'sharing/access_decoder.cpp',
+    'sharing/access_log.cpp',
     'signal_relay.cpp',
     'staged_file.cpp',
     'thread_ledger.cpp',

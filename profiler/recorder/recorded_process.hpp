@@ -57,6 +57,7 @@ class RecordedProcess {
   Descriptor exit_;
   Descriptor perf_event_;
   AddressSpace space_;
+  AccessLog accesses_;
   ProcessContext context_;
   bool is_selected_;
   std::deque<RecordedSlot> slots_;

@@ -86,6 +86,9 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
                       .stack = last_running_.stack,
                       .end = last_running_.end,
                       .in_kernel = record.in_kernel != 0});
+  if (registers_ && registers_->time_ns == record.time_ns) {
+    process_.accesses.add(*registers_, thread(), record.weight_ns);
+  }
   entry_->ledger.saw_cpu(record.cpu_ns, record.time_ns);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profiler/recorder/ring_reader.hpp"
+#include "profiler/recorder/sharing/access_log.hpp"
 #include "profiler/recorder/waits/thread_watch.hpp"
 
 namespace callsift {
@@ -11,6 +12,7 @@ struct ProcessContext {
   Journal& journal;
   CpuCalibration& calibration;
   AddressSpace& space;
+  AccessLog& accesses;
   const protocol::Header& header;
   pid_t pid = 0;
   pid_t own_pid = 0;  // differs inside a PID namespace
@@ -53,6 +55,7 @@ class RecordedSlot {
   void take(const protocol::CpuSample& record);
   void take(const protocol::UnseenCpu& record);
   void take(const protocol::CallSample& record);
+  void take(const protocol::RegisterSample& record) { registers_ = record; }
   void add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns);
   void take_losses();
 
@@ -61,6 +64,7 @@ class RecordedSlot {
   RingReader ring_;
   StackPath path_;
   PlacedStack last_running_;
+  std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next
   std::uint64_t lost_ns_ = 0;
   pid_t own_tid_ = 0;  // 0 while the slot has no thread
   pid_t tid_ = 0;      // 0 also if it was gone before we could translate its number

@@ -17,6 +17,9 @@ bool is_plausible(const protocol::ThreadRecord& record) {
 }
 bool is_plausible(const protocol::CpuSample& record) { return record.weight_ns < kHeaviest; }
 bool is_plausible(const protocol::UnseenCpu& record) { return record.weight_ns < kHeaviest; }
+bool is_plausible(const protocol::RegisterSample& record) {
+  return std::max(record.bytes_before, record.bytes_after) <= protocol::RegisterSample::kReach;
+}
 bool is_plausible(const protocol::CallSample& record) {
   return std::max({record.waited_ns, record.preempted_ns, record.released_ns}) < kHeaviest &&
          std::max(record.kind, record.released_kind) <= protocol::WaitKind::barrier;
@@ -59,6 +62,8 @@ bool RingReader::read_record(RecordType type, std::span<const std::byte> bytes,
       return read_as<protocol::CpuSample>(bytes, visit);
     case RecordType::unseen_cpu:
       return read_as<protocol::UnseenCpu>(bytes, visit);
+    case RecordType::register_sample:
+      return read_as<protocol::RegisterSample>(bytes, visit);
     case RecordType::call_sample:
       return read_as<protocol::CallSample>(bytes, visit);
   }

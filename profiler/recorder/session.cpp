@@ -44,7 +44,7 @@ Session::Session(const RecordSettings& settings, OutputFiles& files, Listener& l
       listener_(listener),
       tree_(recording_, listener_.ticket()),
       preload_(std::move(preload)),
-      run_{.stacks = settings.stacks, .switches = settings.switches} {}
+      run_{.stacks = settings.stacks, .switches = settings.switches, .sharing = settings.sharing} {}
 
 void Session::begin(Process root, std::uint64_t start_ns) {
   const RecordSettings& settings = recording_.settings;

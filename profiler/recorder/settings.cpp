@@ -92,6 +92,7 @@ std::vector<BadVariable> apply_environment(RecordSettings& settings) {
   apply("CALLSIFT_FREQUENCY", settings.frequency_hz, parse_frequency);
   apply("CALLSIFT_STACKS", settings.stacks, parse_toggle);
   apply("CALLSIFT_SWITCHES", settings.switches, parse_toggle);
+  apply("CALLSIFT_SHARING", settings.sharing, parse_toggle);
   return bad;
 }
 

@@ -20,6 +20,7 @@ struct RecordSettings {
   std::uint32_t frequency_hz = 0;  // 0 for the kernel's tick
   bool stacks = true;
   bool switches = false;
+  bool sharing = false;
   bool exports = true;
   bool paused = false;
   bool wait_children = false;

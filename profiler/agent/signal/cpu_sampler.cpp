@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/register_capture.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
 
@@ -62,6 +63,7 @@ void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight
                              .weight_ns = weight_ns + std::exchange(account.skipped_ns, 0),
                              .cpu_ns = account.exact_ns,
                              .in_kernel = in_kernel};
+  if (process.sampling.sharing && !in_kernel) send_registers(*thread.slot, context, start_ns);
   unwinder::Registers registers = unwinder::interrupted_registers(context);
   if (!send_with_stack(thread, capture_stack(thread, registers), record.header, record.stack)) {
     add_to(thread.slot->lost_cpu_ns, record.weight_ns);

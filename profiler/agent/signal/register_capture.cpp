@@ -1,0 +1,47 @@
+#include "profiler/agent/signal/register_capture.hpp"
+
+#include "profiler/agent/signal/own_process.hpp"
+#include "profiler/agent/signal/ring_writer.hpp"
+
+namespace callsift::agent {
+
+using protocol::kPageSize;
+using protocol::RegisterSample;
+
+void send_registers(protocol::Slot& slot, const ucontext_t& context, std::uint64_t time_ns) {
+  static constexpr std::array<std::uint8_t, 16> kEncodingOrder = {
+      REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+      REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+  constexpr std::uint64_t kReach = RegisterSample::kReach;
+  constexpr auto kType = protocol::RecordType::register_sample;
+
+  auto* record = reinterpret_cast<RegisterSample*>(reserve(slot, kType, sizeof(RegisterSample)));
+  if (record == nullptr) return;
+  record->header = {kType, sizeof *record};
+  record->time_ns = time_ns;
+  for (std::size_t number = 0; number < kEncodingOrder.size(); ++number) {
+    record->registers[number] = context.uc_mcontext.gregs[kEncodingOrder[number]];
+  }
+
+  // Even the page that is running may be unreadable: protection keys allow execute-only code.
+  OwnProcess self;
+  const auto is_readable = [&](std::uint64_t address) {
+    std::uint64_t word = 0;
+    return self.read(address / sizeof word * sizeof word, word);
+  };
+  const std::uint64_t address = context.uc_mcontext.gregs[REG_RIP];
+  std::uint64_t before = 0;
+  std::uint64_t after = 0;
+  if (is_readable(address)) {
+    before = is_readable(address - kReach) ? kReach : address % kPageSize;
+    after = is_readable(address + kReach - 1) ? kReach : kPageSize - address % kPageSize;
+    std::memcpy(&record->code[kReach - before], reinterpret_cast<const void*>(address - before),
+                before + after);
+  }
+  record->address = address;
+  record->bytes_before = static_cast<std::uint16_t>(before);
+  record->bytes_after = static_cast<std::uint16_t>(after);
+  commit(slot, sizeof *record);
+}
+
+}  // namespace callsift::agent
