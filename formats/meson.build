@@ -1,6 +1,7 @@
 subdir('html')
 
 formats_sources = files(
+  'cache_lines.cpp',
   'call_graph.cpp',
   'callgrind_names.cpp',
   'callgrind_reader.cpp',

@@ -96,4 +96,10 @@ std::string printable(std::string name) {
   return on_one_line(name.size() > kLongestName ? cut(name, name) : std::move(name));
 }
 
+std::string readable_variable_name(std::string_view symbol) {
+  const std::size_t last = symbol.find_last_not_of("0123456789");
+  const bool is_numbered = last != symbol.npos && last > 0 && symbol[last] == '.';
+  return readable_name(is_numbered ? symbol.substr(0, last) : symbol);
+}
+
 }  // namespace callsift::symbolizer

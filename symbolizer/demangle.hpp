@@ -18,6 +18,9 @@ std::string_view without_clone_suffix(std::string_view symbol);
 /// Demangled if it can be, without a clone suffix, on one line and of bounded length.
 std::string readable_name(std::string_view symbol);
 
+/// The same for a variable, without the number that GCC gives a C function's statics: `lock.0`.
+std::string readable_variable_name(std::string_view symbol);
+
 /// Makes a name that is already demangled fit on one line of bounded length.
 std::string printable(std::string name);
 

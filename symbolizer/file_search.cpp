@@ -142,6 +142,11 @@ const ElfFile* ModuleFiles::with_dwarf() const {
   return separate && separate->has_dwarf() ? &*separate : nullptr;
 }
 
+std::array<const ElfFile*, 3> ModuleFiles::with_symbols() const {
+  const auto pointer = [](const std::optional<ElfFile>& file) { return file ? &*file : nullptr; };
+  return {pointer(separate), pointer(mini), pointer(binary)};
+}
+
 ModuleFiles find_module_files(const Binary& binary, const Options& options) {
   ModuleFiles files;
   try {

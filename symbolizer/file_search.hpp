@@ -1,6 +1,7 @@
 // Finds the files that describe a binary, and accepts only those that provably belong to it.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -17,6 +18,8 @@ struct ModuleFiles {
   std::string debug_problem;        // why a search for a separate file failed, if there is a cause
 
   const ElfFile* with_dwarf() const;
+  /// Null for those that are missing.
+  std::array<const ElfFile*, 3> with_symbols() const;
 };
 
 ModuleFiles find_module_files(const Binary& binary, const Options& options);

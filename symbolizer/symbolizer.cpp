@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <map>
 #include <tuple>
 
@@ -18,11 +17,6 @@
 namespace callsift::symbolizer {
 namespace {
 
-SymbolTable read_symbols(const ModuleFiles& files, SymbolTable::Kind kind) {
-  const auto pointer = [](const std::optional<ElfFile>& file) { return file ? &*file : nullptr; };
-  return {std::array{pointer(files.separate), pointer(files.mini), pointer(files.binary)}, kind};
-}
-
 /// Names code from the best evidence that there is: DWARF, a symbol, or an unwind entry.
 class CodeNamer {
  public:
@@ -30,7 +24,7 @@ class CodeNamer {
       : binary_(binary),
         file_(files.binary ? &*files.binary : nullptr),
         names_(names),
-        symbols_(read_symbols(files, SymbolTable::Kind::code)),
+        symbols_(files.with_symbols(), SymbolTable::Kind::code),
         function_names_(symbols_),
         sources_(names.files, options.source_map) {
     if (file_) stubs_.emplace(*file_, symbols_);
@@ -150,12 +144,9 @@ class CodeNamer {
 std::string variable_at(const SymbolTable& symbols, std::uint64_t address) {
   const SymbolTable::Entry* symbol = symbols.holding(address);
   if (!symbol) return "";
-  std::string_view name = symbol->value.name;
-  // GCC numbers a C function's static variables: `lock.0`.
-  const std::size_t last = name.find_last_not_of("0123456789");
-  if (last != name.npos && last > 0 && name[last] == '.') name = name.substr(0, last);
   const std::uint64_t offset = address - symbol->begin;
-  return readable_name(name) + (offset == 0 ? "" : fmt::format("+{:#x}", offset));
+  return readable_variable_name(symbol->value.name) +
+         (offset == 0 ? "" : fmt::format("+{:#x}", offset));
 }
 
 }  // namespace
@@ -166,7 +157,7 @@ Names symbolize(const Binary& binary, std::span<const std::uint64_t> code,
   Names names{.file_problem = files.file_problem, .debug_problem = files.debug_problem};
   if (!code.empty()) CodeNamer(binary, files, options, names).name(code);
   if (!data.empty()) {
-    const SymbolTable symbols = read_symbols(files, SymbolTable::Kind::data);
+    const SymbolTable symbols(files.with_symbols(), SymbolTable::Kind::data);
     for (const std::uint64_t address : data) {
       names.variables.push_back(variable_at(symbols, address));
     }

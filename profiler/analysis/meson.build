@@ -19,6 +19,8 @@ analysis = declare_dependency(
     'sampling_error.cpp',
     'scaling.cpp',
     'selection.cpp',
+    'sharing/remedy.cpp',
+    'sharing/shared_lines.cpp',
     'slow_runs.cpp',
     'stack_roles.cpp',
     'thread_budget.cpp',

@@ -71,6 +71,8 @@ class FrameTree {
 std::vector<StackId> adopt(const std::vector<FrameTree::Node>& nodes, Profile& profile) {
   const std::vector<Location> old = std::move(profile.locations);
   profile.locations.clear();
+  profile.accesses = {};  // these refer to the old locations
+  for (JitFunction& function : profile.jit_functions) function.locations.clear();
   profile.stacks.clear();
   // A new location is an old one's frame, after those of an earlier new location if it is inlined.
   std::map<std::tuple<LocationId, LocationId, std::uint32_t>, LocationId> location_ids;

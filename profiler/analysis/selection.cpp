@@ -82,6 +82,12 @@ Profile select_threads(Profile profile, const std::vector<bool>& kept) {
     sample.thread = thread_ids[sample.thread];
     if (sample.object != kNone) sample.object = object_ids[sample.object];
   }
+  DataAccesses& accesses = profile.accesses;
+  std::erase_if(accesses.samples, [&](const DataAccess& one) { return !kept[one.thread]; });
+  std::erase_if(accesses.areas,
+                [&](const MemoryArea& one) { return !kept_processes[one.process]; });
+  for (DataAccess& sample : accesses.samples) sample.thread = thread_ids[sample.thread];
+  for (MemoryArea& area : accesses.areas) area.process = process_ids[area.process];
   return profile;
 }
 
@@ -96,6 +102,9 @@ Profile select_time(Profile profile, TimeRange range) {
     sample.weight = 0;
   }
   std::erase_if(profile.samples, [](const Sample& sample) { return sample.weight == 0; });
+  std::erase_if(profile.accesses.samples, [&](const DataAccess& sample) {
+    return sample.time_ns <= range.from_ns || sample.time_ns > range.to_ns;
+  });
   if (timeless_ns > 0) {
     profile.notes.push_back(
         fmt::format("{:.1f} ms that the kernel counted and no sample placed belong to no range of "

@@ -25,6 +25,7 @@ cli = declare_dependency(
     'report_locks.cpp',
     'report_locks_json.cpp',
     'report_options.cpp',
+    'report_sharing.cpp',
     'report_threads.cpp',
     'report_tree.cpp',
     'run_facts.cpp',

@@ -13,6 +13,7 @@
 #include "profiler/cli/report_groups.hpp"
 #include "profiler/cli/report_json.hpp"
 #include "profiler/cli/report_locks.hpp"
+#include "profiler/cli/report_sharing.hpp"
 #include "profiler/cli/report_threads.hpp"
 #include "profiler/cli/report_tree.hpp"
 #include "profiler/cli/run_facts.hpp"
@@ -24,7 +25,7 @@ namespace {
 constexpr double kLeastShareInText = 0.005;
 constexpr std::size_t kLocksOnTerminal = 5;
 
-enum class Needs { calls, stacks, threads, waits };
+enum class Needs { calls, stacks, threads, waits, registers };
 
 struct View {
   using Print = void (*)(const Profile&, const ReportOptions&, std::ostream&);
@@ -50,6 +51,7 @@ constexpr std::array kFlagViews = {
     View{"bottom-up", Needs::stacks, print_tree, print_tree_json},
     View{"function", Needs::calls, print_one_function, print_one_function_json},
     View{"locks", Needs::waits, print_locks, print_locks_json},
+    View{"sharing", Needs::registers, print_sharing, print_sharing_json},
 };
 
 struct Order {
@@ -71,6 +73,7 @@ Syntax report_syntax() {
            {"bottom-up", "", "the call tree, from where the cost fell up to its callers"},
            {"function", "NAME", "one function: where it is defined, its callers and its callees"},
            {"locks", "", "deadlocks, and for each lock who waited and who held it"},
+           {"sharing", "", "cache lines that threads contend for; needs `record --sharing`"},
            {"sort", "COST", "order rows by self (the default) or total"},
            limit_flag(),
            {"min-share", "PERCENT",
@@ -112,7 +115,9 @@ ReportOptions chosen_options(const Arguments& arguments, const View& view) {
       .bottom_up = arguments.has("bottom-up")};
   if (!arguments.has("limit") && options.limit != kAllRows) {
     if (view.needs == Needs::stacks) options.limit = kAllRows;  // the least share bounds a tree
-    if (view.needs == Needs::waits) options.limit = kLocksOnTerminal;
+    if (view.needs == Needs::waits || view.needs == Needs::registers) {
+      options.limit = kLocksOnTerminal;
+    }
   }
   return options;
 }
@@ -183,6 +188,7 @@ int run_report(const std::vector<std::string>& words) {
   const ReportOptions options = chosen_options(*arguments, view);
   const Profile profile = load_profile(recording_operand(syntax, *arguments), *arguments);
   require_view(profile, view, options);
+  if (view.needs == Needs::registers) require_sharing(profile, *arguments);
   if (arguments->has("json")) {
     view.print_json(profile, options, std::cout);
   } else {

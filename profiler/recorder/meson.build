@@ -31,6 +31,7 @@ recorder = declare_dependency(
     'settings.cpp',
     'sharing/access_decoder.cpp',
     'sharing/access_log.cpp',
+    'sharing/data_naming.cpp',
     'signal_relay.cpp',
     'staged_file.cpp',
     'thread_ledger.cpp',

@@ -8,7 +8,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include "symbolizer/symbolizer.hpp"
+#include "profiler/recorder/sharing/data_naming.hpp"
 
 namespace callsift {
 namespace {
@@ -58,12 +58,8 @@ void symbolize_in_parallel(std::vector<ModuleWork>& work, const Profile& profile
   std::atomic<std::size_t> next = 0;
   const auto take_turns = [&] {
     for (std::size_t i = next++; i < work.size(); i = next++) {
-      const Module& module = profile.modules[work[i].module];
-      const auto open = open_modules.find(work[i].module);
-      work[i].names =
-          symbolizer::symbolize({module.path, module.build_id, module.file_size, module.modified_ns,
-                                 module.image, open == open_modules.end() ? -1 : open->second},
-                                work[i].code, work[i].data, options);
+      work[i].names = symbolizer::symbolize(binary_of(profile, work[i].module, open_modules),
+                                            work[i].code, work[i].data, options);
     }
   };
   std::vector<std::future<void>> others;
@@ -193,6 +189,13 @@ std::vector<std::string> write_notes(const std::vector<ModuleWork>& work, const 
 
 }  // namespace
 
+symbolizer::Binary binary_of(const Profile& profile, ModuleId id, const OpenModules& open_modules) {
+  const Module& module = profile.modules[id];
+  const auto open = open_modules.find(id);
+  return {module.path,        module.build_id, module.file_size,
+          module.modified_ns, module.image,    open == open_modules.end() ? -1 : open->second};
+}
+
 std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_modules,
                                       const symbolizer::Options& options) {
   std::vector<ModuleWork> work = gather_work(profile);
@@ -204,6 +207,7 @@ std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_
   for (WaitObject& object : profile.wait_objects) object.symbol.clear();
   store_names(work, profile);
   name_locations_outside_modules(profile);
+  name_shared_data(profile, open_modules, options);
   return write_notes(work, profile);
 }
 

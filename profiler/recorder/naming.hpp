@@ -4,7 +4,7 @@
 #include <map>
 
 #include "formats/profile.hpp"
-#include "symbolizer/options.hpp"
+#include "symbolizer/symbolizer.hpp"
 
 namespace callsift {
 
@@ -12,8 +12,10 @@ namespace callsift {
 /// or a rebuild. The caller keeps them open. Other modules are looked for at their paths.
 using OpenModules = std::map<ModuleId, int>;
 
-/// Replaces `files`, `functions`, every location's `frames` and every wait object's `symbol`.
-/// Returns sentences for the user on what could not be named, and what would mend that.
+symbolizer::Binary binary_of(const Profile& profile, ModuleId id, const OpenModules& open_modules);
+
+/// Replaces `files`, `functions`, every location's `frames`, and the names of wait objects and
+/// data. Returns sentences for the user on what could not be named, and what would mend that.
 std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_modules = {},
                                       const symbolizer::Options& options = {});
 

@@ -52,6 +52,14 @@ Unit* DebugInfo::unit_at(std::uint64_t address) {
   return &known->second;
 }
 
+void DebugInfo::visit_units(const std::function<bool(Entry)>& visit) {
+  Dwarf_CU* unit = nullptr;
+  Dwarf_Die die;
+  while (dwarf_get_units(reader_.dwarf.get(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+    if (die.addr != nullptr && !visit(entries_of(Entry(die)))) return;
+  }
+}
+
 /// With split DWARF, the entries are in a `.dwo` file.
 Entry DebugInfo::entries_of(Entry unit) {
   Dwarf_Attribute attribute;

@@ -1,6 +1,7 @@
 // A module's DWARF, opened: finds the compilation unit of an address, and reads no other.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@ class DebugInfo {
 
   /// Null if no unit covers the address.
   Unit* unit_at(std::uint64_t address);
+  /// Gives `visit` the root entry of each unit, code or not, until it returns false.
+  void visit_units(const std::function<bool(Entry)>& visit);
   /// Why a part that was needed went unread; empty if none did.
   const std::string& problem() const { return problem_; }
 
