@@ -12,7 +12,7 @@ def section_of(recorded, title):
     text = recorded.output_of("report", "--locks")
     section = re.search(rf"^.*{title}.*\n(?: .*\n)+", text, re.M)
     assert section, text
-    return re.split(r"\n  (?:Held|Woken).*:\n", section[0], maxsplit=1)
+    return re.split(r"\n  (?:Held|Woken|Kept).*:\n", section[0], maxsplit=1)
 
 
 @pytest.mark.parametrize("case, title", [
@@ -29,7 +29,7 @@ def test_pthread_objects(bench, case, title):
 def test_a_cycle_of_mutexes_is_a_deadlock_and_contention_is_not(bench):
     def says_deadlock(case):
         recorded = bench.record(bench.program("waits.c"), case, switches=True, status=None)
-        return "deadlock:" in recorded.output_of("report", "--locks").lower()
+        return "Deadlock of 2 threads" in recorded.output_of("report", "--locks")
 
     assert says_deadlock("deadlock") and not says_deadlock("mutex")
 

@@ -1,0 +1,185 @@
+"""Measures callsift beside perf, gperftools and an empty handler: beside_peers.py BUILD [NAME...]"""
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from binaries import code_addresses
+from measuring import HERE, Profilers, above, against, cost_of, interleave, numbers, worded
+from recording import Bench, run
+
+ROOT = HERE.parents[1]
+PYTHON_WORK = ["/usr/bin/python3", "-c", """
+import json, re
+for _ in range(100):
+    text = json.dumps([{"n": n, "s": str(n * n)} for n in range(5000)])
+    sorted(re.findall(r"\\d+", text), key=int), json.loads(text)
+"""]
+COMPILER_WORK = ["g++", "-std=c++20", "-O2", f"-I{ROOT}", "-S", ROOT / "formats/call_graph.cpp"]
+
+
+def row(measure, ours, peers=""):
+    print(f"| {measure} | {ours} | {peers} |", flush=True)
+
+
+def pause(bench, build, use):
+    for depth in [64, 1000]:
+        program = [bench.program(HERE / "pause.c"), depth, 1]
+        results = interleave({
+            "callsift": partial(numbers, use.callsift("-F", "4k") + program),
+            # At 4 kHz and 1,000 frames, its handler outlasts the period.
+            "gperftools": partial(numbers, use.gperftools(4000 if depth < 100 else 1000) + program),
+            "perf": partial(numbers, use.perf("-F", "4000") + program),
+            "empty": partial(numbers, [*program, "own-timer"])}, 9)
+        gaps, _, ratios = ({name: [each[field] for each in values]
+                            for name, values in results.items()} for field in range(3))
+        row(f"Pause for each sample, {depth:,} frames",
+            f"{worded(ratios['callsift'], '×', 3)}; {statistics.median(gaps['callsift']):.1f} µs",
+            f"gperftools {worded(ratios['gperftools'], '×', 1)}; "
+            f"perf {worded(against(gaps, 'perf', 'empty'), '×')}")
+
+
+def walk(bench, build, use):
+    runs = [run([build / "tests/benchmarks/walk_cost"]).stdout.splitlines() for _ in range(6)]
+    for lines in zip(*runs):
+        depth, cold, unchanged, theirs = zip(*(map(float, line.split()) for line in lines))
+        row(f"Walk, for each of {depth[0]:,.0f} frames",
+            f"cold {worded(cold, ' ns', 1)}; unchanged {worded(unchanged, ' ns')}",
+            f"`unw_backtrace` {worded(theirs, ' ns', 1)}")
+
+
+def run_time(bench, build, use):
+    stopwatch = [bench.program(HERE / "chores.c"), "time"]
+    for name, work in [("cc1plus", COMPILER_WORK), ("CPython", PYTHON_WORK)]:
+        def seconds(before=(), after=()):
+            return numbers([*before, *stopwatch, *after, *work])[0]
+
+        results = interleave({
+            "bare": seconds, "callsift": partial(seconds, use.callsift()),
+            "perf": partial(seconds, use.perf("-F", "250")),
+            "gperftools": partial(seconds, after=use.gperftools(250))},
+            int(os.environ.get("ROUNDS", 21)))
+        row(f"Run time of {name} at 250 Hz", worded(against(results, "callsift"), "×", 3),
+            "; ".join(f"{peer} {worded(against(results, peer), '×', 3)}"
+                      for peer in ["perf", "gperftools"]))
+
+
+def switches(bench, build, use):
+    qt = run(["pkg-config", "--cflags", "--libs", "Qt5Core"]).stdout.split()
+    handover = bench.program("handover.c")
+    for name, program in [("pinned", [handover, 30_000, "pinned"]), ("unpinned", [handover, 10_000]),
+                          ("Qt example", [bench.program(ROOT / "examples/qt_contention.cpp",
+                                                        "-fPIC", *qt)])]:
+        def seconds(*before):
+            output = run([*before, *program]).stdout
+            return json.loads(output)["seconds"] if "{" in output else float(output.split()[0])
+
+        rivals = {"bare": seconds, "callsift": partial(seconds, *use.callsift("--switches"))}
+        if os.geteuid() == 0:  # perf sees switches only with privileges
+            rivals["perf"] = partial(seconds, *use.perf("-e", "context-switches", "-c", "1", "-o",
+                                                        "/dev/null"))
+        results = interleave(rivals, int(os.environ.get("ROUNDS", 21)))
+        row(f"Stacks and switches on: {name}", worded(against(results, "callsift"), "×", 3),
+            f"perf {worded(against(results, 'perf'), '×')}" if "perf" in results else "")
+
+
+def finish(bench, build, use):
+    work = [bench.program(HERE / "chores.c"), "time", *PYTHON_WORK]
+
+    def ours():
+        ended = numbers(use.callsift("-F", "1k") + work)[1]
+        return time.monotonic() - ended
+
+    def perf():
+        numbers(use.perf("-F", "1000") + work)
+        return cost_of(["perf", "report", "--stdio", "--no-inline"])[0]
+
+    results = interleave({"callsift": ours, "perf": perf}, 7)
+    row("From exit to a written profile, CPython at 1 kHz",
+        f"{worded(against(results, 'callsift', 'perf'), '×')}; "
+        f"{statistics.median(results['callsift']):.3f} s",
+        f"`perf report --no-inline` {worded(results['perf'], ' s')}")
+    size, perfs = (Path(name).stat().st_size for name in ["run.callsift", "perf.data"])
+    row("Size of that recording", f"1/{perfs / size:.0f}; {size / 1e3:.0f} kB",
+        f"perf {perfs / 1e6:.1f} MB")
+
+
+def start(bench, build, use):
+    chores = bench.program(HERE / "chores.c")
+    results = interleave({
+        "callsift": lambda: cost_of([bench.callsift, "record", "--", "true"])[0] * 1000,
+        "perf": lambda: cost_of(use.perf() + ["true"])[0] * 1000,
+        "gperftools": lambda: cost_of(use.gperftools(250) + ["true"])[0] * 1000}, 15)
+    row("Recording `true`", worded(results["callsift"], " ms", 1),
+        "; ".join(f"{peer} {worded(results[peer], ' ms', 1)}" for peer in ["perf", "gperftools"]))
+    for job, measure, unit in [("spawn", "Each further process", " ms"),
+                               ("mutex", "Uncontended lock and unlock", " ns")]:
+        results = interleave({name: lambda before=before: numbers([*before, chores, job])[0]
+                              for name, before in [("bare", []), ("callsift", use.callsift())]}, 11)
+        row(f"{measure}, above bare", worded(above(results, "callsift"), unit),
+            f"bare {worded(results['bare'], unit)}")
+
+
+def idle(bench, build, use):
+    command = use.callsift("--switches") + [bench.program(HERE / "chores.c"), "idle"]
+    row("Recorder with 1,000 idle threads",
+        worded([numbers(command)[0] * 100 for _ in range(6)], "% of a core", 1))
+
+
+def report(bench, build, use):
+    for count in [1_000_000, 10_000_000]:
+        with open("many.callsift", "wb") as file:
+            subprocess.run([build / "tests/benchmarks/many_samples", str(count)], stdout=file,
+                           check=True)
+        seconds, sizes = zip(*(cost_of([bench.callsift, "report", "many.callsift"])
+                               for _ in range(6)))
+        row(f"`report` on {count:,} samples", f"{worded(seconds, ' s')}; {max(sizes):.0f} MB")
+
+
+def symbols(bench, build, use):
+    folder = build / "large-dwarf"
+    if not folder.exists():
+        subprocess.run(["apt-get", "download", "-qq", "openjdk-17-dbg"], check=True)
+        subprocess.run(["dpkg", "--extract", next(Path().glob("openjdk*.deb")), folder], check=True)
+    binary = max(folder.rglob("*.debug"), key=lambda path: path.stat().st_size)
+    addresses = code_addresses(binary, most=2000)
+    Path("ours").write_text(json.dumps({"path": str(binary), "addresses": addresses}))
+    Path("theirs").write_text("".join(f"{address:#x}\n" for address in addresses))
+
+    def name(request, *command):
+        with open(request) as file:
+            return cost_of(command, file)
+
+    results = interleave({
+        "callsift": partial(name, "ours", build / "tests/unit/symbolizer/name_addresses"),
+        "llvm": partial(name, "theirs", "llvm-symbolizer", f"--obj={binary}")}, 6)
+    ours, theirs = (f"{worded([seconds for seconds, _ in values], ' s')}; {values[0][1]:.0f} MB"
+                    for values in results.values())
+    row(f"Naming {len(addresses):,} addresses in the JVM's debug file", ours,
+        f"`llvm-symbolizer` {theirs}")
+
+
+BENCHMARKS = {each.__name__: each
+              for each in [pause, walk, run_time, switches, finish, start, idle, report, symbols]}
+
+
+def main():
+    build, names = Path(sys.argv[1]).resolve(), sys.argv[2:]
+    if not set(names) <= set(BENCHMARKS):
+        sys.exit(f"The benchmarks are: {', '.join(BENCHMARKS)}.")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(build, folder)
+        os.chdir(bench.new_folder())
+        row("Measure", "callsift", "Peers")
+        row("---", "---", "---")
+        for name in names or BENCHMARKS:
+            BENCHMARKS[name](bench, build, Profilers(bench))
+
+
+if __name__ == "__main__":
+    main()
