@@ -19,6 +19,7 @@ formats_sources = files(
   'recording_chunks.cpp',
   'recording_reader.cpp',
   'recording_runtime.cpp',
+  'recording_regions.cpp',
   'recording_writer.cpp',
   'sample_merger.cpp',
   'stack_tree.cpp',

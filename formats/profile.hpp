@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "formats/data_accesses.hpp"
+#include "formats/regions.hpp"
 
 namespace callsift {
 
@@ -201,6 +202,7 @@ struct Sample {
   State state = State::running;
   StackEnd end = StackEnd::root;
   bool in_kernel = false;
+  RegionPathId region = kNone;  // the regions of callsift.h that its thread was in
 
   bool operator==(const Sample&) const = default;
 };
@@ -269,6 +271,8 @@ struct Profile {
   std::vector<Stack> stacks;
   std::vector<WaitObject> wait_objects;
   std::vector<Sample> samples;
+  std::vector<RegionPath> region_paths;
+  std::vector<RegionPasses> regions;
   std::optional<Import> import;  // none for a recording
   std::vector<JitFunction> jit_functions;
   DataAccesses accesses;

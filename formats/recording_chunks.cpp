@@ -116,7 +116,7 @@ std::optional<Chunk> read_chunk(std::istream& in) {
     if (checksum_of(header, stored) != header.checksum) {
       throw RecordingDamage("a chunk fails its checksum");
     }
-    if ((header.kind >= ChunkKind::modules && header.kind <= ChunkKind::run) ||
+    if ((header.kind >= ChunkKind::modules && header.kind <= ChunkKind::region_passes) ||
         (header.kind >= ChunkKind::access_sites && header.kind <= ChunkKind::jit_functions)) {
       return Chunk{header.kind, decompress(stored, header.plain_size)};
     }

@@ -14,7 +14,8 @@ inline constexpr std::size_t kMaxChunkBytes = std::size_t{32} << 20;
 inline constexpr std::size_t kMaxTableEntries = std::size_t{1} << 28;
 inline constexpr std::size_t kMaxFramesInLocation = 1024;
 
-/// The numbers are part of the format. A kind refers only to itself and to lower ones.
+/// The numbers are part of the format. A kind refers only to itself and to lower ones, except
+/// that a sample names its region path.
 enum class ChunkKind : std::uint32_t {
   modules = 1,
   processes = 2,
@@ -32,6 +33,8 @@ enum class ChunkKind : std::uint32_t {
   symbols = 14,
   names_end = 15,
   run = 16,
+  region_paths = 17,
+  region_passes = 18,
   access_sites = 20,
   registers = 21,
   memory_areas = 22,

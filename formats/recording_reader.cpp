@@ -12,6 +12,7 @@
 
 #include "formats/recording_chunks.hpp"
 #include "formats/recording_fields.hpp"
+#include "formats/recording_regions.hpp"
 #include "formats/recording_runtime.hpp"
 #include "formats/sample_merger.hpp"
 
@@ -116,7 +117,8 @@ void read_sample(FieldReader& in, Reading& reading) {
                       .count = in.number<std::uint32_t>(),
                       .state = read_code<State>(in),
                       .end = read_code<StackEnd>(in),
-                      .in_kernel = in.number<bool>()};
+                      .in_kernel = in.number<bool>(),
+                      .region = in.at_end() ? kNone : in.optional_index(kMaxTableEntries)};
   if (sample.state > State::holding) return;  // a later release's, with a weight we cannot read
   if (reading.detail == SampleDetail::merged) {
     reading.merger.add(sample);
@@ -225,6 +227,10 @@ void read_entry(ChunkKind kind, FieldReader in, Reading& reading) {
     case ChunkKind::data_names:
     case ChunkKind::jit_functions:
       return read_runtime_entry(kind, in, profile);
+    case ChunkKind::region_paths:
+      return read_region_path(in, profile);
+    case ChunkKind::region_passes:
+      return read_region_passes(in, profile);
     case ChunkKind::run:
       profile.run = read_run(in);
   }
@@ -261,6 +267,7 @@ Profile read_recording(std::istream& in, std::string_view name, SampleDetail det
   }
   if (detail == SampleDetail::merged) reading.profile.samples = std::move(reading.merger).take();
   apply_scales(reading);
+  forget_missing_paths(reading.profile);
   for (std::string& note : reading.naming_notes) reading.profile.notes.push_back(std::move(note));
   return std::move(reading.profile);
 }

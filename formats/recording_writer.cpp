@@ -11,6 +11,7 @@
 
 #include "formats/recording_chunks.hpp"
 #include "formats/recording_fields.hpp"
+#include "formats/recording_regions.hpp"
 #include "formats/recording_runtime.hpp"
 
 namespace callsift {
@@ -62,6 +63,7 @@ struct RecordingWriter::Pending {
   std::map<ChunkKind, Table> tables;  // in the order of their kinds, so references point back
   std::string unwritten;
   ThreadId threads = 0;
+  std::uint32_t regions = 0;
   std::uint64_t sample_time_ns = 0;
 };
 
@@ -115,6 +117,15 @@ WaitObjectId RecordingWriter::add(const WaitObject& object) {
   return pending_->append(ChunkKind::wait_objects, fields);
 }
 
+RegionPathId RecordingWriter::add(const RegionPath& path) {
+  return pending_->append(ChunkKind::region_paths, fields_of(path));
+}
+
+std::uint32_t RecordingWriter::add(const RegionPasses& passes) {
+  update(pending_->regions, passes);
+  return pending_->regions++;
+}
+
 void RecordingWriter::add(const Mapping& mapping) {
   FieldWriter fields;
   fields.number(mapping.process).number(mapping.module).number(mapping.bias);
@@ -128,6 +139,7 @@ void RecordingWriter::add(const Sample& sample) {
   fields.number(sample.weight).number(sample.thread).number(sample.stack);
   fields.optional_index(sample.object).number(sample.count);
   fields.number(code_of(sample.state)).number(code_of(sample.end)).number(sample.in_kernel);
+  if (sample.region != kNone) fields.optional_index(sample.region);
   pending_->append(ChunkKind::samples, fields);
   pending_->sample_time_ns = sample.time_ns;
 }
@@ -170,6 +182,10 @@ void RecordingWriter::update(ThreadId id, const Thread& thread) {
   fields.number(thread.running_ns).number(thread.runnable_ns);
   fields.number(thread.voluntary_switches).number(thread.involuntary_switches);
   pending_->append(ChunkKind::threads, fields);
+}
+
+void RecordingWriter::update(std::uint32_t id, const RegionPasses& passes) {
+  pending_->append(ChunkKind::region_passes, fields_of(id, passes));
 }
 
 void RecordingWriter::scale(ThreadId thread, State state, double factor) {

@@ -27,6 +27,8 @@ class RecordingWriter {
   StackId add(const Stack& stack);
   WaitObjectId add(const WaitObject& object);  // without its `symbol`
   void add(const Mapping& mapping);
+  RegionPathId add(const RegionPath& path);
+  std::uint32_t add(const RegionPasses& passes);
   void add(const Sample& sample);
   std::uint32_t add(const AccessSite& site);
   void add(const DataAccess& sample, const GeneralRegisters& registers);  // without its `address`
@@ -37,6 +39,7 @@ class RecordingWriter {
   /// Replace what was written earlier.
   void update(const Run& run);
   void update(ThreadId id, const Thread& thread);
+  void update(std::uint32_t id, const RegionPasses& passes);
 
   /// Tells readers to multiply the weights of one thread's observed samples in one state.
   /// A later factor replaces an earlier one.
