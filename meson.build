@@ -32,6 +32,7 @@ agent = shared_library('callsift', agent_sources,
   kwargs: agent_settings,
   install: true)
 
+subdir('include')
 subdir('manual')
 subdir('examples')
 

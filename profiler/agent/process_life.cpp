@@ -12,6 +12,7 @@
 #include "profiler/agent/next.hpp"
 #include "profiler/agent/recorder_launch.hpp"
 #include "profiler/agent/recorder_link.hpp"
+#include "profiler/agent/regions/program_interface.hpp"
 #include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
@@ -79,6 +80,7 @@ void after_fork_in_child() {
   protocol::Reply reply;
   if (join(reply)) shared_header()->fiber_root = process.fiber_root;
   continue_thread_after_fork(born_ns);
+  continue_regions_after_fork();
 }
 
 bool map_fork_sensitive_page() {

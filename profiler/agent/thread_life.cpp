@@ -44,6 +44,7 @@ bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts coun
       .born_ns = thread.born_ns,
       .room_between_calls = thread.calls.count_room_until(__builtin_ia32_rdtsc()),
       .tid = static_cast<std::uint64_t>(thread.tid)};
+  record.is_paused = shared_header()->regions.is_paused;
   system_call(SYS_prctl, PR_GET_NAME, record.name.data());
   return write_record(*thread.slot, type, record);
 }
@@ -56,6 +57,7 @@ void start_sampling(PooledThread& thread) {
   thread.calls = {.counts = read_thread_counts(), .last_exit = __builtin_ia32_rdtsc()};
   thread.random.state = ((thread.calls.counts.time_ns + thread.tid) * 0x9e3779b97f4a7c15) | 1;
   thread.slot->call_id = 0;
+  thread.slot->region_path = 0;
   if (!announce(thread, RecordType::thread_start, thread.calls.counts)) {
     report(protocol::Trouble::thread_without_slot);
     return;

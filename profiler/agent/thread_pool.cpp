@@ -69,6 +69,11 @@ bool ensure_slot(PooledThread& thread) {
   return thread.slot != nullptr;
 }
 
+protocol::Slot* take_spare_slot() {
+  const PoolLock lock;
+  return map_next_slot();
+}
+
 PooledThread* acquire_thread() {
   const SignalsHeld held;
   const PoolLock lock;

@@ -28,6 +28,9 @@ void release_thread(PooledThread& thread);
 /// In a fork child: all but `survivor` are free, and every slot has gone with the parent.
 void reset_thread_pool(PooledThread* survivor);
 
+/// A slot that no thread will get, or null. Signals must be held.
+protocol::Slot* take_spare_slot();
+
 /// Gives `thread` a slot if it has none. False if there is none left.
 bool ensure_slot(PooledThread& thread);
 

@@ -38,6 +38,7 @@ struct ThreadRecord {
   std::uint64_t room_between_calls;  // no more switches than this fell outside watched calls
   std::uint64_t tid;
   std::array<char, 16> name;
+  std::uint64_t is_paused;  // by the program
 };
 
 /// A stack is the outer `kept` frames of the slot's previous one, then `added` frames, which follow
@@ -55,6 +56,7 @@ struct CpuSample {
   std::uint64_t cpu_ns;  // the thread's CPU clock at its latest tick
   StackChange stack;
   std::uint8_t in_kernel;
+  std::uint32_t region_path;
 };
 
 /// With `--sharing`, comes just before the CpuSample of the same time.
@@ -70,12 +72,13 @@ struct RegisterSample {
   std::uint16_t bytes_after;
 };
 
-/// CPU time that passed while our signal was blocked.
+/// CPU time that passed while our signal was blocked, or while the program had paused sampling.
 struct UnseenCpu {
   RecordHeader header;
   std::uint64_t time_ns;
   std::uint64_t weight_ns;
   std::uint64_t cpu_ns;
+  std::uint32_t region_path;
 };
 
 enum class WaitKind : std::uint8_t { none, futex, mutex, rwlock, condition, semaphore, barrier };
@@ -97,6 +100,7 @@ struct CallSample {
   WaitKind kind;
   WaitKind released_kind;
   std::uint8_t is_long;  // its time stands for itself alone
+  std::uint32_t region_path;
 };
 
 }  // namespace callsift::protocol

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "profiler/protocol/regions.hpp"
+
 namespace callsift::protocol {
 
 inline constexpr std::size_t kPageSize = 4096;
@@ -64,6 +66,7 @@ struct Header {
   std::atomic<std::uint64_t> fiber_root;
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Trouble::count)> troubles;
   std::array<ObstacleNotice, 8> notices;
+  RegionHeader regions;
   std::array<std::byte, kModuleLogSize> module_log;
 };
 
@@ -80,9 +83,18 @@ struct Slot {
   std::atomic<std::uint64_t> call_function;
   std::atomic<std::uint64_t> call_object;
   std::atomic<std::uint8_t> call_kind;  // a WaitKind
+  std::atomic<RegionPath> region_path;
+  std::atomic<std::uint32_t> holds_tallies;  // it has no thread, and `ring` is RegionTallies
   alignas(64) std::atomic<std::uint64_t> consumed;
   alignas(64) std::array<std::byte, kRingSize> ring;
 };
+
+static_assert(sizeof(RegionTallies) <= kRingSize);
+
+/// What a sample of the slot's thread belongs to just now.
+inline RegionPath path_of(const Header& header, const Slot& slot) {
+  return header.regions.is_paused != 0 ? kPausedPath : slot.region_path.load();
+}
 
 constexpr std::size_t whole_pages(std::size_t size) {
   return (size + kPageSize - 1) / kPageSize * kPageSize;

@@ -22,6 +22,9 @@ class CpuCalibration {
   /// `is_whole` is false if the count stops at the last sample, because the thread vanished.
   void settle_thread(ThreadId thread, SampledTime time, bool is_whole, std::uint64_t end_ns);
 
+  /// CPU time for which the program paused sampling: it is not missing, and is never shown.
+  void leave_out(std::uint64_t cpu_ns) { shown_ns_ += cpu_ns; }
+
   /// Threads with few samples are scaled together. Then, given what the whole process tree used,
   /// shows the rest: loading programs, and threads and processes that we never entered.
   void settle_run(std::uint64_t tree_cpu_ns, std::uint64_t end_ns);

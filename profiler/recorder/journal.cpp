@@ -33,6 +33,7 @@ StackId Journal::label(std::string_view label) {
 }
 
 void Journal::add(Sample sample) {
+  if (sample.region == kPausedRegion) return;
   sample.time_ns = since_start(sample.time_ns);
   writer_.add(sample);
 }

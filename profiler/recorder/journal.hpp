@@ -13,6 +13,9 @@ namespace callsift {
 /// CLOCK_MONOTONIC, as agents read it too.
 std::uint64_t monotonic_ns();
 
+/// As a sample's region: the program had paused sampling. It balances the books, and is not kept.
+inline constexpr RegionPathId kPausedRegion = kNone - 1;
+
 class Journal {
  public:
   explicit Journal(int descriptor) : writer_(descriptor) {}

@@ -18,10 +18,12 @@ RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ti
       perf_event_(std::move(arrival.perf_event)),
       space_(recording.journal, recording.files, std::move(arrival.process)),
       accesses_(recording.journal, space_),
+      regions_(recording.journal, memory_.header(), space_.id(), space_.process().name),
       context_{.journal = recording.journal,
                .calibration = recording.calibration,
                .space = space_,
                .accesses = accesses_,
+               .regions = regions_,
                .header = memory_.header(),
                .pid = static_cast<pid_t>(space_.process().pid),
                .own_pid = arrival.own_pid,
@@ -46,6 +48,7 @@ void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
       slot.end_entry(now_ns, true);
     }
   }
+  if (!context_.is_recording) regions_.write();
   if (mode != Mode::finished) return;
   perf_event_ = {};
   note_troubles();
@@ -54,13 +57,17 @@ void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
 void RecordedProcess::end_at_exec(std::uint64_t now_ns) {
   drain();
   for (RecordedSlot& slot : slots_) slot.end_entry(now_ns, false);
+  regions_.write();
   note_troubles();
 }
 
 void RecordedProcess::drain() {
   if (!is_selected_) return;
   space_.read_module_log(memory_.header());
-  while (protocol::Slot* slot = memory_.map_new_slot()) slots_.emplace_back(context_, *slot);
+  while (protocol::Slot* slot = memory_.map_new_slot()) {
+    slots_.emplace_back(context_, *slot);
+    regions_.add_slot(*slot);
+  }
   for (RecordedSlot& slot : slots_) slot.drain();
 }
 
@@ -77,6 +84,7 @@ bool RecordedProcess::observe() {
 
 void RecordedProcess::checkpoint(std::uint64_t now_ns) {
   for (RecordedSlot& slot : slots_) slot.checkpoint(now_ns);
+  regions_.checkpoint(now_ns);
   note_troubles();
 }
 

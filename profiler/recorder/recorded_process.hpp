@@ -58,6 +58,7 @@ class RecordedProcess {
   Descriptor perf_event_;
   AddressSpace space_;
   AccessLog accesses_;
+  ProcessRegions regions_;
   ProcessContext context_;
   bool is_selected_;
   std::deque<RecordedSlot> slots_;

@@ -20,7 +20,8 @@ void RecordedSlot::open(const Books& first, std::uint64_t sampled_from_ns, std::
   entry_ = std::make_unique<Entry>(
       Entry{ThreadLedger(process_.journal, std::move(thread), first, sampled_from_ns)});
   if (process_.switches) {
-    entry_->watch = std::make_unique<ThreadWatch>(process_.journal, entry_->ledger, task(), slot_);
+    entry_->watch = std::make_unique<ThreadWatch>(process_.journal, entry_->ledger, task(), slot_,
+                                                  process_.regions);
   }
   last_running_ = {};
 }
@@ -47,6 +48,7 @@ void RecordedSlot::end_entry(std::uint64_t now_ns, bool is_sampled) {
   } else if (!process_.switches) {
     entry_->ledger.extend_life(now_ns);
   }
+  if (process_.header.regions.is_paused != 0) entry_->ledger.end_paused();
   close(books.has_value());
 }
 
@@ -75,6 +77,7 @@ void RecordedSlot::take(const protocol::ThreadRecord& record) {
   entry_->ledger.saw_exit(record.counts, was_blocked);
   entry_->ledger.bound_unplaced_switches(record.room_between_calls);
   entry_->ledger.rename(name_in(record));
+  if (record.is_paused != 0) entry_->ledger.end_paused();
   close(true);
 }
 
@@ -85,17 +88,19 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
                       .weight = record.weight_ns,
                       .stack = last_running_.stack,
                       .end = last_running_.end,
-                      .in_kernel = record.in_kernel != 0});
+                      .in_kernel = record.in_kernel != 0,
+                      .region = process_.regions.path(record.region_path)});
   if (registers_ && registers_->time_ns == record.time_ns) {
     process_.accesses.add(*registers_, thread(), record.weight_ns);
   }
-  entry_->ledger.saw_cpu(record.cpu_ns, record.time_ns);
+  entry_->ledger.saw_tick(record.cpu_ns, record.time_ns, false);
 }
 
 void RecordedSlot::take(const protocol::UnseenCpu& record) {
   if (!entry_) return;
-  add_label(kUnsampledLabel, record.weight_ns, record.time_ns);
-  entry_->ledger.saw_cpu(record.cpu_ns, record.time_ns);
+  const RegionPathId region = process_.regions.path(record.region_path);
+  if (region != kPausedRegion) add_label(kUnsampledLabel, record.weight_ns, record.time_ns, region);
+  entry_->ledger.saw_tick(record.cpu_ns, record.time_ns, region == kPausedRegion);
 }
 
 void RecordedSlot::take(const protocol::CallSample& record) {
@@ -110,7 +115,8 @@ void RecordedSlot::take(const protocol::CallSample& record) {
                         .stack = place.stack,
                         .object = process_.space.wait_object(kind, address),
                         .state = state,
-                        .end = place.end};
+                        .end = place.end,
+                        .region = process_.regions.path(record.region_path)};
     state == State::blocked&& record.is_long == 0 ? ledger.add_short_wait(sample)
                                                   : ledger.add(sample);
   };
@@ -126,12 +132,13 @@ void RecordedSlot::take(const protocol::CallSample& record) {
   add(State::waking, record.released_ns, record.released_kind, record.released_object);
 }
 
-void RecordedSlot::add_label(std::string_view label, std::uint64_t weight_ns,
-                             std::uint64_t time_ns) {
+void RecordedSlot::add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,
+                             RegionPathId region) {
   entry_->ledger.add({.time_ns = time_ns,
                       .weight = weight_ns,
                       .stack = process_.journal.label(label),
-                      .end = StackEnd::not_walked});
+                      .end = StackEnd::not_walked,
+                      .region = region});
 }
 
 void RecordedSlot::take_losses() {

@@ -13,6 +13,7 @@ struct ProcessContext {
   CpuCalibration& calibration;
   AddressSpace& space;
   AccessLog& accesses;
+  ProcessRegions& regions;
   const protocol::Header& header;
   pid_t pid = 0;
   pid_t own_pid = 0;  // differs inside a PID namespace
@@ -56,7 +57,8 @@ class RecordedSlot {
   void take(const protocol::UnseenCpu& record);
   void take(const protocol::CallSample& record);
   void take(const protocol::RegisterSample& record) { registers_ = record; }
-  void add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns);
+  void add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,
+                 RegionPathId region = kNone);
   void take_losses();
 
   ProcessContext& process_;

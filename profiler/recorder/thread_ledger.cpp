@@ -49,6 +49,13 @@ void ThreadLedger::saw_cpu(std::uint64_t cpu_ns, std::uint64_t time_ns) {
   extend_life(time_ns);
 }
 
+void ThreadLedger::saw_tick(std::uint64_t cpu_ns, std::uint64_t time_ns, bool is_paused) {
+  const std::uint64_t before = std::max(last_tick_cpu_ns_, sampled_from_ns_);
+  if (is_paused) paused_cpu_ns_ += excess(cpu_ns, before);
+  raise(last_tick_cpu_ns_, cpu_ns);
+  saw_cpu(cpu_ns, time_ns);
+}
+
 void ThreadLedger::saw_schedule(const Schedule& schedule, std::uint64_t time_ns) {
   has_news_ = has_news_ || schedule.running_ns != reading_.running_ns;
   reading_.time_ns = time_ns;
@@ -109,6 +116,15 @@ void ThreadLedger::write_entry() {
   has_news_ = false;
 }
 
+// Waits for a CPU are mostly unplaced, and fall where the thread's CPU time does.
+std::uint64_t ThreadLedger::outside_pauses(State state, std::uint64_t unplaced) const {
+  const bool follows_cpu = state == State::runnable || state == State::involuntary_switches;
+  if (paused_cpu_ns_ == 0 || !follows_cpu) return unplaced;
+  const std::uint64_t cpu_ns = cpu_ns_ - sampled_from_ns_;
+  return static_cast<std::uint64_t>(__uint128_t{unplaced} * excess(cpu_ns, paused_cpu_ns_) /
+                                    cpu_ns);
+}
+
 // Too much is scaled down: a timed wait includes the wait for a CPU that follows it. Too little is
 // scaled up only as far as the rest cannot have been anywhere else.
 void ThreadLedger::settle(State state, std::uint64_t counted, std::uint64_t most_unplaced) {
@@ -120,7 +136,7 @@ void ThreadLedger::settle(State state, std::uint64_t counted, std::uint64_t most
   }
   if (placed < counted) {
     add({.time_ns = end_ns_,
-         .weight = counted - placed,
+         .weight = outside_pauses(state, counted - placed),
          .stack = journal_.label(kUnplacedLabel),
          .count = 0,
          .state = state,
@@ -131,7 +147,9 @@ void ThreadLedger::settle(State state, std::uint64_t counted, std::uint64_t most
 void ThreadLedger::close(CpuCalibration& calibration, bool is_whole, bool switches) {
   write_entry();
   const std::uint64_t sampled_ns = placed_[static_cast<std::size_t>(State::running)];
-  calibration.settle_thread(id_, {sampled_ns, cpu_ns_ - sampled_from_ns_}, is_whole, end_ns_);
+  calibration.leave_out(paused_cpu_ns_);
+  calibration.settle_thread(id_, {sampled_ns, cpu_ns_ - sampled_from_ns_ - paused_cpu_ns_},
+                            is_whole, end_ns_);
   if (!switches) return;
   settle(State::blocked, blocked_ns());
   settle(State::runnable, thread_.runnable_ns);

@@ -39,6 +39,9 @@ class ThreadLedger {
   void saw_wait(std::uint64_t waited_ns) { waited_since_reading_ns_ += waited_ns; }
 
   void saw_cpu(std::uint64_t cpu_ns, std::uint64_t time_ns);
+  /// As `saw_cpu`. If the program had paused sampling, the CPU time since the last is left out.
+  void saw_tick(std::uint64_t cpu_ns, std::uint64_t time_ns, bool is_paused);
+  void end_paused() { saw_tick(cpu_ns_, end_ns_, true); }
   void saw_schedule(const Schedule& schedule, std::uint64_t time_ns);
   void saw_books(const Books& books);
   /// The agent cannot read how long the thread was runnable, so the time off the CPU since the last
@@ -57,6 +60,7 @@ class ThreadLedger {
   std::uint64_t blocked_ns() const;
   void add_short_waits();
   void settle(State state, std::uint64_t counted, std::uint64_t most_unplaced = UINT64_MAX);
+  std::uint64_t outside_pauses(State state, std::uint64_t unplaced) const;
 
   Journal& journal_;
   Thread thread_;
@@ -70,6 +74,8 @@ class ThreadLedger {
   std::array<std::uint64_t, static_cast<std::size_t>(State::holding) + 1> placed_{};
   std::uint64_t most_unplaced_switches_ = UINT64_MAX;
   std::vector<Sample> short_waits_;
+  std::uint64_t last_tick_cpu_ns_ = 0;
+  std::uint64_t paused_cpu_ns_ = 0;
   bool has_news_ = true;
 };
 

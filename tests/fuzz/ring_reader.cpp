@@ -29,9 +29,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   CpuCalibration calibration(journal, 4'000'000);
   constexpr pid_t kNoProcess = INT32_MAX;
   AddressSpace space(journal, files, {.pid = kNoProcess});
+  AccessLog accesses(journal, space);
+  ProcessRegions regions(journal, header, space.id(), "fuzzed");
   ProcessContext context{.journal = journal,
                          .calibration = calibration,
                          .space = space,
+                         .accesses = accesses,
+                         .regions = regions,
                          .header = header,
                          .pid = kNoProcess,
                          .own_pid = kNoProcess,

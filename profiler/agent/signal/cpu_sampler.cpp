@@ -48,8 +48,22 @@ std::uint64_t weight_at_low_rate(ThreadState& thread, std::uint64_t ticks_ns) {
   return weight;
 }
 
+// The recorder is told of the time all the same, or it would find it missing from the samples.
+void send_without_stack(ThreadState& thread, std::uint64_t weight_ns, std::uint64_t time_ns,
+                        protocol::RegionPath region_path) {
+  write_record(*thread.slot, protocol::RecordType::unseen_cpu,
+               protocol::UnseenCpu{.time_ns = time_ns,
+                                   .weight_ns = weight_ns,
+                                   .cpu_ns = thread.cpu.exact_ns,
+                                   .region_path = region_path});
+}
+
 void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight_ns, bool in_kernel,
             std::uint64_t start_ns) {
+  const protocol::RegionPath region_path = path_of(*shared_header(), *thread.slot);
+  if (region_path == protocol::kPausedPath) {
+    return send_without_stack(thread, weight_ns, start_ns, region_path);
+  }
   CpuAccount& account = thread.cpu;
   account.overspent_ns = std::max<std::int64_t>(
       0, account.overspent_ns - static_cast<std::int64_t>(weight_ns) / kBudgetDivisor);
@@ -62,7 +76,8 @@ void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight
                              .time_ns = start_ns,
                              .weight_ns = weight_ns + std::exchange(account.skipped_ns, 0),
                              .cpu_ns = account.exact_ns,
-                             .in_kernel = in_kernel};
+                             .in_kernel = in_kernel,
+                             .region_path = region_path};
   if (process.sampling.sharing && !in_kernel) send_registers(*thread.slot, context, start_ns);
   unwinder::Registers registers = unwinder::interrupted_registers(context);
   if (!send_with_stack(thread, capture_stack(thread, registers), record.header, record.stack)) {
@@ -90,9 +105,7 @@ void on_tick(ThreadState& thread, const ucontext_t& context) {
   std::uint64_t weight = ticks.user_ns + ticks.kernel_ns;
   // User-mode ticks pile up only while our signal is blocked. This stack did not spend them.
   if (ticks.user_ns > 3 * sampling.kernel_tick_ns) {
-    write_record(
-        *thread.slot, protocol::RecordType::unseen_cpu,
-        protocol::UnseenCpu{.time_ns = start, .weight_ns = weight, .cpu_ns = thread.cpu.exact_ns});
+    send_without_stack(thread, weight, start, path_of(*shared_header(), *thread.slot));
     return;
   }
   if (sampling.perf_period_ns != 0) weight = ticks.kernel_ns;  // the perf clock covers user time

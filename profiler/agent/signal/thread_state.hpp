@@ -66,6 +66,7 @@ struct ThreadRun {
 /// Outlives its thread, and serves a later one.
 struct ThreadState : ThreadRun {
   protocol::Slot* slot = nullptr;
+  struct RegionThread* regions = nullptr;  // once one of its threads has marked a region
   stack_t signal_stack{};
   void* walk_stack_top = nullptr;
   // A thread made by a raw `clone` may share its creator's thread-local storage.

@@ -111,6 +111,7 @@ void WatchedCall::look_closely() {
        record.involuntary_switches) != 0) {
     record.header = {protocol::RecordType::call_sample, sizeof record};
     record.time_ns = counts.time_ns;
+    record.region_path = path_of(*shared_header(), *thread_.slot);
     const SignalsHeld held;
     unwinder::Registers registers = unwinder::current_registers();
     run_on_walk_stack(thread_, [&] {

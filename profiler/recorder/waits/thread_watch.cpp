@@ -12,11 +12,12 @@ constexpr std::uint64_t kReportPatienceNs = 2'000'000'000;
 }  // namespace
 
 ThreadWatch::ThreadWatch(Journal& journal, ThreadLedger& ledger, Task task,
-                         const protocol::Slot& slot)
+                         const protocol::Slot& slot, ProcessRegions& regions)
     : journal_(journal),
       ledger_(ledger),
       task_(task),
       slot_(slot),
+      regions_(regions),
       schedstat_(open_task_file(task, "schedstat")),
       system_call_(open_task_file(task, "syscall")),
       looked_ns_(ledger.start_ns()),
@@ -56,6 +57,11 @@ void ThreadWatch::gather(std::uint64_t now_ns) {
   stands_for_ns_ = now_ns - std::exchange(looked_ns_, now_ns);
   if (!wait_) return;
   Account& account = accounts_[wait_->call_id];
+  // Another thread may pause or resume sampling in the middle of this one's wait.
+  if (const RegionPathId region = regions_.current_path(slot_); region != account.region) {
+    book(account);
+    account.region = region;
+  }
   account.gathered_ns += stands_for_ns_;
   account.seen_ns = now_ns;
 }
@@ -67,7 +73,8 @@ void ThreadWatch::book(Account& account) {
                .stack = wait.place.stack,
                .object = wait.object,
                .state = State::blocked,
-               .end = wait.place.end});
+               .end = wait.place.end,
+               .region = account.region});
   account.booked_ns += std::exchange(account.gathered_ns, 0);
 }
 
@@ -77,7 +84,8 @@ void ThreadWatch::book_switch(const Account& account) {
                .stack = account.wait.place.stack,
                .object = account.wait.object,
                .state = State::voluntary_switches,
-               .end = account.wait.place.end});
+               .end = account.wait.place.end,
+               .region = account.region});
 }
 
 void ThreadWatch::book_blame() {
@@ -86,7 +94,7 @@ void ThreadWatch::book_blame() {
 }
 
 void ThreadWatch::blame(ThreadId holder, PlacedStack place) {
-  if (!wait_) return;
+  if (!wait_ || regions_.current_path(slot_) == kPausedRegion) return;
   if (blame_.thread != holder || blame_.stack != place.stack) book_blame();
   blame_ = {.time_ns = looked_ns_,
             .weight = blame_.weight + stands_for_ns_,

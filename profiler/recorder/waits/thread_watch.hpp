@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "profiler/recorder/regions/process_regions.hpp"
 #include "profiler/recorder/thread_ledger.hpp"
 #include "profiler/recorder/waits/wait_reader.hpp"
 
@@ -10,7 +11,8 @@ namespace callsift {
 
 class ThreadWatch {
  public:
-  ThreadWatch(Journal& journal, ThreadLedger& ledger, Task task, const protocol::Slot& slot);
+  ThreadWatch(Journal& journal, ThreadLedger& ledger, Task task, const protocol::Slot& slot,
+              ProcessRegions& regions);
 
   /// Each look stands for the time since the one before. True if it found something that only
   /// frequent looks can place: a new wait that no wrapper is timing.
@@ -36,6 +38,7 @@ class ThreadWatch {
     std::uint64_t gathered_ns = 0;
     std::uint64_t booked_ns = 0;
     std::uint64_t seen_ns = 0;
+    RegionPathId region = kNone;
   };
 
   void gather(std::uint64_t now_ns);
@@ -48,6 +51,7 @@ class ThreadWatch {
   ThreadLedger& ledger_;
   Task task_;
   const protocol::Slot& slot_;
+  ProcessRegions& regions_;
   Descriptor schedstat_;
   Descriptor system_call_;
   Schedule schedule_;

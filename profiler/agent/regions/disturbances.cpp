@@ -1,0 +1,71 @@
+#include "profiler/agent/regions/disturbances.hpp"
+
+#include <dlfcn.h>
+#include <sys/resource.h>
+#include <sys/rseq.h>
+
+#include "profiler/agent/signal/thread_state.hpp"
+
+namespace callsift::agent {
+namespace {
+
+// The kernel clears a thread's pointer to its critical section when it preempts the thread or
+// delivers a signal. This section is empty, so nothing is ever restarted.
+constinit rseq_cs empty_section{};
+constinit const std::array<std::uint32_t, 2> kSignatureThenAbort = {RSEQ_SIG, 0};
+constinit const std::ptrdiff_t* area_offset = nullptr;
+
+rseq* own_area() {
+  if (area_offset == nullptr) return nullptr;
+  auto* area =
+      reinterpret_cast<rseq*>(static_cast<char*>(__builtin_thread_pointer()) + *area_offset);
+  const bool is_registered = static_cast<std::int32_t>(area->cpu_id) >= 0;
+  return is_registered ? area : nullptr;
+}
+
+}  // namespace
+
+void find_rseq_area() {
+  empty_section.start_ip = reinterpret_cast<std::uint64_t>(kSignatureThenAbort.data());
+  empty_section.abort_ip = reinterpret_cast<std::uint64_t>(&kSignatureThenAbort[1]);
+  // Looked up, because a reference would make the agent depend on the loader's own file.
+  area_offset = static_cast<const std::ptrdiff_t*>(dlsym(RTLD_DEFAULT, "__rseq_offset"));
+}
+
+void Disturbances::start() {
+  area_ = own_area();
+  armed_ = reinterpret_cast<std::uint64_t>(&empty_section);
+  marker_ = area_ != nullptr ? reinterpret_cast<volatile std::uint64_t*>(&area_->rseq_cs) : &armed_;
+  wary_for_ = kWaryPasses;
+  ask();
+}
+
+void Disturbances::prepare(std::uint64_t now) {
+  if (wary_for_ > 0) --wary_for_;
+  if (*marker_ != armed_ || !is_current(now)) return ask();
+  present_at_ = now;
+}
+
+// The marker says only that something happened. The kernel's counts say what.
+void Disturbances::ask() {
+  const bool was_cleared = *marker_ == 0;  // any other value is from the program's own use of rseq
+  *marker_ = armed_;
+  rusage usage{};
+  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  unsigned cpu = 0;
+  if (area_ != nullptr) {
+    cpu = area_->cpu_id;
+  } else {
+    system_call(SYS_getcpu, &cpu);
+  }
+  const auto switches = static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw);
+  const std::uint64_t handler_ns =
+      this_thread.state->slot->handler_ns.load(std::memory_order_relaxed);
+  if (was_cleared || switches != switches_ || cpu != cpu_ || handler_ns != handler_ns_) ++epoch_;
+  if (std::exchange(switches_, switches) != switches) switched_in_ = epoch_;
+  if (std::exchange(cpu_, cpu) != cpu) migrated_in_ = epoch_;
+  handler_ns_ = handler_ns;
+  present_at_ = __builtin_ia32_rdtsc();
+}
+
+}  // namespace callsift::agent

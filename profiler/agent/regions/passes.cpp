@@ -1,0 +1,181 @@
+#include "profiler/agent/regions/passes.hpp"
+
+#include "profiler/agent/regions/region_thread.hpp"
+
+namespace callsift::agent {
+namespace {
+
+using protocol::PassLengths;
+using protocol::RegionPath;
+using protocol::RegionTally;
+
+constexpr auto kRelaxed = std::memory_order_relaxed;
+
+// About 0.1 ms. A signal changes a longer pass by little, and few long ones go without.
+constexpr std::int64_t kLongPass = std::int64_t{1} << 18;
+
+constinit thread_local std::uint64_t unused_start [[gnu::tls_model("initial-exec")]] = 0;
+
+// One instruction, so no signal handler comes between its read and its write, and without a lock.
+template <class Number>
+void add(std::atomic<Number>& counter, std::type_identity_t<Number> amount) {
+  asm volatile("addq %1, %0" : "+m"(counter) : "er"(amount));
+}
+
+void keep_order() { std::atomic_signal_fence(std::memory_order_seq_cst); }
+
+bool is_recording() { return (*process.shared)->mode.load(kRelaxed) == protocol::Mode::sampling; }
+
+[[gnu::cold]] KnownRegion* meet_region(RegionThread& thread, std::string_view name,
+                                       std::uint64_t hash) {
+  KnownRegion* region = thread.names.find(hash);
+  if (!thread.names.has_no_more_tallies() && (region != nullptr || !thread.names.is_full())) {
+    const ExcludedWork excluded(thread);
+    region = thread.names.add(name, hash);
+  }
+  if (region == nullptr || region->tally == nullptr) {
+    (*process.shared)->regions.ran_out_of_tallies.store(1, kRelaxed);
+  }
+  return region;
+}
+
+[[gnu::always_inline]] inline KnownRegion* region_named(RegionThread& thread,
+                                                        std::string_view name) {
+  const std::uint64_t hash = hash_of(name);
+  KnownRegion* region = thread.names.find(hash);
+  return region != nullptr && region->tally != nullptr ? region : meet_region(thread, name, hash);
+}
+
+RegionPath path_into(RegionPath outer, std::uint64_t name_hash) {
+  constexpr unsigned kMostProbes = 64;
+  protocol::RegionHeader& shared = (*process.shared)->regions;
+  const std::uint64_t key = protocol::path_key(outer, name_hash);
+  const std::uint64_t home = key * 0x9e3779b97f4a7c15 >> 40;
+  for (unsigned probe = 0; probe < kMostProbes; ++probe) {
+    const std::size_t index = (home + probe) % shared.paths.size();
+    std::uint64_t found = shared.paths[index].load(kRelaxed);
+    if (found == 0 && shared.paths[index].compare_exchange_strong(found, key)) found = key;
+    if (found == key) return static_cast<RegionPath>(index + 1);
+  }
+  shared.ran_out_of_paths.store(1, kRelaxed);
+  return outer;
+}
+
+[[gnu::cold]] void prepare_for_pass(RegionThread& thread) {
+  const ExcludedWork excluded(thread);
+  thread.disturbances.prepare(excluded.start());
+}
+
+[[gnu::cold]] void ask_about_pass(RegionThread& thread) {
+  const ExcludedWork excluded(thread);
+  thread.disturbances.ask();
+}
+
+// Takes the row's page faults now, where they are kept out of the outer passes.
+[[gnu::cold]] void open_row(RegionThread& thread, PassLengths& lengths, unsigned row,
+                            std::int64_t cycles) {
+  const ExcludedWork excluded(thread);
+  if (lengths.rows_used == 0) lengths.least = lengths.most = cycles;
+  add(lengths.buckets[row * PassLengths::kRowSize], 0);
+  add(lengths.buckets[(row + 1) * PassLengths::kRowSize - 1], 0);
+  lengths.rows_used |= std::uint64_t{1} << row;
+}
+
+[[gnu::always_inline]] inline void count(RegionThread& thread, PassLengths& lengths,
+                                         std::int64_t cycles) {
+  const unsigned bucket = PassLengths::bucket_of(cycles);
+  const unsigned row = bucket / PassLengths::kRowSize;
+  if ((lengths.rows_used.load(kRelaxed) >> row & 1) == 0) open_row(thread, lengths, row, cycles);
+  if (cycles < lengths.least.load(kRelaxed)) lengths.least.store(cycles, kRelaxed);
+  if (cycles > lengths.most.load(kRelaxed)) lengths.most.store(cycles, kRelaxed);
+  add(lengths.total, cycles);
+  add(lengths.buckets[bucket], 1);
+}
+
+[[gnu::cold]] void count_disturbed(RegionThread& thread, RegionTally& tally, Disturbance cause,
+                                   std::int64_t cycles) {
+  const bool stays = cause == Disturbance::signal && cycles >= kLongPass;
+  count(thread, stays ? tally.undisturbed : tally.set_apart, cycles);
+  if (cause == Disturbance::switched) add(tally.switched, 1);
+  if (cause == Disturbance::migrated) add(tally.migrated, 1);
+}
+
+// Gives up the passes inside the latest one of this name: `longjmp` or a `return` left them. False
+// if there is no such pass.
+[[gnu::cold]] bool unwind_to(RegionThread& thread, std::string_view name) {
+  KnownRegion* region = region_named(thread, name);
+  if (region == nullptr) return false;
+  if (region->open == 0) {
+    if (region->tally != nullptr && is_recording()) add(region->tally->unmatched, 1);
+    return false;
+  }
+  while (thread.depth > 0 && thread.passes[thread.depth - 1].region != region) {
+    if (KnownRegion* left = thread.passes[--thread.depth].region) --left->open;
+  }
+  return thread.depth > 0;
+}
+
+}  // namespace
+
+std::uint64_t* begin_pass(const char* name, std::size_t size) {
+  RegionThread* const found = region_thread();
+  KnownRegion* const region = found != nullptr ? region_named(*found, {name, size}) : nullptr;
+  if (region == nullptr) return &unused_start;
+  RegionThread& thread = *found;
+  RegionTally* const tally = is_recording() ? region->tally : nullptr;
+  if (tally != nullptr) {
+    if (--thread.cost.passes_until_due < 0) measure_clock_cost(thread);
+    tally->clock_cost.store(thread.cost.inside, kRelaxed);
+    add(tally->begun, 1);
+  }
+  if (thread.depth >= thread.passes.size()) drop_stale_passes(thread);
+
+  OpenPass& pass = thread.passes[thread.depth++];
+  keep_order();
+  pass.region = region;
+  pass.tally = tally;
+  pass.outer_path = thread.slot->region_path.load(kRelaxed);
+  // Recursion makes no new path, which keeps their number down.
+  if (region->open++ == 0) {
+    thread.slot->region_path.store(path_into(pass.outer_path, region->hash), kRelaxed);
+  }
+  if (thread.disturbances.needs_preparing()) prepare_for_pass(thread);
+  pass.epoch = thread.disturbances.epoch();
+  pass.excluded = thread.excluded;
+  return &pass.start;
+}
+
+void end_pass(const char* name, std::size_t size, std::uint64_t counter) {
+  RegionThread* const found = region_thread();
+  if (found == nullptr) return;
+  RegionThread& thread = *found;
+  const std::uint64_t excluded = thread.excluded;
+  const KnownRegion* latest = thread.depth > 0 ? thread.passes[thread.depth - 1].region : nullptr;
+  if ((latest == nullptr || latest->hash != hash_of({name, size})) &&
+      !unwind_to(thread, {name, size})) {
+    return;
+  }
+  const OpenPass pass = thread.passes[thread.depth - 1];
+  keep_order();
+  --thread.depth;
+  --pass.region->open;
+  thread.slot->region_path.store(pass.outer_path, kRelaxed);
+  if (pass.tally == nullptr) return;
+
+  const auto cycles =
+      std::clamp(static_cast<std::int64_t>(counter - pass.start - (excluded - pass.excluded) -
+                                           thread.cost.inside),
+                 PassLengths::kShortest, PassLengths::kLongest);
+  thread.excluded += thread.cost.whole;
+  const std::int64_t shortest = pass.tally->undisturbed.least.load(kRelaxed);
+  if (thread.disturbances.needs_asking(pass.start, counter, cycles, shortest))
+    ask_about_pass(thread);
+  const Disturbance cause = thread.disturbances.since(pass.epoch);
+  if (cause == Disturbance::none) [[likely]] {
+    count(thread, pass.tally->undisturbed, cycles);
+  } else {
+    count_disturbed(thread, *pass.tally, cause, cycles);
+  }
+}
+
+}  // namespace callsift::agent
