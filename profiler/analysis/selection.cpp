@@ -76,6 +76,8 @@ Profile select_threads(Profile profile, const std::vector<bool>& kept) {
 
   std::erase_if(profile.mappings, [&](const Mapping& one) { return !kept_processes[one.process]; });
   for (Mapping& mapping : profile.mappings) mapping.process = process_ids[mapping.process];
+  std::erase_if(profile.regions, [&](const auto& one) { return !kept_processes[one.process]; });
+  for (RegionPasses& passes : profile.regions) passes.process = process_ids[passes.process];
   for (Thread& thread : profile.threads) thread.process = process_ids[thread.process];
   for (WaitObject& object : profile.wait_objects) object.process = process_ids[object.process];
   for (Sample& sample : profile.samples) {

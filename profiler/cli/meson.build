@@ -26,6 +26,8 @@ cli = declare_dependency(
     'report_locks_json.cpp',
     'report_options.cpp',
     'report_sharing.cpp',
+    'report_regions.cpp',
+    'report_regions_json.cpp',
     'report_threads.cpp',
     'report_tree.cpp',
     'run_facts.cpp',

@@ -8,6 +8,7 @@
 
 #include "formats/printable.hpp"
 #include "profiler/analysis/pattern.hpp"
+#include "profiler/analysis/region_timings.hpp"
 #include "profiler/analysis/reshaping.hpp"
 #include "profiler/analysis/selection.hpp"
 #include "profiler/cli/function_lookup.hpp"
@@ -64,6 +65,20 @@ Profile select_owners(Profile profile, const Arguments& arguments, std::string_v
     }
   }
   return select_threads(std::move(profile), kept);
+}
+
+Profile select_named_regions(Profile profile, const Arguments& arguments) {
+  if (!arguments.has("region")) return profile;
+  const std::vector<std::string> wanted = values_of(arguments, "region");
+  const std::set<std::string> names = region_names(profile);
+  for (const std::string& name : wanted) {
+    if (names.contains(name)) continue;
+    throw std::runtime_error(
+        fmt::format("no region is named '{}'. {}", name,
+                    names.empty() ? "There are none: mark some with callsift.h, and record again."
+                                  : fmt::format("Choose among: {}.", some_of(names))));
+  }
+  return select_regions(std::move(profile), {wanted.begin(), wanted.end()});
 }
 
 std::uint64_t chosen_time(const Arguments& arguments, std::string_view flag, std::uint64_t usual) {
@@ -167,7 +182,7 @@ Profile reshape_as_asked(Profile profile, const Arguments& arguments) {
 /// So that nobody takes a part for the whole, in a report or in an exported file.
 void note_selection(Profile& profile, const Arguments& arguments) {
   std::vector<std::string> words;
-  for (const std::string_view flag : {"process", "thread", "from", "to", "focus"}) {
+  for (const std::string_view flag : {"process", "thread", "from", "to", "region", "focus"}) {
     for (const std::string& value : values_of(arguments, flag)) {
       words.insert(words.end(), {fmt::format("--{}", flag), value});
     }
@@ -184,6 +199,7 @@ std::vector<Flag> narrowing_flags() {
           {"process", "NAME", "only the processes of this name, ID or rank; may be repeated"},
           {"from", "TIME", "only from this time after the start, such as 1.5s or 200ms"},
           {"to", "TIME", "only up to this time"},
+          {"region", "NAME", "only inside this region of callsift.h; may be repeated"},
           {"focus", "REGEX", "only the stacks that hold a matching function"},
           {"hide", "REGEX", "take matching functions out; their cost goes to the caller"},
           {"collapse", "MODULE", "show only the function by which a matching module is entered"},
@@ -197,7 +213,7 @@ bool selects_time(const Arguments& arguments) {
 
 Profile narrow(Profile profile, const Arguments& arguments) {
   if (profile.import) {
-    refuse(arguments, {"thread", "process", "from", "to"},
+    refuse(arguments, {"thread", "process", "from", "to", "region"},
            "needs a callsift recording: callgrind and folded files hold no threads or times.");
   }
   if (holds_only_calls(profile)) {
@@ -209,6 +225,7 @@ Profile narrow(Profile profile, const Arguments& arguments) {
   profile = select_owners(std::move(profile), arguments, "process");
   profile = select_owners(std::move(profile), arguments, "thread");
   profile = select_range(std::move(profile), arguments);
+  profile = select_named_regions(std::move(profile), arguments);
   note_selection(profile, arguments);
   return reshape_as_asked(focus(std::move(profile), arguments), arguments);
 }

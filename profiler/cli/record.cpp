@@ -28,6 +28,9 @@ void print_next_steps(const Conclusion& conclusion, const OutputFiles& files) {
   if (conclusion.profile.run.sharing) {
     std::cerr << "      callsift report --sharing " << recording << '\n';
   }
+  if (!conclusion.profile.regions.empty()) {
+    std::cerr << "      callsift report --regions " << recording << '\n';
+  }
   if (conclusion.is_exported) {
     std::cerr << "      kcachegrind " << shell_word(files.callgrind()) << '\n';
   }

@@ -13,6 +13,7 @@
 #include "profiler/cli/report_groups.hpp"
 #include "profiler/cli/report_json.hpp"
 #include "profiler/cli/report_locks.hpp"
+#include "profiler/cli/report_regions.hpp"
 #include "profiler/cli/report_sharing.hpp"
 #include "profiler/cli/report_threads.hpp"
 #include "profiler/cli/report_tree.hpp"
@@ -25,7 +26,7 @@ namespace {
 constexpr double kLeastShareInText = 0.005;
 constexpr std::size_t kLocksOnTerminal = 5;
 
-enum class Needs { calls, stacks, threads, waits, registers };
+enum class Needs { calls, stacks, threads, waits, registers, regions };
 
 struct View {
   using Print = void (*)(const Profile&, const ReportOptions&, std::ostream&);
@@ -52,6 +53,7 @@ constexpr std::array kFlagViews = {
     View{"function", Needs::calls, print_one_function, print_one_function_json},
     View{"locks", Needs::waits, print_locks, print_locks_json},
     View{"sharing", Needs::registers, print_sharing, print_sharing_json},
+    View{"regions", Needs::regions, print_regions, print_regions_json},
 };
 
 struct Order {
@@ -74,6 +76,7 @@ Syntax report_syntax() {
            {"function", "NAME", "one function: where it is defined, its callers and its callees"},
            {"locks", "", "deadlocks, and for each lock who waited and who held it"},
            {"sharing", "", "cache lines that threads contend for; needs `record --sharing`"},
+           {"regions", "", "how long each region marked with callsift.h took"},
            {"sort", "COST", "order rows by self (the default) or total"},
            limit_flag(),
            {"min-share", "PERCENT",
@@ -98,6 +101,12 @@ const View& chosen_view(const Arguments& arguments) {
   if (arguments.has("min-share") && view->needs != Needs::stacks) {
     throw_usage_error("report", "--min-share needs --top-down or --bottom-up");
   }
+  for (const std::string_view flag : {"thread", "from", "to", "focus"}) {
+    if (view->needs != Needs::regions || !arguments.has(flag)) continue;
+    throw_usage_error("report", fmt::format("--regions counts the passes of whole processes, so it "
+                                            "takes --process and --region, but not --{}",
+                                            flag));
+  }
   return *view;
 }
 
@@ -108,7 +117,7 @@ ReportOptions chosen_options(const Arguments& arguments, const View& view) {
       .sort_by_total = choose(kOrders, "sort", arguments.value("sort").value_or("self")).by_total,
       .limit = chosen_limit(arguments),
       .full_names = arguments.has("full-names"),
-      .focused = arguments.has("focus"),
+      .focused = arguments.has("focus") || arguments.has("region"),
       .least_share = chosen_share(arguments, "min-share").value_or(usual_share),
       .function = arguments.value("function").value_or(""),
       .grouping = view.grouping,

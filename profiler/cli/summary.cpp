@@ -5,6 +5,7 @@
 
 #include "profiler/analysis/wait_sites.hpp"
 #include "profiler/cli/report_functions.hpp"
+#include "profiler/cli/report_regions.hpp"
 #include "profiler/cli/run_facts.hpp"
 #include "profiler/cli/text_table.hpp"
 #include "profiler/cli/wording.hpp"
@@ -53,6 +54,7 @@ void print_summary(const Profile& profile, std::ostream& out) {
   print_top_functions(profile, out);
   print_waiting(profile, out);
   if (profile.run.switches) print_top_waits(profile, out);
+  print_region_summary(profile, out);
   print_completeness(profile, Metric::wall, out);
   print_notes(profile, out);
 }

@@ -1,3 +1,7 @@
 test('analysis',
   executable('analysis_test', 'analysis_test.cpp', dependencies: [analysis, gtest]),
   protocol: 'gtest')
+
+test('regions',
+  executable('regions_test', 'regions_test.cpp', dependencies: [analysis, gtest]),
+  protocol: 'gtest')
