@@ -19,6 +19,18 @@ Activity activity_of(const Profile& profile, const Sample& sample, const StackRo
   return activity_in(profile, profile.wait_objects[sample.object].kind, sample.stack);
 }
 
+std::size_t most_at_once(const std::vector<Thread>& threads) {
+  std::map<std::uint64_t, int> changes;
+  for (const Thread& thread : threads) {
+    ++changes[thread.start_ns];
+    --changes[thread.end_ns];
+  }
+  int living = 0;
+  int most = 0;
+  for (const auto& [time_ns, change] : changes) most = std::max(most, living += change);
+  return most;
+}
+
 /// The run in slices of time: how many threads were occupied in each, and in what.
 class Timeline {
  public:
@@ -92,6 +104,7 @@ ThreadBudget thread_budget(const Profile& profile, unsigned threads) {
     whole.cpu_wait += seconds(thread.runnable_ns);
   }
   budget.threads_seen = tids.size();
+  budget.threads_at_once = most_at_once(profile.threads);
 
   const std::vector<StackRole> roles = stack_roles(profile);
   std::map<FunctionId, TimeSplit> functions;

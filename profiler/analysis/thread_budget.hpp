@@ -27,6 +27,7 @@ using FunctionKey = std::pair<std::string, std::string>;
 struct ThreadBudget {
   double wall_s = 0;
   std::size_t threads_seen = 0;
+  std::size_t threads_at_once = 0;  // the most; all that `make -j` changes
   TimeSplit whole;
   /// A function's `serial` is the time that other threads stood idle while it ran. No stack is
   /// known for `cpu_wait`.

@@ -34,6 +34,8 @@ void measure(OverheadResult& result, const std::vector<std::string>& record_flag
     Variant& variant = variants.emplace_back(Variant{"mode " + std::string(mode.name)});
     if (!mode.recorded) {
       variant.request = {.command = result.command, .cpus = result.plan.cpus};
+      // A recording's duration starts before the fork.
+      variant.inspect = [](RunOutcome& outcome, bool) { outcome.usage.wall_s += outcome.fork_s; };
       continue;
     }
     std::vector<std::string> flags = record_flags;

@@ -71,11 +71,15 @@ std::string shell_line(const Words& command) {
   return fmt::to_string(fmt::join(words, " "));
 }
 
-/// `seen` has the threads of a run at each count.
-void check_thread_counts(const std::set<std::size_t>& seen, ScaleResult& result) {
-  if (seen.size() > 1) return;
+/// `round` has one run at each count.
+void check_thread_counts(const std::vector<ThreadBudget>& round, ScaleResult& result) {
+  const ThreadBudget& first = round.front();
+  const auto differs = [&](const ThreadBudget& run) {
+    return run.threads_seen != first.threads_seen || run.threads_at_once != first.threads_at_once;
+  };
+  if (std::ranges::any_of(round, differs)) return;
   const std::string fact =
-      fmt::format("the program had {} at every count", counted(*seen.begin(), "thread"));
+      fmt::format("the program had {} at every count", counted(first.threads_seen, "thread"));
   if (with_threads(result.command, 1) == result.command) {
     throw std::runtime_error(fmt::format(
         "the thread count did not change: {}, so it ignores OMP_NUM_THREADS. Put {{threads}} where "
@@ -91,15 +95,17 @@ void measure(ScaleResult& result, const std::vector<unsigned>& threads, Words re
   const OwnRecorder recorder(signals);
   record_flags.insert(record_flags.end(), {"--stacks", "--switches"});
   std::vector<std::vector<ThreadBudget>> budgets(threads.size());
-  std::vector<std::size_t> seen;
+  std::vector<ThreadBudget> first_round;
   Words recording_notes;
   std::vector<Variant> variants;
   for (std::size_t i = 0; i < threads.size(); ++i) {
     const auto inspect = [&, i](RunOutcome& outcome, bool timed) {
       const Profile profile = recorder.take_recording(outcome, SampleDetail::each);
       ThreadBudget budget = thread_budget(profile, threads[i]);
-      seen.push_back(budget.threads_seen);
-      if (seen.size() == threads.size()) check_thread_counts({seen.begin(), seen.end()}, result);
+      if (first_round.size() < threads.size()) {
+        first_round.push_back(budget);
+        if (first_round.size() == threads.size()) check_thread_counts(first_round, result);
+      }
       if (timed) budgets[i].push_back(std::move(budget));
       if (i + 1 == threads.size()) recording_notes = profile.notes;
     };

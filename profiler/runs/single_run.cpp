@@ -23,11 +23,19 @@ constexpr auto kGracePeriod = 2s;
 constexpr off_t kMostErrorBytes = 1 << 20;
 constexpr int kLooksPerDoubling = 16;  // of the time that has passed
 
-/// The child sends one just before `exec`, and another if that fails.
+/// The child sends one just before `exec`, and another if that fails. What it has used by then is
+/// ours, and would double the time of the shortest programs.
 struct StartReport {
-  long own_faults = 0;  // of our code in the child, which are not the program's
   int error = 0;
+  double runnable_s = 0;
+  rusage counts{};
+  Clock::time_point time;
 };
+
+double runnable_seconds(pid_t pid) {
+  const std::optional<Schedule> schedule = read_schedule(open_task_file({pid, pid}, "schedstat"));
+  return schedule ? static_cast<double>(schedule->runnable_ns) / 1e9 : 0;
+}
 
 /// Its standard streams, and the pipe for its StartReports.
 struct ChildFiles {
@@ -58,9 +66,9 @@ struct ChildFiles {
   ::dup2(files.output.get(), STDOUT_FILENO);
   ::dup2(files.errors.get(), STDERR_FILENO);
   const auto report = [&](int error) {
-    rusage counts{};
-    ::getrusage(RUSAGE_SELF, &counts);
-    const StartReport message{counts.ru_minflt, error};
+    StartReport message{error, runnable_seconds(::getpid())};
+    ::getrusage(RUSAGE_SELF, &message.counts);
+    message.time = Clock::now();
     return ::write(files.report_writer.get(), &message, sizeof message) > 0;
   };
   const std::optional<cpu_set_t> cpus = affinity_of(request.cpus);
@@ -120,29 +128,26 @@ std::string last_line(const Descriptor& file) {
   return text.substr(text.rfind('\n') + 1);
 }
 
-void read_scheduler_counts(pid_t pid, RunUsage& usage) {
-  const std::optional<Schedule> schedule = read_schedule(open_task_file({pid, pid}, "schedstat"));
-  usage.runnable_s = schedule ? static_cast<double>(schedule->runnable_ns) / 1e9 : 0;
-  if (usage.migrations.value) return;
-  usage.migrations.value = kernel_number(fmt::format("/proc/{}/sched", pid), "se.nr_migrations");
-  if (usage.migrations.value) usage.migrations.remark.insert(0, "first thread only: ");
+/// Without privileges the counter is closed to us, but the scheduler's own count is not.
+CounterReading read_migrations(const Counter& counter, pid_t pid) {
+  CounterReading reading = counter.read();
+  if (reading.value) return reading;
+  reading.value = kernel_number(fmt::format("/proc/{}/sched", pid), "se.nr_migrations");
+  if (reading.value) reading.remark.insert(0, "of the first thread only, since ");
+  return reading;
 }
 
-void reap(pid_t pid, RunOutcome& outcome) {
-  rusage counts{};
-  if (::wait4(pid, &outcome.wait_status, 0, &counts) < 0)
-    throw_errno("cannot wait for the program");
+void add_counts(const rusage& start, const rusage& end, RunUsage& usage) {
   const auto seconds = [](const timeval& time) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
   };
-  RunUsage& usage = outcome.usage;
-  usage.user_s = seconds(counts.ru_utime);
-  usage.system_s = seconds(counts.ru_stime);
-  usage.voluntary_switches = static_cast<double>(counts.ru_nvcsw);
-  usage.involuntary_switches = static_cast<double>(counts.ru_nivcsw);
-  usage.minor_faults = static_cast<double>(counts.ru_minflt);
-  usage.major_faults = static_cast<double>(counts.ru_majflt);
-  usage.peak_memory_bytes = 1024 * static_cast<double>(counts.ru_maxrss);
+  usage.user_s = seconds(end.ru_utime) - seconds(start.ru_utime);
+  usage.system_s = seconds(end.ru_stime) - seconds(start.ru_stime);
+  usage.voluntary_switches = static_cast<double>(end.ru_nvcsw - start.ru_nvcsw);
+  usage.involuntary_switches = static_cast<double>(end.ru_nivcsw - start.ru_nivcsw);
+  usage.minor_faults = static_cast<double>(end.ru_minflt - start.ru_minflt);
+  usage.major_faults = static_cast<double>(end.ru_majflt - start.ru_majflt);
+  usage.peak_memory_bytes = 1024 * static_cast<double>(end.ru_maxrss);
 }
 
 }  // namespace
@@ -162,21 +167,27 @@ RunOutcome run_once(const RunRequest& request, const HeldSignals& signals) {
   }
   RunOutcome outcome;
   outcome.emulator = await_end(pid, request, files, signals);
-  outcome.usage.wall_s = std::chrono::duration<double>(Clock::now() - start).count();
+  const Clock::time_point end = Clock::now();
 
+  RunUsage& usage = outcome.usage;
   if (outcome.emulator.empty()) outcome.emulator = emulator_of_process(pid);
-  if (migrations) outcome.usage.migrations = migrations->read();
-  for (const Counter& counter : counters) outcome.usage.counters.push_back(counter.read());
-  read_scheduler_counts(pid, outcome.usage);
-  reap(pid, outcome);
+  if (migrations) usage.migrations = read_migrations(*migrations, pid);
+  for (const Counter& counter : counters) usage.counters.push_back(counter.read());
+  const double runnable_s = runnable_seconds(pid);
+  rusage counts{};
+  if (::wait4(pid, &outcome.wait_status, 0, &counts) < 0) throw_errno("cannot wait for a program");
+
   files.report_writer = Descriptor();
-  StartReport report;
+  StartReport report{.time = start};
   while (::read(files.report_reader.get(), &report, sizeof report) > 0) continue;
   if (report.error != 0) {
     throw std::system_error(report.error, std::generic_category(),
                             fmt::format("cannot run '{}'", request.command.front()));
   }
-  outcome.usage.minor_faults -= static_cast<double>(report.own_faults);
+  outcome.fork_s = std::chrono::duration<double>(report.time - start).count();
+  usage.wall_s = std::chrono::duration<double>(end - report.time).count();
+  usage.runnable_s = runnable_s - report.runnable_s;
+  add_counts(report.counts, counts, usage);
   outcome.last_error_line = last_line(files.errors);
   return outcome;
 }

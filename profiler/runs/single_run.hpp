@@ -26,7 +26,8 @@ struct RunRequest {
 };
 
 struct RunOutcome {
-  RunUsage usage;  // the wall time is from just before the fork until the wait returns
+  RunUsage usage;     // from its `exec` on
+  double fork_s = 0;  // the wall time before that
   int wait_status = 0;
   std::string last_error_line;  // of its standard error
   std::string_view emulator;

@@ -93,3 +93,10 @@ def test_a_thread_count_that_does_not_change_is_said(build):
 def test_bad_input_is_named_before_any_run(build, tmp_path, words, message):
     assert message in callsift(build, "scale", *words, "touch", tmp_path / "ran", status=2).stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_as_many_processes_but_more_at_once_is_a_change(build, tmp_path):
+    (tmp_path / "jobs").write_text("0.15 0.15")
+    found = document(build, "scale", *QUICK, "--runs", 1, "--input", tmp_path / "jobs",
+                     "xargs", "-n1", "-P{threads}", "sleep")
+    assert "did not change" not in " ".join(found["notes"])
