@@ -60,7 +60,7 @@ Module read_module(FieldReader& in) {
 
 Process read_process(FieldReader& in) {
   return {in.number<std::uint32_t>(), in.number<std::uint32_t>(), std::string(in.text()),
-          in.texts()};
+          in.texts(), std::string(in.at_end() ? "" : in.text())};
 }
 
 Mapping read_mapping(FieldReader& in, const Profile& profile) {

@@ -87,6 +87,7 @@ ModuleId RecordingWriter::add(const Module& module) {
 ProcessId RecordingWriter::add(const Process& process) {
   FieldWriter fields;
   fields.number(process.pid).number(process.parent_pid).text(process.name).texts(process.command);
+  if (!process.rank.empty()) fields.text(process.rank);
   return pending_->append(ChunkKind::processes, fields);
 }
 
@@ -234,6 +235,19 @@ void RecordingWriter::flush() {
     table.chunks.clear();
   }
   pending_->write_out();
+}
+
+void write_recording(const Profile& named, int descriptor) {
+  RecordingWriter writer(descriptor);
+  const auto add_all = [&](const auto&... tables) {
+    (std::ranges::for_each(tables, [&](const auto& entry) { writer.add(entry); }), ...);
+  };
+  add_all(named.modules, named.processes, named.mappings, named.threads, named.locations,
+          named.stacks, named.wait_objects, named.region_paths, named.regions, named.samples);
+  for (const std::string& note : named.notes) writer.add_note(note);
+  writer.add_names(named);
+  writer.update(named.run);
+  writer.flush();
 }
 
 }  // namespace callsift

@@ -58,4 +58,7 @@ class RecordingWriter {
   std::unique_ptr<Pending> pending_;
 };
 
+/// Writes a whole profile into an empty file. Throws as `flush` does.
+void write_recording(const Profile& named, int descriptor);
+
 }  // namespace callsift

@@ -12,6 +12,9 @@ struct SourceMapping {
   std::string to;
 };
 
+/// The path as the first mapping that matches spells it.
+std::string mapped_source(const std::string& path, const std::vector<SourceMapping>& map);
+
 struct Options {
   std::vector<std::string> debug_folders;              // searched first
   std::string system_debug_folder = "/usr/lib/debug";  // empty for none

@@ -21,7 +21,8 @@ std::map<WaitObjectId, DeadlockLink> last_holders(const Profile& profile) {
   };
   for (const Sample& sample : profile.samples) {
     if (sample.count == 0) continue;
-    if (sample.state == State::holding && sample.object != kNone) {
+    if (sample.state == State::holding && sample.object != kNone &&
+        profile.wait_objects[sample.object].kind == WaitKind::mutex) {
       keep_later(last_holdings[sample.object], sample);
     } else if (sample.state == State::running || sample.state == State::blocked) {
       keep_later(last_doings[sample.thread], sample);

@@ -80,6 +80,11 @@ std::vector<LockWaits> lock_waits(const Profile& profile, std::size_t depth) {
                      shares_of(profile, tallies.waiters, depth),
                      shares_of(profile, tallies.releasers, depth),
                      shares_of(profile, tallies.blocked_holders, depth)});
+    // OpenMP wakes unseen. There the recorder blames the one thread at work, blocked or not.
+    LockWaits& lock = locks.back();
+    if (lock.kind.word.starts_with("openmp") && lock.releasers.empty()) {
+      lock.releasers.swap(lock.blocked_holders);
+    }
   }
   std::ranges::stable_sort(locks, {}, [](const LockWaits& lock) {
     return std::pair(lock.kind.role, ~lock.microseconds);

@@ -17,13 +17,15 @@ std::vector<SourceFrame> frames_of(const Profile& profile, StackId stack) {
 
 OwnStack own_stack(const Profile& profile, StackId stack, std::size_t depth) {
   OwnStack own{frames_of(profile, stack)};
-  const auto first = std::ranges::find_if(own.frames, [&](const SourceFrame& frame) {
+  const auto is_foreign = [&](const SourceFrame& frame) {
     const Function& function = profile.functions[frame.function];
-    return !is_runtime(profile, function) && function.name != kTruncatedLabel;
-  });
-  if (first != own.frames.begin() && first != own.frames.end()) {
-    own.call = std::prev(first)->function;
-    own.frames.erase(own.frames.begin(), first);
+    return is_runtime(profile, function) || function.name == kTruncatedLabel ||
+           function.name == "_start";
+  };
+  if (const auto first = std::ranges::find_if_not(own.frames, is_foreign);
+      first != own.frames.end()) {
+    if (first != own.frames.begin()) own.call = std::prev(first)->function;
+    std::erase_if(own.frames, is_foreign);
   }
   own.deeper = own.frames.size() > depth;
   if (own.deeper) own.frames.resize(depth);

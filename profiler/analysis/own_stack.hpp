@@ -1,4 +1,4 @@
-// A stack as its program's author sees it: without the runtime's frames at its inner end.
+// A stack as its program's author sees it: without the runtime's frames.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@ namespace callsift {
 std::vector<SourceFrame> frames_of(const Profile& profile, StackId stack);
 
 struct OwnStack {
-  /// From the innermost function outside the runtime outwards; on a stack that has none, all.
+  /// Those outside the runtime, the innermost first; on a stack that has none, all.
   std::vector<SourceFrame> frames;
   FunctionId call = kNone;  // the runtime's function that the first of them called, if any
   bool deeper = false;      // outer frames were left off

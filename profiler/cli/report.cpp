@@ -9,15 +9,18 @@
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/function_lookup.hpp"
 #include "profiler/cli/profile_input.hpp"
+#include "profiler/cli/progress.hpp"
 #include "profiler/cli/report_functions.hpp"
 #include "profiler/cli/report_groups.hpp"
 #include "profiler/cli/report_json.hpp"
 #include "profiler/cli/report_locks.hpp"
+#include "profiler/cli/report_ranks.hpp"
 #include "profiler/cli/report_regions.hpp"
 #include "profiler/cli/report_sharing.hpp"
 #include "profiler/cli/report_threads.hpp"
 #include "profiler/cli/report_tree.hpp"
 #include "profiler/cli/run_facts.hpp"
+#include "profiler/cli/tail_calls.hpp"
 #include "profiler/cli/wording.hpp"
 
 namespace callsift {
@@ -44,6 +47,7 @@ constexpr std::array kByViews = {
     View{"line", Needs::calls, print_groups, print_groups_json, Grouping::line},
     View{"thread", Needs::threads, print_threads, print_threads_json},
     View{"process", Needs::threads, print_groups, print_groups_json, Grouping::process},
+    View{"rank", Needs::threads, print_ranks, print_ranks_json},
 };
 
 /// Each has a flag of its own.
@@ -70,7 +74,7 @@ Syntax report_syntax() {
       .purpose = "Shows where the time went, in a recording, a callgrind file or folded stacks.",
       .example = "callsift report run.callsift --top-down --metric wall --no-inline",
       .flags = with_profile_flags(
-          {{"by", "VIEW", "function (the default), module, file, line, thread or process"},
+          {{"by", "VIEW", "function (the default), module, file, line, thread, process or rank"},
            {"top-down", "", "the call tree, from the roots down"},
            {"bottom-up", "", "the call tree, from where the cost fell up to its callers"},
            {"function", "NAME", "one function: where it is defined, its callers and its callees"},
@@ -195,14 +199,22 @@ int run_report(const std::vector<std::string>& words) {
   if (!arguments) return 0;
   const View& view = chosen_view(*arguments);
   const ReportOptions options = chosen_options(*arguments, view);
-  const Profile profile = load_profile(recording_operand(syntax, *arguments), *arguments);
+  Profile profile = load_profile(recording_operand(syntax, *arguments), *arguments);
   require_view(profile, view, options);
   if (view.needs == Needs::registers) require_sharing(profile, *arguments);
+  // After --hide or --collapse, a frame may be missing because the user wished it.
+  if (view.needs == Needs::waits && !arguments->has("hide") && !arguments->has("collapse")) {
+    const Progress progress("Reading the program's calls");
+    profile = restore_tail_calls(std::move(profile));
+  }
   if (arguments->has("json")) {
     view.print_json(profile, options, std::cout);
   } else {
     print_heading(profile, options.metric, std::cout);
     view.print_text(profile, options, std::cout);
+    if (view.print_text == print_functions && is_merged(profile)) {
+      print_ranks(profile, options, std::cout << '\n');
+    }
   }
   return 0;
 }

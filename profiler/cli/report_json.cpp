@@ -8,6 +8,7 @@
 #include "profiler/cli/report_document.hpp"
 #include "profiler/cli/report_functions.hpp"
 #include "profiler/cli/report_groups.hpp"
+#include "profiler/cli/report_ranks.hpp"
 #include "profiler/cli/report_threads.hpp"
 #include "profiler/cli/report_tree.hpp"
 
@@ -52,6 +53,42 @@ Json group_json(const Profile& profile, const GroupCost& cost, Grouping grouping
   return row;
 }
 
+void add_imbalance(const Profile& profile, const ReportOptions& options, Json& document) {
+  const Imbalance imbalance = sorted_imbalance(profile, options);
+  const auto spread_json = [&](const Spread& spread) {
+    return Json{
+        {"min", spread.least},
+        {"mean", spread.mean},
+        {"max", spread.most},
+        {"max_rank", spread.most == 0 ? Json() : Json(imbalance.ranks[spread.most_at].name)}};
+  };
+  const auto name_json = [&](FunctionId id) {
+    return id == kNone ? Json() : Json(profile.functions[id].name);
+  };
+  Json ranks = Json::array(), functions = Json::array(), spinning = Json::array();
+  for (const RankCosts& rank : imbalance.ranks) {
+    ranks.push_back({{"name", rank.name},
+                     {"work", rank.work},
+                     {"mpi", rank.mpi},
+                     {"openmp", rank.openmp},
+                     {"unknown", rank.unknown}});
+  }
+  for (const FunctionSpread& row : imbalance.functions) {
+    if (functions.size() == options.limit) break;
+    functions.push_back({{"name", name_json(row.function)},
+                         {"self", spread_json(row.self)},
+                         {"total", spread_json(row.total)}});
+  }
+  for (const SpinSite& site : imbalance.spinning) {
+    if (spinning.size() == options.limit) break;
+    spinning.push_back({{"runtime", site.is_mpi ? "mpi" : "openmp"},
+                        {"call", name_json(site.call)},
+                        {"function", name_json(site.function)},
+                        {"cost", spread_json(site.cost)}});
+  }
+  document.update({{"ranks", ranks}, {"imbalance", functions}, {"spinning", spinning}});
+}
+
 }  // namespace
 
 void print_functions_json(const Profile& profile, const ReportOptions& options, std::ostream& out) {
@@ -62,6 +99,13 @@ void print_functions_json(const Profile& profile, const ReportOptions& options, 
     if (rows.size() == options.limit) break;
     rows.push_back(function_json(profile, row, costs.whole));
   }
+  if (is_merged(profile)) add_imbalance(profile, options, document);
+  print_document(document, out);
+}
+
+void print_ranks_json(const Profile& profile, const ReportOptions& options, std::ostream& out) {
+  Json document = start_document(profile, options.metric);
+  add_imbalance(profile, options, document);
   print_document(document, out);
 }
 

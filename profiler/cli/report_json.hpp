@@ -13,6 +13,7 @@ void print_one_function_json(const Profile& profile, const ReportOptions& option
                              std::ostream& out);
 void print_groups_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
 void print_tree_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
+void print_ranks_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
 void print_threads_json(const Profile& profile, const ReportOptions& options, std::ostream& out);
 
 }  // namespace callsift

@@ -57,7 +57,9 @@ class LockPrinter {
       out_ << '\n';
       print_paragraph(printable(text + ", by " + counted(lock.threads, "thread")), out_);
       print_stacks("Waited in", lock.waiters);
-      print_stacks(section.releasers, lock.releasers);
+      print_stacks(lock.kind.word.starts_with("openmp") ? "Meanwhile the only thread at work was in"
+                                                        : section.releasers,
+                   lock.releasers);
       print_stacks("Held while blocked in", lock.blocked_holders);
       if (lock.kind.role == WaitRole::lock && lock.releasers.empty() &&
           lock.blocked_holders.empty()) {

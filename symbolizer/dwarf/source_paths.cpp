@@ -15,15 +15,16 @@ fs::path tidied(const fs::path& path) {
   return error ? plain : real;
 }
 
-fs::path mapped(const fs::path& path, const std::vector<SourceMapping>& map) {
+}  // namespace
+
+std::string mapped_source(const std::string& path, const std::vector<SourceMapping>& map) {
   for (const SourceMapping& mapping : map) {
-    const fs::path inside = path.lexically_relative(fs::path(mapping.from).lexically_normal());
+    const fs::path inside =
+        fs::path(path).lexically_relative(fs::path(mapping.from).lexically_normal());
     if (!inside.empty() && *inside.begin() != "..") return (mapping.to / inside).lexically_normal();
   }
   return path;
 }
-
-}  // namespace
 
 Position SourcePaths::of_address(const Unit& unit, std::uint64_t address) {
   if (!unit.has_sound_lines_at(address)) return {};
@@ -68,7 +69,7 @@ std::uint32_t SourcePaths::intern(const char* path, Entry line_table_owner) {
   // libdw has put the compilation folder before the files directly in it, and before no others.
   const std::string folder(line_table_owner.text(DW_AT_comp_dir));
   const bool joined = std::string_view(path).starts_with(folder + '/');
-  const std::string whole = mapped(tidied(joined ? path : fs::path(folder) / path), map_);
+  const std::string whole = mapped_source(tidied(joined ? path : fs::path(folder) / path), map_);
   const auto [file, is_new_path] = by_path_.try_emplace(whole, files_.size());
   if (is_new_path) files_.push_back(whole);
   return known->second = file->second;

@@ -1,4 +1,6 @@
-"""`callsift report --locks` on recordings whose waits are known."""
+"""`callsift report --locks` on recordings and programs whose waits are known."""
+from pathlib import Path
+
 import pytest
 
 from reading import MS, stack
@@ -8,6 +10,8 @@ from synthetic_recording import (AWKWARD_NAMES, BLOCKED, CONDITION, FUTEX, HOLDI
 
 LOCK = " pthread_mutex_lock@libc.so.6 __lll_lock_wait@libc.so.6"
 END = 1000 * MS
+QT = Path("/usr/include/x86_64-linux-gnu/qt5")
+TAIL_CALLS = "-foptimize-sibling-calls"
 
 
 def locks_of(reader, samples, *words):
@@ -83,3 +87,44 @@ def test_awkward_names_stay_text(reader):
                       for name in AWKWARD_NAMES[::-1] for state in (BLOCKED, WAKING, HOLDING)])
     lines = reader.text("report", "r", "--locks").split("\n")
     assert all(line.isprintable() and not line.startswith("break") for line in lines)
+
+
+def sides_of(lock):
+    return lock["kind"], lock["waiters"][0]["function"], lock["holders"][0]["function"]
+
+
+@pytest.mark.parametrize("case, symbol, kind", [
+    ("mutex", "ledger_lock", "mutex"), ("busy_mutex", "ledger_lock", "mutex"),
+    ("rwlock", "table_lock", "rwlock"), ("condition", "news", "condition"),
+    ("semaphore", "tokens", "semaphore"), ("barrier", "meeting", "barrier")])
+def test_a_pthread_object_is_named_with_its_waiter_and_its_holder(bench, case, symbol, kind):
+    locks = bench.record(bench.program("waits.c", TAIL_CALLS), case, switches=True).json("--locks")
+    lock, = (lock for lock in locks["locks"] if lock["symbol"] == symbol)
+    assert sides_of(lock) == (kind, "waiting_function", "holding_function")
+    assert locks["deadlocks"] == []
+
+
+def test_a_deadlock_ended_by_sigkill_is_found(bench):
+    run = bench.record(bench.program("waits.c", TAIL_CALLS), "deadlock", switches=True, status=None)
+    links, = run.json("--locks")["deadlocks"]
+    assert {(link["function"], link["holds"]["symbol"], link["waits_for"]["symbol"])
+            for link in links} == {("ledger_then_stock", "ledger_lock", "stock_lock"),
+                                   ("stock_then_ledger", "stock_lock", "ledger_lock")}
+
+
+@pytest.mark.skipif(not QT.exists(), reason="needs qtbase5-dev")
+def test_a_qmutex_is_named_with_its_waiter_and_a_holder_that_left_no_frame(bench):
+    program = bench.program("qt_locks.cpp", TAIL_CALLS, "-fPIC", f"-I{QT}", "-lQt5Core")
+    first, *others = bench.record(program, switches=True).json("--locks")["locks"]
+    assert first["symbol"] == "model_lock"
+    assert sides_of(first) == ("qmutex", "waiting_function()", "holding_function()")
+    assert ("qwaitcondition", "idle") in [(lock["kind"], lock["role"]) for lock in others]
+
+
+def test_openmp_locks_barriers_and_the_idle_pool_are_told_apart(bench):
+    program = bench.program("openmp_waits.c", TAIL_CALLS, "-fopenmp")
+    run = bench.record(program, switches=True, env={"OMP_WAIT_POLICY": "passive"})
+    locks = run.json("--locks")["locks"]
+    assert {sides_of(lock) for lock in locks if lock["role"] == "lock"} == {
+        ("openmp_lock", name, name) for name in ("in_critical", "under_lock")}
+    assert [lock["kind"] for lock in locks[2:]] == ["openmp_barrier", "openmp_pool"]

@@ -5,3 +5,7 @@ test('analysis',
 test('regions',
   executable('regions_test', 'regions_test.cpp', dependencies: [analysis, gtest]),
   protocol: 'gtest')
+
+test('difference',
+  executable('difference_test', 'difference_test.cpp', dependencies: [analysis, gtest]),
+  protocol: 'gtest', timeout: 300)

@@ -1,0 +1,161 @@
+#include "profiler/analysis/imbalance.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "profiler/analysis/runtime_code.hpp"
+
+namespace callsift {
+namespace {
+
+enum class Activity : std::uint8_t { work, mpi, openmp, unknown };
+
+struct Doing {
+  Activity activity = Activity::work;
+  FunctionId function = kNone;  // the innermost of the program's own
+  FunctionId call = kNone;
+};
+
+Doing after_entering(const Profile& profile, FunctionId id, Doing doing) {
+  const Function& function = profile.functions[id];
+  if (function.name == kUnsampledLabel || function.name == kLostLabel ||
+      function.name == kUnplacedLabel) {
+    return {Activity::unknown};
+  }
+  if (doing.activity == Activity::mpi) return doing;
+  if (is_mpi(profile, function)) return {Activity::mpi, doing.function, id};
+  if (is_openmp(profile, function)) {
+    return doing.activity == Activity::openmp ? doing : Doing{Activity::openmp, doing.function, id};
+  }
+  return is_runtime(profile, function) ? doing : Doing{Activity::work, id};
+}
+
+std::vector<Doing> doings_of(const Profile& profile) {
+  std::vector<Doing> doings;
+  doings.reserve(profile.stacks.size());
+  for (const Stack& stack : profile.stacks) {
+    Doing doing = stack.caller == kNone ? Doing{} : doings[stack.caller];
+    for (const SourceFrame& frame : profile.locations[stack.location].frames) {
+      doing = after_entering(profile, frame.function, doing);
+    }
+    doings.push_back(doing);
+  }
+  return doings;
+}
+
+/// Fills `ranks`, and returns each process's index there.
+std::vector<std::size_t> name_ranks(const Profile& profile, std::vector<RankCosts>& ranks) {
+  const auto name_of = [](const Process& process) {
+    return process.rank.empty() ? fmt::format("pid {}", process.pid) : process.rank;
+  };
+  const auto in_order = [](const std::string& a, const std::string& b) {
+    return ::strverscmp(a.c_str(), b.c_str()) < 0;
+  };
+  std::map<std::string, std::size_t, decltype(in_order)> indices;
+  for (const Process& process : profile.processes) indices[name_of(process)];
+  for (auto& [name, index] : indices) {
+    index = ranks.size();
+    ranks.push_back({name});
+  }
+  std::vector<std::size_t> rank_of;
+  rank_of.reserve(profile.processes.size());
+  for (const Process& process : profile.processes) rank_of.push_back(indices[name_of(process)]);
+  return rank_of;
+}
+
+class ByRank {
+ public:
+  void add(std::size_t rank, std::uint64_t amount) {
+    amounts_.resize(std::max(amounts_.size(), rank + 1));
+    amounts_[rank] += amount;
+  }
+
+  Spread spread(std::size_t ranks) const {
+    if (amounts_.empty()) return {};
+    const auto most = std::ranges::max_element(amounts_);
+    return {amounts_.size() < ranks ? 0 : std::ranges::min(amounts_),
+            std::accumulate(amounts_.begin(), amounts_.end(), std::uint64_t{0}) / ranks, *most,
+            static_cast<std::size_t>(most - amounts_.begin())};
+  }
+
+ private:
+  std::vector<std::uint64_t> amounts_;
+};
+
+struct FunctionTally {
+  ByRank self;
+  ByRank total;
+  const StackCost* last_counted = nullptr;  // so that recursion counts once
+};
+
+void add_work(const Profile& profile, const StackCost& entry, std::size_t rank,
+              std::vector<FunctionTally>& tallies) {
+  const auto frames_at = [&](StackId id) -> const std::vector<SourceFrame>& {
+    return profile.locations[profile.stacks[id].location].frames;
+  };
+  tallies[frames_at(entry.stack).back().function].self.add(rank, entry.cost.amount);
+  for (StackId id = entry.stack; id != kNone; id = profile.stacks[id].caller) {
+    for (const SourceFrame& frame : frames_at(id)) {
+      FunctionTally& tally = tallies[frame.function];
+      if (tally.last_counted != &entry) tally.total.add(rank, entry.cost.amount);
+      tally.last_counted = &entry;
+    }
+  }
+}
+
+}  // namespace
+
+bool is_merged(const Profile& profile) {
+  return std::ranges::any_of(profile.processes,
+                             [](const Process& one) { return !one.rank.empty(); });
+}
+
+Imbalance imbalance_of(const Profile& profile, Metric metric) {
+  Imbalance found;
+  const std::vector<std::size_t> rank_of = name_ranks(profile, found.ranks);
+  const std::vector<Doing> doings = doings_of(profile);
+  std::vector<FunctionTally> tallies(profile.functions.size());
+  std::map<std::tuple<FunctionId, FunctionId, bool>, ByRank> sites;
+  for (const StackCost& entry : stack_costs(profile, metric)) {
+    if (entry.cost.amount == 0) continue;
+    const std::size_t rank = rank_of[profile.threads[entry.thread].process];
+    const Doing& doing = doings[entry.stack];
+    if (doing.activity == Activity::work) {
+      found.ranks[rank].work += entry.cost.amount;
+      add_work(profile, entry, rank, tallies);
+      continue;
+    }
+    if (doing.activity == Activity::unknown) {
+      found.ranks[rank].unknown += entry.cost.amount;
+      continue;
+    }
+    const bool in_mpi = doing.activity == Activity::mpi;
+    (in_mpi ? found.ranks[rank].mpi : found.ranks[rank].openmp) += entry.cost.amount;
+    sites[{doing.function, doing.call, in_mpi}].add(rank, entry.cost.amount);
+  }
+
+  const std::size_t ranks = found.ranks.size();
+  for (FunctionId id = 0; id < tallies.size(); ++id) {
+    if (tallies[id].last_counted == nullptr) continue;
+    found.functions.push_back(
+        {id, tallies[id].self.spread(ranks), tallies[id].total.spread(ranks)});
+  }
+  for (const auto& [site, costs] : sites) {
+    const auto [function, call, in_mpi] = site;
+    found.spinning.push_back({function, call, in_mpi, costs.spread(ranks)});
+  }
+  std::ranges::stable_sort(found.functions, std::greater(), [](const FunctionSpread& row) {
+    return std::pair(row.self.excess(), row.self.most);
+  });
+  std::ranges::stable_sort(found.spinning, std::greater(),
+                           [](const SpinSite& site) { return site.cost.mean; });
+  return found;
+}
+
+}  // namespace callsift

@@ -1,0 +1,74 @@
+#include "profiler/analysis/measurements.hpp"
+
+#include "formats/stack_tree.hpp"
+#include "profiler/analysis/function_costs.hpp"
+
+namespace callsift {
+namespace {
+
+/// What a sample would weigh, for a cost that has none behind it.
+double usual_weight(const Profile& profile, Metric metric) {
+  const bool is_time =
+      profile.import ? profile.import->event.ends_with("Us") : metric != Metric::switches;
+  return is_time && profile.run.frequency_hz > 0 ? 1e6 / profile.run.frequency_hz : 1;
+}
+
+/// The sum of squared weights, by stack. Samples differ in weight: kernel time comes in ticks
+/// where user time may come in much finer ones, and so do waits.
+std::vector<double> self_variances(const Profile& profile, Metric metric) {
+  const double usual = usual_weight(profile, metric);
+  std::vector<double> variances(profile.stacks.size());
+  for (const Sample& sample : profile.samples) {
+    if (!measures(metric, sample.state)) continue;
+    const double amount =
+        static_cast<double>(sample.weight) / (metric == Metric::switches ? 1 : 1e3);
+    variances[sample.stack] += amount * (sample.count == 0 ? usual : amount / sample.count);
+  }
+  return variances;
+}
+
+struct Variances {
+  std::vector<double> self;  // by FunctionId
+  std::vector<double> total;
+  double whole = 0;
+};
+
+Variances function_variances(const Profile& profile, Metric metric) {
+  Variances found{std::vector<double>(profile.functions.size()),
+                  std::vector<double>(profile.functions.size())};
+  if (profile.import) return found;
+  const std::vector<double> self = self_variances(profile, metric);
+  std::vector<double> total = self;
+  for (std::size_t id = total.size(); id-- > 0;) {
+    const StackId caller = profile.stacks[id].caller;
+    (caller == kNone ? found.whole : total[caller]) += total[id];
+  }
+  visit_frames(profile, [&](const FrameVisit& visit) {
+    if (visit.recursion == 0) found.total[visit.frame.function] += total[visit.stack];
+    if (visit.innermost) found.self[visit.frame.function] += self[visit.stack];
+  });
+  return found;
+}
+
+Measurement measurement_of(const Cost& cost, double variance, double usual) {
+  const auto amount = static_cast<double>(cost.amount);
+  return {amount, amount > 0 && variance > 0 ? variance / amount : usual};
+}
+
+}  // namespace
+
+RunMeasurements measure(const Profile& profile, Metric metric, std::optional<double> period) {
+  const FunctionCosts costs = function_costs(profile, metric);
+  const Variances variances = function_variances(profile, metric);
+  RunMeasurements run{
+      measurement_of(costs.whole, variances.whole, period.value_or(usual_weight(profile, metric)))};
+  const double usual = run.whole.sample_weight;
+  for (const auto& [id, self, total] : costs.functions) {
+    run.functions[profile.functions[id].name] = {id,
+                                                 measurement_of(self, variances.self[id], usual),
+                                                 measurement_of(total, variances.total[id], usual)};
+  }
+  return run;
+}
+
+}  // namespace callsift

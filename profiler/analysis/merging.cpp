@@ -1,0 +1,172 @@
+#include "profiler/analysis/merging.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace callsift {
+namespace {
+
+/// For one table of the profile being added: each entry's index in the merged table.
+class NewIds {
+ public:
+  std::uint32_t operator()(std::uint32_t old) const { return old == kNone ? kNone : ids_[old]; }
+
+  template <typename Entry, typename Key>
+  void intern(Entry& entry, Key key, std::map<Key, std::uint32_t>& known,
+              std::vector<Entry>& table) {
+    const auto [found, is_new] = known.try_emplace(std::move(key), table.size());
+    if (is_new) table.push_back(std::move(entry));
+    ids_.push_back(found->second);
+  }
+
+ private:
+  std::vector<std::uint32_t> ids_;
+};
+
+template <typename Entry>
+std::uint32_t size_of(const std::vector<Entry>& table) {
+  return static_cast<std::uint32_t>(table.size());
+}
+
+class Merger {
+ public:
+  explicit Merger(const Run& first) : merged_{.run = first} {
+    merged_.run.duration_ns = 0;
+    merged_.run.cost = {};
+    merged_.run.finished = true;
+    merged_.run.sharing = false;  // registers mean nothing outside their own run
+  }
+
+  void add(Profile part, std::uint64_t offset_ns) {
+    add_run(part.run, offset_ns);
+    for (std::string& note : part.notes) {
+      if (std::ranges::count(merged_.notes, note) == 0) merged_.notes.push_back(std::move(note));
+    }
+    const NewIds modules = add_modules(part);
+    add_happenings(part, modules, add_stacks(part, modules), offset_ns);
+  }
+
+  std::uint64_t duration_ns() const { return merged_.run.duration_ns; }
+  Profile take() && { return std::move(merged_); }
+
+ private:
+  void add_run(const Run& part, std::uint64_t offset_ns) {
+    Run& run = merged_.run;
+    run.duration_ns = std::max(run.duration_ns, offset_ns + part.duration_ns);
+    run.frequency_hz = std::min(run.frequency_hz, part.frequency_hz);
+    run.stacks = run.stacks || part.stacks;
+    if (run.exit_status.value_or(0) == 0) run.exit_status = part.exit_status;
+    run.cost = {run.cost.handler_ns + part.cost.handler_ns,
+                run.cost.unwind_ns + part.cost.unwind_ns,
+                run.cost.recorder_ns + part.cost.recorder_ns};
+  }
+
+  NewIds add_modules(Profile& part) {
+    NewIds ids;
+    for (Module& module : part.modules) {
+      // Copies of one build on different hosts are one module, wherever they lie.
+      ModuleKey key = module.build_id.empty()
+                          ? ModuleKey{module.path, module.file_size, module.modified_ns}
+                          : ModuleKey{module.build_id, 0, 0};
+      ids.intern(module, std::move(key), modules_, merged_.modules);
+    }
+    return ids;
+  }
+
+  NewIds add_stacks(Profile& part, const NewIds& modules) {
+    NewIds files, functions, locations, stacks;
+    for (std::string& file : part.files) files.intern(file, file, files_, merged_.files);
+    for (Function& one : part.functions) {
+      one = {one.name, modules(one.module), files(one.file), one.line};
+      functions.intern(one, FunctionKey{one.name, one.module, one.file, one.line}, functions_,
+                       merged_.functions);
+    }
+    for (Location& one : part.locations) {
+      one.module = modules(one.module);
+      LocationKey key{one.kind, one.module, one.address, {}};
+      for (SourceFrame& frame : one.frames) {
+        frame = {functions(frame.function), files(frame.file), frame.line};
+        std::get<3>(key).insert(std::get<3>(key).end(), {frame.function, frame.file, frame.line});
+      }
+      locations.intern(one, std::move(key), locations_, merged_.locations);
+    }
+    for (Stack& one : part.stacks) {
+      one = {stacks(one.caller), locations(one.location)};
+      stacks.intern(one, std::pair(one.caller, one.location), stacks_, merged_.stacks);
+    }
+    return stacks;
+  }
+
+  void add_happenings(Profile& part, const NewIds& modules, const NewIds& stacks,
+                      std::uint64_t offset_ns) {
+    const ProcessId first_process = size_of(merged_.processes);
+    const ThreadId first_thread = size_of(merged_.threads);
+    const WaitObjectId first_object = size_of(merged_.wait_objects);
+    for (Process& process : part.processes) merged_.processes.push_back(std::move(process));
+    for (Mapping& mapping : part.mappings) {
+      mapping.process += first_process;
+      mapping.module = modules(mapping.module);
+      mapping.time_ns += offset_ns;
+      merged_.mappings.push_back(mapping);
+    }
+    for (Thread& thread : part.threads) {
+      thread.process += first_process;
+      thread.start_ns += offset_ns;
+      thread.end_ns += offset_ns;
+      merged_.threads.push_back(std::move(thread));
+    }
+    for (WaitObject& object : part.wait_objects) {
+      object.process += first_process;
+      object.module = modules(object.module);
+      merged_.wait_objects.push_back(std::move(object));
+    }
+    const RegionPathId first_path = size_of(merged_.region_paths);
+    for (RegionPath& path : part.region_paths) {
+      if (path.outer != kNone) path.outer += first_path;
+      merged_.region_paths.push_back(std::move(path));
+    }
+    for (RegionPasses& passes : part.regions) {
+      passes.process += first_process;
+      merged_.regions.push_back(std::move(passes));
+    }
+    for (Sample& sample : part.samples) {
+      if (sample.region != kNone) sample.region += first_path;
+      sample.time_ns += offset_ns;
+      sample.thread += first_thread;
+      sample.stack = stacks(sample.stack);
+      if (sample.object != kNone) sample.object += first_object;
+      merged_.samples.push_back(sample);
+    }
+  }
+
+  using ModuleKey = std::tuple<std::string, std::uint64_t, std::int64_t>;
+  using FunctionKey = std::tuple<std::string, ModuleId, FileId, std::uint32_t>;
+  using LocationKey = std::tuple<LocationKind, ModuleId, std::uint64_t, std::vector<std::uint32_t>>;
+
+  Profile merged_;
+  std::map<ModuleKey, ModuleId> modules_;
+  std::map<std::string, FileId> files_;
+  std::map<FunctionKey, FunctionId> functions_;
+  std::map<LocationKey, LocationId> locations_;
+  std::map<std::pair<StackId, LocationId>, StackId> stacks_;
+};
+
+}  // namespace
+
+Profile merge_profiles(std::vector<Profile> profiles) {
+  std::ranges::stable_sort(profiles, {},
+                           [](const Profile& one) { return one.run.started_unix_ns; });
+  Merger merger(profiles.front().run);
+  auto previous_start = static_cast<std::uint64_t>(profiles.front().run.started_unix_ns);
+  std::uint64_t offset_ns = 0;
+  for (Profile& profile : profiles) {
+    const auto start = static_cast<std::uint64_t>(profile.run.started_unix_ns);
+    offset_ns = std::min(offset_ns + (start - previous_start), merger.duration_ns());
+    previous_start = start;
+    merger.add(std::move(profile), offset_ns);
+  }
+  return std::move(merger).take();
+}
+
+}  // namespace callsift

@@ -1,0 +1,192 @@
+// `callsift diff`: what changed between two runs or two sets of runs, and a gate on regressions.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <iostream>
+
+#include "formats/html_writer.hpp"
+#include "formats/stack_tree.hpp"
+#include "profiler/analysis/function_matching.hpp"
+#include "profiler/cli/commands.hpp"
+#include "profiler/cli/diff_output.hpp"
+#include "profiler/cli/profile_input.hpp"
+#include "profiler/cli/terminal.hpp"
+#include "profiler/recorder/staged_file.hpp"
+
+namespace callsift {
+namespace {
+
+constexpr int kRegressionStatus = 1;
+
+Syntax diff_syntax() {
+  return {
+      .command = "diff",
+      .operands = "BEFORE AFTER",
+      .purpose =
+          "Shows what changed between two profiles, and which changes are more than "
+          "noise. Ends with status 1 for a regression, and 2 for an error.",
+      .example = "callsift diff old.callsift new.callsift --fail-above 5%",
+      .flags = with_profile_flags(
+          {{"before", "FILE...", "runs before the change, in place of BEFORE"},
+           {"after", "FILE...", "runs after it; several give the variation between runs"},
+           {"normalize", "", "compare shares of each run's whole, and not costs"},
+           {"fail-above", "PERCENT",
+            "fail if a cost grew significantly, and by more than this share of the old whole"},
+           {"period", "N", "one sample is N of a folded or callgrind file's units; 1 by default"},
+           {"output,o", "PAGE",
+            "also write a web page, coloured by change; its name ends in .html"},
+           limit_flag(),
+           full_names_flag(),
+           json_flag()})};
+}
+
+/// The files that follow --before and --after reach the parser as operands, which have no place
+/// among the flags. So each is first given a flag of its own.
+std::vector<std::string> with_a_flag_for_each_file(const std::vector<std::string>& words) {
+  std::vector<std::string> spelled;
+  std::string side;
+  for (const std::string& word : words) {
+    if (word.starts_with('-')) {
+      side = word.substr(0, word.find('='));
+      if (side != "--before" && side != "--after") side.clear();
+    } else if (!side.empty() && spelled.back() != side) {
+      spelled.push_back(side);
+    }
+    spelled.push_back(word);
+  }
+  return spelled;
+}
+
+void choose_files(const Arguments& arguments, DiffResult& result) {
+  for (const auto& [flag, value] : arguments.flags) {
+    if (flag == "before") result.before_files.push_back(value);
+    if (flag == "after") result.after_files.push_back(value);
+  }
+  const std::vector<std::string>& operands = arguments.operands;
+  if (operands.size() == 2 && !arguments.has("before") && !arguments.has("after")) {
+    result.before_files = {operands[0]};
+    result.after_files = {operands[1]};
+  } else if (!operands.empty() || !arguments.has("before") || !arguments.has("after")) {
+    throw_usage_error("diff", "name two files, or any number after each of --before and --after");
+  }
+}
+
+std::optional<double> chosen_period(const Arguments& arguments) {
+  const std::optional<std::string> given = arguments.value("period");
+  if (!given) return std::nullopt;
+  double period = 0;
+  const char* end = std::from_chars(given->data(), given->data() + given->size(), period).ptr;
+  if (*end != '\0' || !(period >= 1e-6 && period < 1e18)) {
+    throw_usage_error("diff", fmt::format("--period takes a positive number, not '{}'", *given));
+  }
+  return period;
+}
+
+void check_page(const std::string& page, const std::vector<std::string>& inputs) {
+  if (!page.ends_with(".html") && !page.ends_with(".htm")) {
+    throw_usage_error("diff", "-o writes a web page, so its name must end in .html");
+  }
+  for (const std::string& input : inputs) {
+    if (std::error_code missing; std::filesystem::equivalent(input, page, missing)) {
+      throw std::runtime_error(fmt::format("'{}' is an input. Choose another name with -o.", page));
+    }
+  }
+}
+
+void check_comparable(const std::vector<Profile>& profiles, const std::vector<std::string>& files,
+                      const Comparison& comparison) {
+  const auto unit_of = [&](const Profile& one) { return names_of(one, comparison.metric).unit; };
+  for (std::size_t index = 0; index < profiles.size(); ++index) {
+    if (unit_of(profiles[index]) != unit_of(profiles[0])) {
+      throw std::runtime_error(fmt::format(
+          "'{}' is in {} and '{}' in {}. Compare files of one kind, or export one as the other.",
+          files[0], unit_of(profiles[0]), files[index], unit_of(profiles[index])));
+    }
+    if (comparison.normalize && tree_costs(profiles[index], comparison.metric).whole.amount == 0) {
+      throw std::runtime_error(
+          fmt::format("'{}' has no cost, and so no shares. Leave --normalize out.", files[index]));
+    }
+  }
+  if (comparison.period && !profiles[0].import) {
+    throw_usage_error("diff",
+                      "--period is for folded and callgrind files: a recording knows its own");
+  }
+}
+
+std::vector<std::string> notes_on(const std::vector<Profile>& profiles,
+                                  const std::vector<std::string>& files,
+                                  const Comparison& comparison) {
+  std::vector<std::string> notes;
+  for (std::size_t index = 0; index < profiles.size(); ++index) {
+    for (const std::string& note : profiles[index].notes) {
+      const bool is_everywhere = std::ranges::all_of(
+          profiles, [&](const Profile& one) { return std::ranges::count(one.notes, note) > 0; });
+      if (!is_everywhere) notes.push_back(fmt::format("{}: {}", files[index], note));
+      if (is_everywhere && index == 0) notes.push_back(note);
+    }
+  }
+  const Profile& first = profiles.front();
+  if (first.import && !comparison.period && first.run.frequency_hz == 0) {
+    notes.emplace_back(
+        "Each unit is taken for one sample. If a sample weighs more, give --period.");
+  }
+  const auto has_stacks = [](const Profile& one) { return one.run.stacks; };
+  if (std::ranges::any_of(profiles, has_stacks) && !std::ranges::all_of(profiles, has_stacks)) {
+    notes.emplace_back("Only some runs were recorded with stacks, so totals are not comparable.");
+  }
+  return notes;
+}
+
+void write_page(const DiffResult& result, const std::string& path) {
+  const Comparison& comparison = result.comparison;
+  const auto side = [](const std::vector<std::string>& files) {
+    return files.size() == 1 ? files[0] : fmt::format("{} and {} more", files[0], files.size() - 1);
+  };
+  HtmlComparison page{.before = comparison.before,
+                      .after = comparison.after,
+                      .title = side(result.before_files) + " → " + side(result.after_files),
+                      .metric = comparison.metric,
+                      .normalize = comparison.normalize,
+                      .notes = {noise_text(result)}};
+  for (const FunctionChange& row : result.difference.functions) {
+    if (row.significant()) page.significant.push_back(row.name);
+  }
+  write_file(path, [&](std::ostream& out) { write_html(page, out); });
+}
+
+}  // namespace
+
+int run_diff(const std::vector<std::string>& words) {
+  exit_quietly_on_closed_pipe();
+  const auto arguments = parse_arguments(diff_syntax(), with_a_flag_for_each_file(words));
+  if (!arguments) return 0;
+  const ReportOptions options{.metric = chosen_metric(*arguments),
+                              .limit = chosen_limit(*arguments),
+                              .full_names = arguments->has("full-names")};
+  DiffResult result{.comparison = {.metric = options.metric,
+                                   .normalize = arguments->has("normalize"),
+                                   .period = chosen_period(*arguments)},
+                    .fail_above = chosen_share(*arguments, "fail-above")};
+  choose_files(*arguments, result);
+  std::vector<std::string> files = result.before_files;
+  files.insert(files.end(), result.after_files.begin(), result.after_files.end());
+  const std::optional<std::string> page = arguments->value("output");
+  if (page) check_page(*page, files);
+
+  std::vector<Profile> profiles;
+  profiles.reserve(files.size());
+  for (const std::string& file : files) profiles.push_back(load_profile(file, *arguments));
+  check_comparable(profiles, files, result.comparison);
+  match_functions(profiles);
+  result.comparison.before = std::span(profiles).first(result.before_files.size());
+  result.comparison.after = std::span(profiles).last(result.after_files.size());
+  result.difference = compare(result.comparison);
+  result.notes = notes_on(profiles, files, result.comparison);
+
+  if (page) write_page(result, *page);
+  (arguments->has("json") ? print_diff_json : print_diff)(result, options, std::cout);
+  return result.fails() ? kRegressionStatus : 0;
+}
+
+}  // namespace callsift

@@ -1,0 +1,117 @@
+// `callsift merge`: joins the recordings of a job's ranks, or of repeated runs, into one.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+#include <set>
+
+#include "formats/printable.hpp"
+#include "formats/recording_writer.hpp"
+#include "profiler/analysis/merging.hpp"
+#include "profiler/cli/commands.hpp"
+#include "profiler/cli/narrowing.hpp"
+#include "profiler/cli/profile_input.hpp"
+#include "profiler/cli/progress.hpp"
+#include "profiler/cli/terminal.hpp"
+#include "profiler/cli/wording.hpp"
+#include "profiler/recorder/staged_file.hpp"
+
+namespace callsift {
+namespace {
+namespace fs = std::filesystem;
+
+constexpr std::string_view kExtension = ".callsift";
+
+Syntax merge_syntax() {
+  std::vector<Flag> flags = narrowing_flags();
+  flags.insert(flags.begin(),
+               {"output,o", "STEM", "write STEM.callsift; the default is merged.callsift"});
+  return {.command = "merge",
+          .operands = "FILE...",
+          .purpose = "Joins recordings, of a job's ranks or of repeated runs, into one.",
+          .example = "callsift merge run.0.callsift run.1.callsift -o job",
+          .flags = flags};
+}
+
+fs::path chosen_output(const Arguments& arguments) {
+  std::string name = arguments.value("output").value_or("merged");
+  if (base_name(name).empty()) throw_usage_error("merge", "-o needs the name of a file");
+  return name.ends_with(kExtension) ? name : name.append(kExtension);
+}
+
+void check_distinct(const std::vector<std::string>& inputs, const fs::path& output) {
+  std::set<fs::path> seen;
+  for (const std::string& input : inputs) {
+    std::error_code missing;  // which reading the file will report
+    if (fs::equivalent(input, output, missing)) {
+      throw std::runtime_error(fmt::format(
+          "'{}' is both an input and the output. Leave it out, or choose another name with -o.",
+          input));
+    }
+    if (const fs::path real = fs::canonical(input, missing);
+        !missing && !seen.insert(real).second) {
+      throw std::runtime_error(
+          fmt::format("'{}' is named twice, and would count twice. Name it once.", input));
+    }
+  }
+}
+
+/// Each file's own name without its extension, or its whole path if two files share that name.
+std::vector<std::string> rank_names(const std::vector<std::string>& inputs) {
+  std::set<std::string_view> base_names;
+  for (const std::string& input : inputs) base_names.insert(base_name(input));
+  std::vector<std::string> names;
+  for (const std::string& input : inputs) {
+    std::string_view name = base_names.size() == inputs.size() ? base_name(input) : input;
+    if (name.ends_with(kExtension) && name != kExtension) name.remove_suffix(kExtension.size());
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+std::vector<Profile> load_ranks(const Arguments& arguments) {
+  const std::vector<std::string>& inputs = arguments.operands;
+  std::vector<Profile> profiles;
+  for (const std::string& rank : rank_names(inputs)) {
+    const std::string& input = inputs[profiles.size()];
+    Profile& profile = profiles.emplace_back(load_profile(input, arguments, SampleDetail::each));
+    if (profile.import) {
+      throw std::runtime_error(fmt::format(
+          "'{}' is another tool's file. Only callsift recordings can be merged.", input));
+    }
+    if (profile.run.switches != profiles.front().run.switches) {
+      throw std::runtime_error(fmt::format(
+          "only one of '{}' and '{}' was recorded with --switches. Record all in the same way.",
+          inputs.front(), input));
+    }
+    for (Process& process : profile.processes) {
+      process.rank = process.rank.empty() ? rank : rank + '/' + process.rank;
+    }
+  }
+  return profiles;
+}
+
+}  // namespace
+
+int run_merge(const std::vector<std::string>& words) {
+  const std::optional<Arguments> arguments = parse_arguments(merge_syntax(), words);
+  if (!arguments) return 0;
+  const std::vector<std::string>& inputs = arguments->operands;
+  if (inputs.empty()) throw_usage_error("merge", "name the recordings to join");
+  const fs::path output = chosen_output(*arguments);
+  check_distinct(inputs, output);
+
+  StagedFile file(output);
+  std::vector<Profile> profiles = load_ranks(*arguments);
+  {
+    const Progress progress("Writing " + output.string());
+    write_recording(merge_profiles(std::move(profiles)), file.descriptor());
+  }
+  file.publish(output);
+  print_paragraph(fmt::format("Merged {} into {}.", counted(inputs.size(), "recording"),
+                              printable(output.string())),
+                  std::cerr);
+  return 0;
+}
+
+}  // namespace callsift
