@@ -88,7 +88,7 @@ void require_sharing(const Profile& profile, const Arguments& arguments) {
         "record --sharing`.");
   }
   for (const char* flag :
-       {"focus", "hide", "collapse", "collapse-recursion", "no-inline", "sort"}) {
+       {"region", "focus", "hide", "collapse", "collapse-recursion", "no-inline", "sort"}) {
     if (!arguments.has(flag)) continue;
     throw_usage_error("report", fmt::format("--{} does not apply to --sharing, which lists cache "
                                             "lines. --process, --thread, --from and --to do",

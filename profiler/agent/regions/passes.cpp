@@ -42,11 +42,14 @@ bool is_recording() { return (*process.shared)->mode.load(kRelaxed) == protocol:
 [[gnu::always_inline]] inline KnownRegion* region_named(RegionThread& thread,
                                                         std::string_view name) {
   const std::uint64_t hash = hash_of(name);
-  KnownRegion* region = thread.names.find(hash);
+  KnownRegion*& guess = thread.names.guess_for(name.data());
+  KnownRegion* region = guess;
+  if (region == nullptr || region->hash != hash) [[unlikely]]
+    guess = region = thread.names.find(hash);
   return region != nullptr && region->tally != nullptr ? region : meet_region(thread, name, hash);
 }
 
-RegionPath path_into(RegionPath outer, std::uint64_t name_hash) {
+[[gnu::noinline]] RegionPath find_path(RegionPath outer, std::uint64_t name_hash) {
   constexpr unsigned kMostProbes = 64;
   protocol::RegionHeader& shared = (*process.shared)->regions;
   const std::uint64_t key = protocol::path_key(outer, name_hash);
@@ -59,6 +62,14 @@ RegionPath path_into(RegionPath outer, std::uint64_t name_hash) {
   }
   shared.ran_out_of_paths.store(1, kRelaxed);
   return outer;
+}
+
+RegionPath path_into(RegionPath outer, KnownRegion& region) {
+  if (region.path == 0 || region.outer_path != outer) [[unlikely]] {
+    region.outer_path = outer;
+    region.path = find_path(outer, region.hash);
+  }
+  return region.path;
 }
 
 [[gnu::cold]] void prepare_for_pass(RegionThread& thread) {
@@ -136,8 +147,10 @@ std::uint64_t* begin_pass(const char* name, std::size_t size) {
   pass.tally = tally;
   pass.outer_path = thread.slot->region_path.load(kRelaxed);
   // Recursion makes no new path, which keeps their number down.
-  if (region->open++ == 0) {
-    thread.slot->region_path.store(path_into(pass.outer_path, region->hash), kRelaxed);
+  const bool is_outermost = region->open++ == 0;
+  keep_order();
+  if (is_outermost) {
+    thread.slot->region_path.store(path_into(pass.outer_path, *region), kRelaxed);
   }
   if (thread.disturbances.needs_preparing()) prepare_for_pass(thread);
   pass.epoch = thread.disturbances.epoch();
@@ -155,7 +168,10 @@ void end_pass(const char* name, std::size_t size, std::uint64_t counter) {
       !unwind_to(thread, {name, size})) {
     return;
   }
-  const OpenPass pass = thread.passes[thread.depth - 1];
+  // Field by field: a wider load would stall on the program's store of the start.
+  const volatile OpenPass& open = thread.passes[thread.depth - 1];
+  const OpenPass pass{open.start,  open.excluded, open.epoch,
+                      open.region, open.tally,    open.outer_path};
   keep_order();
   --thread.depth;
   --pass.region->open;

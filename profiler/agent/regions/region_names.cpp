@@ -55,7 +55,9 @@ void RegionNames::close_all() {
 }
 
 void RegionNames::forget_tallies() {
-  for (KnownRegion& region : std::span(regions_).first(used_)) region.tally = nullptr;
+  for (KnownRegion& region : std::span(regions_).first(used_)) {
+    region = {.hash = region.hash, .open = region.open};
+  }
   tallies_left_ = 0;
   has_no_more_tallies_ = false;
 }

@@ -36,6 +36,9 @@ struct KnownRegion {
   std::uint64_t hash;
   protocol::RegionTally* tally;  // null if there was no room, and in a fork child until next used
   std::uint32_t open;            // passes that have begun and not ended
+  // The path by which it was last entered, if `path` is not 0.
+  protocol::RegionPath outer_path;
+  protocol::RegionPath path;
 };
 
 /// Begins as zeroed memory.
@@ -44,6 +47,13 @@ class RegionNames {
   KnownRegion* find(std::uint64_t hash) {
     const std::uint16_t number = place_of(hash);
     return number != 0 ? &regions_[number - 1] : nullptr;
+  }
+
+  /// Where to remember the region of the name at this address. The fence that follows a mark waits
+  /// for the look-up, and a guess lets that go ahead while the hash is still being worked out.
+  KnownRegion*& guess_for(const char* name) {
+    const auto address = reinterpret_cast<std::uintptr_t>(name);
+    return guesses_[(address ^ address >> 6) % guesses_.size()];
   }
 
   /// Finds or adds a region, and gives it a tally if it can. Null if there are too many names.
@@ -71,6 +81,7 @@ class RegionNames {
   std::uint32_t tallies_left_;
   bool has_no_more_tallies_;
   protocol::RegionTally* next_tally_;
+  std::array<KnownRegion*, 64> guesses_;
   std::array<std::uint16_t, std::size_t{2} * protocol::kMaxRegionNames> numbers_;  // index plus 1
   std::array<KnownRegion, protocol::kMaxRegionNames + 1> regions_;                 // one is private
 };

@@ -9,7 +9,7 @@
 
 namespace callsift::agent {
 
-struct OpenPass {
+struct alignas(64) OpenPass {
   std::uint64_t start;     // the program stores it
   std::uint64_t excluded;  // the thread's, as the pass began
   std::uint64_t epoch;
