@@ -93,6 +93,7 @@ std::vector<HistogramRow> PassDistribution::histogram(unsigned rows) const {
                                                 &HistogramRow::from_ns);
     std::prev(after)->count += span.count;
   }
+  while (found.size() > 1 && found.back().count == 0) found.pop_back();
   return found;
 }
 

@@ -28,7 +28,8 @@ def figures(bench, with_billion):
     yield "ns in an empty region", median["empty"], 10
     ratio = median["ten"] / median["one"]
     yield f"% error in 1:10 (1:{ratio:.3f})", abs(ratio - 10) * 10, 5
-    yield "ns left behind by each nested pass", median["shell"] / 20, 10
+    error = median["outer"] / 20 - median["inner"]
+    yield f"ns of error in an outer region for each nested pass ({error:+.1f})", abs(error), 10
 
     if with_billion:
         recorded = bench.record(bench.program("regions/lives.c"), "many", 10**9, timeout=3600)

@@ -74,6 +74,11 @@ def test_passes_that_were_switched_out_or_migrated_are_set_apart_and_counted(ben
     assert "No pass was undisturbed (1 switched out)" in recording.output_of("report", "--regions")
 
 
+def test_a_pass_is_not_blamed_for_a_sleep_that_came_before_it(bench):
+    frame = regions_of(recorded(bench, "lengths.c", "frames"))["frame"]
+    assert frame["count"] == 100 and frame["undisturbed"] > 50
+
+
 def test_a_signal_sets_a_short_pass_apart_without_being_called_a_switch(bench):
     apart = regions_of(recorded(bench, "lengths.c", "disturbed"))["signalled"]["set_apart"]
     assert 30 <= apart["count"] < 100 and apart["interrupted"] > apart["switched"]
@@ -162,7 +167,8 @@ def test_region_selects_the_samples_inside_it_at_any_depth(bench):
     for region, inside in {"outer": {"in_outer", "in_inner"}, "inner": {"in_inner"}}.items():
         selected = totals(recording, "--region", region)
         for function in ("outside", "in_outer", "in_inner"):
-            assert selected.get(function, 0) == (whole[function] if function in inside else 0)
+            assert selected.get(function, 0) == pytest.approx(  # each stack is rounded
+                whole[function] if function in inside else 0, abs=20)
     waits = totals(recording, "--region", "outer", "--metric", "blocked")
     assert waits["nap_inside"] > 150_000 and waits.get("nap_outside", 0) == 0
     assert set(regions_of(recording, "--region", "inner")) == {"inner"}
@@ -173,7 +179,8 @@ def test_region_selects_the_samples_inside_it_at_any_depth(bench):
     (["--regions", "--thread", "phases"], "but not --thread"),
     (["--regions", "--locks"], "different views")])
 def test_bad_flags_are_refused(bench, flags, message):
-    done = bench.run("report", recorded(bench, "phases.c", "nested", switches=True).recording, *flags)
+    recording = recorded(bench, "phases.c", "nested", switches=True)
+    done = bench.run("report", recording.recording, *flags)
     assert done.returncode == 2 and message in done.stderr and not done.stdout
 
 

@@ -17,8 +17,8 @@ LANGUAGES = {"c": ("-xc", "-std=c11", "-Wstrict-prototypes"),
 
 def compiled(bench, compiler, language, *flags):
     output = bench.new_folder() / "marked"
-    done = run([compiler, *STRICT, *LANGUAGES[language], ROOT / "tests/programs/regions/every_mark.c",
-                "-xnone", *flags, "-o", output])
+    source = ROOT / "tests/programs/regions/every_mark.c"
+    done = run([compiler, *STRICT, *LANGUAGES[language], source, "-xnone", *flags, "-o", output])
     assert (done.returncode, done.stderr) == (0, "")
     return output
 

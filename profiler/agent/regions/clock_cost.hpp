@@ -14,14 +14,24 @@ namespace callsift::agent {
 /// No program's name holds a zero byte.
 inline constexpr std::string_view kEmptyRegion{"\0empty", 6};
 
-/// In cycles. Begins as zeroed memory.
+/// The median of the latest few measurements of one cost.
+struct CostEstimate {
+  static constexpr std::size_t kKept = 9;
+
+  /// Adds a measurement, given as how far `cycles` fell short of it.
+  void correct_by(std::int64_t error);
+
+  std::int64_t cycles;
+  std::size_t measured;
+  std::array<std::int64_t, kKept> latest;
+};
+
+/// Begins as zeroed memory.
 struct ClockCost {
-  std::uint32_t inside;  // between a pass's two readings
-  std::uint32_t whole;   // what a pass adds to those round it
   std::int32_t passes_until_due;
-  std::uint32_t rounds;
-  std::array<std::uint32_t, 9> recent_inside;
-  std::array<std::uint32_t, 9> recent_whole;
+  CostEstimate inside;     // between a pass's two readings
+  CostEstimate whole;      // what a pass adds to those round it
+  CostEstimate exclusion;  // what an ExcludedWork costs beyond the time between its readings
 };
 
 struct RegionThread;

@@ -36,18 +36,18 @@ void Disturbances::start() {
   area_ = own_area();
   armed_ = reinterpret_cast<std::uint64_t>(&empty_section);
   marker_ = area_ != nullptr ? reinterpret_cast<volatile std::uint64_t*>(&area_->rseq_cs) : &armed_;
-  wary_for_ = kWaryPasses;
-  ask();
+  Wariness unused = 0;
+  ask(unused);
 }
 
-void Disturbances::prepare(std::uint64_t now) {
-  if (wary_for_ > 0) --wary_for_;
-  if (*marker_ != armed_ || !is_current(now)) return ask();
+void Disturbances::prepare(std::uint64_t now, Wariness& wariness) {
+  if (wariness > 0) --wariness;
+  if (*marker_ != armed_ || !is_current(now)) return ask(wariness);
   present_at_ = now;
 }
 
 // The marker says only that something happened. The kernel's counts say what.
-void Disturbances::ask() {
+void Disturbances::ask(Wariness& wariness) {
   const bool was_cleared = *marker_ == 0;  // any other value is from the program's own use of rseq
   *marker_ = armed_;
   rusage usage{};
@@ -62,6 +62,7 @@ void Disturbances::ask() {
   const std::uint64_t handler_ns =
       this_thread.state->slot->handler_ns.load(std::memory_order_relaxed);
   if (was_cleared || switches != switches_ || cpu != cpu_ || handler_ns != handler_ns_) ++epoch_;
+  if (switches != switches_ && !was_cleared) wariness = kAfterUnmarkedSwitch;
   if (std::exchange(switches_, switches) != switches) switched_in_ = epoch_;
   if (std::exchange(cpu_, cpu) != cpu) migrated_in_ = epoch_;
   handler_ns_ = handler_ns;

@@ -72,14 +72,14 @@ RegionPath path_into(RegionPath outer, KnownRegion& region) {
   return region.path;
 }
 
-[[gnu::cold]] void prepare_for_pass(RegionThread& thread) {
+[[gnu::cold]] void prepare_for_pass(RegionThread& thread, KnownRegion& region) {
   const ExcludedWork excluded(thread);
-  thread.disturbances.prepare(excluded.start());
+  thread.disturbances.prepare(excluded.start(), region.wariness);
 }
 
-[[gnu::cold]] void ask_about_pass(RegionThread& thread) {
+[[gnu::cold]] void ask_about_pass(RegionThread& thread, KnownRegion& region) {
   const ExcludedWork excluded(thread);
-  thread.disturbances.ask();
+  thread.disturbances.ask(region.wariness);
 }
 
 // Takes the row's page faults now, where they are kept out of the outer passes.
@@ -136,7 +136,7 @@ std::uint64_t* begin_pass(const char* name, std::size_t size) {
   RegionTally* const tally = is_recording() ? region->tally : nullptr;
   if (tally != nullptr) {
     if (--thread.cost.passes_until_due < 0) measure_clock_cost(thread);
-    tally->clock_cost.store(thread.cost.inside, kRelaxed);
+    tally->clock_cost.store(thread.cost.inside.cycles, kRelaxed);
     add(tally->begun, 1);
   }
   if (thread.depth >= thread.passes.size()) drop_stale_passes(thread);
@@ -152,7 +152,7 @@ std::uint64_t* begin_pass(const char* name, std::size_t size) {
   if (is_outermost) {
     thread.slot->region_path.store(path_into(pass.outer_path, *region), kRelaxed);
   }
-  if (thread.disturbances.needs_preparing()) prepare_for_pass(thread);
+  if (thread.disturbances.needs_preparing(region->wariness)) prepare_for_pass(thread, *region);
   pass.epoch = thread.disturbances.epoch();
   pass.excluded = thread.excluded;
   return &pass.start;
@@ -180,12 +180,14 @@ void end_pass(const char* name, std::size_t size, std::uint64_t counter) {
 
   const auto cycles =
       std::clamp(static_cast<std::int64_t>(counter - pass.start - (excluded - pass.excluded) -
-                                           thread.cost.inside),
+                                           thread.cost.inside.cycles),
                  PassLengths::kShortest, PassLengths::kLongest);
-  thread.excluded += thread.cost.whole;
+  thread.excluded += thread.cost.whole.cycles;
   const std::int64_t shortest = pass.tally->undisturbed.least.load(kRelaxed);
-  if (thread.disturbances.needs_asking(pass.start, counter, cycles, shortest))
-    ask_about_pass(thread);
+  if (thread.disturbances.needs_asking(pass.start, counter, cycles, shortest,
+                                       pass.region->wariness)) {
+    ask_about_pass(thread, *pass.region);
+  }
   const Disturbance cause = thread.disturbances.since(pass.epoch);
   if (cause == Disturbance::none) [[likely]] {
     count(thread, pass.tally->undisturbed, cycles);

@@ -51,7 +51,10 @@ void RegionNames::add_private(std::uint64_t hash, RegionTally& tally) {
 }
 
 void RegionNames::close_all() {
-  for (KnownRegion& region : std::span(regions_).first(used_)) region.open = 0;
+  for (KnownRegion& region : std::span(regions_).first(used_)) {
+    region.open = 0;
+    region.wariness = kAfterLongPass;
+  }
 }
 
 void RegionNames::forget_tallies() {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "profiler/agent/regions/disturbances.hpp"
 #include "profiler/protocol/regions.hpp"
 
 namespace callsift::agent {
@@ -36,6 +37,7 @@ struct KnownRegion {
   std::uint64_t hash;
   protocol::RegionTally* tally;  // null if there was no room, and in a fork child until next used
   std::uint32_t open;            // passes that have begun and not ended
+  Wariness wariness = kAfterLongPass;
   // The path by which it was last entered, if `path` is not 0.
   protocol::RegionPath outer_path;
   protocol::RegionPath path;

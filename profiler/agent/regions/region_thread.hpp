@@ -60,7 +60,8 @@ class ExcludedWork {
   ExcludedWork(const ExcludedWork&) = delete;
   ExcludedWork& operator=(const ExcludedWork&) = delete;
   ~ExcludedWork() {
-    thread_.excluded = before_ + (callsift_read_counter_() - start_) + thread_.cost.inside;
+    thread_.excluded =
+        before_ + (callsift_read_counter_() - start_) + thread_.cost.exclusion.cycles;
   }
 
   std::uint64_t start() const { return start_; }

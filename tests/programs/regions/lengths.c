@@ -80,10 +80,24 @@ static void disturbed(void) {
   printf("%d\n", moves);
 }
 
+// Each sleep comes just before a pass, and none inside one.
+static void frames(void) {
+  for (int frame = 0; frame < 100; ++frame) {
+    for (int item = 0; item < 300; ++item) {
+      CALLSIFT_SCOPE("item");
+      compute(50);
+    }
+    usleep(200);
+    CALLSIFT_SCOPE("frame");
+    compute(30000);
+  }
+}
+
 int main(int count, char** words) {
   if (count != 2) return 2;
   if (strcmp(words[1], "chains") == 0) chains();
   if (strcmp(words[1], "clocked") == 0) clocked();
   if (strcmp(words[1], "disturbed") == 0) disturbed();
+  if (strcmp(words[1], "frames") == 0) frames();
   return 0;
 }
