@@ -1,11 +1,12 @@
 """Regions of callsift.h: their lengths and counts, the samples inside them, and pausing."""
 import math
+import shutil
 import signal
 from functools import cache
 
 import pytest
 
-from recording import TICK_US, run
+from recording import TICK_US, Recorded, run
 
 WITHOUT_RSEQ = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
 
@@ -172,6 +173,18 @@ def test_region_selects_the_samples_inside_it_at_any_depth(bench):
     waits = totals(recording, "--region", "outer", "--metric", "blocked")
     assert waits["nap_inside"] > 150_000 and waits.get("nap_outside", 0) == 0
     assert set(regions_of(recording, "--region", "inner")) == {"inner"}
+
+
+def test_merge_adds_up_the_passes_and_keeps_each_samples_region(bench):
+    first = recorded(bench, "phases.c", "paused", switches=True)
+    second = recorded(bench, "phases.c", "nested", switches=True)
+    merged = Recorded(bench, bench.new_folder() / "all")
+    copy = shutil.copy(second.recording, merged.recording.with_stem("copy"))
+    done = bench.run("merge", first.recording, second.recording, copy, "-o", merged.recording)
+    assert done.returncode == 0, done.stderr
+    assert field(merged, "count") == {"while paused": 3, "outer": 2, "inner": 2}
+    assert merged.json("--region", "inner")["total"] == pytest.approx(
+        2 * second.json("--region", "inner")["total"], abs=20)
 
 
 @pytest.mark.parametrize("flags, message", [
