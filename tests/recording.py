@@ -27,7 +27,7 @@ class Bench:
         self.compiled = {}
 
     def program(self, source, *flags, compiler=None, name=None):
-        """Builds tests/programs/SOURCE, optimised and without frame pointers unless `flags` differ."""
+        """Builds tests/programs/SOURCE, by default optimised and without frame pointers."""
         key = (source, flags, compiler, name)
         if key not in self.compiled:
             path = PROGRAMS / source
@@ -50,7 +50,7 @@ class Bench:
 
     def record(self, *command, flags=(), frequency=None, stacks=True, switches=False,
                preloaded=False, status=0, env=None, **options):
-        """Returns the Recorded run, having checked that it ended with `status` unless that is None."""
+        """Returns the Recorded run, having checked its `status` unless that is None."""
         stem = self.new_folder() / "run"
         env = dict(env or {})
         if preloaded:

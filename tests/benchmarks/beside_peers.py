@@ -1,4 +1,4 @@
-"""Measures callsift beside perf, gperftools and an empty handler: beside_peers.py BUILD [NAME...]"""
+"""Measures callsift beside perf and gperftools: beside_peers.py BUILD [NAME...]"""
 import json
 import os
 import statistics
@@ -72,7 +72,8 @@ def run_time(bench, build, use):
 def switches(bench, build, use):
     qt = run(["pkg-config", "--cflags", "--libs", "Qt5Core"]).stdout.split()
     handover = bench.program("handover.c")
-    for name, program in [("pinned", [handover, 30_000, "pinned"]), ("unpinned", [handover, 10_000]),
+    for name, program in [("pinned", [handover, 30_000, "pinned"]),
+                          ("unpinned", [handover, 10_000]),
                           ("Qt example", [bench.program(ROOT / "examples/qt_contention.cpp",
                                                         "-fPIC", *qt)])]:
         def seconds(*before):

@@ -1,4 +1,4 @@
-"""Sampled stacks equal glibc's `backtrace`, and reach the root in programs that we did not write."""
+"""Sampled stacks equal glibc's `backtrace`, and reach the root in real programs."""
 from pathlib import Path
 
 import pytest
@@ -16,8 +16,8 @@ while time.process_time() < 1:
 
 @pytest.mark.parametrize("compiler, level", [("g++", "-O2"), ("g++", "-O0"), ("clang++", "-O2")])
 def test_sampled_stacks_equal_backtraces(bench, build, compiler, level):
-    recorded = bench.record(bench.program("own_backtraces.cpp", level, "-std=c++20", compiler=compiler),
-                            frequency=4000)
+    program = bench.program("own_backtraces.cpp", level, "-std=c++20", compiler=compiler)
+    recorded = bench.record(program, frequency=4000)
     theirs = {line.strip() for line in recorded.done.stdout.splitlines()}
     listing = run(build / "tests/unit/recorder/list_stacks", recorded.recording)
     ours = {line.split("\t")[1].strip() for line in listing.splitlines()

@@ -100,7 +100,8 @@ def test_max_size_holds_and_is_said(bench):
 def test_only_picks_processes_by_name(bench):
     script = f'echo a 0.1 | {bench.program("phases.c")}; {bench.program("splits.c")} inlined 0.1'
     recorded = bench.record("sh", "-c", script, flags=["--only", "^spl", "--no-export"])
-    assert {thread["process"] for thread in recorded.json("--by", "thread")["threads"]} == {"splits"}
+    threads = recorded.json("--by", "thread")["threads"]
+    assert {thread["process"] for thread in threads} == {"splits"}
     assert recorded.under("host") > 0 == recorded.under("phase_a")
     assert not recorded.callgrind.exists()
     assert "--only" in bench.record("true", flags=["--only", "nothing"]).done.stderr
@@ -119,7 +120,8 @@ def test_children_left_running_are_unharmed_and_mentioned(bench):
 
 def test_wait_children_follows_them_to_their_end(bench):
     script = f'(sleep 0.2; echo a 0.2 | {bench.program("phases.c")}) & exit 3'
-    assert bench.record("sh", "-c", script, flags=["--wait-children"], status=3).under("phase_a") > 0
+    recorded = bench.record("sh", "-c", script, flags=["--wait-children"], status=3)
+    assert recorded.under("phase_a") > 0
 
 
 def test_killing_the_program_loses_nothing(bench):

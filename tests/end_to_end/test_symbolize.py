@@ -13,7 +13,8 @@ def stripped(bench):
     program, debug = folder / "app", folder / "elsewhere" / "app.debug"
     debug.parent.mkdir()
     run("objcopy", "--only-keep-debug", bench.program("splits.c"), debug)
-    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", bench.program("splits.c"), program)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", bench.program("splits.c"),
+        program)
     return bench.record(program, "two_callers", 0.2), debug.parent
 
 
