@@ -86,6 +86,29 @@ class Timeline {
   std::vector<Slice> slices_;
 };
 
+/// Takes `whole` with all its time on a CPU and waiting for one, and fills in the rest of the
+/// threads' time. Returns how much of `blocked_s`, the time blocked on locks, it counted as such.
+double split_time_off_cpu(TimeSplit& whole, double blocked_s, unsigned threads, double wall_s) {
+  // A program may have more threads than it was told to use, such as a main thread that waits.
+  // Their waits cost nothing while N others are at work.
+  const double running_s = whole.cpu + whole.locks;
+  const double off_cpu_s = std::max(0.0, threads * wall_s - running_s);
+  whole.cpu_wait = std::min(whole.cpu_wait, off_cpu_s);
+  const double idle_s = off_cpu_s - whole.cpu_wait;
+  if (idle_s == 0) return 0;
+  // While a thread waits for a CPU, so do those that wait for it. Otherwise a busy machine would
+  // make every program look unbalanced.
+  const double held_up_s =
+      whole.cpu_wait == 0
+          ? 0
+          : whole.cpu_wait * std::min(idle_s / (running_s + whole.cpu_wait), threads - 1.0);
+  const double costly_s = std::min(blocked_s, idle_s) * (1 - held_up_s / idle_s);
+  whole.cpu_wait += held_up_s;
+  whole.locks += costly_s;
+  whole.serial = idle_s - held_up_s - costly_s;
+  return costly_s;
+}
+
 }  // namespace
 
 void TimeSplit::add(const TimeSplit& other, double factor) {
@@ -128,14 +151,7 @@ ThreadBudget thread_budget(const Profile& profile, unsigned threads) {
     }
   }
 
-  // A program may have more threads than it was told to use, such as a main thread that waits.
-  // Their waits cost nothing while N others are at work.
-  double left_s = std::max(0.0, threads * budget.wall_s - whole.total() + whole.cpu_wait);
-  whole.cpu_wait = std::min(whole.cpu_wait, left_s);
-  left_s -= whole.cpu_wait;
-  const double costly_s = std::min(blocked_on_locks_s, left_s);
-  whole.locks += costly_s;
-  whole.serial = left_s - costly_s;
+  const double costly_s = split_time_off_cpu(whole, blocked_on_locks_s, threads, budget.wall_s);
   for (const auto& [function, time_s] : blocked_on_locks) {
     if (costly_s > 0) functions[function].locks += time_s * costly_s / blocked_on_locks_s;
   }

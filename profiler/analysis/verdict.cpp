@@ -13,6 +13,8 @@ constexpr double kCompetingShare = 0.15;  // enough to matter where no CPU is le
 constexpr double kFullShare = 0.1;
 constexpr double kNoticeableShare = 0.05;
 constexpr double kLostShare = 0.01;
+constexpr double kUnsampledShare = 0.25;
+constexpr double kStartUpNs = 50e6;     // no timer covers the loading of a program
 constexpr double kFewSamples = 100;     // a share is then uncertain by up to 10 points
 constexpr double kEnoughSamples = 400;  // and then by 5
 
@@ -44,6 +46,7 @@ struct SampleTotals {
   double samples = 0;
   double weight = 0;
   double lost_weight = 0;
+  double unsampled_weight = 0;
   double truncated = 0;
 };
 
@@ -52,7 +55,9 @@ SampleTotals cpu_totals(const Profile& profile) {
   for (const Sample& sample : profile.samples) {
     if (sample.state != State::running) continue;
     totals.weight += static_cast<double>(sample.weight);
-    if (profile.locations[profile.stacks[sample.stack].location].label == kLostLabel) {
+    const std::string& label = profile.locations[profile.stacks[sample.stack].location].label;
+    if (label == kUnsampledLabel) totals.unsampled_weight += static_cast<double>(sample.weight);
+    if (label == kLostLabel) {
       totals.lost_weight += static_cast<double>(sample.weight);
       continue;
     }
@@ -102,6 +107,11 @@ std::vector<std::string> judge_samples(const Profile& profile) {
     notes.push_back(fmt::format(
         "Samples for {:.0f}% of the CPU time were lost, as the recorder fell behind. Lower -F.",
         100 * totals.lost_weight / totals.weight));
+  }
+  if (totals.unsampled_weight > std::max(kUnsampledShare * totals.weight, kStartUpNs)) {
+    notes.push_back(fmt::format(
+        "{:.0f}% of the CPU time was never sampled. If threads run in short bursts, try -F 2000.",
+        100 * totals.unsampled_weight / totals.weight));
   }
   if (totals.truncated > kNoticeableShare * totals.samples && totals.truncated > 1) {
     notes.push_back(fmt::format(

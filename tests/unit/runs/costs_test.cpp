@@ -76,12 +76,9 @@ TEST(Scaling, EachKindOfLossFallsOnItsFunctionAndAllAddUp) {
   spend(two, 0, {"main", "pthread_join"}, 0, 1000, State::blocked);
   spend(two, 1, {"parse"}, 0, 400);
   spend(two, 1, {"solve"}, 400, 1000);
-  spend(two, 2, {"solve"}, 400, 700);
-  spend(two, 2, {"log", "pthread_mutex_lock"}, 700, 860, State::blocked);
+  spend(two, 2, {"solve"}, 400, 720);
+  spend(two, 2, {"log", "pthread_mutex_lock"}, 720, 860, State::blocked);
   spend(two, 2, {"log", "my_spin_lock"}, 860, 1000);
-  two.samples.back().weight = 40 * kMillisecond;
-  spend(two, 2, {"log", "my_spin_lock"}, 860, 960, State::runnable);
-  two.threads[2].runnable_ns = 100 * kMillisecond;
   move_to_libc(two);
 
   const Scaling scaling = scaling_of({1, 2}, {{thread_budget(one, 1)}, {thread_budget(two, 2)}});
@@ -89,13 +86,21 @@ TEST(Scaling, EachKindOfLossFallsOnItsFunctionAndAllAddUp) {
   EXPECT_EQ(point.efficiency.value, 0.5);
   EXPECT_NEAR(point.lost.total(), 0.5, 1e-9);
   EXPECT_NEAR(point.lost.serial, 0.2, 1e-9);
-  EXPECT_NEAR(point.lost.cpu, 0.15, 1e-9);
-  EXPECT_NEAR(point.lost.locks, 0.1, 1e-9);
-  EXPECT_NEAR(point.lost.cpu_wait, 0.05, 1e-9);
+  EXPECT_NEAR(point.lost.cpu, 0.16, 1e-9);
+  EXPECT_NEAR(point.lost.locks, 0.14, 1e-9);
   std::vector<std::string> ranking;
   for (const FunctionLoss& loss : scaling.functions) ranking.push_back(loss.function.first);
-  EXPECT_THAT(ranking, testing::ElementsAre("solve", "parse", "log"));
+  EXPECT_THAT(ranking, testing::ElementsAre("parse", "solve", "log"));
   EXPECT_EQ(scaling.cause->word, "serial");
+}
+
+TEST(Scaling, WaitingForAThreadThatHasNoCpuIsWaitingForACpu) {
+  Profile profile = three_threads();
+  spend(profile, 1, {"parse"}, 0, 250);
+  profile.threads[1].runnable_ns = 750 * kMillisecond;
+  const TimeSplit split = thread_budget(profile, 2).whole;
+  EXPECT_EQ(split.serial, 0.25);  // as on an idle machine
+  EXPECT_EQ(split.cpu_wait, 1.5);
 }
 
 TEST(Scaling, AWaitCostsNothingWhileAllTheThreadsAskedForWork) {

@@ -77,5 +77,12 @@ TEST(Verdict, GivesTheSharesOfLostSamplesAndTruncatedStacks) {
                                                   HasSubstr("25% of the stacks are truncated")));
 }
 
+TEST(Verdict, GivesTheShareThatNoTimerCovered) {
+  Profile profile = sampled(100);
+  add_sample(profile, {"[unsampled]"}, 600 * kMillisecond).count = 0;
+  profile.locations.back().label = kUnsampledLabel;
+  EXPECT_THAT(judge_samples(profile), ElementsAre(HasSubstr("60% of the CPU time was never")));
+}
+
 }  // namespace
 }  // namespace callsift
