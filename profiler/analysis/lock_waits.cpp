@@ -69,11 +69,16 @@ std::vector<LockWaits> lock_waits(const Profile& profile, std::size_t depth) {
   std::vector<LockWaits> locks;
   for (const auto& [object, tallies] : tally(profile)) {
     if (tallies.waiters.empty()) continue;
-    std::vector<StackId> stacks;
     Tally sum;
+    std::uint64_t longest_ns = 0;
     for (const auto& [stack, waiter] : tallies.waiters) {
-      stacks.push_back(stack);
       sum = {sum.ns + waiter.ns, sum.waits + waiter.waits};
+      longest_ns = std::max(longest_ns, waiter.ns);
+    }
+    // The main waiters decide the kind: a pool is idle even if its owner waited for it to start.
+    std::vector<StackId> stacks;
+    for (const auto& [stack, waiter] : tallies.waiters) {
+      if (waiter.ns >= longest_ns / 4) stacks.push_back(stack);
     }
     locks.push_back({object, lock_kind(profile, profile.wait_objects[object].kind, stacks),
                      to_microseconds(sum.ns), sum.waits, tallies.threads.size(),

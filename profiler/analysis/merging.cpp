@@ -41,7 +41,7 @@ class Merger {
   void add(Profile part, std::uint64_t offset_ns) {
     add_run(part.run, offset_ns);
     for (std::string& note : part.notes) {
-      if (std::ranges::count(merged_.notes, note) == 0) merged_.notes.push_back(std::move(note));
+      add_note(std::move(note));
     }
     const NewIds modules = add_modules(part);
     add_happenings(part, modules, add_stacks(part, modules), offset_ns);
@@ -60,6 +60,17 @@ class Merger {
     run.cost = {run.cost.handler_ns + part.cost.handler_ns,
                 run.cost.unwind_ns + part.cost.unwind_ns,
                 run.cost.recorder_ns + part.cost.recorder_ns};
+  }
+
+  /// A thousand ranks would say the same thing a thousand times, each with its own figures.
+  void add_note(std::string note) {
+    constexpr std::string_view kAlike = " Other recordings say so too, with other figures.";
+    std::string wording = note;
+    std::erase_if(wording, [](char c) { return c >= '0' && c <= '9'; });
+    const auto [known, is_new] = notes_.try_emplace(std::move(wording), merged_.notes.size());
+    if (is_new) return merged_.notes.push_back(std::move(note));
+    std::string& kept = merged_.notes[known->second];
+    if (kept != note && !kept.ends_with(kAlike)) kept += kAlike;
   }
 
   NewIds add_modules(Profile& part) {
@@ -145,6 +156,7 @@ class Merger {
   using LocationKey = std::tuple<LocationKind, ModuleId, std::uint64_t, std::vector<std::uint32_t>>;
 
   Profile merged_;
+  std::map<std::string, std::size_t> notes_;
   std::map<ModuleKey, ModuleId> modules_;
   std::map<std::string, FileId> files_;
   std::map<FunctionKey, FunctionId> functions_;

@@ -149,6 +149,9 @@ void write_page(const DiffResult& result, const std::string& path) {
                       .metric = comparison.metric,
                       .normalize = comparison.normalize,
                       .notes = {noise_text(result)}};
+  if (holds_only_calls(comparison.before.front())) {
+    page.notes.emplace_back("Callgrind files hold no stacks, so this page has self costs only.");
+  }
   for (const FunctionChange& row : result.difference.functions) {
     if (row.significant()) page.significant.push_back(row.name);
   }

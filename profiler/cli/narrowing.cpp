@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <set>
 
 #include "formats/printable.hpp"
@@ -92,7 +93,7 @@ std::uint64_t chosen_time(const Arguments& arguments, std::string_view flag, std
     throw std::runtime_error(
         fmt::format("--{} takes a time such as 1.5s or 200ms, not '{}'.", flag, *given));
   }
-  return static_cast<std::uint64_t>(ns + 0.5);
+  return static_cast<std::uint64_t>(std::round(ns));
 }
 
 Profile select_range(Profile profile, const Arguments& arguments) {

@@ -73,7 +73,7 @@ std::string replaced(std::string text, std::string_view old, std::string_view fr
 
 std::string short_name(std::string_view name) {
   if (name.size() <= kOrdinaryWidth) return std::string(name);
-  const std::string plain = replaced(
+  std::string plain = replaced(
       replaced(std::string(name), "std::__cxx11::", "std::"),
       "std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string");
   const std::vector<Group> groups = groups_of(plain);
@@ -82,7 +82,7 @@ std::string short_name(std::string_view name) {
   // Rust's `<Grid as Display>::fmt` begins with the very thing that it names.
   const auto may_go = [](const Group& group) { return group.open > 0; };
   for (const std::size_t depth : {3, 2, 1, 0}) {
-    const std::string text = emptied(plain, groups, [&](const Group& group) {
+    std::string text = emptied(plain, groups, [&](const Group& group) {
       return may_go(group) && group.depth >= depth && plain[group.open] == '<';
     });
     if (fits(text)) return text;

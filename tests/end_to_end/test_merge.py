@@ -38,6 +38,14 @@ def test_each_ranks_locks_stay_its_own(reader, tmp_path):
         "report", "out.callsift", "--locks")["locks"]] == [("m", 2000, "b"), ("m", 1000, "a")]
 
 
+def test_notes_that_differ_only_in_figures_are_said_once(reader, tmp_path):
+    for rank in range(3):
+        write_recording(tmp_path / str(rank), [], notes=[b"Stripped.", b"Lost %d." % (9 + rank)])
+    reader.run("merge", "0", "1", "2")
+    assert reader.json("report", "merged.callsift")["notes"] == [
+        "Stripped.", "Lost 9. Other recordings say so too, with other figures."]
+
+
 def test_spinning_is_set_apart_from_work(reader, tmp_path):
     for rank, solving in [(2, 100), (10, 400), (1, 100)]:
         write_recording(tmp_path / f"run.{rank}.callsift", [

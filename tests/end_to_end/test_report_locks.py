@@ -57,6 +57,14 @@ def test_a_futex_is_known_by_the_code_that_waits_on_it(reader, frames, kind, rol
     assert (lock["kind"], lock["role"], lock["symbol"]) == (kind, role, None)
 
 
+def test_a_pool_is_idle_even_if_its_owner_once_waited_for_it(reader):
+    dock = Lock(b"", FUTEX)
+    lock, = locks_of(reader, [
+        Sample(stack("start_thread@libc.so.6 0x1c@libgomp.so.1"), 400 * MS, BLOCKED, 1, lock=dock),
+        Sample(stack("main GOMP_parallel@libgomp.so.1"), 3 * MS, BLOCKED, lock=dock)])["locks"]
+    assert lock["kind"] == "openmp_pool"
+
+
 def stuck(thread, holds, wants, until=END):
     frames = stack(f"step{thread}" + LOCK)
     return [Sample(frames, 100 * MS, state, thread, until, Lock(symbol, MUTEX))

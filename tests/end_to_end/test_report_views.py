@@ -1,5 +1,9 @@
 """The views of `callsift report`, against sums that the tests work out from the samples."""
+import os
+import pty
 import random
+import select
+import subprocess
 from collections import Counter
 
 import pytest
@@ -148,3 +152,29 @@ def test_awkward_names_stay_text(reader, tmp_path, view, form):
     write_recording(tmp_path / "r", awkward_samples(), name=b"\x1b]0;\n\xff")
     lines = reader.text("report", "r", *view.split(), *form.split()).split("\n")
     assert all(line.isprintable() and not line.startswith("break") for line in lines)
+
+
+def test_a_slow_read_shows_progress_on_a_terminal_and_then_clears_it(reader):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([reader.program, "report", "/dev/stdin"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=theirs) as report:
+        assert select.select([ours], [], [], 120)[0]
+        output, _ = report.communicate(b"slow 1")
+    os.write(theirs, b"\0")
+    shown = b""
+    while not shown.endswith(b"\0"):
+        shown += os.read(ours, 4096)
+    os.close(theirs)
+    os.close(ours)
+    assert shown.startswith(b"\rReading /dev/stdin ... 1 s") and shown.endswith(b" \r\0")
+    assert b"slow" in output
+
+
+@pytest.mark.parametrize("command", ["annotate", "diff", "merge"])
+def test_the_example_in_a_commands_help_runs(reader, tmp_path, command):
+    example = reader.text(command, "--help").split("Example:")[1].split()
+    for name in example:
+        if name.endswith(".callsift"):
+            write_recording(tmp_path / name, [Sample(stack("main"), MS)])
+    assert example[:2] == ["callsift", command]
+    reader.run(*example[1:])
