@@ -11,6 +11,7 @@
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/diff_output.hpp"
 #include "profiler/cli/profile_input.hpp"
+#include "profiler/cli/progress.hpp"
 #include "profiler/cli/terminal.hpp"
 #include "profiler/recorder/staged_file.hpp"
 
@@ -180,6 +181,7 @@ int run_diff(const std::vector<std::string>& words) {
   std::vector<Profile> profiles;
   profiles.reserve(files.size());
   for (const std::string& file : files) profiles.push_back(load_profile(file, *arguments));
+  std::optional<Progress> progress(std::in_place, "Comparing");
   check_comparable(profiles, files, result.comparison);
   match_functions(profiles);
   result.comparison.before = std::span(profiles).first(result.before_files.size());
@@ -188,6 +190,7 @@ int run_diff(const std::vector<std::string>& words) {
   result.notes = notes_on(profiles, files, result.comparison);
 
   if (page) write_page(result, *page);
+  progress.reset();
   (arguments->has("json") ? print_diff_json : print_diff)(result, options, std::cout);
   return result.fails() ? kRegressionStatus : 0;
 }

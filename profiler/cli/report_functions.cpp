@@ -10,6 +10,7 @@
 #include "formats/printable.hpp"
 #include "profiler/analysis/neighbours.hpp"
 #include "profiler/cli/function_lookup.hpp"
+#include "profiler/cli/progress.hpp"
 #include "profiler/cli/report_cells.hpp"
 
 namespace callsift {
@@ -52,6 +53,7 @@ void print_neighbours(const Cells& cells, const std::vector<Neighbour>& neighbou
 }  // namespace
 
 FunctionCosts sorted_functions(const Profile& profile, const ReportOptions& options) {
+  const Progress progress("Adding up");
   FunctionCosts costs = function_costs(profile, options.metric);
   if (options.sort_by_total) {
     std::ranges::stable_sort(costs.functions, std::greater(),

@@ -8,6 +8,7 @@
 #include <ostream>
 
 #include "formats/printable.hpp"
+#include "profiler/cli/progress.hpp"
 #include "profiler/cli/report_cells.hpp"
 
 namespace callsift {
@@ -53,6 +54,7 @@ std::string_view word_of(Grouping grouping) {
 }
 
 GroupedCosts sorted_groups(const Profile& profile, const ReportOptions& options) {
+  const Progress progress("Adding up");
   GroupedCosts costs = grouped_costs(profile, options.metric, options.grouping);
   if (options.sort_by_total) {
     std::ranges::stable_sort(costs.groups, std::greater(),

@@ -6,6 +6,7 @@
 #include <functional>
 #include <ostream>
 
+#include "profiler/cli/progress.hpp"
 #include "profiler/cli/report_cells.hpp"
 #include "profiler/cli/wording.hpp"
 
@@ -74,6 +75,7 @@ TextTable spin_table(const Cells& cells, const Imbalance& imbalance) {
 }  // namespace
 
 Imbalance sorted_imbalance(const Profile& profile, const ReportOptions& options) {
+  const Progress progress("Adding up");
   Imbalance imbalance = imbalance_of(profile, options.metric);
   if (options.sort_by_total) {
     std::ranges::stable_sort(imbalance.functions, std::greater(),

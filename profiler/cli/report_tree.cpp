@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "formats/printable.hpp"
+#include "profiler/cli/progress.hpp"
 #include "profiler/cli/report_cells.hpp"
 
 namespace callsift {
@@ -32,6 +33,7 @@ std::vector<std::string> guides_of(const std::vector<TreeRow>& rows) {
 }  // namespace
 
 CallTree chosen_tree(const Profile& profile, const ReportOptions& options) {
+  const Progress progress("Adding up");
   const TreeLimits limits{options.least_share, options.limit};
   return (options.bottom_up ? bottom_up_tree : top_down_tree)(profile, options.metric, limits);
 }
