@@ -51,8 +51,7 @@ def neighbours(bench):
 def test_counters_on_one_line_are_reported(bench, layout, manner, kind, symbol, data):
     line = the_line(record(bench, layout, manner))
     assert (line["kind"], line["symbol"], data_of(line)) == (kind, symbol, data)
-    accesses = {use["access"] for use in line["uses"]}
-    assert accesses == {"atomic"} if manner == "atomic" else accesses - {"read"} == {"write"}
+    assert {use["access"] for use in line["uses"]} == {"atomic" if manner == "atomic" else "write"}
     assert {(Path(use["function"]["file"]).name, use["function"]["line"])
             for use in line["uses"]} == {("counters.cpp", source_line(manner))}
     assert ("alignas(64)" in line["fix"]) == (kind == "false")

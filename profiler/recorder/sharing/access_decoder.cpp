@@ -63,7 +63,8 @@ std::vector<Instruction> certain_instructions_before(std::string_view code, std:
   return agreed.value_or(std::vector<Instruction>());
 }
 
-void add_branch_targets(std::span<const Instruction> chain, std::set<std::uint64_t>& targets) {
+std::set<std::uint64_t> branch_targets(std::span<const Instruction> chain) {
+  std::set<std::uint64_t> targets;
   for (const Instruction& instruction : chain) {
     for (const ZydisDecodedOperand& operand : instruction.operands()) {
       if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative) {
@@ -71,6 +72,7 @@ void add_branch_targets(std::span<const Instruction> chain, std::set<std::uint64
       }
     }
   }
+  return targets;
 }
 
 // Padding counts as a break: what follows it is aligned because something jumps there.
@@ -156,6 +158,23 @@ std::optional<DecodedAccess> access_of(const Instruction& instruction, std::uint
   return DecodedAccess{Decoding::access, instruction.address, operand};
 }
 
+// Of `counter++` as a load, an addition and a store, nearly all samples fall on the load. It counts
+// as a write if the store must follow.
+DecodedAccess with_write_back(DecodedAccess access, std::span<const Instruction> chain) {
+  constexpr std::size_t kFurthestStore = 6;  // instructions
+  if (access.decoding != Decoding::access) return access;
+  MemoryOperand store = access.operand;
+  store.writes = true;
+  std::uint32_t written = 0;
+  for (const Instruction& later : chain.first(std::min(chain.size(), kFurthestStore + 1))) {
+    const std::optional<DecodedAccess> other = access_of(later, written);
+    if (other && other->operand == store) access.operand = store;
+    if (!leads_to_next(later) || later.is_any({ZYDIS_CATEGORY_COND_BR})) break;
+    written |= registers_written_by(later);
+  }
+  return access;
+}
+
 }  // namespace
 
 DecodedAccess decode_access(std::string_view code, std::size_t bytes_before,
@@ -163,21 +182,24 @@ DecodedAccess decode_access(std::string_view code, std::size_t bytes_before,
   const std::vector<Instruction> ahead =
       decode_from(code, address - bytes_before, bytes_before, code.size());
   if (ahead.empty()) return {Decoding::unclear};
-  const std::vector<Instruction> behind = certain_instructions_before(code, bytes_before, address);
-  std::set<std::uint64_t> targets;
-  add_branch_targets(behind, targets);
-  add_branch_targets(ahead, targets);
+  std::vector<Instruction> chain = certain_instructions_before(code, bytes_before, address);
+  const std::size_t sampled = chain.size();
+  chain.insert(chain.end(), ahead.begin(), ahead.end());
+  const std::set<std::uint64_t> targets = branch_targets(chain);
 
-  const std::optional<DecodedAccess> next = access_of(ahead.front(), 0);
+  const std::optional<DecodedAccess> next = access_of(chain[sampled], 0);
   std::uint32_t written = 0;
-  for (std::size_t back = 1; back <= std::min(behind.size(), next ? 1 : kFurthestBack); ++back) {
-    const Instruction& earlier = behind[behind.size() - back];
+  for (std::size_t back = 1; back <= std::min(sampled, next ? 1 : kFurthestBack); ++back) {
+    const Instruction& earlier = chain[sampled - back];
     // Where a jump arrives, the instruction above need not be the one that ran.
     if (targets.contains(earlier.end()) || !leads_to_next(earlier)) break;
     written |= registers_written_by(earlier);
-    if (const std::optional<DecodedAccess> access = access_of(earlier, written)) return *access;
+    if (const std::optional<DecodedAccess> access = access_of(earlier, written)) {
+      return with_write_back(*access, std::span(chain).subspan(sampled - back));
+    }
   }
-  return next.value_or(DecodedAccess{behind.empty() ? Decoding::unclear : Decoding::no_access});
+  if (next) return with_write_back(*next, ahead);
+  return {sampled == 0 ? Decoding::unclear : Decoding::no_access};
 }
 
 }  // namespace callsift

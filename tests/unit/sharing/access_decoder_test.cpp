@@ -26,14 +26,7 @@ constexpr GeneralRegisters kRegisters = {/*rax*/ 0x1000,
                                          /*rsp*/ 0x5000,
                                          /*rbp*/ 0x6000,
                                          /*rsi*/ 0x7000,
-                                         /*rdi*/ 0x8000,
-                                         0,
-                                         0,
-                                         0,
-                                         0,
-                                         0,
-                                         0,
-                                         0,
+                                         /*rdi*/ 0x8000, 0, 0, 0, 0, 0, 0, 0,
                                          /*r15*/ 0xf000};
 
 std::uint64_t address_of(const DecodedAccess& access) {
@@ -58,6 +51,18 @@ TEST(AccessDecoder, OtherwiseTakesTheOneAboutToRun) {
 
 TEST(AccessDecoder, LooksALittleFurtherBack) {
   EXPECT_EQ(address_of(DECODE("mov %%rax, (%%rdi); dec %%rcx; jz .+100", "")), 0x8000U);
+}
+
+TEST(AccessDecoder, ALoadThatIsSureToBeStoredBackIsAWrite) {
+  EXPECT_TRUE(DECODE("mov 8(%%rdi), %%rax", "inc %%rax; mov %%rax, 8(%%rdi)").operand.writes);
+  EXPECT_TRUE(DECODE("", "mov 8(%%rdi), %%rax; inc %%rax; mov %%rax, 8(%%rdi)").operand.writes);
+  for (const DecodedAccess& access :
+       {DECODE("mov 8(%%rdi), %%rax", "inc %%rax; mov %%rax, 16(%%rdi)"),
+        DECODE("mov 8(%%rdi), %%rax", "inc %%rdi; mov %%rax, 8(%%rdi)"),
+        DECODE("mov 8(%%rdi), %%rax", "jz .+100; mov %%rax, 8(%%rdi)")}) {
+    EXPECT_EQ(address_of(access), 0x8008U);
+    EXPECT_FALSE(access.operand.writes);
+  }
 }
 
 TEST(AccessDecoder, CountsFromTheEndOfAnInstructionThatIsRelativeToIt) {
