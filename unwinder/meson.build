@@ -6,7 +6,9 @@ unwinder_signal_safe_sources = files(
   'loaded_elf.cpp',
   'x86_64/code_patterns.cpp',
   'x86_64/decoder.cpp',
+  'x86_64/generated_code.cpp',
   'x86_64/libunwind_accessors.cpp',
+  'x86_64/prologues.cpp',
   'x86_64/row.cpp',
   'x86_64/trail.cpp',
   'x86_64/walk.cpp')

@@ -32,6 +32,10 @@ class Target {
   virtual bool read(std::uint64_t address, std::uint64_t& word) = 0;
   /// Null if no module holds the address. The answer stays valid until the walk ends.
   virtual const CodeModule* module_at(std::uint64_t address) = 0;
+  /// Whether the address lies in executable memory that is no module's.
+  virtual bool is_generated_code(std::uint64_t) { return false; }
+  /// Only then are frames without unwind data walked by their frame pointers.
+  virtual bool has_generated_code() { return false; }
   /// libunwind takes locks, so a walk enters it only between these two. False if it may not.
   virtual bool enter_decoder() { return true; }
   virtual void leave_decoder() {}

@@ -54,6 +54,28 @@ struct ObstacleNotice {
   std::array<char, 252> path;
 };
 
+/// Where the recorder has found code that was made at run time. A range is one word, so that the
+/// agent never sees half of one: its first page, then its number of pages. 0 ends the list.
+struct GeneratedCode {
+  static constexpr unsigned kLengthBits = 28;
+  static constexpr std::uint64_t kLongest = (std::uint64_t{1} << kLengthBits) - 1;
+
+  std::array<std::atomic<std::uint64_t>, 256> ranges;
+
+  static constexpr std::uint64_t pack(std::uint64_t begin, std::uint64_t end) {
+    return begin / kPageSize << kLengthBits | ((end - begin) / kPageSize & kLongest);
+  }
+  bool empty() const { return ranges[0].load(std::memory_order_relaxed) == 0; }
+  bool contains(std::uint64_t address) const {
+    for (const auto& entry : ranges) {
+      const std::uint64_t range = entry.load(std::memory_order_relaxed);
+      if (range == 0) break;
+      if (address / kPageSize - (range >> kLengthBits) < (range & kLongest)) return true;
+    }
+    return false;
+  }
+};
+
 /// The recorder's word to the agent.
 enum class Mode : std::uint32_t { sampling, paused, finished };
 
@@ -67,6 +89,7 @@ struct Header {
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Trouble::count)> troubles;
   std::array<ObstacleNotice, 8> notices;
   RegionHeader regions;
+  GeneratedCode generated_code;
   std::array<std::byte, kModuleLogSize> module_log;
 };
 

@@ -7,8 +7,8 @@
 
 namespace callsift {
 
-AddressSpace::AddressSpace(Journal& journal, ModuleFiles& files, Process process)
-    : journal_(journal), files_(files), process_(std::move(process)) {}
+AddressSpace::AddressSpace(Journal& journal, ModuleFiles& files, JitWatch& jit, Process process)
+    : journal_(journal), files_(files), jit_(jit), process_(std::move(process)) {}
 
 ProcessId AddressSpace::id() {
   if (id_ == kNone) id_ = journal_.writer().add(process_);
@@ -78,9 +78,15 @@ MappedModule* AddressSpace::module_holding(std::uint64_t address) {
 LocationId AddressSpace::location(unwinder::Frame frame, MappedModule* module) {
   const LocationKind kind =
       frame.is_return_address() ? LocationKind::return_address : LocationKind::instruction;
-  if (module == nullptr) return journal_.location(kind, kNone, frame.address());
+  std::uint64_t address = frame.address();
+  if (module == nullptr) {
+    const std::optional<std::uint64_t> original = jit_.original_of(address);
+    if (original) module = module_holding(*original);
+    if (module == nullptr) return jit_.location(kind, address);
+    address = original.value_or(address);
+  }
   if (module->file == nullptr) return kNone;
-  return journal_.location(kind, record(*module), frame.address() - module->bias);
+  return journal_.location(kind, record(*module), address - module->bias);
 }
 
 WaitObjectId AddressSpace::wait_object(protocol::WaitKind kind, std::uint64_t address) {

@@ -6,6 +6,7 @@
 
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/shared_memory.hpp"
+#include "profiler/recorder/jit/jit_watch.hpp"
 #include "profiler/recorder/module_files.hpp"
 #include "unwinder/frame.hpp"
 
@@ -21,11 +22,12 @@ struct MappedModule {
 
 class AddressSpace {
  public:
-  AddressSpace(Journal& journal, ModuleFiles& files, Process process);
+  AddressSpace(Journal& journal, ModuleFiles& files, JitWatch& jit, Process process);
 
   /// Enters the process in the recording, the first time.
   ProcessId id();
   const Process& process() const { return process_; }
+  JitWatch& jit() { return jit_; }
 
   /// Takes in what the agent has added to its log.
   void read_module_log(const protocol::Header& header);
@@ -49,6 +51,7 @@ class AddressSpace {
 
   Journal& journal_;
   ModuleFiles& files_;
+  JitWatch& jit_;
   Process process_;
   ProcessId id_ = kNone;
   std::deque<MappedModule> modules_;

@@ -28,7 +28,8 @@ struct ModuleWork {
 };
 
 bool is_module_code(const Profile& profile, const Location& location) {
-  return location.kind != LocationKind::label && location.module < profile.modules.size();
+  return location.kind != LocationKind::label && location.module < profile.modules.size() &&
+         profile.modules[location.module].path != kJitPath;
 }
 
 std::vector<ModuleWork> gather_work(const Profile& profile) {
@@ -99,10 +100,21 @@ void store_names(const std::vector<ModuleWork>& work, Profile& profile) {
   }
 }
 
+// A method that was compiled several times is one function.
+void name_generated_code(Profile& profile) {
+  std::map<std::pair<ModuleId, std::string_view>, FunctionId> functions;
+  for (const JitFunction& code : profile.jit_functions) {
+    const auto [known, is_new] =
+        functions.try_emplace({code.module, code.name}, profile.functions.size());
+    if (is_new) profile.functions.push_back({code.name, code.module});
+    for (const LocationId id : code.locations) profile.locations[id].frames = {{known->second}};
+  }
+}
+
 void name_locations_outside_modules(Profile& profile) {
   std::unordered_map<std::string_view, FunctionId> functions;
   for (Location& location : profile.locations) {
-    if (is_module_code(profile, location)) continue;
+    if (!location.frames.empty()) continue;
     const bool labelled = location.kind == LocationKind::label && !location.label.empty();
     const std::string_view name = labelled ? location.label : kUnknownCode;
     const auto [known, is_new] = functions.try_emplace(name, profile.functions.size());
@@ -206,6 +218,7 @@ std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_
   for (Location& location : profile.locations) location.frames.clear();
   for (WaitObject& object : profile.wait_objects) object.symbol.clear();
   store_names(work, profile);
+  name_generated_code(profile);
   name_locations_outside_modules(profile);
   name_shared_data(profile, open_modules, options);
   return write_notes(work, profile);

@@ -16,7 +16,9 @@ RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ti
     : memory_(ticket),
       exit_(static_cast<int>(syscall(SYS_pidfd_open, arrival.process.pid, 0))),
       perf_event_(std::move(arrival.perf_event)),
-      space_(recording.journal, recording.files, std::move(arrival.process)),
+      jit_(recording.journal, static_cast<pid_t>(arrival.process.pid), arrival.own_pid,
+           memory_.header().generated_code),
+      space_(recording.journal, recording.files, jit_, std::move(arrival.process)),
       accesses_(recording.journal, space_),
       regions_(recording.journal, memory_.header(), space_.id(), space_.process().name),
       context_{.journal = recording.journal,
@@ -51,6 +53,7 @@ void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
   if (!context_.is_recording) regions_.write();
   if (mode != Mode::finished) return;
   perf_event_ = {};
+  jit_.finish(process());
   note_troubles();
 }
 
@@ -58,6 +61,7 @@ void RecordedProcess::end_at_exec(std::uint64_t now_ns) {
   drain();
   for (RecordedSlot& slot : slots_) slot.end_entry(now_ns, false);
   regions_.write();
+  jit_.finish(process());
   note_troubles();
 }
 
@@ -69,6 +73,7 @@ void RecordedProcess::drain() {
     regions_.add_slot(*slot);
   }
   for (RecordedSlot& slot : slots_) slot.drain();
+  jit_.end_round();
 }
 
 bool RecordedProcess::observe() {
@@ -85,6 +90,7 @@ bool RecordedProcess::observe() {
 void RecordedProcess::checkpoint(std::uint64_t now_ns) {
   for (RecordedSlot& slot : slots_) slot.checkpoint(now_ns);
   regions_.checkpoint(now_ns);
+  jit_.checkpoint(now_ns);
   note_troubles();
 }
 

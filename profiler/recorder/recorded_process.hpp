@@ -56,6 +56,7 @@ class RecordedProcess {
   AgentMemory memory_;
   Descriptor exit_;
   Descriptor perf_event_;
+  JitWatch jit_;
   AddressSpace space_;
   AccessLog accesses_;
   ProcessRegions regions_;

@@ -156,6 +156,7 @@ void RecordedSlot::drain() {
         [&](const auto& record) {
           if constexpr (requires { record.stack; }) {
             space.read_module_log(process_.header);
+            space.jit().saw_walk(static_cast<StackEnd>(record.stack.stop));
             path_.keep(record.stack.kept);
             for (const unwinder::Frame frame : added) {
               path_.push(space.location(frame, space.logged_module(frame.module())));

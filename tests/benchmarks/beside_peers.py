@@ -44,6 +44,14 @@ def pause(bench, build, use):
             f"perf {worded(against(gaps, 'perf', 'empty'), '×')}")
 
 
+def sharing(bench, build, use):
+    program = [bench.program(HERE / "pause.c"), 64, 1]
+    ratios = interleave({flag: lambda flag=flag: numbers(use.callsift("-F", "4k", flag) + program)[2]
+                         for flag in ["--sharing", "--no-sharing"]}, 15)
+    row("Pause with `--sharing`, against without",
+        worded(against(ratios, "--sharing", "--no-sharing"), "×", 3))
+
+
 def walk(bench, build, use):
     runs = [run([build / "tests/benchmarks/walk_cost"]).stdout.splitlines() for _ in range(6)]
     for lines in zip(*runs):
@@ -166,7 +174,8 @@ def symbols(bench, build, use):
 
 
 BENCHMARKS = {each.__name__: each
-              for each in [pause, walk, run_time, switches, finish, start, idle, report, symbols]}
+              for each in [pause, sharing, walk, run_time, switches, finish, start, idle, report,
+                           symbols]}
 
 
 def main():

@@ -28,7 +28,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   ModuleFiles files;
   CpuCalibration calibration(journal, 4'000'000);
   constexpr pid_t kNoProcess = INT32_MAX;
-  AddressSpace space(journal, files, {.pid = kNoProcess});
+  JitWatch jit(journal, kNoProcess, kNoProcess, header.generated_code);
+  AddressSpace space(journal, files, jit, {.pid = kNoProcess});
   AccessLog accesses(journal, space);
   ProcessRegions regions(journal, header, space.id(), "fuzzed");
   ProcessContext context{.journal = journal,

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "unwinder/x86_64/decoder.hpp"
+#include "unwinder/x86_64/generated_code.hpp"
 
 namespace callsift::unwinder {
 namespace {
@@ -71,6 +72,13 @@ class Walker {
     while (!output_.is_full()) {
       const std::uint64_t address = registers_.value[kRip] - (registers_.after_call ? 1 : 0);
       if (!module->contains(address)) module = target_.module_at(address);
+      if (module == nullptr && target_.is_generated_code(address)) {
+        module = &kNowhere;
+        const Frame here = frame_of(registers_, kNoModule);
+        if (output_.rejoins(target_, here, registers_)) return Stop::root;
+        if (!inferred_step(output_.push(here, registers_))) return Stop::unknown_code;
+        continue;
+      }
       if (module == nullptr) {
         // A return address outside all code may be any garbage, so it does not become a frame.
         if (!registers_.after_call) output_.push(frame_of(registers_, kNoModule), registers_);
@@ -154,10 +162,20 @@ class Walker {
       case Kind::elaborate:
         return elaborate_step(module, frame);
       case Kind::missing:
-        return fail(Stop::no_unwind_data);
+        // V8's built-in functions are generated too, though they lie in its file.
+        return (target_.has_generated_code() && inferred_step(frame)) || fail(Stop::no_unwind_data);
       default:
         return fail(Stop::bad_unwind_data);
     }
+  }
+
+  [[gnu::noinline]] bool inferred_step(Frame frame) {
+    const Rule rule = infer_rule(target_, frame, registers_);
+    if (rule.kind == Kind::missing) return false;
+    output_.note_rule(rule);
+    // Nothing says where a function with a frame has put its caller's rbx.
+    if (rule.kind == Kind::from_rbp) registers_.known &= ~Registers::bit(kRbx);
+    return step(rule);
   }
 
   bool step_out_of_signal() {

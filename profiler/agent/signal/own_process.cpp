@@ -46,6 +46,16 @@ const unwinder::CodeModule* OwnProcess::module_at(std::uint64_t address) {
   return publish(*this, *module) ? module : nullptr;
 }
 
+bool OwnProcess::is_generated_code(std::uint64_t address) {
+  const protocol::Header* header = shared_header();
+  return header != nullptr && header->generated_code.contains(address);
+}
+
+bool OwnProcess::has_generated_code() {
+  const protocol::Header* header = shared_header();
+  return header != nullptr && !header->generated_code.empty();
+}
+
 bool OwnProcess::enter_decoder() {
   refused_ = refused_ || !enter_gate();
   return !refused_;

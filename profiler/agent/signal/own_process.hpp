@@ -13,6 +13,8 @@ class OwnProcess final : public unwinder::Target {
 
   bool read(std::uint64_t address, std::uint64_t& word) override;
   const unwinder::CodeModule* module_at(std::uint64_t address) override;
+  bool is_generated_code(std::uint64_t address) override;
+  bool has_generated_code() override;
   bool enter_decoder() override;
   void leave_decoder() override;
 

@@ -7,8 +7,12 @@ namespace callsift {
 
 using protocol::kPageSize;
 
-RemoteProcess::RemoteProcess(AddressSpace& space, pid_t pid)
-    : space_(space), task_{pid, pid}, memory_(open_task_file(task_, "mem")) {}
+RemoteProcess::RemoteProcess(AddressSpace& space, pid_t pid,
+                             const protocol::GeneratedCode& generated)
+    : space_(space),
+      generated_(generated),
+      task_{pid, pid},
+      memory_(open_task_file(task_, "mem")) {}
 
 void RemoteProcess::begin_look(Task task) {
   task_ = task;

@@ -13,7 +13,7 @@ namespace callsift {
 class RemoteProcess final : public unwinder::Target {
  public:
   /// The memory stays readable even if the process later gives up its privileges.
-  RemoteProcess(AddressSpace& space, pid_t pid);
+  RemoteProcess(AddressSpace& space, pid_t pid, const protocol::GeneratedCode& generated);
 
   bool is_readable() const { return static_cast<bool>(memory_); }
   /// Forgets what was read before. `task` is any thread that is alive.
@@ -21,6 +21,8 @@ class RemoteProcess final : public unwinder::Target {
 
   bool read(std::uint64_t address, std::uint64_t& word) override;
   const unwinder::CodeModule* module_at(std::uint64_t address) override;
+  bool is_generated_code(std::uint64_t address) override { return generated_.contains(address); }
+  bool has_generated_code() override { return !generated_.empty(); }
 
   /// Null for a frame outside every module.
   MappedModule* module_of(unwinder::Frame frame);
@@ -41,6 +43,7 @@ class RemoteProcess final : public unwinder::Target {
   const Known* discover(std::uint64_t address);
 
   AddressSpace& space_;
+  const protocol::GeneratedCode& generated_;
   Task task_;
   Descriptor memory_;
   std::uint64_t look_ = 0;

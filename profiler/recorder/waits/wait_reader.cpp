@@ -57,7 +57,7 @@ WaitReader::WaitReader(Journal& journal, AddressSpace& space, const protocol::He
       space_(space),
       header_(header),
       stacks_(stacks),
-      process_(space, static_cast<pid_t>(space.process().pid)) {}
+      process_(space, static_cast<pid_t>(space.process().pid), header.generated_code) {}
 
 void WaitReader::complain(int error) {
   journal_.note(fmt::format(
@@ -108,6 +108,7 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
     path.push(space_.location(shown[index], module));
     if (index < 3) wait.in_openmp = wait.in_openmp || is_openmp(module);
   }
+  space_.jit().saw_walk(static_cast<StackEnd>(walk.stop));
   wait.place = path.enter(journal_, static_cast<StackEnd>(walk.stop));
   return wait;
 }
