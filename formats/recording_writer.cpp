@@ -243,7 +243,8 @@ void write_recording(const Profile& named, int descriptor) {
     (std::ranges::for_each(tables, [&](const auto& entry) { writer.add(entry); }), ...);
   };
   add_all(named.modules, named.processes, named.mappings, named.threads, named.locations,
-          named.stacks, named.wait_objects, named.region_paths, named.regions, named.samples);
+          named.stacks, named.wait_objects, named.region_paths, named.regions, named.samples,
+          named.jit_functions);
   for (const std::string& note : named.notes) writer.add_note(note);
   writer.add_names(named);
   writer.update(named.run);

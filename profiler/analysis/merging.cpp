@@ -40,6 +40,10 @@ class Merger {
 
   void add(Profile part, std::uint64_t offset_ns) {
     add_run(part.run, offset_ns);
+    if (part.run.sharing) {
+      part.notes.emplace_back(
+          "Merging dropped the registers. Run `report --sharing` on each input.");
+    }
     for (std::string& note : part.notes) {
       add_note(std::move(note));
     }
@@ -101,6 +105,11 @@ class Merger {
         std::get<3>(key).insert(std::get<3>(key).end(), {frame.function, frame.file, frame.line});
       }
       locations.intern(one, std::move(key), locations_, merged_.locations);
+    }
+    for (JitFunction& one : part.jit_functions) {
+      one.module = modules(one.module);
+      for (LocationId& location : one.locations) location = locations(location);
+      merged_.jit_functions.push_back(std::move(one));
     }
     for (Stack& one : part.stacks) {
       one = {stacks(one.caller), locations(one.location)};

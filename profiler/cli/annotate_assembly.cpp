@@ -40,7 +40,8 @@ struct Decoded {
   std::uint64_t callee = 0;  // of a direct call
 };
 
-void decode(const symbolizer::ElfFile& binary, Range range, std::vector<Decoded>& decoded) {
+/// `bytes` begin where the range does.
+void decode(symbolizer::Bytes bytes, Range range, std::vector<Decoded>& decoded) {
   ZydisDecoder decoder;
   ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   ZydisFormatter formatter;
@@ -49,7 +50,6 @@ void decode(const symbolizer::ElfFile& binary, Range range, std::vector<Decoded>
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
                             ZYDIS_PADDING_DISABLED);
 
-  symbolizer::Bytes bytes = binary.bytes_at(range.first);
   bytes = bytes.first(std::min<std::uint64_t>(bytes.size(), range.second - range.first));
   for (std::uint64_t address = range.first; !bytes.empty();) {
     Decoded& next = decoded.emplace_back(Decoded{{address, 1, "(not an instruction)"}});
@@ -109,13 +109,38 @@ void keep_own(std::vector<Decoded> decoded, const symbolizer::Names& names, std:
   }
 }
 
+/// From the recording's own copy: each compilation of the function, one after another.
+void list_generated_code(const Profile& profile, const FunctionPositions& positions,
+                         Listing& listing) {
+  const Function& function = profile.functions[listing.function.function];
+  std::map<std::uint64_t, std::string_view> bodies;
+  for (const JitFunction& one : profile.jit_functions) {
+    if (one.module == function.module && one.name == function.name && !one.code.empty()) {
+      bodies[one.address] = one.code;
+    }
+  }
+  std::vector<Decoded> decoded;
+  for (const auto& [address, code] : bodies) {
+    decode(std::as_bytes(std::span(code)), {address, address + code.size()}, decoded);
+  }
+  std::uint64_t placed = 0;
+  for (auto& [instruction, callee] : decoded) {
+    instruction.costs = costs_of(instruction, positions);
+    placed += instruction.costs.self.amount;
+    listing.instructions.push_back(std::move(instruction));
+  }
+  if (decoded.empty() || placed < listing.function.self.amount) {
+    listing.notes.emplace_back(
+        "Some of its code was made at run time, and gone before it was copied.");
+  }
+}
+
 }  // namespace
 
 void list_instructions(const Profile& profile, const FunctionPositions& positions,
                        const symbolizer::Options& naming, Listing& listing) {
   const Function& function = profile.functions[listing.function.function];
-  if (function.module == kNone || positions.addresses.empty() ||
-      profile.modules[function.module].path == kJitPath) {
+  if (function.module == kNone || positions.addresses.empty()) {
     listing.notes.emplace_back(
         holds_only_calls(profile)
             ? "The file gives no addresses for it. Run valgrind with --dump-instr=yes."
@@ -123,6 +148,7 @@ void list_instructions(const Profile& profile, const FunctionPositions& position
     return;
   }
   const Module& module = profile.modules[function.module];
+  if (module.path == kJitPath) return list_generated_code(profile, positions, listing);
   const symbolizer::Binary binary{module.path, module.build_id, module.file_size,
                                   module.modified_ns, module.image};
   const symbolizer::ModuleFiles files = symbolizer::find_module_files(binary, naming);
@@ -134,7 +160,7 @@ void list_instructions(const Profile& profile, const FunctionPositions& position
   }
   std::vector<Decoded> decoded;
   for (const Range& range : ranges_with_cost(files, *files.binary, positions)) {
-    decode(*files.binary, range, decoded);
+    decode(files.binary->bytes_at(range.first), range, decoded);
   }
   std::vector<std::uint64_t> addresses;  // each instruction's own, then its callee's
   std::uint64_t placed = 0;

@@ -46,8 +46,9 @@ def pause(bench, build, use):
 
 def sharing(bench, build, use):
     program = [bench.program(HERE / "pause.c"), 64, 1]
-    ratios = interleave({flag: lambda flag=flag: numbers(use.callsift("-F", "4k", flag) + program)[2]
-                         for flag in ["--sharing", "--no-sharing"]}, 15)
+    ratios = interleave({
+        flag: lambda flag=flag: numbers(use.callsift("-F", "4k", flag) + program)[2]
+        for flag in ["--sharing", "--no-sharing"]}, 15)
     row("Pause with `--sharing`, against without",
         worded(against(ratios, "--sharing", "--no-sharing"), "×", 3))
 

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from perf_maps import record_and_tidy
+from recording import Recorded
 
 BASE = 0x10000000000
 UNKNOWN = "[unknown code]"
@@ -33,7 +34,8 @@ def notes_of(run):
 
 def complete_share(bench, kinds):
     """Having checked that each stack that is called complete is true."""
-    truth = tuple(kind if kind.startswith("native") else f"{kind}{n}" for n, kind in enumerate(kinds))
+    truth = tuple(kind if kind.startswith("native") else f"{kind}{n}"
+                  for n, kind in enumerate(kinds))
     run = record(bench, kinds, map_of(*truth), seconds=1, frequency=2000)
     complete = whole = 0
     for stack, amount in run.stacks().items():
@@ -75,6 +77,17 @@ def test_names_written_at_exit_stay_in_the_recording_as_text(bench):
         run.output_of("export", "--format", form, "-o", run.recording.with_suffix(f".{form}"))
 
 
+def test_instructions_and_names_survive_merging_and_naming_again(bench):
+    run = record(bench, ["framed_leaf"], map_of("spinner"), seconds=0.4)
+    merged = Recorded(bench, bench.new_folder() / "merged")
+    run.output_of("merge", "-o", merged.recording)
+    merged.output_of("symbolize")
+    for each in [run, merged]:
+        listing = each.output_of("annotate", "spinner", "--asm")
+        assert "push rbp" in listing and "imul rax, rax" in listing
+        assert "gone before" not in listing
+
+
 def test_code_without_a_map_is_unknown_and_the_note_names_the_file(bench):
     run = record(bench, ["framed_leaf"], "")
     assert names_in(run) == {UNKNOWN}
@@ -111,8 +124,9 @@ def test_an_earlier_processs_lines_are_passed_over(bench):
 @pytest.mark.parametrize("before, note", [
     ("umask 0", "can be written by any user"),
     ('touch own; ln -s "$PWD/own" $map', "is not a plain file"),
-    pytest.param("touch $map; chown nobody $map; exec 0<&-", "belongs to another user",
-                 marks=pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away"))])
+    pytest.param(f"printf '{map_of('planted')}' > $map; chown nobody $map; exec </dev/null",
+                 "belongs to another user",
+                 marks=pytest.mark.skipif(os.geteuid() != 0, reason="only root can chown"))])
 def test_a_file_that_others_control_is_not_used(bench, before, note):
     run = record(bench, ["framed_leaf"], map_of("planted"), before=before)
     assert names_in(run) == {UNKNOWN}
@@ -120,7 +134,8 @@ def test_a_file_that_others_control_is_not_used(bench, before, note):
 
 
 def test_a_fifo_in_the_maps_place_does_not_hang_the_recorder(bench):
-    assert "is not a plain file" in notes_of(record(bench, ["framed_leaf"], "", before="mkfifo $map"))
+    run = record(bench, ["framed_leaf"], "", before="mkfifo $map")
+    assert "is not a plain file" in notes_of(run)
 
 
 def test_a_map_written_at_exit_does_not_name_the_code_that_was_there_before(bench):

@@ -18,7 +18,8 @@ def chain_in(stack):
 
 def share_complete(run, *beyond):
     """Of the stacks in `innermost`; those called complete must have every caller."""
-    hot = {stack: amount for stack, amount in run.stacks().items() if "innermost" in chain_in(stack)}
+    hot = {stack: amount for stack, amount in run.stacks().items()
+           if "innermost" in chain_in(stack)}
     assert sum(hot.values()) > 200_000
     complete = {stack: amount for stack, amount in hot.items() if stack[0] != "[truncated]"}
     for stack in complete:
@@ -73,7 +74,8 @@ def test_javascript_functions_are_named_and_walked_into_node(bench):
 
 
 def test_node_without_a_map_is_told_the_flag(bench):
-    assert "Run node with --perf-basic-prof" in bench.record("node", PROGRAMS / "jit/hot.js").done.stderr
+    run = bench.record("node", PROGRAMS / "jit/hot.js")
+    assert "Run node with --perf-basic-prof" in run.done.stderr
 
 
 def python_with_trampolines():

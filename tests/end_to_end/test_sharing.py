@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from recording import PROGRAMS
+from recording import PROGRAMS, Recorded
 
 SOURCE = "sharing/counters.cpp"
 
@@ -113,8 +113,16 @@ def test_selecting_one_thread_or_a_time_applies_to_lines(neighbours):
     whole = the_line(neighbours)
     tids = sorted({use["tid"] for use in whole["uses"]})
     assert neighbours.json("--sharing", "--thread", tids[0])["lines"] == []
-    assert neighbours.json("--sharing", "--thread", tids[0], "--thread", tids[1])["lines"] == [whole]
+    both = neighbours.json("--sharing", "--thread", tids[0], "--thread", tids[1])
+    assert both["lines"] == [whole]
     assert neighbours.json("--sharing", "--to", "5ms")["lines"] == []
+
+
+def test_merging_says_that_it_drops_the_registers(bench, neighbours):
+    merged = Recorded(bench, bench.new_folder() / "merged")
+    neighbours.output_of("merge", "-o", merged.recording)
+    assert "Merging dropped the registers" in " ".join(merged.report["notes"])
+    assert bench.run("report", "--sharing", merged.recording).returncode != 0
 
 
 def test_a_recording_without_registers_names_the_flag(bench):

@@ -44,16 +44,22 @@ KEPT_APART static void native_leaf(void* rest) { compute(rest != NULL ? 100 : 0)
 static Step place(const char* kind, long number) {
   if (strcmp(kind, "native") == 0) return native;
   if (strcmp(kind, "native_leaf") == 0) return native_leaf;
-#define PIECE(name) \
-  if (strcmp(kind, #name) == 0) return (Step)memcpy(kBase + number * kSpacing, name, kPieceSize)
-  PIECE(framed);
-  PIECE(littered);
-  PIECE(frameless);
-  PIECE(clobbering);
-  PIECE(framed_leaf);
-  PIECE(frameless_leaf);
-  PIECE(popping_leaf);
-  PIECE(other_leaf);
+  const struct {
+    const char *kind, *code;
+  } pieces[] = {{"framed", framed},
+                {"littered", littered},
+                {"frameless", frameless},
+                {"clobbering", clobbering},
+                {"framed_leaf", framed_leaf},
+                {"frameless_leaf", frameless_leaf},
+                {"popping_leaf", popping_leaf},
+                {"other_leaf", other_leaf}};
+  char* room = kBase + number * kSpacing;
+  for (size_t piece = 0; piece < sizeof pieces / sizeof *pieces; ++piece) {
+    if (strcmp(kind, pieces[piece].kind) != 0) continue;
+    for (int byte = 0; byte < kPieceSize; ++byte) room[byte] = pieces[piece].code[byte];
+    return (Step)room;
+  }
   abort();
 }
 
@@ -76,13 +82,14 @@ int main(int count, char** words) {
     }
     if (steps[0] != NULL) drive(steps, seconds != NULL ? atof(seconds) : 0.1);
   }
-  char path[64];
-  snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+  char* path = NULL;
+  if (asprintf(&path, "/tmp/perf-%d.map", getpid()) < 0) return 1;
   FILE* map = NULL;
   for (int byte = getchar(); byte != EOF; byte = getchar()) {
     if (map == NULL) map = fopen(path, "a");
     if (map != NULL) fputc(byte, map);
   }
+  free(path);
   if (map != NULL) fclose(map);
   printf("%d\n", getpid());
   return 0;
