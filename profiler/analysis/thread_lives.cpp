@@ -67,7 +67,7 @@ bool mostly_waited(const Profile& profile) {
     if (sample.state == State::running) sampled_ns += sample.weight;
   }
   std::uint64_t counted_ns = 0;
-  for (const Thread& thread : profile.threads) counted_ns += thread.running_ns;
+  for (const Thread& thread : profile.threads) counted_ns += thread.running_ns + thread.runnable_ns;
   const std::uint64_t duration_ns = profile.run.duration_ns;
   return duration_ns >= kBlinkNs && std::max(sampled_ns, counted_ns) < duration_ns / 2;
 }

@@ -72,7 +72,8 @@ void RecordedSlot::take(const protocol::ThreadRecord& record) {
   own_tid_ = 0;
   if (!entry_) return;
   ThreadWatch* watching = watch();
-  const bool was_blocked = watching != nullptr && watching->wait() != nullptr;
+  const bool was_blocked = watching == nullptr || watching->wait() != nullptr;
+  if (watching == nullptr && tid_ == process_.pid) read_time_runnable();  // it outlasts its end
   if (watching != nullptr) watching->close(record.counts.time_ns, false);
   entry_->ledger.saw_exit(record.counts, was_blocked);
   entry_->ledger.bound_unplaced_switches(record.room_between_calls);
@@ -141,6 +142,13 @@ void RecordedSlot::add_label(std::string_view label, std::uint64_t weight_ns, st
                       .region = region});
 }
 
+// Even without switches, a program that waited must be told from one that was kept off the CPU.
+void RecordedSlot::read_time_runnable() {
+  if (const auto schedule = read_schedule(open_task_file(task(), "schedstat"))) {
+    entry_->ledger.saw_runnable(schedule->runnable_ns);
+  }
+}
+
 void RecordedSlot::take_losses() {
   const std::uint64_t before = std::exchange(lost_ns_, slot_.lost_cpu_ns);
   if (!entry_ || lost_ns_ <= before) return;
@@ -179,6 +187,7 @@ void RecordedSlot::checkpoint(std::uint64_t now_ns) {
   if (!entry_) return;
   const bool has_run = entry_->ledger.has_news();
   if (has_run) entry_->ledger.rename(thread_name(task()));
+  if (has_run && !entry_->watch) read_time_runnable();
   if (entry_->watch) entry_->watch->checkpoint(now_ns);
   if (entry_->ledger.has_news()) entry_->ledger.write_entry();
 }

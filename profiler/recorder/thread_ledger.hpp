@@ -43,6 +43,7 @@ class ThreadLedger {
   void saw_tick(std::uint64_t cpu_ns, std::uint64_t time_ns, bool is_paused);
   void end_paused() { saw_tick(cpu_ns_, end_ns_, true); }
   void saw_schedule(const Schedule& schedule, std::uint64_t time_ns);
+  void saw_runnable(std::uint64_t ns) { reading_.runnable_ns = std::max(reading_.runnable_ns, ns); }
   void saw_books(const Books& books);
   /// The agent cannot read how long the thread was runnable, so the time off the CPU since the last
   /// reading is divided by what else is known of it.

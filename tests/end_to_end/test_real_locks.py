@@ -12,7 +12,7 @@ def section_of(recorded, title):
     text = recorded.output_of("report", "--locks")
     section = re.search(rf"^.*{title}.*\n(?: .*\n)+", text, re.M)
     assert section, text
-    return re.split(r"\n  (?:Held|Woken|Kept).*:\n", section[0], maxsplit=1)
+    return re.split(r"\n  (?:Held|Woken|Kept|Meanwhile).*:\n", section[0], maxsplit=1)
 
 
 @pytest.mark.parametrize("case, title", [
@@ -34,8 +34,9 @@ def test_a_cycle_of_mutexes_is_a_deadlock_and_contention_is_not(bench):
     assert says_deadlock("deadlock") and not says_deadlock("mutex")
 
 
-def test_openmp_critical_section(bench):
-    recorded = bench.record(bench.program("openmp_critical.c", "-fopenmp"), switches=True,
+@pytest.mark.parametrize("holder", ["busy", "sleeping"])
+def test_openmp_critical_section(bench, holder):
+    recorded = bench.record(bench.program("openmp_critical.c", "-fopenmp"), holder, switches=True,
                             env={"OMP_WAIT_POLICY": "passive"})
     waiters, holders = section_of(recorded, "OpenMP.*ledger")
     assert "waiting_function" in waiters

@@ -1,5 +1,7 @@
 """With switches on, known waits land on their stacks, and each thread's life adds up."""
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -92,3 +94,19 @@ def test_threads_that_live_for_milliseconds_are_counted(bench):
     slept = sum(life["blocked"] for life in lives) * 1e6
     delayed = sum(life["runnable"] for life in lives) * 1e6
     assert 0.9 * slept <= run.under("live", metric="blocked") <= 1.1 * slept + delayed
+
+
+def test_a_program_that_was_only_kept_off_the_cpu_is_not_said_to_wait(bench):
+    one_cpu = {min(os.sched_getaffinity(0))}
+    rival = [bench.program("splits.c"), "two_callers", "60"]
+    rivals = [subprocess.Popen(rival) for _ in range(3)]
+    try:
+        for each in rivals:
+            os.sched_setaffinity(each.pid, one_cpu)
+        run = bench.record(*rival[:2], 0.2, flags=["--cpu", *one_cpu])
+    finally:
+        for each in rivals:
+            each.kill()
+            each.wait()
+    assert run.report["run"]["duration"] > 2 * run.report["total"]
+    assert "mostly waited" not in run.done.stderr

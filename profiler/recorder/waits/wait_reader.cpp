@@ -42,11 +42,10 @@ bool is_futex_wait(const std::vector<std::uint64_t>& call) {
          (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI);
 }
 
-bool is_openmp(const MappedModule* module) {
-  return module != nullptr && module->file != nullptr &&
-         std::ranges::any_of(std::array{"/libgomp", "/libomp", "/libiomp"}, [&](const char* name) {
-           return module->file->module.path.find(name) != std::string::npos;
-         });
+bool is_openmp(const ModuleFile& file) {
+  return std::ranges::any_of(std::array{"/libgomp", "/libomp", "/libiomp"}, [&](const char* name) {
+    return file.module.path.find(name) != std::string::npos;
+  });
 }
 
 }  // namespace
@@ -106,7 +105,11 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
   for (std::size_t index = shown.size(); index-- > 0;) {
     MappedModule* module = process_.module_of(shown[index]);
     path.push(space_.location(shown[index], module));
-    if (index < 3) wait.in_openmp = wait.in_openmp || is_openmp(module);
+    // Whose wait it is shows in the innermost frame outside the C library.
+    if (module != nullptr && module->file != nullptr &&
+        module->file->module.path.find("/libc.so") == std::string::npos) {
+      wait.in_openmp = is_openmp(*module->file);
+    }
   }
   space_.jit().saw_walk(static_cast<StackEnd>(walk.stop));
   wait.place = path.enter(journal_, static_cast<StackEnd>(walk.stop));
