@@ -107,8 +107,8 @@ struct Slot {
   std::atomic<std::uint64_t> call_object;
   std::atomic<std::uint8_t> call_kind;  // a WaitKind
   std::atomic<RegionPath> region_path;
-  std::atomic<std::uint32_t> holds_tallies;  // it has no thread, and `ring` is RegionTallies
   alignas(64) std::atomic<std::uint64_t> consumed;
+  std::atomic<std::uint32_t> holds_tallies;  // it has no thread, and `ring` is RegionTallies
   alignas(64) std::array<std::byte, kRingSize> ring;
 };
 
