@@ -6,7 +6,6 @@ formats_sources = files(
   'callgrind_names.cpp',
   'callgrind_reader.cpp',
   'callgrind_writer.cpp',
-  'estimated_stacks.cpp',
   'firefox_writer.cpp',
   'folded_reader.cpp',
   'folded_writer.cpp',

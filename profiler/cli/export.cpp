@@ -5,7 +5,6 @@
 #include <iostream>
 
 #include "formats/callgrind_writer.hpp"
-#include "formats/estimated_stacks.hpp"
 #include "formats/firefox_writer.hpp"
 #include "formats/folded_writer.hpp"
 #include "formats/html_writer.hpp"
@@ -116,7 +115,11 @@ int run_export(const std::vector<std::string>& words) {
   }
 
   Profile profile = load_profile(input, *arguments, format.detail);
-  if (format.word != "callgrind") profile = with_estimated_stacks(std::move(profile));
+  if (holds_only_calls(profile) && format.word != "callgrind") {
+    profile.notes.emplace_back(
+        "A callgrind file holds calls and no stacks, so each function has only its self cost "
+        "here.");
+  }
   const auto write = [&](std::ostream& out) { format.write(profile, *arguments, out); };
   if (output == "-") {
     write(std::cout);

@@ -146,9 +146,9 @@ def test_a_callgrind_file_has_its_own_unit_and_no_timeline(show, tmp_path):
     (tmp_path / "in").write_bytes(b"events: I\xffr\nfn=main\ncfn=f\ncalls=1 1\n1 3000\n"
                                   b"fn=f\n1 3000\n")
     page = show(tmp_path / "in")
-    assert table(page) == {"f": ("3,000", "3,000"), "main": ("0", "3,000")}
+    assert table(page) == {"f": ("3,000", "3,000")}
     assert page.text("#facts") == r"I\xffr 3,000"
-    assert "estimated" in page.text("#notes")
+    assert "no stacks" in page.text("#notes")
     assert not page.find("#timeline-card").is_displayed()
 
 

@@ -58,8 +58,8 @@ def test_costs_stay_in_the_files_own_unit(reader, tmp_path):
 
 def test_calls_are_never_passed_off_as_stacks(reader, tmp_path):
     (tmp_path / "file").write_text(CALLGRIND)
-    assert reader.folded("file") == {"main": 7, "main;größe (a b)": 40}
-    assert "stacks are estimated" in reader.run("export", "file", "--format", "folded").stderr
+    assert reader.folded("file") == {"main": 7, "größe (a b)": 40}
+    assert "no stacks" in reader.run("export", "file", "--format", "folded").stderr
     callee, = reader.json("report", "file", "--function", "main")["functions"][0]["callees"]
     assert (callee["total"], callee["line"], callee["called_at"]["line"]) == (40, 20, 3)
 
