@@ -91,8 +91,8 @@ def test_a_bad_rate_and_a_bad_temporary_folder_are_named(build):
 def test_ctrl_c_leaves_no_file_and_no_process(build, tmp_path, scratch):
     pid = tmp_path / "pid"
     program = f"if {under('--switches')}; then echo $$ >pid; exec sleep 60; fi"
-    with subprocess.Popen(["env", "--default-signal=INT", build / "callsift", "overhead", "sh", "-c",
-                           program], cwd=tmp_path, env=scratch, start_new_session=True) as overhead:
+    command = ["env", "--default-signal=INT", build / "callsift", "overhead", "sh", "-c", program]
+    with subprocess.Popen(command, cwd=tmp_path, env=scratch, start_new_session=True) as overhead:
         wait_until(lambda: pid.exists() and pid.read_text())
         assert os.listdir(scratch["TMPDIR"])
         os.killpg(overhead.pid, signal.SIGINT)
