@@ -101,7 +101,7 @@ void print_completeness(const Profile& profile, Metric metric, std::ostream& out
 void print_own_cost(const Profile& profile, std::ostream& out) {
   const OwnCost& cost = profile.run.cost;
   print_paragraph(
-      fmt::format("Profiling took {} in the signal handler ({} of it unwinding) and {} in the "
+      fmt::format("Profiling took {} inside the program ({} of it unwinding) and {} in the "
                   "recorder.",
                   spoken_time(to_microseconds(cost.handler_ns)),
                   spoken_time(to_microseconds(cost.unwind_ns)),

@@ -30,10 +30,17 @@ INLINED void compute(long steps) {
   }
 }
 
-/// Nearly all of it is self time of the function that this is inlined into.
+/// Nearly all of it is self time of the function that this is inlined into. It reads the clock
+/// seldom: on a shared CPU, each reading lets the scheduler end its turn before a tick can fall.
 INLINED void burn(double seconds) {
-  const double end = cpu_seconds() + seconds;
-  while (cpu_seconds() < end) compute(100000);
+  const double start = cpu_seconds();
+  double steps_done = 0;
+  for (double spent = 0; spent < seconds; spent = cpu_seconds() - start) {
+    const double half_of_the_rest = spent > 0 ? steps_done * (seconds - spent) / spent / 2 : 0;
+    const long steps = 20000 + (long)half_of_the_rest;
+    compute(steps);
+    steps_done += (double)steps;
+  }
 }
 
 /// Uniform in [low, high). Work in fixed spans could fall in step with the kernel's tick.
