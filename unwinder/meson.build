@@ -9,6 +9,7 @@ unwinder_signal_safe_sources = files(
   'x86_64/generated_code.cpp',
   'x86_64/libunwind_accessors.cpp',
   'x86_64/prologues.cpp',
+  'x86_64/read_ahead.cpp',
   'x86_64/row.cpp',
   'x86_64/trail.cpp',
   'x86_64/walk.cpp')

@@ -53,13 +53,29 @@ void write_preload(char* out, std::string_view list, bool with_agent) {
   *out = '\0';
 }
 
+template <std::size_t kSize>
+void write_path(std::array<char, kSize>& field, std::string_view path) {
+  *append(field.data(), {path.data(), std::min(path.size(), kSize - 1)}) = '\0';
+}
+
 void tell_recorder(Obstacle obstacle, std::string_view program) {
   protocol::Header* header = shared_header();
   if (header == nullptr) return;
   auto& notice = header->notices[header->notices_used++ % header->notices.size()];
-  *append(notice.path.data(), {program.data(), std::min(program.size(), notice.path.size() - 1)}) =
-      0;
+  write_path(notice.path, program);
   notice.obstacle.store(static_cast<std::uint32_t>(obstacle), std::memory_order_release);
+}
+
+Obstacle inspect(const char* program) {
+  Obstacle obstacle = program != nullptr ? protocol::find_obstacle(program) : Obstacle::none;
+  if (!objects_to_preload(obstacle) && access(agent_path.data(), R_OK) != 0) {
+    obstacle = Obstacle::agent_out_of_reach;
+  }
+  // A shell tries every folder in PATH.
+  if (obstacle != Obstacle::none && program != nullptr && access(program, X_OK) == 0) {
+    tell_recorder(obstacle, program);
+  }
+  return obstacle;
 }
 
 }  // namespace
@@ -108,16 +124,20 @@ ChildEnvironment::ChildEnvironment(const char* program, char* const* environment
       std::strcmp(session, value_of(session_entry.data(), protocol::kSessionVariable)) != 0) {
     return;
   }
-  Obstacle obstacle = program != nullptr ? protocol::find_obstacle(program) : Obstacle::none;
-  if (!objects_to_preload(obstacle) && access(agent_path.data(), R_OK) != 0) {
-    obstacle = Obstacle::agent_out_of_reach;
-  }
-  if (obstacle != Obstacle::none && program != nullptr) tell_recorder(obstacle, program);
+  // A filter is inherited, so the agent could not even start.
+  const Obstacle obstacle = process.is_confined ? Obstacle::agent_out_of_reach : inspect(program);
+  expects_agent_ = obstacle == Obstacle::none;
 
   if (const char* list = find_variable(environment, kPreload)) preload_ = list;
   with_agent_ = !objects_to_preload(obstacle);
   needs_change_ = session == nullptr || lists(preload_, agent_path.data()) != with_agent_;
   while (environment != nullptr && environment[count_] != nullptr) ++count_;
+}
+
+void announce_next_program(const char* program) {
+  if (shared_header() != nullptr && owns_this_memory()) {
+    write_path(shared_header()->next_program, program);
+  }
 }
 
 std::size_t ChildEnvironment::storage_size() const {

@@ -28,6 +28,7 @@ class ChildEnvironment {
   /// `program` may be null. If the agent will not get into it, the recorder hears why.
   ChildEnvironment(const char* program, char* const* environment);
 
+  bool expects_agent() const { return expects_agent_; }
   std::size_t storage_size() const;
   char* const* build(void* storage) const;
 
@@ -37,6 +38,10 @@ class ChildEnvironment {
   const char* preload_ = "";
   bool needs_change_ = false;
   bool with_agent_ = true;
+  bool expects_agent_ = false;
 };
+
+/// Before `exec`, and with "" once that has failed: the recorder says so if it never reports.
+void announce_next_program(const char* program);
 
 }  // namespace callsift::agent

@@ -28,6 +28,8 @@ namespace callsift::agent {
 namespace {
 
 constinit protocol::Ticket ticket{};
+// Unlike `process.shared`, a fork child still has this, and so can say that it failed to join.
+constinit protocol::Header* latest_header = nullptr;
 constinit std::atomic<bool> started{false};
 // Whether a recorder that an agent started is waiting for this process to end.
 constinit bool is_preloaded_root = false;
@@ -48,6 +50,13 @@ bool join(protocol::Reply& reply) {
   process.pid = system_call(SYS_getpid);
   *process.shared = join_recorder(ticket, reply);
   is_preloaded_root = reply.awaits_exit;
+  if (protocol::Header* parents = std::exchange(latest_header, *process.shared)) {
+    if (latest_header == nullptr) {
+      ++parents->troubles[static_cast<std::size_t>(protocol::Trouble::child_out_of_reach)];
+      --parents->forks;
+    }
+    munmap(parents, protocol::kHeaderSize);
+  }
   if (*process.shared == nullptr) return false;
   // A fork child keeps the signal that its parent claimed.
   if (process.sampling.tick_signal != 0) reply.sampling.tick_signal = process.sampling.tick_signal;
@@ -60,6 +69,8 @@ bool join(protocol::Reply& reply) {
 // The child must not inherit libunwind's locks from a thread that is no longer there.
 void before_fork() {
   constexpr std::uint64_t kPatienceNs = 1'000'000'000;
+  holds_gate_for_fork = false;
+  if (process.is_confined) return;
   if (protocol::Header* header = shared_header()) ++header->forks;
   holds_gate_for_fork = enter_gate(kPatienceNs);
 }
@@ -69,6 +80,7 @@ void after_fork_in_parent() {
 }
 
 void after_fork_in_child() {
+  if (process.is_confined) return;
   const ProgramErrno program_errno;
   const InsideAgent inside;
   const SignalsHeld held;
@@ -130,6 +142,25 @@ void start_agent() {
   __cxa_atexit(stop, nullptr, nullptr);
   __cxa_at_quick_exit(stop, nullptr);
   if (PooledThread* main_thread = acquire_thread()) begin_thread(*main_thread);
+}
+
+void leave_confined_process() {
+  if (process.claimed_signals == 0 || process.is_confined || is_vfork_child()) return;
+  const ProgramErrno program_errno;
+  const InsideAgent inside;
+  report(protocol::Trouble::confined);
+  end_thread();
+  process.is_confined = true;
+  if (shared_header() == nullptr) return;
+  leave_recorder(ticket);
+  for_each_thread([](PooledThread& thread) {
+    system_call(SYS_timer_delete, std::exchange(thread.timer, -1));
+    // The filter may apply to every thread at once, so let a sample that has begun end first.
+    constexpr timespec kMoment{0, 1'000'000};
+    for (int tries = 0; thread.in_use && tries < 100; ++tries) {
+      system_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &kMoment, 0);
+    }
+  });
 }
 
 void stop_agent() {

@@ -6,6 +6,9 @@ namespace callsift::agent {
 /// Does nothing after the first time. Another library's constructor may need it before ours runs.
 void start_agent();
 
+/// The process is about to forbid itself system calls that we make. Stops all profiling of it.
+void leave_confined_process();
+
 /// The process is about to exit. Safe in a signal handler and in a `vfork` child.
 void stop_agent();
 

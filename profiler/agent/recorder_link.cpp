@@ -113,7 +113,7 @@ protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply&
   system_call(SYS_close, memory);
   slots_mapped = 0;
   if (header != nullptr) {
-    madvise(header, kSize, MADV_DONTFORK);
+    madvise(rest_of_file, kPageSize, MADV_DONTFORK);
     madvise(header, kSize, MADV_DONTDUMP);
   }
   return static_cast<protocol::Header*>(header);
@@ -123,6 +123,14 @@ void await_files(const protocol::Ticket& ticket) {
   const Connection connection;
   protocol::Reply reply;
   if (connection.ask(ticket, {.kind = protocol::Request::Kind::finish}, kFinishPatience)) {
+    connection.receive(reply);
+  }
+}
+
+void leave_recorder(const protocol::Ticket& ticket) {
+  const Connection connection;
+  protocol::Reply reply;
+  if (connection.ask(ticket, {.kind = protocol::Request::Kind::leave}, kJoinPatience)) {
     connection.receive(reply);
   }
 }

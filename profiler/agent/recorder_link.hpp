@@ -14,6 +14,9 @@ protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply&
 /// Waits, for a bounded time, until the recorder has written its files.
 void await_files(const protocol::Ticket& ticket);
 
+/// Returns once the recorder has stopped this process's perf clock, and taken its last samples.
+void leave_recorder(const protocol::Ticket& ticket);
+
 /// Maps the next thread's slot, or returns null. One thread at a time.
 protocol::Slot* map_next_slot();
 

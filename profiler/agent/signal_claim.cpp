@@ -1,5 +1,6 @@
 #include "profiler/agent/signal_claim.hpp"
 
+#include <cerrno>
 #include <cstring>
 
 #include "profiler/agent/next.hpp"
@@ -30,11 +31,12 @@ void install_handler(int signal) {
 
 void believe(SignalMask blocked, SignalMask real_mask) {
   this_thread.believed_blocked = blocked;
+  this_thread.blocked_in_suspension = 0;
   this_thread.blocked_alongside = real_mask & ~process.claimed_signals & ~kNeverBlocked;
 }
 
 void resume_timer() {
-  if (!this_thread.timer_paused || this_thread.state == nullptr) return;
+  if (!this_thread.timer_paused || this_thread.state == nullptr || !owns_this_memory()) return;
   const SignalMask tick = mask_of(static_cast<int>(process.sampling.tick_signal));
   if ((change_real_mask(SIG_BLOCK, 0) & tick) != 0) return;
   this_thread.timer_paused = false;
@@ -62,7 +64,7 @@ bool is_claimed(int signal) {
 void change_program_action(int signal, const struct sigaction* wanted, struct sigaction* before) {
   const SignalsHeld held;
   const struct sigaction old = program_action(signal);
-  if (wanted != nullptr && (owns_this_memory() || shared_header() == nullptr)) {
+  if (wanted != nullptr && !is_vfork_child()) {
     program_action(signal) = *wanted;
     install_handler(signal);
   } else if (wanted != nullptr) {
@@ -94,8 +96,10 @@ int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, s
     const SignalMask after = how == SIG_BLOCK     ? seen | asked
                              : how == SIG_UNBLOCK ? seen & ~asked
                                                   : asked;
-    believe(after & claimed, after);
-    mask_in(filtered) = after & ~claimed;
+    // A `vfork` child has no clock, so its mask can be real. The view is its parent's.
+    const bool keeps_view = (after & claimed) != this_thread.believed_blocked && is_vfork_child();
+    if (!keeps_view) believe(after & claimed, after);
+    mask_in(filtered) = keeps_view ? after : after & ~claimed;
     change(SIG_SETMASK, &filtered, nullptr);
     resume_timer();
   }
@@ -103,16 +107,47 @@ int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, s
   return 0;
 }
 
-MaskForExec::MaskForExec() {
+int suspend_program(SuspendFunction* suspend, const sigset_t* wanted) {
+  const SignalMask claimed = process.claimed_signals;
+  if (claimed == 0 || process.is_confined) return suspend(wanted);
+  // Blocked but for the call itself, ours can tell when it is they that have ended it.
+  const SignalMask before = change_real_mask(SIG_BLOCK, claimed);
+  sigset_t filtered = *wanted;
+  SignalMask pending = 0;
+  int result = 0;
+  do {
+    this_thread.blocked_in_suspension = mask_in(*wanted) & claimed;
+    this_thread.woken_for_nothing = false;
+    system_call(SYS_rt_sigpending, &pending, sizeof pending);
+    mask_in(filtered) = mask_in(*wanted) & (~claimed | pending);
+    result = suspend(&filtered);
+  } while (this_thread.woken_for_nothing && errno == EINTR);
+  this_thread.blocked_in_suspension = 0;
+  change_real_mask(SIG_UNBLOCK, claimed & ~(before & ~this_thread.believed_blocked));
+  resume_timer();
+  return result;
+}
+
+SignalsForExec::SignalsForExec() {
+  for (const int signal : {SIGTRAP, static_cast<int>(process.sampling.tick_signal)}) {
+    if (!is_claimed(signal) || program_action(signal).sa_handler != SIG_IGN) continue;
+    // A `vfork` child may have installed something else by now.
+    struct sigaction real {};
+    libc_sigaction(signal, nullptr, &real);
+    if (real.sa_sigaction != handle_signal) continue;
+    libc_sigaction(signal, &program_action(signal), nullptr);
+    ignored_ |= mask_of(signal);
+  }
   if (this_thread.believed_blocked == 0) return;
   const SignalMask real = change_real_mask(SIG_BLOCK, 0);
   // Not SIGTRAP: one from the perf clock could stay pending, and kill a program we cannot enter.
-  added_ = believed_blocked(real) & ~real & ~mask_of(SIGTRAP);
-  change_real_mask(SIG_BLOCK, added_);
+  blocked_ = believed_blocked(real) & ~real & ~mask_of(SIGTRAP);
+  change_real_mask(SIG_BLOCK, blocked_);
 }
 
-MaskForExec::~MaskForExec() {
-  if (added_ != 0) change_real_mask(SIG_UNBLOCK, added_);
+SignalsForExec::~SignalsForExec() {
+  for (; ignored_ != 0; ignored_ &= ignored_ - 1) install_handler(__builtin_ctzl(ignored_) + 1);
+  if (blocked_ != 0) change_real_mask(SIG_UNBLOCK, blocked_);
 }
 
 }  // namespace callsift::agent

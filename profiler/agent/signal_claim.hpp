@@ -24,17 +24,23 @@ using MaskFunction = int(int, const sigset_t*, sigset_t*);
 /// Calls `change`, which is `sigprocmask` or `pthread_sigmask`, without blocking our signals.
 int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, sigset_t* before);
 
-/// While it lives, the kernel has the mask that the program believes in, for a new program to
-/// inherit.
-class MaskForExec {
+using SuspendFunction = int(const sigset_t*);
+
+/// Calls `suspend`, which is `sigsuspend`, until a handler of the program's has run.
+int suspend_program(SuspendFunction* suspend, const sigset_t* wanted);
+
+/// While it lives, the kernel blocks and ignores what the program believes it does, for a new
+/// program to inherit.
+class SignalsForExec {
  public:
-  MaskForExec();
-  MaskForExec(const MaskForExec&) = delete;
-  MaskForExec& operator=(const MaskForExec&) = delete;
-  ~MaskForExec();
+  SignalsForExec();
+  SignalsForExec(const SignalsForExec&) = delete;
+  SignalsForExec& operator=(const SignalsForExec&) = delete;
+  ~SignalsForExec();
 
  private:
-  SignalMask added_ = 0;
+  SignalMask blocked_ = 0;
+  SignalMask ignored_ = 0;
 };
 
 }  // namespace callsift::agent

@@ -49,6 +49,13 @@ bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts coun
   return write_record(*thread.slot, type, record);
 }
 
+// Each timer takes one of the user's pending signals. Half of them stay the program's.
+bool may_take_a_timer() {
+  rlimit pending{};
+  getrlimit(RLIMIT_SIGPENDING, &pending);
+  return threads_in_use() <= pending.rlim_cur / 2;
+}
+
 void start_sampling(PooledThread& thread) {
   thread.tid = system_call(SYS_gettid);
   thread.sent_depth = 0;
@@ -63,7 +70,7 @@ void start_sampling(PooledThread& thread) {
     return;
   }
   open_cpu_account(thread);
-  if (create_timer(thread)) {
+  if (may_take_a_timer() && create_timer(thread)) {
     run_timer(thread, true);
   } else {
     report(protocol::Trouble::thread_without_timer);
@@ -79,6 +86,7 @@ void on_thread_exit(void* value) {
     pthread_setspecific(exit_key, value);
     return;
   }
+  if (process.is_confined) return;
   const InsideAgent inside;
   end_thread();
   // A child of a raw fork never got as far as resetting the pool.
@@ -116,7 +124,7 @@ void end_thread() {
   auto* thread = static_cast<PooledThread*>(std::exchange(this_thread.state, nullptr));
   this_thread.watched = nullptr;
   if (thread == nullptr || shared_header() == nullptr) return;
-  system_call(SYS_timer_delete, thread->timer);
+  system_call(SYS_timer_delete, std::exchange(thread->timer, -1));
   announce(*thread, RecordType::thread_end, read_thread_counts());
 }
 
@@ -124,7 +132,11 @@ void continue_thread_after_fork(std::uint64_t born_ns) {
   auto* thread = static_cast<PooledThread*>(pthread_getspecific(exit_key));
   this_thread.state = this_thread.watched = nullptr;
   reset_thread_pool(thread);
-  if (thread == nullptr || shared_header() == nullptr || !ensure_slot(*thread)) return;
+  if (thread == nullptr) return;
+  if (shared_header() == nullptr || !ensure_slot(*thread)) {
+    withdraw_signal_stack(*thread);
+    return;
+  }
   thread->born_ns = born_ns;
   start_sampling(*thread);
 }

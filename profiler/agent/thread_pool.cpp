@@ -5,6 +5,7 @@
 
 #include <new>
 
+#include "profiler/agent/own_memory.hpp"
 #include "profiler/agent/recorder_link.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 
@@ -18,6 +19,7 @@ constexpr std::size_t kTrailCapacity = protocol::kMaxFrames - 1;
 
 constinit PooledThread* free_threads = nullptr;
 constinit PooledThread* all_threads = nullptr;
+constinit std::atomic<std::size_t> in_use_count{0};
 
 // Not a pthread mutex, which a thread checker would take for synchronisation in the program.
 constinit std::atomic<int> lock_state{0};
@@ -46,9 +48,8 @@ PooledThread* make_thread() {
   constexpr std::size_t kSize = kPageSize + kSignalStackSize + kWalkStackSize + kPageSize +
                                 unwinder::Trail::storage_size(kTrailCapacity);
   static_assert(sizeof(PooledThread) <= kPageSize);
-  void* mapping = mmap(nullptr, kSize, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (mapping == MAP_FAILED) return nullptr;
+  void* mapping = map_own_memory(kSize);
+  if (mapping == nullptr) return nullptr;
   mprotect(mapping, kPageSize, PROT_NONE);
   std::byte* signal_stack = static_cast<std::byte*>(mapping) + kPageSize;
   std::byte* state = signal_stack + kSignalStackSize + kWalkStackSize;
@@ -80,7 +81,10 @@ PooledThread* acquire_thread() {
   PooledThread* thread = free_threads != nullptr
                              ? std::exchange(free_threads, free_threads->next_free)
                              : make_thread();
-  if (thread != nullptr && ensure_slot(*thread)) return thread;
+  if (thread != nullptr && ensure_slot(*thread)) {
+    ++in_use_count;
+    return thread;
+  }
   if (thread != nullptr) push_free(*thread);
   report(protocol::Trouble::thread_without_slot);
   return nullptr;
@@ -89,14 +93,27 @@ PooledThread* acquire_thread() {
 void release_thread(PooledThread& thread) {
   const SignalsHeld held;
   const PoolLock lock;
+  --in_use_count;
   push_free(thread);
+}
+
+std::size_t threads_in_use() { return in_use_count; }
+
+void for_each_thread(void (*visit)(PooledThread&)) {
+  const SignalsHeld held;
+  const PoolLock lock;
+  for (PooledThread* thread = all_threads; thread != nullptr; thread = thread->next_made) {
+    visit(*thread);
+  }
 }
 
 void reset_thread_pool(PooledThread* survivor) {
   lock_state = 0;
   free_threads = nullptr;
+  in_use_count = survivor != nullptr ? 1 : 0;
   for (PooledThread* thread = all_threads; thread != nullptr; thread = thread->next_made) {
     thread->slot = nullptr;
+    thread->timer = -1;
     thread->in_use = false;
     if (thread != survivor) push_free(*thread);
   }

@@ -24,6 +24,10 @@ struct PooledThread : ThreadState {
 /// Null if there is no memory or no slot left.
 PooledThread* acquire_thread();
 void release_thread(PooledThread& thread);
+std::size_t threads_in_use();
+
+/// Those that are free too.
+void for_each_thread(void (*visit)(PooledThread&));
 
 /// In a fork child: all but `survivor` are free, and every slot has gone with the parent.
 void reset_thread_pool(PooledThread* survivor);

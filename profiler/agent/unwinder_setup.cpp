@@ -17,6 +17,8 @@ extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
 namespace callsift::agent {
 namespace {
 
+constinit const link_map* private_libraries = nullptr;
+
 struct Listing {
   OwnProcess memory;
   bool first = true;
@@ -56,10 +58,23 @@ void register_startup_modules() {
   dl_iterate_phdr(register_module, &listing);
 }
 
+bool is_in_our_libraries(std::uint64_t address) {
+  dl_find_object object{};
+  if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0) return false;
+  for (const link_map* library = private_libraries; library != nullptr; library = library->l_next) {
+    if (library == object.dlfo_link_map) return true;
+  }
+  return object.dlfo_map_start == __ehdr_start;
+}
+
 void prepare_unwinding() {
-  // Bound deeply, libunwind calls libc itself rather than a sanitizer, which a handler must not.
-  void* library =
-      CALLSIFT_LIBC(dlopen)(unwinder::kLibunwindName, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  // In a namespace of their own, libunwind and liblzma cannot stand in for the program's copies,
+  // and call a libc that no sanitizer or allocator stands in front of.
+  void* library = CALLSIFT_LIBC(dlmopen)(LM_ID_NEWLM, unwinder::kLibunwindName, RTLD_NOW);
+  private_libraries = static_cast<const link_map*>(library);
+  if (library == nullptr) {
+    library = CALLSIFT_LIBC(dlopen)(unwinder::kLibunwindName, RTLD_NOW | RTLD_DEEPBIND);
+  }
   process.can_unwind = unwinder::attach_libunwind(library);
   if (!process.can_unwind) {
     dlerror();  // not the program's to find

@@ -47,22 +47,57 @@ std::string_view take_until(std::string_view& text, std::string_view separators)
   return taken;
 }
 
+// A loader names the versions that it defines near its start, and 2.35 is the latest to have added
+// one. With an older glibc, the agent's missing symbols would keep the program from starting.
+bool is_old_glibc(const char* loader_path) {
+  constexpr std::uint64_t kSearched = 16 << 10;
+  constexpr std::uint64_t kOverlap = 16;
+  const ProgramFile loader(loader_path);
+  bool is_glibc = false;
+  using Piece = std::array<char, 1024>;
+  for (std::uint64_t offset = 0; offset < kSearched; offset += sizeof(Piece) - kOverlap) {
+    const auto piece = loader.read<Piece>(offset);
+    const std::string_view text(piece.data(), piece.size());
+    if (text.find("GLIBC_2.35") != std::string_view::npos) return false;
+    is_glibc = is_glibc || text.find("GLIBC_2.2.5") != std::string_view::npos;
+  }
+  return is_glibc;
+}
+
+// One that needs none, such as Go's without cgo, replaces our handlers and our thread-local
+// storage.
+bool needs_a_library(const ProgramFile& file, const Elf64_Phdr& dynamic) {
+  constexpr std::uint64_t kLargest = 16 << 10;
+  for (std::uint64_t at = 0; at < std::min(dynamic.p_filesz, kLargest); at += sizeof(Elf64_Dyn)) {
+    if (file.read<Elf64_Dyn>(dynamic.p_offset + at).d_tag == DT_NEEDED) return true;
+  }
+  return false;
+}
+
 Obstacle obstacle_in_elf(const ProgramFile& file, const Elf64_Ehdr& header) {
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
     return Obstacle::other_architecture;
   }
+  Elf64_Phdr interpreter{};
+  Elf64_Phdr dynamic{};
   for (unsigned index = 0; index < header.e_phnum; ++index) {
     const auto segment = file.read<Elf64_Phdr>(header.e_phoff + index * sizeof(Elf64_Phdr));
-    if (segment.p_type != PT_INTERP) continue;
-    const auto loader = file.read<Line>(segment.p_offset);
-    return std::strstr(loader.data(), "ld-musl") != nullptr ? Obstacle::other_libc : Obstacle::none;
+    if (segment.p_type == PT_INTERP) interpreter = segment;
+    if (segment.p_type == PT_DYNAMIC) dynamic = segment;
+    if (interpreter.p_type != PT_NULL && dynamic.p_type != PT_NULL) break;
   }
-  return Obstacle::static_link;
+  if (interpreter.p_type == PT_NULL) return Obstacle::static_link;
+  const auto loader = file.read<Line>(interpreter.p_offset);
+  if (std::strstr(loader.data(), "ld-musl") != nullptr) return Obstacle::other_libc;
+  if (is_old_glibc(loader.data())) return Obstacle::old_libc;
+  return needs_a_library(file, dynamic) ? Obstacle::none : Obstacle::no_libc;
 }
 
 Obstacle find_obstacle(const char* program, int scripts_left) {
   struct stat status {};
-  if (stat(program, &status) != 0 || !S_ISREG(status.st_mode)) return Obstacle::none;
+  if (stat(program, &status) != 0 || !S_ISREG(status.st_mode) || access(program, X_OK) != 0) {
+    return Obstacle::none;
+  }
   Line line{};
   {
     const ProgramFile file(program);

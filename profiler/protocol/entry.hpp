@@ -16,13 +16,15 @@ enum class Obstacle : std::uint32_t {
   raised_privileges,
   other_architecture,
   other_libc,
+  old_libc,
+  no_libc,
   agent_out_of_reach,
 };
 
 /// Follows `#!` lines. A file that cannot be read has no known obstacle.
 Obstacle find_obstacle(const char* program);
 
-/// Whether the program's loader would complain of the agent, rather than ignore it.
+/// Whether the program's loader would complain of the agent, or the program come to harm by it.
 constexpr bool objects_to_preload(Obstacle obstacle) {
   return obstacle >= Obstacle::other_architecture;
 }

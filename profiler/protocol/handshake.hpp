@@ -48,6 +48,7 @@ struct Request {
     finish,  // the preloaded program is exiting: answered once the files are written
     start,   // from `callsift control`, which is trusted for its user and needs no secret
     stop,
+    leave,  // the process goes on without us: answered once its clocks have stopped
   };
 
   std::uint32_t version = kVersion;

@@ -25,6 +25,8 @@ enum class Trouble : std::uint32_t {
   thread_without_slot,
   thread_without_timer,
   too_many_modules,
+  confined,
+  child_out_of_reach,
   thinned,
   count,
 };
@@ -90,6 +92,7 @@ struct Header {
   std::array<ObstacleNotice, 8> notices;
   RegionHeader regions;
   GeneratedCode generated_code;
+  std::array<char, 256> next_program;  // during `exec`, in case we never hear from it
   std::array<std::byte, kModuleLogSize> module_log;
 };
 

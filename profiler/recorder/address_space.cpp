@@ -51,7 +51,7 @@ MappedModule& AddressSpace::add_module(MappedModule range, const std::string& pa
         return known;
       }
     }
-    range.file = &files_.find(static_cast<pid_t>(process_.pid), path, id);
+    range.file = &files_.find(static_cast<pid_t>(process_.pid), range.begin, path, id);
   }
   return modules_.emplace_back(range);
 }

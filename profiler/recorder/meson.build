@@ -45,6 +45,7 @@ recorder = declare_dependency(
     'staged_file.cpp',
     'thread_ledger.cpp',
     'troubles.cpp',
+    'truncation_notes.cpp',
     'waits/frame_base.cpp',
     'waits/holders.cpp',
     'waits/remote_process.cpp',

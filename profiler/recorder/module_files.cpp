@@ -8,6 +8,9 @@
 
 #include <filesystem>
 
+#include "profiler/recorder/proc_files.hpp"
+#include "symbolizer/elf/elf_file.hpp"
+
 namespace callsift {
 namespace {
 
@@ -34,33 +37,59 @@ std::vector<std::string> places_of(pid_t pid, const std::string& path) {
   return {process + (path.starts_with('/') ? "/root" : "/cwd/") + path, path};
 }
 
-ModuleFile open_module(pid_t pid, const std::string& path, const std::string& build_id) {
+// Opens the very file that is mapped, even if it has been deleted, but only for an administrator.
+std::string mapped_file(pid_t pid, std::uint64_t address) {
+  for (const MapsLine& line : read_maps({pid, pid})) {
+    if (line.begin != address) continue;
+    return fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, line.begin, line.end);
+  }
+  return {};
+}
+
+bool has_build_id(const Descriptor& descriptor, const std::string& build_id) {
+  try {
+    return build_id.empty() ||
+           symbolizer::ElfFile::borrow(descriptor.get(), "").build_id() == build_id;
+  } catch (const symbolizer::UnusableFile&) {
+    return false;
+  }
+}
+
+bool open_at(const std::string& place, ModuleFile& file) {
+  // Merely opening a FIFO or a device can have effects.
+  struct stat status {};
+  if (stat(place.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  Descriptor descriptor(::open(place.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!descriptor || !has_build_id(descriptor, file.module.build_id)) return false;
+  file.descriptor = std::move(descriptor);
+  file.module.file_size = status.st_size;
+  file.module.modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  return true;
+}
+
+ModuleFile open_module(pid_t pid, std::uint64_t address, const std::string& path,
+                       const std::string& build_id) {
   ModuleFile file{{.path = path, .build_id = build_id}};
   if (path == kVdsoPath) {
     file.module.image = own_vdso();
     return file;
   }
   for (const std::string& place : places_of(pid, path)) {
-    // Merely opening a FIFO or a device can have effects.
-    struct stat status {};
-    if (stat(place.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-    file.descriptor = Descriptor(::open(place.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (!file.descriptor) continue;
-    file.module.file_size = status.st_size;
-    file.module.modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-    break;
+    if (open_at(place, file)) return file;
   }
+  open_at(mapped_file(pid, address), file);
   return file;
 }
 
 }  // namespace
 
-ModuleFile& ModuleFiles::find(pid_t pid, std::string path, const std::string& build_id) {
+ModuleFile& ModuleFiles::find(pid_t pid, std::uint64_t address, std::string path,
+                              const std::string& build_id) {
   if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
   if (const auto known = files_.find({path, build_id, 0}); known != files_.end()) {
     return known->second;
   }
-  ModuleFile file = open_module(pid, path, build_id);
+  ModuleFile file = open_module(pid, address, path, build_id);
   const std::int64_t modified_ns = build_id.empty() ? file.module.modified_ns : 0;
   return files_.try_emplace({path, build_id, modified_ns}, std::move(file)).first->second;
 }

@@ -23,8 +23,9 @@ struct ModuleFile {
 
 class ModuleFiles {
  public:
-  /// `path` is as the process sees it. The result lives as long as this object.
-  ModuleFile& find(pid_t pid, std::string path, const std::string& build_id);
+  /// `path` is as the process sees it, and is mapped at `address`. The result lives as long as
+  /// this object.
+  ModuleFile& find(pid_t pid, std::uint64_t address, std::string path, const std::string& build_id);
 
   OpenModules open_modules() const;
 

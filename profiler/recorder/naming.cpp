@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "profiler/recorder/sharing/data_naming.hpp"
+#include "profiler/recorder/truncation_notes.hpp"
 
 namespace callsift {
 namespace {
@@ -221,7 +222,9 @@ std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_
   name_generated_code(profile);
   name_locations_outside_modules(profile);
   name_shared_data(profile, open_modules, options);
-  return write_notes(work, profile);
+  std::vector<std::string> notes = write_notes(work, profile);
+  std::ranges::move(truncation_notes(profile), std::back_inserter(notes));
+  return notes;
 }
 
 }  // namespace callsift

@@ -48,6 +48,12 @@ void ProcessTree::admit(const Caller& caller, protocol::Reply reply) {
   }
 }
 
+void ProcessTree::release(pid_t pid) {
+  if (!contains(pid)) return;
+  processes_.at(pid).set_mode(Mode::finished, monotonic_ns());
+  retire(pid);
+}
+
 void ProcessTree::retire(pid_t pid) {
   const auto node = processes_.extract(pid);
   node.mapped().add_cost(retired_cost_);
@@ -71,8 +77,8 @@ void ProcessTree::retire_ended(std::span<const pollfd> polled) {
     const auto ended = std::ranges::find(
         processes_, entry.fd, [](const auto& known) { return known.second.exit_descriptor(); });
     if (ended == processes_.end()) continue;
-    ended->second.set_mode(Mode::finished, monotonic_ns());
-    retire(ended->first);
+    ended->second.note_unheard_program();
+    release(ended->first);
   }
 }
 

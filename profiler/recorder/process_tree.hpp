@@ -17,6 +17,9 @@ class ProcessTree {
   /// Completes `reply` and sends it. A process that cannot be admitted runs on, with a note.
   void admit(const Caller& caller, protocol::Reply reply);
 
+  /// Stops recording a process that lives on.
+  void release(pid_t pid);
+
   protocol::Mode mode() const { return mode_; }
   void set_mode(protocol::Mode mode, std::uint64_t now_ns);
 

@@ -65,6 +65,12 @@ void RecordedProcess::end_at_exec(std::uint64_t now_ns) {
   note_troubles();
 }
 
+void RecordedProcess::note_unheard_program() {
+  const auto& field = memory_.header().next_program;
+  const std::string path(field.data(), strnlen(field.data(), field.size()));
+  if (!path.empty()) context_.journal.note(describe(protocol::Obstacle::none, path));
+}
+
 void RecordedProcess::drain() {
   if (!is_selected_) return;
   space_.read_module_log(memory_.header());

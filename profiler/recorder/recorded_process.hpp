@@ -42,6 +42,8 @@ class RecordedProcess {
   void set_mode(protocol::Mode mode, std::uint64_t now_ns);
   /// The image has been replaced by `exec`.
   void end_at_exec(std::uint64_t now_ns);
+  /// The process has ended. Says so if it did that in another program, which never reported.
+  void note_unheard_program();
 
   void drain();
   /// Looks for blocked threads. True if they should soon be looked at again.

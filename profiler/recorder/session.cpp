@@ -112,6 +112,9 @@ void Session::answer(Caller caller) {
     admit(caller);
   } else if (caller.request.kind == Kind::finish) {
     if (std::cmp_equal(caller.pid, root_.pid)) leaver_ = std::move(caller);
+  } else if (caller.request.kind == Kind::leave) {
+    tree_.release(caller.pid);
+    caller.answer({});
   } else if (was_entered_) {
     control(caller);
   }

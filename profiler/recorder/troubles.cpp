@@ -19,12 +19,22 @@ std::string describe(protocol::Trouble trouble, std::string_view process) {
           process, protocol::kMaxSlots);
     case thread_without_timer:
       return fmt::format(
-          "Some threads of '{}' were not sampled, since the kernel refused them a timer. Raise the "
+          "Some threads of '{}' were not sampled, as there were no timers to spare. Raise the "
           "limit on pending signals (ulimit -i).",
           process);
     case too_many_modules:
       return fmt::format("'{}' loaded more than {} libraries. Code in later ones has no name.",
                          process, protocol::kMaxModules);
+    case confined:
+      return fmt::format(
+          "'{}' installed a seccomp filter that would have killed it for our system calls, so it "
+          "and its later children were not sampled from then on. Turn its sandbox off.",
+          process);
+    case child_out_of_reach:
+      return fmt::format(
+          "A child of '{}' could not reach the recorder, and was not profiled. It needs two free "
+          "descriptors, local sockets, and callsift's network namespace.",
+          process);
     case thinned:
     case count:
       break;
@@ -53,6 +63,10 @@ std::string describe(protocol::Obstacle obstacle, std::string_view program) {
       return because("it is a 32-bit program, or one for another processor. Build it for x86-64");
     case other_libc:
       return because("it uses musl. Build it against glibc 2.36 or later");
+    case old_libc:
+      return because("it runs on a glibc that is too old. Run it on glibc 2.36 or later");
+    case no_libc:
+      return because("it does not use the C library. Link it with libc (for Go, with cgo)");
     case agent_out_of_reach:
       return because(
           "it cannot read libcallsift.so, being under another user or another root folder. "
@@ -62,7 +76,8 @@ std::string describe(protocol::Obstacle obstacle, std::string_view program) {
   }
   return because(
       "libcallsift.so never reported from inside it. It may have ended while it was loading, have "
-      "file capabilities or a glibc before 2.36, or be denied local sockets");
+      "file capabilities, be denied local sockets, or be in another network namespace. Run "
+      "callsift where it runs, with the rights that it has");
 }
 
 }  // namespace callsift

@@ -19,6 +19,15 @@ bool is_signal_trampoline(Target& target, Frame frame) {
          (!frame.is_return_address() && is_sigreturn_at(target, frame.address() - kMovSize));
 }
 
+bool is_end_of_boost_fiber(Target& target, Frame frame) {
+  // xor %rdi, %rdi; call _exit; hlt
+  std::uint64_t first = 0;
+  std::uint64_t second = 0;
+  return frame.is_return_address() && target.read(frame.address(), first) &&
+         static_cast<std::uint32_t>(first) == 0xe8ff3148 &&
+         target.read(frame.address() + 8, second) && static_cast<std::uint8_t>(second) == 0xf4;
+}
+
 bool is_about_to_leave(Target& target, Frame frame) {
   constexpr std::uint32_t kEndbr64 = 0xfa1e0ff3;
   constexpr std::uint8_t kBoundsPrefix = 0xf2;

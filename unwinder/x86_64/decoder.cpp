@@ -6,6 +6,7 @@
 
 #include "unwinder/x86_64/code_patterns.hpp"
 #include "unwinder/x86_64/libunwind_api.hpp"
+#include "unwinder/x86_64/read_ahead.hpp"
 #include "unwinder/x86_64/row.hpp"
 
 // Never run: three bytes of code whose rules are known, to prove the layout of libunwind's rows.
@@ -114,7 +115,8 @@ Rule decode_rule(Target& target, const CodeModule& module, Frame frame) {
   const Rule rule = rule_from_row(target, module, frame);
   if (rule.kind != Rule::Kind::missing) return rule;
   if (is_about_to_leave(target, frame)) return {.cfa_offset = 8, .kind = Rule::Kind::from_rsp};
-  return module.is_loader ? Rule{.kind = Rule::Kind::root} : rule;
+  if (module.is_loader || is_end_of_boost_fiber(target, frame)) return {.kind = Rule::Kind::root};
+  return rule_by_reading_ahead(target, frame);
 }
 
 std::uint64_t function_start(Target& target, const CodeModule& module, Frame frame) {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "profiler/agent/signal/cpu_sampler.hpp"
+#include "profiler/agent/signal/interrupted_call.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_signals.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
@@ -35,8 +36,10 @@ void handle_signal(int signal, siginfo_t* info, void* context) {
     deliver_to_program(signal, *info, interrupted);
     return;
   }
+  if (was_let_in(signal, interrupted)) this_thread.woken_for_nothing = true;
   ThreadState* thread = this_thread.state;
-  if (thread == nullptr) return;
+  if (thread == nullptr || process.is_confined) return;
+  if (signal != SIGTRAP) undo_restart_if_interrupted(*thread, interrupted);
   if (current_mode() == protocol::Mode::finished) {
     this_thread.watched = nullptr;
     if (shared_header() != nullptr) run_timer(*thread, false);

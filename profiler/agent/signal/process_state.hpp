@@ -19,6 +19,8 @@ struct ProcessState {
   SignalMask claimed_signals = 0;
   std::uint64_t fiber_root = 0;
   bool can_unwind = false;
+  /// A seccomp filter would end the program for one of our system calls, so we make no more.
+  std::atomic<bool> is_confined{false};
 
   // libc's own, not whatever stands in front of them.
   decltype(&::clock_gettime) clock_gettime = nullptr;
@@ -39,7 +41,14 @@ inline protocol::Mode current_mode() {
 }
 
 /// False in a `vfork` child, which runs in its parent's memory and must leave it alone.
-inline bool owns_this_memory() { return system_call(SYS_getpid) == process.pid; }
+inline bool owns_this_memory() {
+  return !process.is_confined && system_call(SYS_getpid) == process.pid;
+}
+
+/// Any other child finds the shared page wiped.
+inline bool is_vfork_child() {
+  return shared_header() != nullptr && !process.is_confined && !owns_this_memory();
+}
 
 inline void report(protocol::Trouble trouble) {
   if (protocol::Header* header = shared_header()) {

@@ -32,7 +32,7 @@ void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
 }
 
 void take_default_action(int signal, siginfo_t& info) {
-  const std::array<std::uint64_t, 4> kernel_default_action{};
+  const KernelAction kernel_default_action{};
   system_call(SYS_rt_sigaction, signal, &kernel_default_action, 0, sizeof(SignalMask));
   send_to_this_thread(signal, info);
 }
@@ -46,21 +46,26 @@ struct sigaction& program_action(int signal) {
 SignalMask believed_blocked(SignalMask real_mask) {
   // `siglongjmp` and a handler's return restore a mask behind our back. If signals that were
   // blocked along with ours are free again, so are ours.
-  if ((this_thread.blocked_alongside & ~real_mask) != 0) this_thread.believed_blocked = 0;
-  return this_thread.believed_blocked;
+  if (this_thread.believed_blocked == 0 || (this_thread.blocked_alongside & ~real_mask) == 0) {
+    return this_thread.believed_blocked;
+  }
+  if (!is_vfork_child()) this_thread.believed_blocked = 0;
+  return 0;
 }
 
 void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context) {
   const SignalMask real_mask = mask_in(context.uc_sigmask);
   const bool from_an_instruction = signal == SIGTRAP && info.si_code > 0;
-  // Blocked in the saved mask yet delivered: `sigsuspend` or the like has let it in.
-  const bool let_in = (real_mask & mask_of(signal)) != 0;
-  if (!from_an_instruction && !let_in && (believed_blocked(real_mask) & mask_of(signal)) != 0) {
-    leave_pending(signal, info, context);
+  const bool let_in = was_let_in(signal, context);
+  const SignalMask blocked =
+      let_in ? this_thread.blocked_in_suspension : believed_blocked(real_mask);
+  const bool is_blocked = (blocked & mask_of(signal)) != 0;
+  const struct sigaction action = program_action(signal);
+  if (!from_an_instruction && (is_blocked || action.sa_handler == SIG_IGN)) {
+    if (is_blocked) leave_pending(signal, info, context);
+    if (let_in) this_thread.woken_for_nothing = true;
     return;
   }
-  const struct sigaction action = program_action(signal);
-  if (action.sa_handler == SIG_IGN && !from_an_instruction) return;
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
     mask_in(context.uc_sigmask) &= ~mask_of(signal);
     take_default_action(signal, info);

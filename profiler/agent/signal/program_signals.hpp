@@ -11,6 +11,11 @@ struct sigaction& program_action(int signal);
 /// The claimed signals that the program believes blocked, given the thread's real mask.
 SignalMask believed_blocked(SignalMask real_mask);
 
+/// Blocked in the saved mask, yet delivered: `sigsuspend` or the like has let it in.
+inline bool was_let_in(int signal, const ucontext_t& context) {
+  return (mask_in(context.uc_sigmask) & mask_of(signal)) != 0;
+}
+
 /// Does with a signal that is not ours what the kernel would have done without us.
 void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context);
 

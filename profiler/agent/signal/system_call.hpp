@@ -30,6 +30,14 @@ constexpr SignalMask mask_of(int signal) { return SignalMask{1} << (signal - 1);
 inline SignalMask& mask_in(sigset_t& set) { return set.__val[0]; }
 inline SignalMask mask_in(const sigset_t& set) { return set.__val[0]; }
 
+/// What `rt_sigaction` takes, which is not libc's `struct sigaction`.
+struct KernelAction {
+  sighandler_t handler;
+  unsigned long flags;
+  void (*restorer)();
+  SignalMask mask;
+};
+
 /// Returns the mask as it was.
 inline SignalMask change_real_mask(int how, SignalMask mask) {
   SignalMask before = 0;

@@ -83,6 +83,8 @@ struct ThreadLocal {
   // Those of our signals that the program believes blocked, and the others it blocked with them.
   SignalMask believed_blocked = 0;
   SignalMask blocked_alongside = 0;
+  SignalMask blocked_in_suspension = 0;  // the same belief, during `sigsuspend`
+  bool woken_for_nothing = false;        // that call ended, but ran no handler of the program's
   bool timer_paused = false;
   bool inside_agent = false;  // wrappers pass straight through
 };

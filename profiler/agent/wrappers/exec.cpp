@@ -1,14 +1,18 @@
 // Follows the program into the programs that it runs, even if it empties their environment.
 #include <alloca.h>
 #include <fcntl.h>
+#include <paths.h>
 #include <spawn.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
 
 #include "profiler/agent/environment.hpp"
 #include "profiler/agent/next.hpp"
+#include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/protocol/entry.hpp"
 
@@ -16,27 +20,47 @@ CALLSIFT_NEXT(execve);
 CALLSIFT_NEXT(execveat);
 CALLSIFT_NEXT(execvpe);
 CALLSIFT_NEXT(fexecve);
+CALLSIFT_NEXT(popen);
 CALLSIFT_NEXT(posix_spawn);
 CALLSIFT_NEXT(posix_spawnp);
+CALLSIFT_NEXT(system);
 
 namespace callsift::agent {
 namespace {
 
 using Strings = char* const*;
 
+enum class Where { in_place, in_a_child };
+
 template <class Run>
-int run_program(const char* path, Strings environment, Run run) {
+int run_program(Where where, const char* path, Strings environment, Run run) {
   const int program_errno = errno;
   const ChildEnvironment child(path, environment);
+  const bool announces = where == Where::in_place && path != nullptr && child.expects_agent();
+  if (announces) announce_next_program(path);
   errno = program_errno;
-  const MaskForExec mask;
-  return run(child.build(alloca(child.storage_size() + 1)));
+  const SignalsForExec signals;
+  const int result = run(child.build(alloca(child.storage_size() + 1)));
+  if (announces) announce_next_program("");
+  return result;
 }
 
 template <class Run>
-int search_and_run_program(const char* name, Strings environment, Run run) {
-  protocol::PathBuffer path;
-  return run_program(protocol::find_on_path(name, path), environment, run);
+int search_and_run_program(Where where, const char* name, Strings environment, Run run) {
+  protocol::PathBuffer buffer;
+  const char* path = process.is_confined ? nullptr : protocol::find_on_path(name, buffer);
+  return run_program(where, path, environment, run);
+}
+
+// libc starts the shell by an inner call, with `environ`. Other threads may be reading that, so it
+// is replaced and never freed, rather than changed.
+void prepare_environ_for_shell() {
+  const int program_errno = errno;
+  const ChildEnvironment child(_PATH_BSHELL, environ);
+  if (void* storage = child.storage_size() != 0 ? std::malloc(child.storage_size()) : nullptr) {
+    __atomic_store_n(&environ, const_cast<char**>(child.build(storage)), __ATOMIC_RELEASE);
+  }
+  errno = program_errno;
 }
 
 // Gathers the arguments of the `execl` family, and leaves `rest` just past their closing null.
@@ -60,7 +84,7 @@ int with_argument_list(const char* first, va_list& rest, Run run) {
 }  // namespace
 
 CALLSIFT_EXPORT int execve(const char* path, Strings arguments, Strings environment) noexcept {
-  return run_program(path, environment, [&](Strings changed) {
+  return run_program(Where::in_place, path, environment, [&](Strings changed) {
     return CALLSIFT_CALL_NEXT(execve)(path, arguments, changed);
   });
 }
@@ -68,19 +92,19 @@ CALLSIFT_EXPORT int execve(const char* path, Strings arguments, Strings environm
 CALLSIFT_EXPORT int execveat(int folder, const char* path, Strings arguments, Strings environment,
                              int flags) noexcept {
   const char* known = folder == AT_FDCWD || path[0] == '/' ? path : nullptr;
-  return run_program(known, environment, [&](Strings changed) {
+  return run_program(Where::in_place, known, environment, [&](Strings changed) {
     return CALLSIFT_CALL_NEXT(execveat)(folder, path, arguments, changed, flags);
   });
 }
 
 CALLSIFT_EXPORT int fexecve(int file, Strings arguments, Strings environment) noexcept {
-  return run_program(nullptr, environment, [&](Strings changed) {
+  return run_program(Where::in_place, nullptr, environment, [&](Strings changed) {
     return CALLSIFT_CALL_NEXT(fexecve)(file, arguments, changed);
   });
 }
 
 CALLSIFT_EXPORT int execvpe(const char* name, Strings arguments, Strings environment) noexcept {
-  return search_and_run_program(name, environment, [&](Strings changed) {
+  return search_and_run_program(Where::in_place, name, environment, [&](Strings changed) {
     return CALLSIFT_CALL_NEXT(execvpe)(name, arguments, changed);
   });
 }
@@ -116,7 +140,7 @@ CALLSIFT_EXPORT int posix_spawn(pid_t* child, const char* path,
                                 const posix_spawn_file_actions_t* actions,
                                 const posix_spawnattr_t* attributes, Strings arguments,
                                 Strings environment) {
-  return run_program(path, environment, [&](Strings changed) {
+  return run_program(Where::in_a_child, path, environment, [&](Strings changed) {
     return CALLSIFT_CALL_NEXT(posix_spawn)(child, path, actions, attributes, arguments, changed);
   });
 }
@@ -125,9 +149,19 @@ CALLSIFT_EXPORT int posix_spawnp(pid_t* child, const char* name,
                                  const posix_spawn_file_actions_t* actions,
                                  const posix_spawnattr_t* attributes, Strings arguments,
                                  Strings environment) {
-  return search_and_run_program(name, environment, [&](Strings changed) {
+  return search_and_run_program(Where::in_a_child, name, environment, [&](Strings changed) {
     return CALLSIFT_CALL_NEXT(posix_spawnp)(child, name, actions, attributes, arguments, changed);
   });
+}
+
+CALLSIFT_EXPORT int system(const char* command) {
+  prepare_environ_for_shell();
+  return CALLSIFT_CALL_NEXT(system)(command);
+}
+
+CALLSIFT_EXPORT FILE* popen(const char* command, const char* mode) {
+  prepare_environ_for_shell();
+  return CALLSIFT_CALL_NEXT(popen)(command, mode);
 }
 
 }  // namespace callsift::agent

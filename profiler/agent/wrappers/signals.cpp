@@ -19,6 +19,7 @@ CALLSIFT_NEXT(signal);
 CALLSIFT_NEXT(signalfd);
 CALLSIFT_NEXT(sigprocmask);
 CALLSIFT_NEXT(sigset);
+CALLSIFT_NEXT(sigsuspend);
 CALLSIFT_NEXT(sigtimedwait);
 
 namespace callsift::agent {
@@ -27,10 +28,16 @@ namespace {
 // For each signal, those of ours that the program's handler asked to have blocked.
 constinit std::array<std::atomic<SignalMask>, NSIG> hidden_from_handler_mask{};
 
+void note_hidden(int signal, SignalMask hidden) {
+  if (hidden_from_handler_mask[signal] != hidden && !is_vfork_child()) {
+    hidden_from_handler_mask[signal] = hidden;
+  }
+}
+
 sighandler_t set_handler(NextFunction& next, int signal, sighandler_t handler, unsigned flags) {
   if (!is_claimed(signal) || handler == SIG_ERR) {
     const sighandler_t before = next.get<decltype(::signal)>()(signal, handler);
-    if (before != SIG_ERR) hidden_from_handler_mask[signal] = 0;
+    if (before != SIG_ERR) note_hidden(signal, 0);
     return before;
   }
   struct sigaction action {};
@@ -63,7 +70,7 @@ CALLSIFT_EXPORT int sigaction(int signal, const struct sigaction* wanted,
       CALLSIFT_CALL_NEXT(sigaction)(signal, wanted != nullptr ? &filtered : nullptr, before);
   if (result != 0) return result;
   if (before != nullptr) mask_in(before->sa_mask) |= hidden_from_handler_mask[signal];
-  if (wanted != nullptr) hidden_from_handler_mask[signal] = hidden;
+  if (wanted != nullptr) note_hidden(signal, hidden);
   return 0;
 }
 
@@ -100,13 +107,17 @@ CALLSIFT_EXPORT int pthread_sigmask(int how, const sigset_t* wanted, sigset_t* b
 }
 
 CALLSIFT_EXPORT int sigaltstack(const stack_t* wanted, stack_t* before) noexcept {
-  if (this_thread.state == nullptr || (shared_header() != nullptr && !owns_this_memory())) {
+  if (this_thread.state == nullptr || process.is_confined || is_vfork_child()) {
     return CALLSIFT_CALL_NEXT(sigaltstack)(wanted, before);
   }
   const long error = change_program_signal_stack(*this_thread.state, wanted, before);
   if (error == 0) return 0;
   errno = static_cast<int>(-error);
   return -1;
+}
+
+CALLSIFT_EXPORT int sigsuspend(const sigset_t* wanted) {
+  return suspend_program(CALLSIFT_CALL_NEXT(sigsuspend), wanted);
 }
 
 CALLSIFT_EXPORT int sigtimedwait(const sigset_t* wanted, siginfo_t* info, const timespec* timeout) {

@@ -1,6 +1,7 @@
 // Gets each new thread sampled from its first instruction.
 #include <pthread.h>
 #include <threads.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -34,21 +35,30 @@ std::size_t stack_size_of(const pthread_attr_t* attributes) {
   return size;
 }
 
+SignalMask inherited_belief(const pthread_attr_t* attributes) {
+  sigset_t own_mask;
+  if (this_thread.believed_blocked == 0 ||
+      (attributes != nullptr && pthread_attr_getsigmask_np(attributes, &own_mask) == 0)) {
+    return 0;
+  }
+  return believed_blocked(change_real_mask(SIG_BLOCK, 0));
+}
+
 // `create` returns 0 on success.
 template <class Create>
 int create_thread(const pthread_attr_t* attributes, Routine routine, void* argument,
                   Create create) {
-  start_agent();
+  if (environ != nullptr) start_agent();  // it is null until libc has started
   const int program_errno = errno;
-  PooledThread* thread = shared_header() != nullptr ? acquire_thread() : nullptr;
+  PooledThread* thread =
+      shared_header() != nullptr && !process.is_confined ? acquire_thread() : nullptr;
   errno = program_errno;
   if (thread == nullptr) return create(routine, argument);
   thread->routine = routine;
   thread->argument = argument;
   thread->stack_size = stack_size_of(attributes);
   thread->born_ns = now_ns();
-  thread->believed_blocked =
-      this_thread.believed_blocked != 0 ? believed_blocked(change_real_mask(SIG_BLOCK, 0)) : 0;
+  thread->believed_blocked = inherited_belief(attributes);
   const int result = create(run_thread, thread);
   if (result != 0) release_thread(*thread);
   return result;

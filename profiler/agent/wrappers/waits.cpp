@@ -5,6 +5,7 @@
 
 #include "profiler/agent/next.hpp"
 #include "profiler/agent/waits/watched_call.hpp"
+#include "profiler/agent/wrappers/confinement.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -126,11 +127,17 @@ using Syscall = Word(Word, Word, Word, Word, Word, Word, Word);
   return watch(*thread, site, number, a, b, c, d, e, f);
 }
 
+[[gnu::noinline]] Word inspect_call(Word number, Word a, Word b, Word c, Word d, Word e, Word f) {
+  if (intercept_system_call(number, a, b, c)) return 0;
+  return next_syscall.get<Syscall>()(number, a, b, c, d, e, f);
+}
+
 }  // namespace
 
 // Qt's QMutex, libstdc++'s futures and atomics, and Rust's locks all wait through this.
 CALLSIFT_EXPORT Word wrap_syscall(Word, Word, Word, Word, Word, Word, Word) asm("syscall");
 Word wrap_syscall(Word number, Word a, Word b, Word c, Word d, Word e, Word f) {
+  if (concerns_the_agent(number)) return inspect_call(number, a, b, c, d, e, f);
   if (number == SYS_futex && this_thread.watched != nullptr)
     return watch_futex(number, a, b, c, d, e, f);
   return next_syscall.get<Syscall>()(number, a, b, c, d, e, f);

@@ -1,0 +1,14 @@
+// Reads a seccomp filter before the program installs it, to see whether it would survive us.
+#pragma once
+
+#include <linux/filter.h>
+
+#include <span>
+
+namespace callsift::agent {
+
+/// Whether one of the agent's system calls, with any arguments, could be met with a signal.
+/// One that merely fails does no harm.
+bool punishes_the_agent(std::span<const sock_filter> filter);
+
+}  // namespace callsift::agent
