@@ -1,0 +1,186 @@
+"""Awkward but legal programs behave as they do bare, and give a right profile."""
+import os
+import signal
+from functools import partial
+from pathlib import Path
+
+from hazards import (WORK_US, Hazard, assert_amount, assert_note, check, in_every_mode,
+                     record_unharmed)
+
+locks = partial(Hazard, "locks.cpp")
+calls = partial(Hazard, "calls.c")
+signals = partial(Hazard, "signals.c")
+stacks = partial(Hazard, "stacks.c")
+unwind_data = partial(Hazard, "unwind_data.c")
+threads = partial(Hazard, "threads.c")
+processes = partial(Hazard, "processes.c")
+endings = partial(Hazard, "endings.c", preloaded=True)
+libraries = partial(Hazard, "libraries.c", operands=("PLUGIN", "OTHER_PLUGIN"),
+                    under=("main", "first_plugin"))
+surroundings = partial(Hazard, "surroundings.c")
+
+
+@in_every_mode(
+    locks("in_malloc", under=("allocate()",), in_kernel=True),
+    locks("in_malloc", under=("allocate()",), in_kernel=True, label="jemalloc",
+          env={"LD_PRELOAD": "libjemalloc.so.2", "MALLOC_CONF": "background_thread:true"}),
+    locks("in_malloc", under=("allocate()",), in_kernel=True, label="tcmalloc",
+          env={"LD_PRELOAD": "libtcmalloc_minimal.so.4"}),
+    locks("in_dlopen", ("PLUGIN",), under=("load_and_unload()",), in_kernel=True),
+    locks("in_throw", under=("throw_and_catch()",)),
+    locks("in_fork", under=("main", "work(double)")),
+    locks("beside_dl_iterate_phdr", under=("main", "work(double)")),
+    locks("cancelled", under=("work(double)",)),
+    locks("throws_through_a_wait", under=("main", "work(double)")))
+def test_locks_and_unwinding_of_the_program(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    calls("never_interrupted", amount=WORK_US * 9 // 8),  # each short span overshoots
+    calls("large_read", under=("large_read",), in_kernel=True),
+    calls("keeps_errno"),
+    calls("own_signal_interrupts", under=(), in_kernel=True),
+    calls("next_descriptor_is_3", preloaded=True),
+    calls("reuses_descriptors", preloaded=True),
+    calls("closes_standard_descriptors", preloaded=True),
+    calls("reader_sees_the_end", preloaded=True),
+    calls("no_descriptor_left", note="child of 'calls' could not reach the recorder"),
+    calls("old_symbol_versions"))
+def test_system_calls_and_descriptors(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    signals("blocks_all"),
+    signals("waits_for_all"),
+    signals("reads_all_from_signalfd"),
+    signals("resets_every_handler"),
+    signals("blocks_all_by_syscall", under=("[unsampled]",)),
+    signals("handles_every_signal", preloaded=True),
+    signals("own_sigprof"),
+    signals("own_sigtrap"),
+    signals("works_in_a_handler", under=("main", "work_in_handler", "work")),
+    signals("jumps_out_of_handlers"),
+    signals("suspends", under=(), in_kernel=True),
+    signals("few_pending_signals", note="ulimit -i"),
+    signals("no_pending_signals", under=("main", "work"), note="ulimit -i"),
+    surroundings("plain", flags=("-pg",), label="gprof_build"))
+def test_signals(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    stacks("small_thread"),
+    stacks("small_fiber", under=("work_on_fiber", "work")),
+    Hazard("boost_fibers.cpp", "boost_fiber", under=("work(double)",), flags=("-lboost_context",)),
+    stacks("alternate_stacks", under=("main", "work_in_handler", "work")),
+    stacks("deep", ("10000",), under=("main", "work")),
+    stacks("uses_alloca", under=("main", "work")),
+    stacks("realigns", under=("main", "work")),
+    stacks("catches_overflow", status=signal.SIGSEGV, whole=False))
+def test_stacks(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    unwind_data("wrong_rules", under=("[truncated]", "a_sixth", "work"), whole=False,
+                note="stacks end in unwind_data, whose unwind rules"),
+    unwind_data("no_rules", under=("undescribed", "work"), whole=False),
+    unwind_data("made_at_run_time", under=("all", "work"), whole=False),
+    unwind_data("prologues_and_stubs", under=("main", "prologues_and_stubs")),
+    unwind_data("prologues_and_stubs", under=("main", "prologues_and_stubs"),
+                flags=("-fuse-ld=lld", "-fno-omit-frame-pointer"), label="stubs_of_lld"),
+    unwind_data("in_the_vdso", under=("main", "in_the_vdso")))
+def test_unwind_data(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    threads("short_lived", ("300",), amount=315_000),
+    threads("thousand_at_once", in_kernel=True),
+    threads("started_by_a_constructor", under=("run_early", "first_plugin"),
+            flags=("-Wl,--no-as-needed", "EARLY_PLUGIN"), preloaded=True),
+    threads("main_leaves_first", ("PLUGIN",), under=("outlive", "first_plugin"), preloaded=True),
+    threads("counts_its_threads", preloaded=True),
+    threads("unshares"),
+    threads("c11_thread"),
+    threads("works_in_a_destructor"),
+    threads("raw_clone", under=("main", "work")),
+    threads("timer_thread"))
+def test_threads(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    processes("forks", preloaded=True),
+    processes("forks_and_execs", preloaded=True),
+    processes("vforks", preloaded=True),
+    processes("spawns"),
+    processes("uses_the_shell", preloaded=True),
+    processes("uses_the_shell_after_clearenv"),
+    processes("exec_chain", ("8",), preloaded=True),
+    processes("passes_on_ignored_signals"),
+    processes("exec_with_no_environment", preloaded=True),
+    processes("exec_fails"),
+    processes("waits_for_all_children", preloaded=True),
+    processes("daemonises", preloaded=True),
+    processes("changes_folder", preloaded=True),
+    processes("drops_privileges", preloaded=True),
+    processes("forks_without_libc"),
+    processes("stops_and_continues"))
+def test_processes(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    endings("by_exit_at_once", status=5),
+    endings("by_quick_exit", status=6),
+    endings("by_abort", status=128 + signal.SIGABRT),
+    endings("by_fault", status=128 + signal.SIGSEGV),
+    endings("by_breakpoint", status=128 + signal.SIGTRAP),
+    endings("by_sigkill", status=128 + signal.SIGKILL),
+    endings("by_real_time_signal", status=128 + signal.SIGRTMAX - 3),
+    endings("by_interrupt", status=128 + signal.SIGINT),
+    endings("by_exit_among_threads", status=7),
+    endings("works_at_exit"))
+def test_endings(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    libraries("same_address", amount=WORK_US // 2),
+    libraries("relative_path"),
+    libraries("from_memory"),
+    libraries("deletes_itself", under=("main", "work")),
+    libraries("other_namespace"),
+    libraries("own_copies_of_our_libraries", under=("main", "work")))
+def test_libraries(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(libraries("deleted_at_once"), libraries("rebuilt_at_once"))
+def test_library_that_is_gone_is_named_rightly_or_not_at_all(bench, hazard, mode):
+    if os.access(next(Path("/proc/self/map_files").iterdir()), os.R_OK):
+        check(bench, hazard, mode)
+    recorded = record_unharmed(bench, hazard, mode, unprivileged=True)
+    assert_amount(recorded, recorded.under("main", "run"), WORK_US)
+    assert recorded.under("other_plugin") == 0
+    assert_note(recorded, "plugin.so.*no names")
+
+
+@in_every_mode(
+    surroundings("forbids_what_we_never_call"),
+    surroundings("allows_only_its_own_calls", note="seccomp filter", preloaded=True),
+    surroundings("forbids_sockets", note="seccomp filter"),
+    surroundings("strict_seccomp", note="seccomp filter"),
+    surroundings("pid_namespace"),
+    surroundings("mount_namespace", ("PLUGIN", "OTHER_PLUGIN"), under=("other_plugin",)),
+    surroundings("network_namespace", note="'/bin/echo' was not profiled.*network namespace"),
+    surroundings("locks_its_memory"),
+    surroundings("no_address_space_left", note="no memory left"),
+    surroundings("with_thread_and_child", flags=("-fsanitize=address",), label="asan",
+                 preloaded=True),
+    surroundings("with_thread_and_child", flags=("-fsanitize=thread",), label="tsan"))
+def test_surroundings(bench, hazard, mode):
+    check(bench, hazard, mode)

@@ -1,0 +1,96 @@
+// Loads, unloads, deletes and replaces libraries. Takes the paths of two plugins.
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#include "tests/programs/hazards/cases.h"
+
+static void* load(const char* path) {
+  void* library = dlopen(path, RTLD_NOW);
+  CHECK(library != NULL);
+  return library;
+}
+
+static void* run(void* library, double share) {
+  void* function = dlsym(library, "run_plugin");
+  ((void (*)(double))function)(share * WORK_SECONDS);
+  return function;
+}
+
+static void copy_to(int file, const char* path) {
+  const int original = open(path, O_RDONLY);
+  while (sendfile(file, original, NULL, 1 << 20) > 0) continue;
+  close(original);
+}
+
+static void install(const char* path) {
+  unlink("plugin.so");
+  const int file = open("plugin.so", O_WRONLY | O_CREAT, 0755);
+  copy_to(file, path);
+  close(file);
+}
+
+CASE(same_address) {
+  void* addresses[8];
+  for (int turn = 0; turn < 8; ++turn) {
+    void* library = load(operands[turn % 2]);
+    addresses[turn] = run(library, 1.0 / 8);
+    dlclose(library);
+  }
+  CHECK(addresses[6] == addresses[7]);
+}
+
+CASE(relative_path) {
+  install(operands[0]);
+  void* library = load("./plugin.so");
+  CHECK(chdir("/") == 0);
+  run(library, 1);
+}
+
+CASE(deleted_at_once) {
+  install(operands[0]);
+  void* library = load("./plugin.so");
+  unlink("plugin.so");
+  run(library, 1);
+}
+
+CASE(rebuilt_at_once) {
+  install(operands[0]);
+  void* library = load("./plugin.so");
+  install(operands[1]);
+  run(library, 1);
+}
+
+CASE(from_memory) {
+  char path[64];
+  const int file = memfd_create("plugin", 0);
+  copy_to(file, operands[0]);
+  snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+  run(load(path), 1);
+}
+
+CASE(deletes_itself) {
+  install(program);
+  execl("./plugin.so", "doomed", "deleted_while_running", NULL);
+}
+
+CASE(deleted_while_running) {
+  unlink("plugin.so");
+  work(1);
+}
+
+CASE(other_namespace) {
+  void* library = dlmopen(LM_ID_NEWLM, operands[0], RTLD_NOW);
+  CHECK(library != NULL);
+  run(library, 1);
+}
+
+// A library that is already loaded would stand in for the program's own of the same name.
+CASE(own_copies_of_our_libraries) {
+  CHECK(dlerror() == NULL);
+  CHECK(dlopen("liblzma.so.5", RTLD_NOW | RTLD_NOLOAD) == NULL);
+  CHECK(dlopen("libunwind.so.8", RTLD_NOW | RTLD_NOLOAD) == NULL);
+  work(1);
+}

@@ -1,0 +1,220 @@
+// Blocks, waits for, resets and handles signals, among them those that a profiler uses.
+#include <setjmp.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include "tests/programs/hazards/cases.h"
+
+static volatile int handled[NSIG];
+static void count(int number) { ++handled[number]; }
+
+static sigset_t block_all(void) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, NULL);
+  return all;
+}
+
+static void print_mask(void) {
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  printf("%lx\n", mask.__val[0]);
+}
+
+static int can_be_caught(int number) {
+  return number != SIGKILL && number != SIGSTOP && (number < 32 || number >= SIGRTMIN);
+}
+
+static void* blocked_worker(void* unused) {
+  print_mask();
+  block_all();
+  work(0.25);
+  print_mask();
+  return unused;
+}
+
+CASE(blocks_all) {
+  pthread_join(start_thread(blocked_worker, NULL), NULL);
+  block_all();
+  pthread_join(start_thread(blocked_worker, NULL), NULL);
+  pthread_attr_t attributes;
+  sigset_t none;
+  pthread_t thread;
+  sigemptyset(&none);
+  pthread_attr_init(&attributes);
+  pthread_attr_setsigmask_np(&attributes, &none);
+  CHECK(pthread_create(&thread, &attributes, blocked_worker, NULL) == 0);
+  pthread_join(thread, NULL);
+  blocked_worker(NULL);
+}
+
+CASE(waits_for_all) {
+  const sigset_t all = block_all();
+  const struct timespec no_time = {0, 0};
+  for (int number = 1; number < NSIG; ++number) {
+    work(1.0 / 64);
+    CHECK(sigtimedwait(&all, NULL, &no_time) < 0);
+    int taken = 0;
+    if (!can_be_caught(number)) continue;
+    CHECK(kill(getpid(), number) == 0 && sigwait(&all, &taken) == 0 && taken == number);
+  }
+}
+
+CASE(reads_all_from_signalfd) {
+  const sigset_t all = block_all();
+  const int signals = signalfd(-1, &all, SFD_NONBLOCK);
+  for (int number = 1; number < NSIG; ++number) {
+    work(1.0 / 64);
+    struct signalfd_siginfo info;
+    CHECK(read(signals, &info, sizeof info) < 0);
+    // See "What a program can notice" in docs/safety.md.
+    if (!can_be_caught(number) || number == SIGTRAP) continue;
+    CHECK(kill(getpid(), number) == 0 && read(signals, &info, sizeof info) == sizeof info);
+    CHECK((int)info.ssi_signo == number);
+  }
+}
+
+CASE(resets_every_handler) {
+  for (int number = 1; number < NSIG; ++number) signal(number, SIG_IGN);
+  work(0.3);
+  for (int number = 1; number < NSIG; ++number) {
+    if (can_be_caught(number)) CHECK(signal(number, SIG_DFL) == SIG_IGN);
+  }
+  work(0.3);
+  const unsigned long by_default[4] = {0};
+  for (int number = 1; number < NSIG; ++number) {
+    unsigned long before[4] = {1};
+    if (!can_be_caught(number)) continue;
+    CHECK(syscall(SYS_rt_sigaction, number, by_default, before, 8) == 0 && before[0] == 0);
+  }
+  work(0.4);
+}
+
+CASE(blocks_all_by_syscall) {
+  const unsigned long all = ~0UL;
+  unsigned long seen = 0;
+  CHECK(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, 8) == 0);
+  work(1);
+  CHECK(syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &all, &seen, 8) == 0);
+  printf("%lx\n", seen);
+}
+
+CASE(handles_every_signal) {
+  for (int number = 1; number < NSIG; ++number) {
+    if (can_be_caught(number)) handle(number, count, 0);
+  }
+  work(1);
+  for (int number = 1; number < NSIG; ++number) {
+    if (can_be_caught(number)) CHECK(raise(number) == 0 && handled[number] == 1);
+  }
+}
+
+CASE(own_sigprof) {
+  handle(SIGPROF, count, SA_RESTART);
+  handle(SIGVTALRM, count, SA_RESTART);
+  fire_every(ITIMER_PROF, 10000);
+  fire_every(ITIMER_VIRTUAL, 10000);
+  work(1);
+  CHECK(handled[SIGPROF] > 0 && handled[SIGVTALRM] > 0 && handled[SIGPROF] < 100);
+}
+
+CASE(own_sigtrap) {
+  handle(SIGTRAP, count, 0);
+  for (int round = 0; round < 200; ++round) {
+    work(1.0 / 200);
+    __asm__ volatile("int3");
+    raise(SIGTRAP);
+  }
+  printf("%d traps\n", handled[SIGTRAP]);
+}
+
+KEPT_APART static void work_in_handler(int number) { work(number > 0 ? 0.5 : 0); }
+
+CASE(works_in_a_handler) {
+  struct sigaction action = {.sa_handler = work_in_handler};
+  sigfillset(&action.sa_mask);
+  sigaction(SIGUSR1, &action, NULL);
+  raise(SIGUSR1);
+  sigaction(SIGUSR1, NULL, &action);
+  printf("%lx\n", action.sa_mask.__val[0]);
+  sigset_t all_but_one = block_all();
+  sigdelset(&all_but_one, SIGUSR1);
+  raise(SIGUSR1);
+  sigsuspend(&all_but_one);
+  print_mask();
+}
+
+static sigjmp_buf way_back;
+static void jump_back(int number) {
+  block_all();
+  siglongjmp(way_back, number);
+}
+
+CASE(jumps_out_of_handlers) {
+  handle(SIGSEGV, jump_back, SA_ONSTACK);
+  handle(SIGTRAP, jump_back, 0);
+  for (volatile int round = 0; round < 100; ++round) {
+    if (sigsetjmp(way_back, 1) == 0) raise(round % 2 ? SIGSEGV : SIGTRAP);
+    work(0.01);
+  }
+  print_mask();
+}
+
+// Each return from `sigsuspend` means that a handler has run.
+CASE(suspends) {
+  sigset_t none;
+  sigemptyset(&none);
+  block_all();
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) {
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
+    const struct itimerspec soon = {{0, 0}, {0, 200000}};
+    timer_t timer;
+    handle(number, count, 0);
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    timer_settime(timer, 0, &soon, NULL);
+    sigsuspend(&none);
+    CHECK(handled[number] == 1 && timer_delete(timer) == 0);
+  }
+  handle(SIGALRM, count, 0);
+  fire_every(ITIMER_REAL, 50);
+  KEEP_DOING({
+    const int before = handled[SIGALRM];
+    sigsuspend(&none);
+    CHECK(handled[SIGALRM] == before + 1);
+  });
+  fire_every(ITIMER_REAL, 0);
+}
+
+static pthread_barrier_t barrier;
+static void* stand_by(void* unused) {
+  pthread_barrier_wait(&barrier);
+  pthread_barrier_wait(&barrier);
+  return unused;
+}
+
+// The limit counts all of a user's signals, so a user namespace gives it a count of its own.
+CASE(few_pending_signals) {
+  enum { kLimit = 16, kThreads = 2 * kLimit };
+  NEEDS(unshare(CLONE_NEWUSER) == 0);
+  const struct rlimit few = {kLimit, kLimit};
+  CHECK(setrlimit(RLIMIT_SIGPENDING, &few) == 0);
+  block_all();
+  pthread_t threads[kThreads];
+  pthread_barrier_init(&barrier, NULL, kThreads + 1);
+  for (int index = 0; index < kThreads; ++index) threads[index] = start_thread(stand_by, NULL);
+  pthread_barrier_wait(&barrier);
+  for (int sent = 0; sent < kLimit / 2; ++sent) {
+    CHECK(sigqueue(getpid(), SIGRTMIN, (union sigval){0}) == 0);
+  }
+  work(1);
+  pthread_barrier_wait(&barrier);
+  for (int index = 0; index < kThreads; ++index) pthread_join(threads[index], NULL);
+}
+
+CASE(no_pending_signals) {
+  const struct rlimit none = {0, 0};
+  CHECK(setrlimit(RLIMIT_SIGPENDING, &none) == 0);
+  work(1);
+  pthread_join(start_thread(blocked_worker, NULL), NULL);
+}

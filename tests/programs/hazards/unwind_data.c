@@ -1,0 +1,59 @@
+// Runs code whose unwind data is wrong, missing or unusual.
+#include <sys/mman.h>
+
+#include "tests/programs/hazards/cases.h"
+
+// Each calls its argument, under the rules that are given.
+#define CALLER(name, begin, rules, end)                                                 \
+  void name(void (*)(void));                                                            \
+  __asm__(".text\n.type " #name ", @function\n" #name ":\n" begin "\npush %rbx\n" rules \
+          "\ncall *%rdi\npop %rbx\nret\n" end "\n.size " #name ", . - " #name)
+#define MISDESCRIBED(name, rules) CALLER(name, ".cfi_startproc", rules, ".cfi_endproc")
+
+MISDESCRIBED(points_at_nothing, "mov $16, %ebx\n.cfi_def_cfa %rbx, 8");
+MISDESCRIBED(points_far_up, ".cfi_def_cfa_offset 0x7ffffff0");
+MISDESCRIBED(stands_still, ".cfi_def_cfa_offset 0");
+MISDESCRIBED(loops_for_ever, ".cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff");  // DW_OP_skip to itself
+MISDESCRIBED(divides_by_zero, ".cfi_escape 0x0f, 3, 0x31, 0x30, 0x1b");
+MISDESCRIBED(takes_from_nothing, ".cfi_escape 0x0f, 1, 0x06");  // DW_OP_deref, with no operand
+CALLER(undescribed, "", "", "");
+
+static void a_sixth(void) { work(1.0 / 6); }
+static void all(void) { work(1); }
+
+CASE(wrong_rules) {
+  points_at_nothing(a_sixth);
+  points_far_up(a_sixth);
+  stands_still(a_sixth);
+  loops_for_ever(a_sixth);
+  divides_by_zero(a_sixth);
+  takes_from_nothing(a_sixth);
+}
+
+CASE(no_rules) { undescribed(all); }
+
+CASE(made_at_run_time) {
+  // push %rbp; mov $1, %ebp; call *%rdi; pop %rbp; ret
+  const unsigned char code[] = {0x55, 0xbd, 1, 0, 0, 0, 0xff, 0xd7, 0x5d, 0xc3};
+  void* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  memcpy(page, code, sizeof code);
+  NEEDS(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0);
+  ((void (*)(void (*)(void)))page)(all);
+}
+
+// Little but a prologue, a call through the PLT and an epilogue.
+KEPT_APART static int brief(const char* text) {
+  __asm__ volatile("" : : : "rbx", "r12", "r13", "r14", "r15");
+  return (int)strlen(text);
+}
+
+CASE(prologues_and_stubs) {
+  KEEP_DOING(for (int round = 0; round < 20000; ++round) CHECK(brief("") == 0));
+}
+
+CASE(in_the_vdso) { KEEP_DOING(for (int round = 0; round < 2000; ++round) wall_seconds()); }
+
+KEPT_APART static void middle(void) { work(1); }
+
+// For builds that keep their rules in unusual places.
+CASE(plain) { middle(); }

@@ -1,0 +1,30 @@
+// A Qt program: widgets painted off screen, a pool of threads, a timer and a child process.
+#include <QtCore/QCryptographicHash>
+#include <QtCore/QProcess>
+#include <QtCore/QThreadPool>
+#include <QtCore/QTimer>
+#include <QtWidgets/QApplication>
+#include <QtWidgets/QTextEdit>
+#include <atomic>
+#include <cstdio>
+
+int main(int count, char** words) {
+  QApplication application(count, words);
+  QTextEdit editor;
+  std::atomic<int> sum = 0;
+  int frames = 0;
+  QTimer timer;
+  QObject::connect(&timer, &QTimer::timeout, [&] {
+    editor.append(QString("<b>line</b> %1").arg(frames));
+    const QImage image = editor.grab().toImage();
+    QThreadPool::globalInstance()->start([&sum, image] {
+      const QByteArray bytes(reinterpret_cast<const char*>(image.bits()), image.sizeInBytes());
+      sum += QCryptographicHash::hash(bytes, QCryptographicHash::Md5)[0];
+    });
+    if (++frames == 60) QApplication::quit();
+  });
+  timer.start(0);
+  QApplication::exec();
+  QThreadPool::globalInstance()->waitForDone();
+  printf("%d %d\n", sum.load(), QProcess::execute("true", {}));
+}
