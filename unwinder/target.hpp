@@ -4,10 +4,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "unwinder/frame.hpp"
 
 namespace callsift::unwinder {
+
+/// Where the rules of the function at `start` are, laid out as in `.eh_frame`.
+struct SpareRule {
+  std::uint64_t start;
+  std::uint64_t entry;
+};
 
 struct CodeModule {
   std::uint64_t begin = 0;
@@ -15,6 +22,7 @@ struct CodeModule {
   std::uint64_t eh_frame_hdr = 0;  // 0 if it has none
   ModuleIndex index = kNoModule;
   bool is_loader = false;  // the loader's entry code has no unwind data, and is a root
+  std::span<const SpareRule> spare_rules;  // in order; for code that `eh_frame_hdr` does not list
 
   bool contains(std::uint64_t address) const { return address - begin < end - begin; }
 };

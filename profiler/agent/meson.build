@@ -51,6 +51,7 @@ agent_sources = [
     'seccomp_filter.cpp',
     'signal_claim.cpp',
     'signal_stack.cpp',
+    'spare_rules.cpp',
     'thread_life.cpp',
     'thread_pool.cpp',
     'unwinder_setup.cpp',

@@ -10,6 +10,7 @@
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/own_process.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/spare_rules.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
@@ -34,8 +35,12 @@ int register_module(dl_phdr_info* module, std::size_t, void* argument) {
     if (begin == _r_debug.r_ldbase) role = ModuleRole::loader;
     if (begin == getauxval(AT_SYSINFO_EHDR)) role = ModuleRole::vdso;
     if (begin == reinterpret_cast<std::uint64_t>(__ehdr_start)) role = ModuleRole::agent;
+    const auto spare_rules = process.sampling.stacks && role != ModuleRole::vdso
+                                 ? find_spare_rules(*module, listing.first)
+                                 : std::span<const unwinder::SpareRule>();
     // Anything that an earlier constructor opened, and may close, is listed after the loader.
-    add_startup_module(listing.memory, begin, module->dlpi_name, role, !listing.past_loader);
+    add_startup_module(listing.memory, begin, module->dlpi_name, role, !listing.past_loader,
+                       spare_rules);
     listing.past_loader = listing.past_loader || role == ModuleRole::loader;
     break;
   }

@@ -91,6 +91,14 @@ def test_stacks(bench, hazard, mode):
     unwind_data("prologues_and_stubs", under=("main", "prologues_and_stubs")),
     unwind_data("prologues_and_stubs", under=("main", "prologues_and_stubs"),
                 flags=("-fuse-ld=lld", "-fno-omit-frame-pointer"), label="stubs_of_lld"),
+    unwind_data("plain", under=("main", "middle", "work"), label="only_debug_frame",
+                flags=("-fno-asynchronous-unwind-tables",)),
+    unwind_data("plain", under=("main", "middle", "work"), label="debug_frame_version_4",
+                flags=("-fno-asynchronous-unwind-tables", "-Wa,--gdwarf-cie-version=4")),
+    unwind_data("plain", under=("main", "middle", "work"), label="no_eh_frame_hdr",
+                flags=("-Wl,--no-eh-frame-hdr",)),
+    unwind_data("plain", under=("[truncated]", "work"), label="no_rules_at_all", whole=False,
+                flags=("-fno-asynchronous-unwind-tables", "-g0"), note="stacks end in unwind_data"),
     unwind_data("in_the_vdso", under=("main", "in_the_vdso")))
 def test_unwind_data(bench, hazard, mode):
     check(bench, hazard, mode)

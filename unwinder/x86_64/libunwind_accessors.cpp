@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "unwinder/x86_64/libunwind_api.hpp"
 
 namespace callsift::unwinder {
@@ -6,28 +8,51 @@ LibunwindApi libunwind{};
 
 namespace {
 
-int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t* info,
-                   int need_unwind_info, void* argument) {
+bool describe_header(Visit& visit, unw_dyn_info_t& table) {
   // Version 1, then the encodings that every linker uses: a 32-bit count at +8, the table at +12.
   constexpr std::uint32_t kUsualHeader = 0x3b031b01;
-  auto& visit = *static_cast<Visit*>(argument);
   const std::uint64_t header = visit.module.eh_frame_hdr;
   std::uint64_t encodings = 0;
   std::uint64_t count = 0;
   if (header == 0 || !visit.target.read(header, encodings) ||
       static_cast<std::uint32_t>(encodings) != kUsualHeader ||
       !visit.target.read(header + 8, count)) {
-    return -UNW_ENOINFO;
+    return false;
   }
-  unw_dyn_info_t table{};
   table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
   table.start_ip = visit.module.begin;
-  table.end_ip = visit.module.end;
   table.u.rti.segbase = header;
   table.u.rti.table_data = header + 12;
   table.u.rti.table_len = static_cast<std::uint32_t>(count);
-  const int result =
-      libunwind.search_unwind_table(space, address, &table, info, need_unwind_info, argument);
+  return true;
+}
+
+// libunwind's tables hold 32-bit offsets, which need not reach. So it gets a table of one entry,
+// whose offsets are both zero.
+bool describe_spare_rule(const CodeModule& module, std::uint64_t address, unw_dyn_info_t& table) {
+  static constexpr std::uint64_t kOnlyEntry = 0;
+  const auto after = std::ranges::upper_bound(module.spare_rules, address, {}, &SpareRule::start);
+  if (after == module.spare_rules.begin()) return false;
+  table.format = UNW_INFO_FORMAT_IP_OFFSET;
+  table.start_ip = after[-1].start;
+  table.u.rti.segbase = after[-1].entry;
+  table.u.rti.table_data = reinterpret_cast<std::uint64_t>(&kOnlyEntry);
+  table.u.rti.table_len = 1;
+  return true;
+}
+
+int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t* info,
+                   int need_unwind_info, void* argument) {
+  auto& visit = *static_cast<Visit*>(argument);
+  unw_dyn_info_t table{};
+  table.end_ip = visit.module.end;
+  const auto search = [&] {
+    return libunwind.search_unwind_table(space, address, &table, info, need_unwind_info, argument);
+  };
+  int result = describe_header(visit, table) ? search() : -UNW_ENOINFO;
+  if (result == -UNW_ENOINFO && describe_spare_rule(visit.module, address, table)) {
+    result = search();
+  }
   if (result == 0) visit.function_start = info->start_ip;
   return result;
 }

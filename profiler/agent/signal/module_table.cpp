@@ -79,9 +79,10 @@ Known* add(Target& memory, std::uint64_t begin, const char* name, ModuleRole rol
 }  // namespace
 
 void add_startup_module(Target& memory, std::uint64_t begin, const char* name, ModuleRole role,
-                        bool permanent) {
-  const Known* known = add(memory, begin, name, role);
+                        bool permanent, std::span<const unwinder::SpareRule> spare_rules) {
+  Known* known = add(memory, begin, name, role);
   if (known == nullptr) return;
+  known->spare_rules = spare_rules;
   // At once, so that the recorder has the file open before anyone can delete or rebuild it.
   publish(memory, *known);
   if (!permanent || permanent_count == kMaxPermanent) return;
