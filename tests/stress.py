@@ -6,15 +6,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hazards import Hazard, record_unharmed
+from hazards import HANG_S, Hazard, await_files, command_of
 from recording import Bench
 
 
 def run_seed(bench, seed):
-    """Raises if the run hangs, or its output or status differs from a bare run's."""
+    """Raises if the run hangs, crashes, or finds a wrong result."""
     hazard = Hazard("stress.cpp", "stress", (seed, "PLUGIN", "OTHER_PLUGIN"))
     mode = {"frequency": 10_000, "switches": seed % 2 == 1, "preloaded": seed % 8 >= 6}
-    return record_unharmed(bench, hazard, mode)
+    recorded = bench.record(*command_of(bench, hazard), flags=["--quiet"], timeout=HANG_S, **mode)
+    assert (recorded.done.stdout, recorded.done.stderr) == ("done\n", ""), recorded.done
+    await_files(recorded)
+    return recorded
 
 
 def main(build, runs=1000, first=0):

@@ -1,9 +1,9 @@
 #include "profiler/agent/regions/region_thread.hpp"
 
-#include <sys/mman.h>
-
 #include <cerrno>
 #include <span>
+
+#include "profiler/agent/own_memory.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -13,10 +13,9 @@ constinit std::uint32_t generation = 1;
 
 RegionThread* map_region_thread() {
   const int program_errno = errno;
-  void* mapping = mmap(nullptr, sizeof(RegionThread), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* mapping = map_own_memory(sizeof(RegionThread));
   errno = program_errno;
-  return mapping != MAP_FAILED ? static_cast<RegionThread*>(mapping) : nullptr;
+  return static_cast<RegionThread*>(mapping);
 }
 
 void attach(RegionThread& thread) {

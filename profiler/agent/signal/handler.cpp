@@ -39,7 +39,6 @@ void handle_signal(int signal, siginfo_t* info, void* context) {
   if (was_let_in(signal, interrupted)) this_thread.woken_for_nothing = true;
   ThreadState* thread = this_thread.state;
   if (thread == nullptr || process.is_confined) return;
-  if (signal != SIGTRAP) undo_restart_if_interrupted(*thread, interrupted);
   if (current_mode() == protocol::Mode::finished) {
     this_thread.watched = nullptr;
     if (shared_header() != nullptr) run_timer(*thread, false);
@@ -49,6 +48,7 @@ void handle_signal(int signal, siginfo_t* info, void* context) {
     if (signal == SIGTRAP) {
       on_perf_signal(*thread, interrupted);
     } else {
+      undo_restart_if_interrupted(*thread, interrupted);
       on_tick(*thread, interrupted);
     }
   });
