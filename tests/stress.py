@@ -32,6 +32,8 @@ def main(build, runs=1000, first=0):
             except Exception as error:
                 failures += 1
                 print(f"seed {seed}: {error!r}", flush=True)
+            if (seed + 1) % 50 == 0:
+                print(f"up to seed {seed}: {failures} failed", flush=True)
             for used in bench.folder.glob("work*/*"):
                 used.unlink()
     print(f"{runs} runs, {failures} failed; {complete} of {samples} stacks complete")

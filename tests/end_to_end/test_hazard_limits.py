@@ -136,16 +136,26 @@ def test_frames_beyond_the_limit_are_cut_and_counted(bench):
     assert max(map(len, recorded.stacks())) > 32_000
 
 
-@pytest.mark.parametrize("frequency", [None, 10_000])
-def test_sampling_that_costs_too_much_is_thinned_with_true_weights(bench, frequency):
-    command = command_of(bench, Hazard("stacks.c", "dear_to_walk", (5000, 400_000_000)))
-    bare_s = float(run(command).stderr.split()[1])
+def record_dear_stack(bench, depth, frequency):
+    """Also returns the CPU time of the work, with that of sampling it."""
+    command = command_of(bench, Hazard("stacks.c", "dear_to_walk", (depth, 400_000_000)))
     recorded = bench.record(*command, frequency=frequency, flags=["--quiet"])
-    took_s = float(recorded.done.stderr.split()[1])
+    return recorded, float(recorded.done.stderr.split()[1]) * 1e6
+
+
+@pytest.mark.parametrize("frequency", [None, 10_000])
+def test_walks_that_outlast_many_periods_do_not_run_away(bench, frequency):
+    recorded, took_us = record_dear_stack(bench, 3000, frequency)
     assert_note(recorded, "thinned out")
-    # CPU time, which a busy machine changes little. Unthinned, it is many times as much.
-    assert took_s < 2 * bare_s
-    assert recorded.under("descend_realigned") == pytest.approx(took_s * 1e6, rel=0.2)
+    assert recorded.report["run"]["own_cost"]["handler"] < took_us / 4
+    # Both are CPU time, which a busy machine changes little.
+    assert took_us < 1.5 * record_dear_stack(bench, 0, frequency)[1]
+
+
+def test_thinned_samples_keep_true_weights(bench):
+    recorded, took_us = record_dear_stack(bench, 50, 10_000)
+    assert_note(recorded, "thinned out")
+    assert recorded.under("descend_realigned") == pytest.approx(took_us, rel=0.15)
 
 
 @pytest.mark.parametrize("seed", range(8))

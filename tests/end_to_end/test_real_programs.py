@@ -34,7 +34,7 @@ def same_as_bare(bench, mode, *command, status=0, **options):
 
 
 def assert_sensible(recorded, *patterns, complete=0.95):
-    """Some frame matches each pattern, most of the time has a stack, and enough stacks are whole."""
+    """Some frame matches each pattern, most time has a stack, and enough stacks are whole."""
     stacks, walks = recorded.stacks(), recorded.report["stacks"]
     print(f"\nFIGURE {recorded.report['run']['command'][0]}: {walks}")
     names = {name for stack in stacks for name in stack}
@@ -58,7 +58,8 @@ def test_parallel_build(bench, mode):
 
 @both_extremes
 def test_cpython(bench, mode):
-    recorded = same_as_bare(bench, mode, "/usr/bin/python3", PROGRAMS / "real/threads_and_children.py")
+    script = PROGRAMS / "real/threads_and_children.py"
+    recorded = same_as_bare(bench, mode, "/usr/bin/python3", script)
     assert_sensible(recorded, "_PyEval_EvalFrameDefault", "deflate")
 
 

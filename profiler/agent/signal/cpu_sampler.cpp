@@ -13,8 +13,8 @@ namespace {
 // Sampling may take a twentieth of a thread's time, after a burst for cold caches.
 constexpr std::int64_t kBudgetDivisor = 20;
 constexpr std::int64_t kBurstNs = 10'000'000;
-// A sample that seems to have cost more than this was preempted.
-constexpr std::uint64_t kDearestSampleNs = 2'000'000;
+// A sample that seems to have cost more than this may have been preempted.
+constexpr std::uint64_t kDearSampleNs = 2'000'000;
 
 struct Ticks {
   std::uint64_t user_ns;
@@ -58,6 +58,16 @@ void send_without_stack(ThreadState& thread, std::uint64_t weight_ns, std::uint6
                                    .region_path = region_path});
 }
 
+// Only the CPU clock can tell, and that was last read up to a tick before the sample began.
+std::uint64_t cost_of_sample(const CpuAccount& account, std::uint64_t start_ns) {
+  const std::uint64_t elapsed = now_ns() - start_ns;
+  if (elapsed <= kDearSampleNs) return elapsed;
+  const std::uint64_t since_tick = read_clock(CpuClock::exact) - account.exact_ns;
+  const std::uint64_t before =
+      process.sampling.perf_period_ns != 0 ? process.sampling.kernel_tick_ns : 0;
+  return std::clamp(since_tick - std::min(since_tick, before), kDearSampleNs, elapsed);
+}
+
 void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight_ns, bool in_kernel,
             std::uint64_t start_ns) {
   const protocol::RegionPath region_path = path_of(*shared_header(), *thread.slot);
@@ -83,7 +93,7 @@ void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight
   if (!send_with_stack(thread, capture_stack(thread, registers), record.header, record.stack)) {
     add_to(thread.slot->lost_cpu_ns, record.weight_ns);
   }
-  const std::uint64_t cost = std::min(now_ns() - start_ns, kDearestSampleNs);
+  const std::uint64_t cost = cost_of_sample(account, start_ns);
   account.overspent_ns += static_cast<std::int64_t>(cost);
   add_to(thread.slot->handler_ns, cost);
 }
