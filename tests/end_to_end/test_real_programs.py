@@ -52,7 +52,7 @@ def test_parallel_build(bench, mode):
         for index, source in enumerate(sources))
     recorded = same_as_bare(bench, mode, "make", "-j3", "-f", "-", input=rules)
     assert_sensible(recorded, "toplev::main")
-    processes = [thread["process"] for thread in recorded.json("--threads")["threads"]]
+    processes = [thread["process"] for thread in recorded.json("--by", "thread")["threads"]]
     assert processes.count("cc1plus") == len(sources)
 
 
@@ -99,7 +99,7 @@ def test_qt(bench, mode):
 def test_openmp(bench, mode):
     recorded = same_as_bare(bench, mode, bench.program("real/relaxation.c", "-fopenmp", "-lm"))
     assert_sensible(recorded, "GOMP_parallel", "sin")
-    assert len(recorded.json("--threads")["threads"]) == 4
+    assert len(recorded.json("--by", "thread")["threads"]) == 4
 
 
 def load_redis(port, folder):
