@@ -58,12 +58,11 @@ TextTable uses_table(const SharedLine& line, const Cells& cells) {
 
 void print_coverage(const Profile& profile, std::ostream& out) {
   const auto [located, no_access, overwritten, unclear] = count_decodings(profile);
-  print_paragraph(
-      fmt::format("Of {} with registers, {} gave a data address and {} were not at an access to "
-                  "memory. Given up: {} whose register was overwritten, {} with unclear code.",
-                  counted(profile.accesses.samples.size(), "sample"), count_text(located),
-                  count_text(no_access), count_text(overwritten), count_text(unclear)),
-      out);
+  print_paragraph(fmt::format("Samples with a data address: {}. At no access to memory: {}. Given "
+                              "up: {} for an overwritten register, {} for unclear code.",
+                              count_text(located), count_text(no_access), count_text(overwritten),
+                              count_text(unclear)),
+                  out);
 }
 
 Json use_json(const Profile& profile, const LineUse& use) {

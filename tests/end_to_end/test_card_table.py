@@ -23,6 +23,7 @@ def test_the_card_table_store_is_a_shared_line_of_the_compiled_method(record):
     assert line["kind"] == "false"
     assert {(use["thread"][:6], use["access"], use["size"]) for use in line["uses"]} == {
         ("worker", "write", 1)}
+    assert len(line["uses"]) <= 6, "the copies in an unrolled loop are one use"
     assert line["uses"][0]["function"]["name"] == top["name"]
     assert "-XX:+UseCondCardMark" in line["fix"]
 

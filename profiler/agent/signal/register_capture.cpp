@@ -1,12 +1,31 @@
 #include "profiler/agent/signal/register_capture.hpp"
 
+#include <utility>
+
+#include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/own_process.hpp"
+#include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 
 namespace callsift::agent {
 
 using protocol::kPageSize;
 using protocol::RegisterSample;
+
+namespace {
+
+constinit thread_local std::array<std::uint64_t, 16> sent_lately
+    [[gnu::tls_model("initial-exec")]]{};
+
+// Reading code takes a system call, so that of a hot address in a file is left out. It is sent anew
+// in a fork child, and every 67 ms in case the recorder missed it.
+bool was_sent_lately(std::uint64_t address, std::uint64_t time_ns) {
+  const std::uint64_t mark = address ^ ((time_ns >> 26) + process.pid * 0x9e37) << 48;
+  return std::exchange(sent_lately[address % sent_lately.size()], mark) == mark &&
+         find_permanent_module(address) != nullptr;
+}
+
+}  // namespace
 
 void send_registers(protocol::Slot& slot, const ucontext_t& context, std::uint64_t time_ns) {
   static constexpr std::array<std::uint8_t, 16> kEncodingOrder = {
@@ -32,7 +51,7 @@ void send_registers(protocol::Slot& slot, const ucontext_t& context, std::uint64
   const std::uint64_t address = context.uc_mcontext.gregs[REG_RIP];
   std::uint64_t before = 0;
   std::uint64_t after = 0;
-  if (is_readable(address)) {
+  if (!was_sent_lately(address, time_ns) && is_readable(address)) {
     before = is_readable(address - kReach) ? kReach : address % kPageSize;
     after = is_readable(address + kReach - 1) ? kReach : kPageSize - address % kPageSize;
     std::memcpy(&record->code[kReach - before], reinterpret_cast<const void*>(address - before),

@@ -55,14 +55,18 @@ std::vector<LineSample> samples_while_shared(const Profile& profile, const LineS
 }
 
 std::vector<LineUse> uses_in(const Profile& profile, const std::vector<LineSample>& samples) {
-  std::map<std::tuple<ThreadId, std::uint8_t, std::uint8_t, LocationId>, LineUse> found;
+  // By source and not by instruction, so that the copies in an unrolled loop are one use.
+  std::map<std::vector<std::uint32_t>, LineUse> found;
   for (const LineSample& sample : samples) {
     const AccessSite& site = profile.accesses.sites[sample.site];
     const LineUse first{sample.thread,       sample.offset,          sample.size,
                         site.operand.writes, site.operand.is_atomic, site.location};
-    LineUse& use =
-        found.try_emplace({sample.thread, sample.offset, sample.size, site.location}, first)
-            .first->second;
+    std::vector<std::uint32_t> key{first.thread, first.offset, first.size, first.writes,
+                                   first.is_atomic};
+    for (const SourceFrame& frame : profile.locations[site.location].frames) {
+      key.insert(key.end(), {frame.function, frame.file, frame.line});
+    }
+    LineUse& use = found.try_emplace(std::move(key), first).first->second;
     use.time_ns += sample.weight;
     ++use.samples;
   }

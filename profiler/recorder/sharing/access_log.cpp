@@ -10,7 +10,9 @@ const AccessLog::KnownSite& AccessLog::site_of(const protocol::RegisterSample& r
   const std::string_view code(&record.code[record.kReach - record.bytes_before],
                               record.bytes_before + record.bytes_after);
   KnownSite& known = sites_[record.address];
-  if (known.id != kNone && known.site.code == code) return known;
+  // The agent leaves out a file's code that it has sent lately.
+  const bool is_repeat = code.empty() && space_.module_holding(record.address) != nullptr;
+  if (known.id != kNone && (is_repeat || known.site.code == code)) return known;
 
   const DecodedAccess decoded = decode_access(code, record.bytes_before, record.address);
   AccessSite& site = known.site;

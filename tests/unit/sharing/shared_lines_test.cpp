@@ -15,6 +15,7 @@ constexpr std::uint64_t kMillisecond = 1'000'000;
 /// Threads 0 and 1 are of one process, and thread 2 of another. Samples are 1 ms apart.
 struct Sketch : Profile {
   Sketch() {
+    locations.resize(2);
     threads = {{.process = 0}, {.process = 0}, {.process = 1}};
     for (const bool writes : {false, true}) {
       accesses.sites.push_back({.decoding = Decoding::access,
@@ -84,7 +85,7 @@ TEST(SharedLines, ATableThatAllUpdateSeldomLooksFalselyShared) {
     for (std::size_t round = 0; round < kFewestSamplesOnLine; ++round) {
       sketch.use(round % 2, kWrite, random() % 16 * 4);
     }
-    called_false += shared_lines(sketch).at(0).is_false;
+    for (const SharedLine& line : shared_lines(sketch)) called_false += line.is_false;
   }
   EXPECT_LT(called_false, 50);
 }
