@@ -127,7 +127,9 @@ def test_threads(bench, hazard, mode):
     processes("spawns"),
     processes("uses_the_shell", preloaded=True),
     processes("uses_the_shell_after_clearenv"),
-    processes("exec_chain", ("8",), preloaded=True),
+    processes("exec_chain", (8, signal.SIGRTMAX - 4), preloaded=True),
+    # Ticks pause while a signal of that number waits for the program, so only the sum is right.
+    processes("exec_chain", (8, int(signal.SIGRTMAX)), under=(), label="our_signal_pending"),
     processes("passes_on_ignored_signals"),
     processes("exec_with_no_environment", preloaded=True),
     processes("exec_fails"),

@@ -97,6 +97,7 @@ CASE(uses_the_shell_after_clearenv) {
   CHECK(pclose(popen(child_command("0.5; echo $KEPT"), "w")) == 0);
 }
 
+// Takes the length of the chain, and the last real-time signal to leave pending.
 CASE(exec_chain) {
   const int left = atoi(operands[0]);
   sigset_t set;
@@ -105,7 +106,7 @@ CASE(exec_chain) {
     sigdelset(&set, SIGTRAP);  // see "What a program can notice" in docs/safety.md
     sigprocmask(SIG_BLOCK, &set, NULL);
     raise(SIGUSR1);
-    for (int number = SIGRTMIN; number < NSIG; ++number) raise(number);
+    for (int number = SIGRTMIN; number <= atoi(operands[1]); ++number) raise(number);
   }
   sigpending(&set);
   printf("pending %lx\n", set.__val[0]);
