@@ -140,5 +140,6 @@ def test_a_fifo_in_the_maps_place_does_not_hang_the_recorder(bench):
 
 def test_a_map_written_at_exit_does_not_name_the_code_that_was_there_before(bench):
     run = record(bench, ["framed_leaf", "then", "other_leaf"], map_of("second"), seconds=1.5)
-    assert run.under(UNKNOWN) > 1_200_000
-    assert 500_000 < run.under("second") < 1_700_000
+    # The second has no frame, so only a sample at its `ret` has callers, as all of the first's do.
+    assert run.under(UNKNOWN, "drive") > 700_000
+    assert run.under("second", "drive") < run.under("second") / 10
