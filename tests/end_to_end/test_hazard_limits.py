@@ -110,11 +110,15 @@ def test_debugger_never_stops_for_us(bench, mode):
 @every_mode
 def test_shell_with_job_control(bench, mode):
     child = " ".join(map(str, command_of(bench, Hazard("processes.c", "child", ("0.5",)))))
+    # It polls, since bash's `wait` now and then hangs on a job that stops, even bare.
     script = f"""set -m
         trap 'echo trapped' TRAP RTMAX-3
-        (kill -STOP $BASHPID; exec {child}) & wait $!; echo $?
+        (kill -STOP $BASHPID; exec {child}) &
+        until [[ $(jobs -s) ]]; do sleep 0.01; done
         kill -TRAP $$; kill -RTMAX-3 $$
-        bg >/dev/null; wait -f $!; {child} | cat; trap"""
+        bg >/dev/null
+        while kill -0 $! 2>/dev/null; do sleep 0.01; done
+        {child} | cat; trap"""
     bare = run(["bash", "-c", script])
     recorded = bench.record("bash", "-c", script, **mode)
     assert recorded.done.stdout == bare.stdout and bare.stdout.count("done") == 2
