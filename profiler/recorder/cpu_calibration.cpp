@@ -17,7 +17,7 @@ double factor_of(SampledTime time) {
 bool CpuCalibration::is_explained_by_chance(SampledTime time) const {
   const auto counted = static_cast<double>(time.counted_ns);
   const double missing = counted - static_cast<double>(time.sampled_ns);
-  return missing <= counted / 10 + 4 * std::sqrt(counted * static_cast<double>(period_ns_));
+  return missing <= counted / 10 + 4 * std::sqrt(time.variance + std::pow(period_ns_, 2));
 }
 
 void CpuCalibration::add_unsampled(ThreadId thread, std::uint64_t weight_ns, std::uint64_t end_ns) {
@@ -42,6 +42,7 @@ void CpuCalibration::settle_thread(ThreadId thread, SampledTime time, bool is_wh
     if (time.sampled_ns != 0) pooled_threads_.push_back(thread);
     pool_.sampled_ns += time.sampled_ns;
     pool_.counted_ns += time.counted_ns;
+    pool_.variance += time.variance;
   } else {
     shown_ns_ += time.sampled_ns;
   }

@@ -11,6 +11,7 @@ namespace callsift {
 struct SampledTime {
   std::uint64_t sampled_ns = 0;
   std::uint64_t counted_ns = 0;  // by the kernel, while the thread was being sampled
+  double variance = 0;           // of `sampled_ns`: the sum of the squares of its samples
 };
 
 class CpuCalibration {

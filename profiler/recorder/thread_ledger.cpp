@@ -1,6 +1,7 @@
 #include "profiler/recorder/thread_ledger.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace callsift {
 namespace {
@@ -40,6 +41,7 @@ void ThreadLedger::add(Sample sample) {
   if (sample.weight == 0) return;
   sample.thread = id_;
   placed_.at(static_cast<std::size_t>(sample.state)) += sample.weight;
+  if (sample.state == State::running) cpu_variance_ += std::pow(sample.weight, 2);
   journal_.add(sample);
   has_news_ = true;
 }
@@ -148,8 +150,9 @@ void ThreadLedger::close(CpuCalibration& calibration, bool is_whole, bool switch
   write_entry();
   const std::uint64_t sampled_ns = placed_[static_cast<std::size_t>(State::running)];
   calibration.leave_out(paused_cpu_ns_);
-  calibration.settle_thread(id_, {sampled_ns, cpu_ns_ - sampled_from_ns_ - paused_cpu_ns_},
-                            is_whole, end_ns_);
+  calibration.settle_thread(
+      id_, {sampled_ns, cpu_ns_ - sampled_from_ns_ - paused_cpu_ns_, cpu_variance_}, is_whole,
+      end_ns_);
   if (!switches) return;
   settle(State::blocked, blocked_ns());
   settle(State::runnable, thread_.runnable_ns);

@@ -74,6 +74,7 @@ class ThreadLedger {
   std::uint64_t waited_since_reading_ns_ = 0;
   std::array<std::uint64_t, static_cast<std::size_t>(State::holding) + 1> placed_{};
   std::uint64_t most_unplaced_switches_ = UINT64_MAX;
+  double cpu_variance_ = 0;
   std::vector<Sample> short_waits_;
   std::uint64_t last_tick_cpu_ns_ = 0;
   std::uint64_t paused_cpu_ns_ = 0;

@@ -13,7 +13,7 @@
 
 enum { kMostGaps = 256, kMostPairs = 4096, kSignals = 64 };
 
-// The kernel's own structure, since the profiler wraps the C library's call.
+// The kernel's own structure and call, since a profiler may wrap both `sigaction` and `syscall`.
 static struct Action {
   void (*handler)(int);
   unsigned long flags, restorer, mask;
@@ -21,14 +21,25 @@ static struct Action {
 
 static double cycles_per_us;
 
-static void do_nothing(int signal) { (void)signal; }
+static volatile int was_empty;
+
+static void do_nothing(int signal) { was_empty = signal; }
+
+static void exchange_action(long signal, const struct Action* wanted, struct Action* before) {
+  register long mask_size __asm__("r10") = sizeof wanted->mask;
+  long result = SYS_rt_sigaction;
+  __asm__ volatile("syscall"
+                   : "+a"(result)
+                   : "D"(signal), "S"(wanted), "d"(before), "r"(mask_size)
+                   : "rcx", "r11", "memory");
+}
 
 static void use_handlers(int empty) {
   for (int signal = 1; signal <= kSignals; ++signal) {
     struct Action action = installed[signal];
     if (action.handler == SIG_DFL || action.handler == SIG_IGN) continue;
     if (empty) action.handler = do_nothing;
-    syscall(SYS_rt_sigaction, signal, &action, NULL, sizeof action.mask);
+    exchange_action(signal, &action, NULL);
   }
 }
 
@@ -88,8 +99,9 @@ int main(int argc, char** argv) {
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 250}, {0, 250}}, NULL);
   }
   for (int signal = 1; signal <= kSignals; ++signal) {
-    syscall(SYS_rt_sigaction, signal, NULL, &installed[signal], sizeof installed->mask);
+    exchange_action(signal, NULL, &installed[signal]);
   }
   descend(strtol(argv[1], NULL, 10), strtod(argv[2], NULL));
-  return 0;
+  const int has_handlers = getenv("LD_PRELOAD") != NULL || argc > 3;
+  return has_handlers && !was_empty;  // then nothing was compared
 }

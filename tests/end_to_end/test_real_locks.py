@@ -1,10 +1,10 @@
 """`report --locks` names the object, the waiter and the holder in real runs."""
+import os
 import re
-import subprocess
 
 import pytest
 
-from recording import PROGRAMS
+from recording import PROGRAMS, Recorded, run
 
 
 def section_of(recorded, title):
@@ -43,9 +43,14 @@ def test_openmp_critical_section(bench, holder):
     assert "holding_function" in holders
 
 
-def test_qt_mutex(bench):
-    qt = subprocess.check_output(["pkg-config", "--cflags", "--libs", "Qt5Core"], text=True).split()
-    example = bench.program(PROGRAMS.parents[1] / "examples/qt_contention.cpp", "-fPIC", *qt)
-    waiters, holders = section_of(bench.record(example, switches=True), "QMutex catalogueLock")
+def test_the_qt_walkthrough_finds_the_lock_and_its_holder(bench):
+    root, folder = PROGRAMS.parents[1], bench.new_folder()
+    (folder / "examples").symlink_to(root / "examples")
+    for command in re.findall(r"^\$ (.*)", (root / "docs/lock-holder.md").read_text(), re.M):
+        # The last command alone would run the program 35 times.
+        done = run(["sh", "-c", re.sub(r"(overhead .*-- ).*", r"\1true", command)], cwd=folder,
+                   env={"PATH": f"{bench.folder}:{os.environ['PATH']}"})
+        assert done.returncode == 0, command + "\n" + done.stderr
+    waiters, holders = section_of(Recorded(bench, folder / "waits"), "QMutex catalogueLock")
     assert "Catalogue::contains" in waiters
     assert "Catalogue::rebuildIndex" in holders

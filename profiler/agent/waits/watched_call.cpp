@@ -12,7 +12,7 @@ constexpr std::uint64_t kShortestInterval = std::uint64_t{1} << 18;  // about 0.
 constexpr std::uint64_t kLongestInterval = std::uint64_t{1} << 32;
 // A close look takes a few microseconds, so this many cost the process under 1% of one CPU.
 constexpr std::uint32_t kLooksPerWindow = 32;
-constexpr std::uint64_t kWindowNs = 20'000'000;
+constexpr std::uint64_t kWindowNs = 40'000'000;
 
 constinit std::atomic<std::uint32_t> looks_in_window{0};
 constinit std::atomic<std::uint64_t> window_start_ns{0};
