@@ -16,7 +16,7 @@ from recording import Bench, run
 ROOT = HERE.parents[1]
 PYTHON_WORK = ["/usr/bin/python3", "-c", """
 import json, re
-for _ in range(100):
+for _ in range(40):
     text = json.dumps([{"n": n, "s": str(n * n)} for n in range(5000)])
     sorted(re.findall(r"\\d+", text), key=int), json.loads(text)
 """]
@@ -35,7 +35,7 @@ def pause(bench, build, use):
             # At 4 kHz and 1,000 frames, its handler outlasts the period.
             "gperftools": partial(numbers, use.gperftools(4000 if depth < 100 else 1000) + program),
             "perf": partial(numbers, use.perf("-F", "4000") + program),
-            "empty": partial(numbers, [*program, "own-timer"])}, 9)
+            "empty": partial(numbers, [*program, "own-timer"])}, 7)
         gaps, _, ratios = ({name: [each[field] for each in values]
                             for name, values in results.items()} for field in range(3))
         row(f"Pause for each sample, {depth:,} frames",
@@ -48,7 +48,7 @@ def sharing(bench, build, use):
     program = [bench.program(HERE / "pause.c"), 64, 1]
     ratios = interleave({
         flag: lambda flag=flag: numbers(use.callsift("-F", "4k", flag) + program)[2]
-        for flag in ["--sharing", "--no-sharing"]}, 15)
+        for flag in ["--sharing", "--no-sharing"]}, 9)
     row("Pause with `--sharing`, against without",
         worded(against(ratios, "--sharing", "--no-sharing"), "×", 3))
 
@@ -71,8 +71,7 @@ def run_time(bench, build, use):
         results = interleave({
             "bare": seconds, "callsift": partial(seconds, use.callsift()),
             "perf": partial(seconds, use.perf("-F", "250")),
-            "gperftools": partial(seconds, after=use.gperftools(250))},
-            int(os.environ.get("ROUNDS", 21)))
+            "gperftools": partial(seconds, after=use.gperftools(250))}, 15)
         row(f"Run time of {name} at 250 Hz", worded(against(results, "callsift"), "×", 3),
             "; ".join(f"{peer} {worded(against(results, peer), '×', 3)}"
                       for peer in ["perf", "gperftools"]))
@@ -80,11 +79,11 @@ def run_time(bench, build, use):
 
 def switches(bench, build, use):
     qt = run(["pkg-config", "--cflags", "--libs", "Qt5Core"]).stdout.split()
+    example = bench.program(ROOT / "examples/qt_contention.cpp", "-fPIC", *qt)
     handover = bench.program("handover.c")
-    for name, program in [("pinned", [handover, 30_000, "pinned"]),
-                          ("unpinned", [handover, 10_000]),
-                          ("Qt example", [bench.program(ROOT / "examples/qt_contention.cpp",
-                                                        "-fPIC", *qt)])]:
+    for name, rounds, program in [("pinned", 21, [handover, 50_000, "pinned"]),
+                                  ("unpinned", 21, [handover, 3000]),
+                                  ("Qt example", 7, [example])]:
         def seconds(*before):
             output = run([*before, *program]).stdout
             return json.loads(output)["seconds"] if "{" in output else float(output.split()[0])
@@ -93,7 +92,7 @@ def switches(bench, build, use):
         if os.geteuid() == 0:  # perf sees switches only with privileges
             rivals["perf"] = partial(seconds, *use.perf("-e", "context-switches", "-c", "1", "-o",
                                                         "/dev/null"))
-        results = interleave(rivals, int(os.environ.get("ROUNDS", 21)))
+        results = interleave(rivals, rounds)
         row(f"Stacks and switches on: {name}", worded(against(results, "callsift"), "×", 3),
             f"perf {worded(against(results, 'perf'), '×')}" if "perf" in results else "")
 
