@@ -35,7 +35,7 @@ std::size_t write_path(const unwinder::CodeModule& module, const unwinder::Loade
     if (size > 0) return size;
   }
   const std::size_t size = std::min<std::size_t>(std::strlen(name), PATH_MAX);
-  std::memcpy(out, name, size);
+  std::memcpy(out, name, size);  // NOLINT(bugprone-not-null-terminated-result): it has a length
   return size;
 }
 
