@@ -34,6 +34,7 @@ class Hazard:
     under: tuple = ("work",)  # stacks with all these functions add up to `amount`
     amount: int = WORK_US
     in_kernel: bool = False  # much of that time is, and only ticks sample there
+    between_ticks: bool = False  # on a shared CPU, its turns start at a tick and end before one
     status: int = 0
     whole: bool = True  # stacks reach their root
     note: str = ""  # a pattern that one note must match
@@ -131,7 +132,11 @@ def assert_note(recorded, pattern):
 
 def check(bench, hazard, mode, **options):
     recorded = record_unharmed(bench, hazard, mode, **options)
-    assert_amount(recorded, recorded.under(*hazard.under), hazard.amount, hazard.in_kernel)
+    found = recorded.under(*hazard.under)
+    if hazard.between_ticks and any("was busy" in note for note in recorded.report["notes"]):
+        assert found > 0
+        found += recorded.under("[unsampled]")
+    assert_amount(recorded, found, hazard.amount, hazard.in_kernel)
     if hazard.whole:
         assert_whole(recorded)
     if hazard.note:

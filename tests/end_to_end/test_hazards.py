@@ -105,7 +105,7 @@ def test_unwind_data(bench, hazard, mode):
 
 
 @in_every_mode(
-    threads("short_lived", ("300",), amount=315_000),
+    threads("short_lived", ("300",), amount=315_000, between_ticks=True),
     threads("thousand_at_once", in_kernel=True),
     threads("started_by_a_constructor", under=("run_early", "first_plugin"),
             flags=("-Wl,--no-as-needed", "EARLY_PLUGIN"), preloaded=True),

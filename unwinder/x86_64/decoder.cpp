@@ -133,6 +133,7 @@ bool step_through_libunwind(Target& target, const CodeModule& module, Frame fram
   unw_cursor_t cursor;
   FoundRow row;
   find_row(visit, frame, cursor, row);
+  visit.reads_left = 2048;  // ample for true expressions, and soon ends one that loops
   const int status = row.size == 0 ? -1 : libunwind.apply_reg_state(&cursor, row.bytes.data());
   if (status <= 0) {
     stop = status == 0 ? Stop::root : visit.failure;
