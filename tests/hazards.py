@@ -133,7 +133,7 @@ def assert_note(recorded, pattern):
 def check(bench, hazard, mode, **options):
     recorded = record_unharmed(bench, hazard, mode, **options)
     found = recorded.under(*hazard.under)
-    if hazard.between_ticks and any("was busy" in note for note in recorded.report["notes"]):
+    if hazard.between_ticks:
         assert found > 0
         found += recorded.under("[unsampled]")
     assert_amount(recorded, found, hazard.amount, hazard.in_kernel)

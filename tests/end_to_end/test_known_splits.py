@@ -27,8 +27,7 @@ def test_split_is_right(bench, case, frequency, unprivileged, preloaded):
     total, rows = annotate(run.callgrind, inclusive="yes")
     # Time in the kernel is sampled by ticks at any rate.
     samples = ticks_in(total) if case in IN_KERNEL else run.report["samples"]
-    for function, measured in truth["functions"].items():
-        share = measured / truth["getrusage"]
+    for function, share in truth["functions"].items():
         assert dict(rows)[function] / total == pytest.approx(
             share, abs=share_tolerance(share, samples)), function
     assert max(cost for _, cost in rows) <= total

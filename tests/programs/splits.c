@@ -1,5 +1,5 @@
 // Programs whose CPU time is split in a known way: splits CASE SECONDS. Each prints, as JSON, the
-// seconds that it measured for some functions with their callees, and for the whole process.
+// shares that it measured for two functions with their callees, and the process's CPU seconds.
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,21 +12,25 @@
 static uint64_t seed = 1;
 static double first_seconds;
 static double second_seconds;
+static double other_seconds;
 static char buffer[1 << 20];
 static int zeros;
 
-#define TIMED(total, call)               \
-  do {                                   \
-    const double before = cpu_seconds(); \
-    call;                                \
-    (total) += cpu_seconds() - before;   \
+// By the wall clock, leaving out pieces that lost the CPU. Reading the CPU clock this often would
+// let the scheduler end each turn on a shared CPU before any tick.
+#define TIMED(total, call)                         \
+  do {                                             \
+    const double before = wall_seconds();          \
+    call;                                          \
+    const double length = wall_seconds() - before; \
+    if (length < 1e-3) (total) += length;          \
   } while (0)
 
 static long steps(double mean) { return (long)random_between(&seed, mean / 2, mean * 3 / 2); }
 
 KEPT_APART void leaf(long count) { compute(count); }
-KEPT_APART void heavy_caller(void) { leaf(steps(3e6)); }
-KEPT_APART void light_caller(void) { leaf(steps(1e6)); }
+KEPT_APART void heavy_caller(void) { leaf(steps(1.5e5)); }
+KEPT_APART void light_caller(void) { leaf(steps(5e4)); }
 
 static void two_callers(void) {
   TIMED(first_seconds, heavy_caller());
@@ -35,26 +39,24 @@ static void two_callers(void) {
 
 INLINED void inlined_part(long count) { compute(count); }
 KEPT_APART void host(void) {
-  const double start = cpu_seconds();
-  compute(steps(2e6));
-  TIMED(first_seconds, inlined_part(steps(1e6)));
-  second_seconds += cpu_seconds() - start;
+  TIMED(second_seconds, compute(steps(1e5)));
+  TIMED(first_seconds, inlined_part(steps(5e4)));
 }
 
-KEPT_APART void ping_work(void) { compute(steps(1e5)); }
+KEPT_APART void ping_work(void) { compute(steps(5e4)); }
 KEPT_APART void pong(int depth);
 KEPT_APART void ping(int depth) {
   TIMED(first_seconds, ping_work());
   pong(depth);
 }
 KEPT_APART void pong(int depth) {
-  compute(steps(2e5));
+  TIMED(second_seconds, compute(steps(1e5)));
   if (depth > 0) ping(depth - 1);
 }
 
 static void recursion(void) {
-  TIMED(second_seconds, ping(10));
-  leaf(steps(1e6));
+  ping(10);
+  TIMED(other_seconds, leaf(steps(2e5)));
 }
 
 KEPT_APART void reader(long size) {
@@ -65,8 +67,8 @@ KEPT_APART void reader(long size) {
 KEPT_APART void arithmetic(long count) { compute(count); }
 
 static void reading(void) {
-  TIMED(first_seconds, reader(steps(6e7)));
-  TIMED(second_seconds, arithmetic(steps(2e6)));
+  for (long count = steps(40); count > 0; --count) TIMED(first_seconds, reader(sizeof buffer));
+  for (long count = steps(20); count > 0; --count) TIMED(second_seconds, arithmetic(100000));
 }
 
 KEPT_APART void calling_span(double end) {
@@ -86,9 +88,10 @@ static const struct {
   void (*round)(void);
   const char* first;
   const char* second;
+  int second_calls_first;
 } cases[] = {{"two_callers", two_callers, "heavy_caller", "light_caller"},
-             {"inlined", host, "inlined_part", "host"},
-             {"recursion", recursion, "ping_work", "ping"},
+             {"inlined", host, "inlined_part", "host", 1},
+             {"recursion", recursion, "ping_work", "ping", 1},
              {"reading", reading, "reader", "arithmetic"},
              {"alternating", alternating, "calling_span", "arithmetic_span"}};
 
@@ -97,11 +100,15 @@ int main(int argc, char** argv) {
   for (size_t index = 0; argc == 3 && index < sizeof cases / sizeof *cases; ++index) {
     if (strcmp(argv[1], cases[index].name) != 0) continue;
     const double seconds = strtod(argv[2], NULL);
-    while (cpu_seconds() < seconds) cases[index].round();
+    for (double left = seconds; left > 0; left = seconds - cpu_seconds()) {
+      for (const double end = wall_seconds() + left; wall_seconds() < end;) cases[index].round();
+    }
+    const double whole = first_seconds + second_seconds + other_seconds;
+    if (cases[index].second_calls_first) second_seconds += first_seconds;
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     printf("{\"functions\": {\"%s\": %f, \"%s\": %f}, \"getrusage\": %f}\n", cases[index].first,
-           first_seconds, cases[index].second, second_seconds,
+           first_seconds / whole, cases[index].second, second_seconds / whole,
            (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
                (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
     return 0;
