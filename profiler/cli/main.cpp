@@ -40,7 +40,7 @@ void print_help(std::ostream& out) {
          "Usage: callsift COMMAND [FLAGS] ...\n"
          "       callsift --version\n\nCommands:\n";
   for (const Command& command : kCommands) {
-    out << fmt::format("  {:10}{}\n", command.name, command.purpose);
+    out << fmt::format("  {:12}{}\n", command.name, command.purpose);
   }
   out << "\n`callsift COMMAND --help` shows a command's flags and an example.\n";
 }

@@ -63,16 +63,26 @@ void restore_names(ModuleId module, const Profile& earlier, Profile& profile) {
   }
 }
 
-std::uintmax_t size_of_whole_chunks(const fs::path& path) {
+// Up to the last whole chunk, less a set of names that never got its end.
+std::uintmax_t size_to_keep(const fs::path& path) {
   std::ifstream in(path, std::ios::binary);
   read_recording_header(in, path.string());
-  std::uintmax_t size = in.tellg();
+  std::uintmax_t kept = in.tellg();
+  std::uintmax_t whole = kept;
   try {
-    while (read_chunk(in)) size = in.tellg();
+    while (const std::optional<Chunk> chunk = read_chunk(in)) {
+      whole = in.tellg();
+      if (chunk->kind < ChunkKind::files || chunk->kind > ChunkKind::symbols) kept = whole;
+    }
   } catch (const RecordingDamage&) {
-    return size;
+    // A recording that was cut short loses only part of one chunk. Other damage may hide much more.
+    if (file_size(path) - whole > kMostToDiscard) {
+      throw std::runtime_error(fmt::format(
+          "'{}' is damaged, so it was left as it is. `callsift report` reads its first part.",
+          path.string()));
+    }
   }
-  return file_size(path);
+  return kept;
 }
 
 }  // namespace
@@ -84,13 +94,7 @@ Profile rename_recording(const fs::path& path, const symbolizer::Options& option
     throw std::runtime_error(fmt::format(
         "'{}' is still being recorded. `callsift report` can read it meanwhile.", path.string()));
   }
-  const std::uintmax_t whole = size_of_whole_chunks(path);
-  // A recording that was cut short loses only part of one chunk. Other damage may hide much more.
-  if (file_size(path) - whole > kMostToDiscard) {
-    throw std::runtime_error(fmt::format(
-        "'{}' is damaged, so it was left as it is. `callsift report` reads its first part.",
-        path.string()));
-  }
+  const std::uintmax_t kept = size_to_keep(path);
   Profile profile = earlier;
   std::vector<std::string> notes = name_profile(profile, {}, options);
   const auto before = quality_of_names(earlier);
@@ -106,7 +110,7 @@ Profile rename_recording(const fs::path& path, const symbolizer::Options& option
   const fs::path target = canonical(path);
   StagedFile staged(target);
   copy_file(target, staged.handle(), fs::copy_options::overwrite_existing);
-  resize_file(staged.handle(), whole);
+  resize_file(staged.handle(), kept);
   lseek(staged.descriptor(), 0, SEEK_END);
   RecordingWriter writer(staged.descriptor(), RecordingWriter::Start::after_earlier_chunks);
   writer.add_names(profile, notes);

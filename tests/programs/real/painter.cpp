@@ -19,9 +19,11 @@ int main(int count, char** words) {
     const QImage image = editor.grab().toImage();
     QThreadPool::globalInstance()->start([&sum, image] {
       const QByteArray bytes(reinterpret_cast<const char*>(image.bits()), image.sizeInBytes());
-      sum += QCryptographicHash::hash(bytes, QCryptographicHash::Md5)[0];
+      // For longer than a tick, so that one is sure to fall in it.
+      for (int round = 0; round < 8; ++round)
+        sum += QCryptographicHash::hash(bytes, QCryptographicHash::Md5)[0];
     });
-    if (++frames == 60) QApplication::quit();
+    if (++frames == 30) QApplication::quit();
   });
   timer.start(0);
   QApplication::exec();
