@@ -1,9 +1,9 @@
 // A Qt 5 program whose workers, deep in their stacks, queue for one QMutex. It is slow because
 // `Catalogue::rebuildIndex` keeps the lock while it works. With --fixed, it works outside the lock.
-#include <QElapsedTimer>
-#include <QMutex>
-#include <QThread>
-#include <QVector>
+#include <QtCore/QElapsedTimer>
+#include <QtCore/QMutex>
+#include <QtCore/QThread>
+#include <QtCore/QVector>
 #include <algorithm>
 #include <cstdio>
 #include <cstring>

@@ -7,7 +7,7 @@ volatile unsigned long sink;
 
 namespace {
 struct Grid {
-  __attribute__((INLINING)) void fill(const char* text, unsigned long n) const { sink = text[n]; }
+  __attribute__((INLINING)) void fill(const char* text, unsigned long n) const { sink = +text[n]; }
 };
 }  // namespace
 

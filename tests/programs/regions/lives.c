@@ -94,7 +94,7 @@ static void on_alarm(int signal) {
 }
 
 static void handlers(void) {
-  signal(SIGALRM, on_alarm);
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
   long made = 0;
   for (; alarms < 2000; made += 100) passes("everywhere", 100);
