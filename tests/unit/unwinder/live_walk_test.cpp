@@ -48,7 +48,7 @@ void keep(const void* pointer) { asm volatile("" : : "r"(pointer) : "memory"); }
 
 // Both at once make the compiler find the caller's frame through an expression.
 [[gnu::noinline, gnu::no_sanitize_address]] void realign_and_allocate(std::size_t size) {
-  alignas(128) std::array<char, 128> aligned;
+  alignas(128) std::array<char, 128> aligned{};
   void* more = alloca(size);
   keep(&aligned);
   keep(more);

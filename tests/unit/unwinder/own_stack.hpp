@@ -15,7 +15,10 @@ namespace callsift::unwinder {
 
 class OwnStack final : public Target {
  public:
-  OwnStack() { attach_libunwind(dlopen(kLibunwindName, RTLD_NOW | RTLD_LOCAL)); }
+  OwnStack() {
+    [[maybe_unused]] static const bool once =
+        attach_libunwind(dlopen(kLibunwindName, RTLD_NOW | RTLD_LOCAL));
+  }
 
   void look_above(const Registers& registers, const void* top) {
     const std::uint64_t begin = registers.value[kRsp];
