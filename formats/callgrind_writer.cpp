@@ -1,6 +1,7 @@
 #include "formats/callgrind_writer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ostream>

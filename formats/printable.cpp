@@ -1,6 +1,6 @@
 #include "formats/printable.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

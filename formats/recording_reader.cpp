@@ -1,6 +1,6 @@
 #include "formats/recording_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "symbolizer/demangle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libdeflate.h>
 
 #include <algorithm>

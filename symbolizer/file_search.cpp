@@ -1,7 +1,7 @@
 #include "symbolizer/file_search.hpp"
 
 #include <elfutils/libdwelf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libdeflate.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "symbolizer/symbolizer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <tuple>

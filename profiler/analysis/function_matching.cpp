@@ -1,6 +1,6 @@
 #include "profiler/analysis/function_matching.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

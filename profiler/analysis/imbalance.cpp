@@ -1,6 +1,6 @@
 #include "profiler/analysis/imbalance.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

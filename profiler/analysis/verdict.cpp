@@ -1,6 +1,7 @@
 #include "profiler/analysis/verdict.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

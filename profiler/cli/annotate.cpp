@@ -1,5 +1,5 @@
 // `callsift annotate`: a function's source, and its instructions, with the cost of each line.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 

@@ -1,5 +1,5 @@
 #include <Zydis/Zydis.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

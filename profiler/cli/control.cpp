@@ -1,7 +1,7 @@
 // `callsift control`.
 #include "profiler/recorder/control.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <iostream>

@@ -1,6 +1,6 @@
 // `callsift doctor`: tries what this machine allows, and whether a program can be entered and
 // named.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/xattr.h>
 
 #include <algorithm>

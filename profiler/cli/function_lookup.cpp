@@ -1,6 +1,7 @@
 #include "profiler/cli/function_lookup.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 // Finds the command, runs it, and turns any failure into one message and an exit status.
 // It leaves signals, the environment and descriptors alone: a profiled program inherits them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <iostream>

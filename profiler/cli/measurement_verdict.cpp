@@ -1,6 +1,6 @@
 #include "profiler/cli/measurement_verdict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

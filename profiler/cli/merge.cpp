@@ -1,5 +1,5 @@
 // `callsift merge`: joins the recordings of a job's ranks, or of repeated runs, into one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iostream>

@@ -1,5 +1,5 @@
 // Prints the result of `callsift overhead` for people.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <ostream>

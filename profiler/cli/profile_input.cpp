@@ -1,6 +1,7 @@
 #include "profiler/cli/profile_input.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

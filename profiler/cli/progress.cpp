@@ -1,6 +1,6 @@
 #include "profiler/cli/progress.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <condition_variable>

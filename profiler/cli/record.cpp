@@ -1,5 +1,5 @@
 // `callsift record`, and the recorder that a preloaded agent starts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 

@@ -1,6 +1,6 @@
 #include "profiler/cli/record_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <map>

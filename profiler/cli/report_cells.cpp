@@ -1,6 +1,6 @@
 #include "profiler/cli/report_cells.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/printable.hpp"
 #include "profiler/analysis/sampling_error.hpp"

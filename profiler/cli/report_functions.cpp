@@ -1,6 +1,6 @@
 #include "profiler/cli/report_functions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "profiler/cli/report_locks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "profiler/cli/report_options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>

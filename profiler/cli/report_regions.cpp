@@ -1,6 +1,7 @@
 #include "profiler/cli/report_regions.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "profiler/cli/report_sharing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <ostream>

@@ -1,5 +1,6 @@
 // `callsift scale`: records a program at several thread counts, and says why more are not faster.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>

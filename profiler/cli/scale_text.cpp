@@ -1,5 +1,5 @@
 // Shows the result of `callsift scale` to people: the same tables as text and on a web page.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ostream>

@@ -1,6 +1,6 @@
 #include "profiler/cli/series_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "profiler/cli/series_output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <iostream>

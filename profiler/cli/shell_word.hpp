@@ -1,7 +1,7 @@
 // A file's name as it must be typed in a command that we suggest.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

@@ -1,5 +1,6 @@
 // Prints the result of `callsift stat` for people.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <map>

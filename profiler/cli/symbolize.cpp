@@ -1,5 +1,5 @@
 // `callsift symbolize`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 

@@ -1,6 +1,6 @@
 #include "profiler/cli/wording.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace callsift {
 

@@ -1,6 +1,7 @@
 #include "profiler/recorder/address_space.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,7 @@
 #include "profiler/recorder/agent_library.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "profiler/recorder/clocks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>

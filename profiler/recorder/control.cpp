@@ -1,6 +1,6 @@
 #include "profiler/recorder/control.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <cstring>

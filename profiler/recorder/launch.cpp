@@ -1,7 +1,7 @@
 #include "profiler/recorder/launch.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <filesystem>

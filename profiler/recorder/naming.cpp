@@ -1,6 +1,6 @@
 #include "profiler/recorder/naming.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

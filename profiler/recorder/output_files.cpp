@@ -1,7 +1,7 @@
 #include "profiler/recorder/output_files.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/utsname.h>
 

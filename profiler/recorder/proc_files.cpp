@@ -1,7 +1,7 @@
 #include "profiler/recorder/proc_files.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

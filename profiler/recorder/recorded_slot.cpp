@@ -1,6 +1,6 @@
 #include "profiler/recorder/recorded_slot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

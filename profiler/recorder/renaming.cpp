@@ -1,7 +1,7 @@
 #include "profiler/recorder/renaming.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "profiler/recorder/session.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 
 #include <filesystem>

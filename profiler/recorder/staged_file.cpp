@@ -1,7 +1,7 @@
 #include "profiler/recorder/staged_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <fstream>

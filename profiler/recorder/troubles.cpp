@@ -1,6 +1,6 @@
 #include "profiler/recorder/troubles.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace callsift {
 

@@ -1,6 +1,6 @@
 #include "profiler/recorder/truncation_notes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "profiler/runs/counters.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 
 #include <cstring>

@@ -1,6 +1,7 @@
 #include "profiler/runs/cpu_list.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

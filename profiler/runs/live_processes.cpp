@@ -1,6 +1,6 @@
 #include "profiler/runs/live_processes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <sstream>

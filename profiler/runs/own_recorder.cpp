@@ -1,6 +1,6 @@
 #include "profiler/runs/own_recorder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

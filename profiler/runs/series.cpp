@@ -1,6 +1,6 @@
 #include "profiler/runs/series.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "symbolizer/dwarf/cpp_spelling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

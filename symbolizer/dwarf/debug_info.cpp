@@ -1,6 +1,6 @@
 #include "symbolizer/dwarf/debug_info.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "symbolizer/dwarf/variables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

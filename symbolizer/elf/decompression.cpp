@@ -1,6 +1,6 @@
 #include "symbolizer/elf/decompression.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libdeflate.h>
 #include <lzma.h>
 #include <zstd.h>

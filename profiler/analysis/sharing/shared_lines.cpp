@@ -1,6 +1,7 @@
 #include "profiler/analysis/sharing/shared_lines.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "profiler/recorder/jit/advice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

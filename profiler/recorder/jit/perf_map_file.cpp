@@ -1,7 +1,7 @@
 #include "profiler/recorder/jit/perf_map_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "profiler/recorder/regions/process_regions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -1,7 +1,7 @@
 #include "profiler/recorder/waits/wait_reader.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/syscall.h>

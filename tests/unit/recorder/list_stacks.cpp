@@ -1,5 +1,5 @@
 // Prints each sampled stack of a recording: its innermost function, then its callers' addresses.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/recording_reader.hpp"
 
