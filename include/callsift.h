@@ -39,6 +39,10 @@ struct callsift_interface_v1 {
   void (*set_paused)(int paused);
 };
 
+/* Before glibc 2.34, a program has no `dlsym` unless it is linked with -ldl. It then calls `signal`
+ * with this number, which libc refuses, and libcallsift.so answers with that function. */
+#define CALLSIFT_KNOCK_V1_ 0x63733031
+
 /* The counter is read here, so that no call into the profiler is part of a pass. The first fence
  * waits for all that came before; the second holds the region's own work back. */
 CALLSIFT_INLINE_ void callsift_begin_in_(const struct callsift_interface_v1* agent,
@@ -72,24 +76,40 @@ __attribute__((__weak__, __visibility__("hidden"))) int callsift_has_looked_v1_;
 /* Weak, so that linking needs no -ldl where the C library lacks them. */
 static void* callsift_dlsym_(void*, const char*) __attribute__((__weakref__("dlsym")));
 static char* callsift_dlerror_(void) __attribute__((__weakref__("dlerror")));
+static void* callsift_signal_(int, void*) __attribute__((__weakref__("signal")));
+static int* callsift_errno_(void) __attribute__((__weakref__("__errno_location")));
+
+CALLSIFT_INLINE_ void* callsift_find_agent_(void) {
+#if defined(__cplusplus) && __cplusplus >= 201103L
+  void* const null = nullptr;
+#else
+  void* const null = NULL;
+#endif
+  void* found = null;
+  if (callsift_dlsym_ && callsift_dlerror_) {
+    found = callsift_dlsym_(null, "callsift_connect_v1");
+    /* The second call frees the message, which is not the program's to find. */
+    if (!found && callsift_dlerror_()) callsift_dlerror_();
+  } else if (callsift_signal_ && callsift_errno_) {
+    const int error = *callsift_errno_();
+    *callsift_errno_() = 0;
+    found = callsift_signal_(CALLSIFT_KNOCK_V1_, null);
+    if (*callsift_errno_() != 0) found = null;
+    *callsift_errno_() = error;
+  }
+  return found;
+}
 
 /* A weak reference to the profiler would not do: linkers settle those in a non-PIE program. */
 __attribute__((__constructor__(101))) static void callsift_look_for_agent_(void) {
   const struct callsift_interface_v1* (*connect_v1)(void);
   void* found;
-  if (callsift_has_looked_v1_ || !callsift_dlsym_ || !callsift_dlerror_) return;
+  if (callsift_has_looked_v1_) return;
   callsift_has_looked_v1_ = 1;
-#if defined(__cplusplus) && __cplusplus >= 201103L
-  found = callsift_dlsym_(nullptr, "callsift_connect_v1");
-#else
-  found = callsift_dlsym_(NULL, "callsift_connect_v1");
-#endif
-  if (found) {
-    __builtin_memcpy(&connect_v1, &found, sizeof found);
-    callsift_agent_v1_ = connect_v1();
-  } else if (callsift_dlerror_()) {
-    callsift_dlerror_(); /* frees the message, which is not the program's to find */
-  }
+  found = callsift_find_agent_();
+  if (!found) return;
+  __builtin_memcpy(&connect_v1, &found, sizeof found);
+  callsift_agent_v1_ = connect_v1();
 }
 
 CALLSIFT_INLINE_ const char* callsift_begin_(const char* name) {

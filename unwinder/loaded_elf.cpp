@@ -58,7 +58,9 @@ bool describe_loaded_elf(Target& target, std::uint64_t begin, LoadedElf& elf) {
     }
   };
   elf = {};
+  std::uint64_t tables = 0;
   for_each_segment([&](const Elf64_Phdr& segment) {
+    if (segment.p_type == PT_GNU_EH_FRAME) tables = segment.p_vaddr;
     if (segment.p_type != PT_LOAD) return;
     if (elf.end == 0) {
       elf.bias = begin - segment.p_vaddr / kPageSize * kPageSize;
@@ -67,9 +69,15 @@ bool describe_loaded_elf(Target& target, std::uint64_t begin, LoadedElf& elf) {
     elf.end = std::max(elf.end, elf.bias + segment.p_vaddr + segment.p_memsz);
   });
   for_each_segment([&](const Elf64_Phdr& segment) {
-    if (segment.p_type == PT_GNU_EH_FRAME) elf.eh_frame_hdr = elf.bias + segment.p_vaddr;
+    if (segment.p_type == PT_LOAD && segment.p_flags == PF_R && tables != 0 &&
+        tables - segment.p_vaddr < segment.p_filesz) {
+      elf.tables_begin = elf.bias + segment.p_vaddr;
+      elf.tables_end = elf.tables_begin + segment.p_filesz;
+    }
+    if (segment.p_type == PT_DYNAMIC) elf.dynamic = elf.bias + segment.p_vaddr;
     if (segment.p_type == PT_NOTE && elf.build_id == 0) find_build_id(target, segment, elf);
   });
+  if (tables != 0) elf.eh_frame_hdr = elf.bias + tables;
   return elf.end != 0;
 }
 

@@ -9,7 +9,11 @@ struct LoadedElf {
   std::uint64_t bias = 0;  // runtime address minus ELF address
   std::uint64_t end = 0;
   std::uint64_t first_mapping_end = 0;
+  std::uint64_t dynamic = 0;
   std::uint64_t eh_frame_hdr = 0;
+  // The segment that holds the unwind tables, if it is neither code nor writable.
+  std::uint64_t tables_begin = 0;
+  std::uint64_t tables_end = 0;
   std::uint64_t build_id = 0;  // the address of its bytes
   std::uint32_t build_id_size = 0;
 };

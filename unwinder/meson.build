@@ -1,6 +1,7 @@
-# Only libunwind's headers: the library itself is opened at run time.
-libunwind_headers = dependency('libunwind-generic').partial_dependency(
-  compile_args: true, includes: true)
+# Only libunwind's headers: the library itself is mapped at run time, from the folder noted here.
+libunwind = dependency('libunwind-generic', version: '>= 1.6')
+libunwind_headers = libunwind.partial_dependency(compile_args: true, includes: true)
+libunwind_folder = '-DCALLSIFT_LIBUNWIND_FOLDER="@0@"'.format(libunwind.get_variable('libdir'))
 
 unwinder_signal_safe_sources = files(
   'loaded_elf.cpp',
@@ -8,12 +9,16 @@ unwinder_signal_safe_sources = files(
   'x86_64/decoder.cpp',
   'x86_64/generated_code.cpp',
   'x86_64/libunwind_accessors.cpp',
+  'x86_64/libunwind_imports.cpp',
   'x86_64/prologues.cpp',
   'x86_64/read_ahead.cpp',
   'x86_64/row.cpp',
   'x86_64/trail.cpp',
   'x86_64/walk.cpp')
-unwinder_setup_sources = files('x86_64/libunwind_binding.cpp')
+unwinder_setup_sources = files(
+  'dynamic_section.cpp',
+  'x86_64/libunwind_binding.cpp',
+  'x86_64/private_library.cpp')
 
 unwinder = declare_dependency(
   link_with: static_library('unwinder', unwinder_signal_safe_sources, unwinder_setup_sources,

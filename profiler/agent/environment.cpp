@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/protocol/entry.hpp"
 
@@ -58,7 +58,7 @@ void write_path(std::array<char, kSize>& field, std::string_view path) {
   *append(field.data(), {path.data(), std::min(path.size(), kSize - 1)}) = '\0';
 }
 
-void tell_recorder(Obstacle obstacle, std::string_view program) {
+void post_notice(Obstacle obstacle, std::string_view program) {
   protocol::Header* header = shared_header();
   if (header == nullptr) return;
   auto& notice = header->notices[header->notices_used++ % header->notices.size()];
@@ -73,18 +73,12 @@ Obstacle inspect(const char* program) {
   }
   // A shell tries every folder in PATH.
   if (obstacle != Obstacle::none && program != nullptr && access(program, X_OK) == 0) {
-    tell_recorder(obstacle, program);
+    post_notice(obstacle, program);
   }
   return obstacle;
 }
 
 }  // namespace
-
-const char* library_name() {
-  Dl_info library{};
-  dladdr(&process, &library);
-  return library.dli_fname;
-}
 
 const char* value_of(const char* entry, std::string_view name) {
   const bool matches =

@@ -8,9 +8,6 @@
 
 namespace callsift::agent {
 
-/// The loader's name for this library.
-const char* library_name();
-
 /// The value in `entry` if it is `name=value`, or else null.
 const char* value_of(const char* entry, std::string_view name);
 

@@ -1,12 +1,13 @@
 #include "profiler/agent/own_memory.hpp"
 
 #include <fcntl.h>
+#include <linux/mman.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
+#include <charconv>
 #include <cstring>
 
 #include "profiler/agent/signal/process_state.hpp"
@@ -36,7 +37,8 @@ bool is_ours(std::uint64_t begin, const char* line) {
 // False if the list cannot be read.
 template <class Visit>
 bool for_each_mapping(Visit visit) {
-  const long maps = system_call(SYS_open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+  long maps = system_call(SYS_open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);  // Linux 3.17
+  if (maps < 0) maps = system_call(SYS_open, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
   if (maps < 0) return false;
   std::array<char, 512> text;
   std::array<char, 128> line;
@@ -49,9 +51,11 @@ bool for_each_mapping(Visit visit) {
       }
       line[length] = '\0';
       length = 0;
-      char* dash = nullptr;
-      const std::uint64_t begin = std::strtoul(line.data(), &dash, 16);
-      visit(begin, std::strtoul(dash + 1, nullptr, 16) - begin, is_ours(begin, line.data()));
+      std::uint64_t begin = 0;
+      std::uint64_t end = 0;
+      std::from_chars(std::from_chars(line.begin(), line.end(), begin, 16).ptr + 1, line.end(), end,
+                      16);
+      visit(begin, end - begin, is_ours(begin, line.data()));
     }
   }
   system_call(SYS_close, maps);
@@ -67,7 +71,8 @@ long lock_one_by_one(int flags) {
   if (!for_each_mapping(add) || total > limit.rlim_cur) return -ENOMEM;
   if ((flags & MCL_FUTURE) != 0) system_call(SYS_mlockall, flags & ~MCL_CURRENT);
   for_each_mapping([&](std::uint64_t begin, std::uint64_t size, bool ours) {
-    if (!ours) system_call(SYS_mlock2, begin, size, (flags & MCL_ONFAULT) != 0 ? MLOCK_ONFAULT : 0);
+    if (!ours)
+      system_call((flags & MCL_ONFAULT) != 0 ? __NR_mlock2 : SYS_mlock, begin, size, MLOCK_ONFAULT);
   });
   return 0;
 }
@@ -101,6 +106,9 @@ long lock_program_memory(int flags) {
   if ((flags & MCL_CURRENT) == 0) return system_call(SYS_mlockall, flags);
   // On fault at first, so that none of our pages comes in before it is unlocked again.
   const long result = system_call(SYS_mlockall, flags | MCL_ONFAULT);
+  if (result == -EINVAL && (flags & ~(MCL_CURRENT | MCL_FUTURE)) == 0) {  // before Linux 4.4
+    return lock_one_by_one(flags) == 0 ? 0 : system_call(SYS_mlockall, flags);
+  }
   if (result != 0) return result == -ENOMEM ? lock_one_by_one(flags) : result;
   const bool is_listed = for_each_mapping([&](std::uint64_t begin, std::uint64_t size, bool ours) {
     if (ours || (flags & MCL_ONFAULT) == 0)

@@ -1,5 +1,6 @@
 #include "profiler/agent/process_life.hpp"
 
+#include <linux/mman.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -9,7 +10,8 @@
 #include <cstdlib>
 
 #include "profiler/agent/environment.hpp"
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/libc/weak_references.hpp"
 #include "profiler/agent/recorder_launch.hpp"
 #include "profiler/agent/recorder_link.hpp"
 #include "profiler/agent/regions/program_interface.hpp"
@@ -33,7 +35,6 @@ constinit protocol::Header* latest_header = nullptr;
 constinit std::atomic<bool> started{false};
 // Whether a recorder that an agent started is waiting for this process to end.
 constinit bool is_preloaded_root = false;
-constinit thread_local bool holds_gate_for_fork [[gnu::tls_model("initial-exec")]] = false;
 
 class ProgramErrno {
  public:
@@ -69,14 +70,14 @@ bool join(protocol::Reply& reply) {
 // The child must not inherit libunwind's locks from a thread that is no longer there.
 void before_fork() {
   constexpr std::uint64_t kPatienceNs = 1'000'000'000;
-  holds_gate_for_fork = false;
+  this_thread.holds_gate_for_fork = false;
   if (process.is_confined) return;
   if (protocol::Header* header = shared_header()) ++header->forks;
-  holds_gate_for_fork = enter_gate(kPatienceNs);
+  this_thread.holds_gate_for_fork = enter_gate(kPatienceNs);
 }
 
 void after_fork_in_parent() {
-  if (holds_gate_for_fork) leave_gate();
+  if (this_thread.holds_gate_for_fork) leave_gate();
 }
 
 void after_fork_in_child() {
@@ -88,7 +89,7 @@ void after_fork_in_child() {
   reset_gate();
   forget_what_was_published();
   if (process.sampling.switches) forget_waiters();
-  process.can_unwind = process.can_unwind && holds_gate_for_fork;
+  process.can_unwind = process.can_unwind && this_thread.holds_gate_for_fork;
   protocol::Reply reply;
   if (join(reply)) shared_header()->fiber_root = process.fiber_root;
   continue_thread_after_fork(born_ns);
@@ -118,6 +119,15 @@ bool connect_and_claim_signals() {
   return true;
 }
 
+void decline() {
+  if (parse_ticket(find_variable(environ, protocol::kSessionVariable), ticket)) {
+    tell_recorder(ticket, protocol::Request::Kind::decline);
+  } else {
+    say("callsift: not profiling: this program's glibc is too old. Run it on glibc 2.17 or "
+        "later.\n");
+  }
+}
+
 [[gnu::constructor]] void on_load() { start_agent(); }
 
 }  // namespace
@@ -127,20 +137,21 @@ void start_agent() {
   const ProgramErrno program_errno;
   const InsideAgent inside;
   resolve_next_functions();
+  withdraw_idle_wrappers();
+  if (!libc_is_supported()) return decline();
   process.clock_gettime = CALLSIFT_LIBC(clock_gettime);
-  process.find_object = _dl_find_object;
   if (!connect_and_claim_signals()) return;
 
   if (process.sampling.switches) calibrate_watched_calls();
   register_startup_modules();
   if (process.sampling.stacks) prepare_unwinding();
-  prepare_thread_life();
+  watch_thread_exits();
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
   // Registered before the loader's own handler, and for no library, this runs after all
   // destructors.
   const auto stop = [](void*) { stop_agent(); };
   __cxa_atexit(stop, nullptr, nullptr);
-  __cxa_at_quick_exit(stop, nullptr);
+  CALLSIFT_LIBC(__cxa_at_quick_exit)(stop, nullptr);
   if (PooledThread* main_thread = acquire_thread()) begin_thread(*main_thread);
 }
 
@@ -152,15 +163,10 @@ void leave_confined_process() {
   end_thread();
   process.is_confined = true;
   if (shared_header() == nullptr) return;
-  leave_recorder(ticket);
-  for_each_thread([](PooledThread& thread) {
-    system_call(SYS_timer_delete, std::exchange(thread.timer, -1));
-    // The filter may apply to every thread at once, so let a sample that has begun end first.
-    constexpr timespec kMoment{0, 1'000'000};
-    for (int tries = 0; thread.in_use && tries < 100; ++tries) {
-      system_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &kMoment, 0);
-    }
-  });
+  tell_recorder(ticket, protocol::Request::Kind::leave);
+  for_each_thread(
+      [](PooledThread& thread) { system_call(SYS_timer_delete, std::exchange(thread.timer, -1)); });
+  await_running_samples();  // the filter may apply to every thread at once
 }
 
 void stop_agent() {

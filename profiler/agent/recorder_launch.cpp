@@ -11,15 +11,16 @@
 #include <cstring>
 
 #include "profiler/agent/environment.hpp"
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/recorder_link.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
+#include "profiler/protocol/descriptors.hpp"
 #include "profiler/protocol/entry.hpp"
 
 namespace callsift::agent {
 namespace {
 
-constexpr std::size_t kCloneStackSize = 4096;
+constexpr std::size_t kCloneStackSize = 8192;
 
 struct Launch {
   const char* program;
@@ -46,7 +47,7 @@ int become_recorder(void* argument) {
   system_call(SYS_dup2, launch.listener, protocol::kListenerDescriptor);
   system_call(SYS_fcntl, protocol::kListenerDescriptor, F_SETFD, 0);
   // Before `exec`, so that by the time the program goes on, nobody else holds its pipes.
-  system_call(SYS_close_range, protocol::kListenerDescriptor + 1, ~0U, 0);
+  protocol::close_descriptors_from(protocol::kListenerDescriptor + 1);
   for (int standard = 0; standard < 3; ++standard) {
     system_call(SYS_close, standard);
     system_call(SYS_open, "/dev/null", O_RDWR);

@@ -4,10 +4,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
 #include "profiler/agent/signal/process_state.hpp"
+#include "unwinder/x86_64/decoder.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -63,10 +65,11 @@ class Connection {
     return system_call(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) == sizeof request;
   }
 
-  /// Passes on what the recorder has to say. Returns the descriptor that came along, or -1.
-  int receive(protocol::Reply& reply) const {
+  /// Passes on what the recorder has to say. Each descriptor that did not come along is -1.
+  protocol::PassedFiles receive(protocol::Reply& reply) const {
+    protocol::PassedFiles files;
     iovec content{&reply, sizeof reply};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof files)> control{};
     msghdr message{.msg_iov = &content,
                    .msg_iovlen = 1,
                    .msg_control = control.data(),
@@ -75,14 +78,14 @@ class Connection {
     for (int tries = 0; size == -EINTR && tries < 1000; ++tries) {
       size = system_call(SYS_recvmsg, socket_, &message, MSG_CMSG_CLOEXEC);
     }
-    if (size != sizeof reply) return -1;
+    if (size != sizeof reply) return files;
     reply.message.back() = reply.preload.back() = '\0';
     say(reply.message.data());
-    int descriptor = -1;
     if (const cmsghdr* passed = CMSG_FIRSTHDR(&message)) {
-      std::memcpy(&descriptor, CMSG_DATA(passed), sizeof descriptor);
+      std::memcpy(&files, CMSG_DATA(passed),
+                  std::min(passed->cmsg_len - CMSG_LEN(0), sizeof files));
     }
-    return descriptor;
+    return files;
   }
 
  private:
@@ -105,7 +108,11 @@ protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply&
   if (!connection.ask(ticket, {.handles_traps = handles_traps, .is_forked = is_forked},
                       kJoinPatience))
     return nullptr;
-  const int memory = connection.receive(reply);
+  const auto [memory, libunwind] = connection.receive(reply);
+  if (libunwind >= 0) {
+    process.can_unwind = unwinder::attach_libunwind(libunwind);
+    system_call(SYS_close, libunwind);
+  }
   if (memory < 0) return nullptr;
   constexpr std::size_t kSize = protocol::kHeaderSize + kPageSize;
   void* header = take_front(mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0),
@@ -127,10 +134,10 @@ void await_files(const protocol::Ticket& ticket) {
   }
 }
 
-void leave_recorder(const protocol::Ticket& ticket) {
+void tell_recorder(const protocol::Ticket& ticket, protocol::Request::Kind kind) {
   const Connection connection;
   protocol::Reply reply;
-  if (connection.ask(ticket, {.kind = protocol::Request::Kind::leave}, kJoinPatience)) {
+  if (connection.ask(ticket, {.kind = kind}, kJoinPatience)) {
     connection.receive(reply);
   }
 }

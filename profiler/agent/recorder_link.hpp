@@ -8,14 +8,15 @@
 
 namespace callsift::agent {
 
-/// Returns the shared memory, or null if there is no recorder, or it will not have us.
+/// Returns the shared memory, or null if there is no recorder, or it will not have us. Takes up the
+/// libunwind that comes with it, and sets `process.can_unwind` if that worked.
 protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply);
 
 /// Waits, for a bounded time, until the recorder has written its files.
 void await_files(const protocol::Ticket& ticket);
 
-/// Returns once the recorder has stopped this process's perf clock, and taken its last samples.
-void leave_recorder(const protocol::Ticket& ticket);
+/// Returns once the recorder has acted on it.
+void tell_recorder(const protocol::Ticket& ticket, protocol::Request::Kind kind);
 
 /// Maps the next thread's slot, or returns null. One thread at a time.
 protocol::Slot* map_next_slot();

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_signals.hpp"

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/cpu_sampler.hpp"
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/process_state.hpp"
@@ -16,12 +17,20 @@
 
 extern "C" void* __libc_stack_end;
 
+CALLSIFT_NEXT(pthread_key_create);
+CALLSIFT_NEXT(pthread_setspecific);
+
 namespace callsift::agent {
 namespace {
 
 using protocol::RecordType;
 
 constinit pthread_key_t exit_key{};
+constinit bool has_exit_key = false;
+
+void await_own_exit() {
+  if (has_exit_key) CALLSIFT_CALL_NEXT(pthread_setspecific)(exit_key, this_thread.owned);
+}
 
 void find_stack_bounds(PooledThread& thread) {
   if (thread.stack_size != 0) {
@@ -49,11 +58,12 @@ bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts coun
   return write_record(*thread.slot, type, record);
 }
 
-// Each timer takes one of the user's pending signals. Half of them stay the program's.
+// Each timer takes one of the user's pending signals. Half of them stay the program's. A limit of
+// 0 is left to the kernel to enforce, since some sandboxes report it and mean none.
 bool may_take_a_timer() {
   rlimit pending{};
   getrlimit(RLIMIT_SIGPENDING, &pending);
-  return threads_in_use() <= pending.rlim_cur / 2;
+  return pending.rlim_cur == 0 || threads_in_use() <= pending.rlim_cur / 2;
 }
 
 void start_sampling(PooledThread& thread) {
@@ -70,7 +80,9 @@ void start_sampling(PooledThread& thread) {
     return;
   }
   open_cpu_account(thread);
-  if (may_take_a_timer() && create_timer(thread)) {
+  if (process.sampling.ticks == protocol::Ticks::nowhere) {
+    // The recorder has said why.
+  } else if (may_take_a_timer() && create_timer(thread)) {
     run_timer(thread, true);
   } else {
     report(protocol::Trouble::thread_without_timer);
@@ -83,14 +95,15 @@ void on_thread_exit(void* value) {
   auto& thread = *static_cast<PooledThread*>(value);
   // Come last, so that the program's own destructors are sampled too.
   if (++thread.destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
-    pthread_setspecific(exit_key, value);
-    return;
+    return await_own_exit();
   }
+  this_thread.owned = nullptr;
   if (process.is_confined) return;
   const InsideAgent inside;
   end_thread();
   // A child of a raw fork never got as far as resetting the pool.
-  if (withdraw_signal_stack(thread) && shared_header() != nullptr) release_thread(thread);
+  if (withdraw_signal_stack(thread) && shared_header() != nullptr && owns_this_memory())
+    release_thread(thread);
 }
 
 }  // namespace
@@ -104,13 +117,18 @@ protocol::ThreadCounts read_thread_counts() {
           .involuntary_switches = static_cast<std::uint64_t>(usage.ru_nivcsw)};
 }
 
-void prepare_thread_life() { pthread_key_create(&exit_key, on_thread_exit); }
+void watch_thread_exits() {
+  if (has_exit_key || !next_pthread_key_create.was_found()) return;
+  has_exit_key = CALLSIFT_CALL_NEXT(pthread_key_create)(&exit_key, on_thread_exit) == 0;
+  await_own_exit();
+}
 
 void begin_thread(PooledThread& thread) {
   const InsideAgent inside;
   static_cast<ThreadRun&>(thread) = {};
   find_stack_bounds(thread);
-  pthread_setspecific(exit_key, &thread);
+  this_thread.owned = &thread;
+  await_own_exit();
   {
     const SignalsHeld held;
     provide_signal_stack(thread);
@@ -123,13 +141,13 @@ void end_thread() {
   const SignalsHeld held;
   auto* thread = static_cast<PooledThread*>(std::exchange(this_thread.state, nullptr));
   this_thread.watched = nullptr;
-  if (thread == nullptr || shared_header() == nullptr) return;
+  if (thread == nullptr || shared_header() == nullptr || !owns_this_memory()) return;
   system_call(SYS_timer_delete, std::exchange(thread->timer, -1));
   announce(*thread, RecordType::thread_end, read_thread_counts());
 }
 
 void continue_thread_after_fork(std::uint64_t born_ns) {
-  auto* thread = static_cast<PooledThread*>(pthread_getspecific(exit_key));
+  auto* thread = static_cast<PooledThread*>(this_thread.owned);
   this_thread.state = this_thread.watched = nullptr;
   reset_thread_pool(thread);
   if (thread == nullptr) return;

@@ -5,8 +5,8 @@
 
 namespace callsift::agent {
 
-/// Once for each process, before any thread begins.
-void prepare_thread_life();
+/// At start-up, and before making a thread: until glibc 2.34, libpthread may be opened at any time.
+void watch_thread_exits();
 
 /// Takes over `thread`, and gives it back to the pool when the calling thread exits.
 void begin_thread(PooledThread& thread);

@@ -107,6 +107,15 @@ void for_each_thread(void (*visit)(PooledThread&)) {
   }
 }
 
+void await_running_samples() {
+  for_each_thread([](PooledThread& thread) {
+    constexpr timespec kMoment{0, 1'000'000};
+    for (int tries = 0; thread.in_use && tries < 1000; ++tries) {
+      system_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &kMoment, 0);
+    }
+  });
+}
+
 void reset_thread_pool(PooledThread* survivor) {
   lock_state = 0;
   free_threads = nullptr;

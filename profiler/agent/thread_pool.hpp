@@ -29,6 +29,9 @@ std::size_t threads_in_use();
 /// Those that are free too.
 void for_each_thread(void (*visit)(PooledThread&));
 
+/// Returns once every sample that has begun is over, or has had ample time.
+void await_running_samples();
+
 /// In a fork child: all but `survivor` are free, and every slot has gone with the parent.
 void reset_thread_pool(PooledThread* survivor);
 

@@ -2,11 +2,13 @@
 
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
 #include <ucontext.h>
 
 #include <span>
 
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/own_process.hpp"
 #include "profiler/agent/signal/process_state.hpp"
@@ -14,11 +16,10 @@
 #include "unwinder/x86_64/decoder.hpp"
 
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
+extern "C" [[gnu::visibility("hidden")]] const char _end[];
 
 namespace callsift::agent {
 namespace {
-
-constinit const link_map* private_libraries = nullptr;
 
 struct Listing {
   OwnProcess memory;
@@ -33,7 +34,7 @@ int register_module(dl_phdr_info* module, std::size_t, void* argument) {
     const std::uint64_t begin = (module->dlpi_addr + segment.p_vaddr) & ~(protocol::kPageSize - 1);
     ModuleRole role = listing.first ? ModuleRole::executable : ModuleRole::library;
     if (begin == _r_debug.r_ldbase) role = ModuleRole::loader;
-    if (begin == getauxval(AT_SYSINFO_EHDR)) role = ModuleRole::vdso;
+    if (begin == CALLSIFT_LIBC(getauxval)(AT_SYSINFO_EHDR)) role = ModuleRole::vdso;
     if (begin == reinterpret_cast<std::uint64_t>(__ehdr_start)) role = ModuleRole::agent;
     const auto spare_rules = process.sampling.stacks && role != ModuleRole::vdso
                                  ? find_spare_rules(*module, listing.first)
@@ -56,37 +57,44 @@ std::uint64_t find_fiber_root() {
   return *reinterpret_cast<std::uint64_t*>(context.uc_mcontext.gregs[REG_RSP]);
 }
 
+// A program that names `_r_debug` has a copy of it, which the loader does not keep current.
+r_debug* find_debugger_view() { return static_cast<r_debug*>(find_in_libc("_r_debug")); }
+
+bool kernel_may_copy() {
+  char byte = 0;
+  const iovec place{&byte, 1};
+  return system_call(SYS_prctl, PR_GET_SECCOMP) <= 0 &&
+         system_call(SYS_process_vm_readv, system_call(SYS_gettid), &place, 1, &place, 1, 0) == 1;
+}
+
+void prepare_loader_search() {
+  process.find_object =
+      reinterpret_cast<decltype(process.find_object)>(find_in_libc("_dl_find_object"));
+  if (process.find_object != nullptr) return;
+  process.debugger_view = find_debugger_view();
+  const link_map* link = _r_debug.r_map;
+  while (link->l_next != nullptr && link->l_addr != _r_debug.r_ldbase) link = link->l_next;
+  process.first_unloadable_link = reinterpret_cast<std::uint64_t>(link);
+  process.loader_data = reinterpret_cast<std::uint64_t>(find_in_libc("_rtld_global"));
+  process.kernel_may_copy = kernel_may_copy();
+}
+
 }  // namespace
 
 void register_startup_modules() {
+  prepare_loader_search();
   Listing listing;
   dl_iterate_phdr(register_module, &listing);
 }
 
 bool is_in_our_libraries(std::uint64_t address) {
-  dl_find_object object{};
-  if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0) return false;
-  for (const link_map* library = private_libraries; library != nullptr; library = library->l_next) {
-    if (library == object.dlfo_link_map) return true;
-  }
-  return object.dlfo_map_start == __ehdr_start;
+  return unwinder::is_in_libunwind(address) ||
+         (address >= reinterpret_cast<std::uint64_t>(__ehdr_start) &&
+          address < reinterpret_cast<std::uint64_t>(_end));
 }
 
 void prepare_unwinding() {
-  // In a namespace of their own, libunwind and liblzma cannot stand in for the program's copies,
-  // and call a libc that no sanitizer or allocator stands in front of.
-  void* library = CALLSIFT_LIBC(dlmopen)(LM_ID_NEWLM, unwinder::kLibunwindName, RTLD_NOW);
-  private_libraries = static_cast<const link_map*>(library);
-  if (library == nullptr) {
-    library = CALLSIFT_LIBC(dlopen)(unwinder::kLibunwindName, RTLD_NOW | RTLD_DEEPBIND);
-  }
-  process.can_unwind = unwinder::attach_libunwind(library);
-  if (!process.can_unwind) {
-    dlerror();  // not the program's to find
-    report(protocol::Trouble::no_libunwind);
-  } else if (!unwinder::rows_are_understood()) {
-    report(protocol::Trouble::unknown_libunwind);
-  }
+  if (!process.can_unwind) report(protocol::Trouble::no_libunwind);
   shared_header()->fiber_root = process.fiber_root = find_fiber_root();
 }
 

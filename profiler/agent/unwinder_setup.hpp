@@ -8,7 +8,7 @@ namespace callsift::agent {
 /// Enters the modules that are loaded now in the table, and tells the recorder of them.
 void register_startup_modules();
 
-/// Loads libunwind, and sets `process.can_unwind` if that worked.
+/// If stacks are wanted.
 void prepare_unwinding();
 
 /// The agent, and what was loaded for its sake alone.

@@ -109,7 +109,9 @@ std::vector<std::string> judge_samples(const Profile& profile) {
         "Samples for {:.0f}% of the CPU time were lost, as the recorder fell behind. Lower -F.",
         100 * totals.lost_weight / totals.weight));
   }
-  if (totals.unsampled_weight > std::max(kUnsampledShare * totals.weight, kStartUpNs)) {
+  // With no rate at all, the recorder has said why.
+  if (profile.run.frequency_hz != 0 &&
+      totals.unsampled_weight > std::max(kUnsampledShare * totals.weight, kStartUpNs)) {
     notes.push_back(fmt::format(
         "{:.0f}% of the CPU time was never sampled. If threads run in short bursts, try -F 2000.",
         100 * totals.unsampled_weight / totals.weight));

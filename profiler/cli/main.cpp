@@ -8,6 +8,7 @@
 #include "formats/printable.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/protocol/handshake.hpp"
+#include "profiler/runs/checks.hpp"
 
 namespace callsift {
 namespace {
@@ -61,6 +62,10 @@ int dispatch(std::vector<std::string> words) {
     return 0;
   }
   if (first == protocol::kServeCommand) return run_serve_preloaded(words);
+  if (first == kTrialCommand) {
+    do_trial_work();
+    return 0;
+  }
   for (const Command& command : kCommands) {
     if (command.name == first) return command.run({words.begin() + 1, words.end()});
   }

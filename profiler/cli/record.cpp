@@ -11,6 +11,7 @@
 #include "profiler/cli/summary.hpp"
 #include "profiler/recorder/launched_run.hpp"
 #include "profiler/recorder/preloaded_run.hpp"
+#include "profiler/recorder/unsupported_system.hpp"
 
 namespace callsift {
 namespace {
@@ -33,6 +34,16 @@ void print_next_steps(const Conclusion& conclusion, const OutputFiles& files) {
   }
   if (conclusion.is_exported) {
     std::cerr << "      kcachegrind " << shell_word(files.callgrind()) << '\n';
+  }
+}
+
+void start(std::optional<LaunchedRun>& run, const RecordSettings& settings,
+           const std::vector<std::string>& command) {
+  try {
+    run.emplace(settings, command);
+  } catch (const UnsupportedSystem& lack) {
+    complain(fmt::format("not profiling: {}.", lack.what()));
+    run_unprofiled(command, settings.affinity);
   }
 }
 
@@ -67,7 +78,7 @@ int run_record(const std::vector<std::string>& words) {
   const Judge judge = judge_from_now(chosen_cpus(*arguments), settings.naming);
   std::optional<LaunchedRun> run;
   try {
-    run.emplace(settings, arguments->operands);
+    start(run, settings, arguments->operands);
   } catch (const LaunchError& error) {
     throw ExitError(error.status(), error.what());
   }

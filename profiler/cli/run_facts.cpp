@@ -53,10 +53,10 @@ void print_sampling(const Profile& profile, std::ostream& out) {
   std::set<std::uint32_t> tids;
   for (const Process& process : profile.processes) pids.insert(process.pid);
   for (const Thread& thread : profile.threads) tids.insert(thread.tid);
-  std::string text =
-      fmt::format("{} of CPU time in {}: {} at {} Hz", spoken_time(cpu.amount),
-                  spoken_time(to_microseconds(profile.run.duration_ns)),
-                  counted(cpu.samples, "sample"), count_text(profile.run.frequency_hz));
+  std::string text = fmt::format("{} of CPU time in {}: {}", spoken_time(cpu.amount),
+                                 spoken_time(to_microseconds(profile.run.duration_ns)),
+                                 counted(cpu.samples, "sample"));
+  if (profile.run.frequency_hz != 0) text += " at " + count_text(profile.run.frequency_hz) + " Hz";
   if (tids.size() > 1) text += ", " + counted(tids.size(), "thread");
   if (pids.size() > 1) text += ", " + counted(pids.size(), "process");
   print_paragraph(text + '.', out);

@@ -19,6 +19,7 @@ constexpr std::size_t kTopWaits = 5;
 void print_top_functions(const Profile& profile, std::ostream& out) {
   FunctionCosts costs = function_costs(profile, Metric::cpu);
   if (costs.whole.samples == 0) {
+    if (profile.run.frequency_hz == 0) return;  // a note says why
     print_paragraph(
         "No samples: too little CPU time was seen. Give the program more work, or raise -F.", out);
     return;

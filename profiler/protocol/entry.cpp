@@ -38,6 +38,12 @@ class ProgramFile {
   long descriptor_;
 };
 
+// By `syscall`, since glibc has a function named `stat` only from 2.33.
+bool is_executable_file(const char* path, struct stat& status) {
+  return syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode) &&
+         access(path, X_OK) == 0;
+}
+
 using Line = std::array<char, 256>;
 
 std::string_view take_until(std::string_view& text, std::string_view separators) {
@@ -45,23 +51,6 @@ std::string_view take_until(std::string_view& text, std::string_view separators)
   const std::string_view taken(text.data(), length);
   text.remove_prefix(std::min(length + 1, text.size()));
   return taken;
-}
-
-// A loader names the versions that it defines near its start, and 2.35 is the latest to have added
-// one. With an older glibc, the agent's missing symbols would keep the program from starting.
-bool is_old_glibc(const char* loader_path) {
-  constexpr std::uint64_t kSearched = 16 << 10;
-  constexpr std::uint64_t kOverlap = 16;
-  const ProgramFile loader(loader_path);
-  bool is_glibc = false;
-  using Piece = std::array<char, 1024>;
-  for (std::uint64_t offset = 0; offset < kSearched; offset += sizeof(Piece) - kOverlap) {
-    const auto piece = loader.read<Piece>(offset);
-    const std::string_view text(piece.data(), piece.size());
-    if (text.find("GLIBC_2.35") != std::string_view::npos) return false;
-    is_glibc = is_glibc || text.find("GLIBC_2.2.5") != std::string_view::npos;
-  }
-  return is_glibc;
 }
 
 // One that needs none, such as Go's without cgo, replaces our handlers and our thread-local
@@ -89,15 +78,12 @@ Obstacle obstacle_in_elf(const ProgramFile& file, const Elf64_Ehdr& header) {
   if (interpreter.p_type == PT_NULL) return Obstacle::static_link;
   const auto loader = file.read<Line>(interpreter.p_offset);
   if (std::strstr(loader.data(), "ld-musl") != nullptr) return Obstacle::other_libc;
-  if (is_old_glibc(loader.data())) return Obstacle::old_libc;
   return needs_a_library(file, dynamic) ? Obstacle::none : Obstacle::no_libc;
 }
 
 Obstacle find_obstacle(const char* program, int scripts_left) {
   struct stat status {};
-  if (stat(program, &status) != 0 || !S_ISREG(status.st_mode) || access(program, X_OK) != 0) {
-    return Obstacle::none;
-  }
+  if (!is_executable_file(program, status)) return Obstacle::none;
   Line line{};
   {
     const ProgramFile file(program);
@@ -133,10 +119,7 @@ const char* find_on_path(const char* name, PathBuffer& buffer) {
     if (!folder.empty()) *out++ = '/';
     std::memcpy(out, name, name_size);
     struct stat status {};
-    if (stat(buffer.data(), &status) == 0 && S_ISREG(status.st_mode) &&
-        access(buffer.data(), X_OK) == 0) {
-      return buffer.data();
-    }
+    if (is_executable_file(buffer.data(), status)) return buffer.data();
   }
   return nullptr;
 }

@@ -1,6 +1,7 @@
 #include "profiler/protocol/handshake.hpp"
 
-#include <sys/random.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <bit>
@@ -14,6 +15,16 @@ namespace {
 
 constexpr std::size_t kWordDigits = 16;
 using TicketWords = std::array<std::uint64_t, sizeof(Ticket) / 8>;
+
+bool fill_at_random(Ticket& ticket) {
+  if (syscall(__NR_getrandom, &ticket, sizeof ticket, 0) == sizeof ticket) return true;
+  // Before Linux 3.17.
+  const long device = syscall(SYS_openat, AT_FDCWD, "/dev/urandom", O_RDONLY | O_CLOEXEC);
+  if (device < 0) return false;
+  const bool is_filled = syscall(SYS_read, device, &ticket, sizeof ticket) == sizeof ticket;
+  syscall(SYS_close, device);
+  return is_filled;
+}
 
 }  // namespace
 
@@ -46,7 +57,7 @@ socklen_t socket_address(const Ticket& ticket, sockaddr_un& address) {
 }
 
 int open_listener(Ticket& ticket) {
-  if (getrandom(&ticket, sizeof ticket, 0) != sizeof ticket) return -1;
+  if (!fill_at_random(ticket)) return -1;
   ticket.recorder_user = geteuid();
   sockaddr_un address;
   const socklen_t length = socket_address(ticket, address);

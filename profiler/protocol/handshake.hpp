@@ -12,7 +12,7 @@
 namespace callsift::protocol {
 
 /// Agent and recorder must come from one build. This changes with any layout in this folder.
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 
 /// Holds a Ticket, in hexadecimal.
 inline constexpr const char* kSessionVariable = "CALLSIFT_SESSION";
@@ -44,11 +44,12 @@ socklen_t socket_address(const Ticket& ticket, sockaddr_un& address);
 
 struct Request {
   enum class Kind : std::uint32_t {
-    join,    // answered with a Reply, and the shared memory's descriptor
+    join,    // answered with a Reply, and PassedFiles
     finish,  // the preloaded program is exiting: answered once the files are written
     start,   // from `callsift control`, which is trusted for its user and needs no secret
     stop,
-    leave,  // the process goes on without us: answered once its clocks have stopped
+    leave,    // the process goes on without us: answered once its clocks have stopped
+    decline,  // in place of `join`: the program's glibc is too old
   };
 
   std::uint32_t version = kVersion;
@@ -60,12 +61,17 @@ struct Request {
   std::uint32_t is_forked = 0;
 };
 
+/// Where a thread can be sent the signal of its CPU timer without cutting a system call short.
+enum class Ticks : std::uint8_t { everywhere, in_user_code, nowhere };
+
 struct Sampling {
   std::uint64_t tick_period_ns = 0;  // keep one tick in this much CPU time; 0 keeps them all
   std::uint64_t perf_period_ns = 0;  // 0 without the perf clock
   std::uint64_t kernel_tick_ns = 0;
   std::uint32_t tick_signal = 0;
   std::uint32_t slot_count = 0;
+  Ticks ticks = Ticks::everywhere;
+  bool counts_switches = true;  // the kernel does
   bool stacks = true;
   bool switches = false;
   bool sharing = false;
@@ -80,6 +86,12 @@ struct Reply {
   bool awaits_exit = false;          // this process is to ask for the files to be finished
   std::array<char, 1024> preload{};  // how LD_PRELOAD should name the agent for later programs
   std::array<char, 1024> message{};  // for the program's standard error, under a bare preload
+};
+
+/// The descriptors that come with a Reply, up to the first that is -1.
+struct PassedFiles {
+  int shared_memory = -1;
+  int libunwind = -1;  // a fork child has it already
 };
 
 }  // namespace callsift::protocol

@@ -21,7 +21,6 @@ inline constexpr std::size_t kRingSize = std::size_t{1} << 19;
 /// What went wrong inside the program. The recorder turns each into a sentence.
 enum class Trouble : std::uint32_t {
   no_libunwind,
-  unknown_libunwind,
   thread_without_slot,
   thread_without_timer,
   too_many_modules,

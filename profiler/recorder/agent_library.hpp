@@ -1,4 +1,5 @@
-// Finds libcallsift.so, and a name for it that LD_PRELOAD can hold.
+// Finds libcallsift.so, a name for it that LD_PRELOAD can hold, and the libunwind that goes with
+// it.
 #pragma once
 
 #include <string>
@@ -7,9 +8,13 @@
 
 namespace callsift {
 
+/// The path of this executable. Throws UnsupportedSystem.
+std::string own_program();
+
 class AgentLibrary {
  public:
-  /// Looks relative to this executable. Throws if it is not there.
+  /// Looks relative to this executable. Throws if it is not there, and UnsupportedSystem if it
+  /// could not work here.
   AgentLibrary();
 
   /// Good for as long as this object lives.
@@ -19,5 +24,11 @@ class AgentLibrary {
   std::string name_;
   Descriptor file_;
 };
+
+/// The one that was shipped in the folder `callsift` beside the agent, or else the one that
+/// callsift was built with. No search path has a say.
+const std::string& libunwind_path();
+/// That file, kept open. -1 if it cannot be read.
+int libunwind_file();
 
 }  // namespace callsift

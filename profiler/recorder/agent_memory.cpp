@@ -6,11 +6,13 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "profiler/recorder/memory_file.hpp"
+
 namespace callsift {
 
 AgentMemory::AgentMemory(const protocol::Ticket& ticket) {
   const std::string name = fmt::format("{}{:016x}", kMemoryNamePrefix, ticket.socket_name);
-  file_ = Descriptor(memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  file_ = make_memory_file(name.c_str());
   // Only pages that are touched exist, but a limit on the size of files counts them all.
   rlimit limit{};
   getrlimit(RLIMIT_FSIZE, &limit);

@@ -8,6 +8,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "profiler/recorder/kernel_trials.hpp"
+
 namespace callsift {
 namespace {
 
@@ -37,11 +39,7 @@ Descriptor open_perf_clock(pid_t pid, std::uint64_t period_ns) {
 
 }  // namespace
 
-std::uint64_t kernel_tick_ns() {
-  timespec resolution{};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
-  return std::max<std::uint64_t>(resolution.tv_nsec, 1'000'000);
-}
+std::uint64_t kernel_tick_ns() { return kernel_trials().tick_ns; }
 
 std::uint64_t longest_period_ns(const RecordSettings& settings) {
   return std::max(kernel_tick_ns(), settings.frequency_hz ? kSecondNs / settings.frequency_hz : 0);
@@ -57,9 +55,15 @@ Clocks start_clocks(const RecordSettings& settings, pid_t pid, bool handles_trap
   clocks.sampling = {
       .kernel_tick_ns = tick_ns,
       .tick_signal = static_cast<std::uint32_t>(is_traced ? SIGVTALRM : SIGRTMAX - 3),
+      .ticks = kernel_trials().ticks,
+      .counts_switches = kernel_trials().counts_switches,
       .stacks = settings.stacks,
       .switches = settings.switches,
       .sharing = settings.sharing};
+  if (clocks.sampling.ticks == protocol::Ticks::nowhere) {
+    clocks.frequency_hz = 0;
+    return clocks;
+  }
   const std::uint64_t period_ns = kSecondNs / clocks.frequency_hz;
   if (clocks.frequency_hz < tick_hz) clocks.sampling.tick_period_ns = period_ns;
   if (clocks.frequency_hz <= tick_hz) return clocks;

@@ -17,7 +17,7 @@ std::uint64_t longest_period_ns(const RecordSettings& settings);
 struct Clocks {
   protocol::Sampling sampling;
   Descriptor perf_event;
-  std::uint32_t frequency_hz = 0;  // the rate in effect
+  std::uint32_t frequency_hz = 0;  // the rate in effect; 0 if CPU time cannot be sampled
   std::string refusal;             // a sentence, if that is not the rate that was asked for
 };
 

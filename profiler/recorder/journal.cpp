@@ -8,6 +8,12 @@ std::uint64_t monotonic_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+std::uint64_t read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_nsec;
+}
+
 LocationId Journal::location(LocationKind kind, ModuleId module, std::uint64_t address) {
   const LocationKey key{std::uint64_t{module} << 8 | static_cast<std::uint64_t>(kind), address};
   const auto [entry, is_new] = locations_.try_emplace(key);

@@ -12,6 +12,7 @@ namespace callsift {
 
 /// CLOCK_MONOTONIC, as agents read it too.
 std::uint64_t monotonic_ns();
+std::uint64_t read_clock(clockid_t clock);
 
 /// As a sample's region: the program had paused sampling. It balances the books, and is not kept.
 inline constexpr RegionPathId kPausedRegion = kNone - 1;

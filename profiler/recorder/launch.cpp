@@ -61,13 +61,27 @@ void reserve_standard_descriptors() {
   }
 }
 
-Launched launch(const std::vector<std::string>& command, const std::string& preload,
-                const protocol::Ticket& ticket, const SignalRelay& relay,
-                const std::optional<cpu_set_t>& affinity) {
+std::vector<char*> exec_arguments(const std::vector<std::string>& command) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
+  return arguments;
+}
+
+void run_unprofiled(const std::vector<std::string>& command,
+                    const std::optional<cpu_set_t>& affinity) {
+  const std::vector<char*> arguments = exec_arguments(command);
+  if (!affinity || sched_setaffinity(0, sizeof *affinity, &*affinity) == 0) {
+    execvp(arguments[0], arguments.data());
+  }
+  throw LaunchError(command.front(), errno);
+}
+
+Launched launch(const std::vector<std::string>& command, const std::string& preload,
+                const protocol::Ticket& ticket, const SignalRelay& relay,
+                const std::optional<cpu_set_t>& affinity) {
+  std::vector<char*> arguments = exec_arguments(command);
   protocol::PathBuffer buffer;
   Launched launched;
   if (const char* path = protocol::find_on_path(arguments[0], buffer)) {

@@ -33,6 +33,13 @@ struct Launched {
 /// Before anything is opened: none of our files may take the number of a closed standard stream.
 void reserve_standard_descriptors();
 
+/// With a null at the end. They point into `command`.
+std::vector<char*> exec_arguments(const std::vector<std::string>& command);
+
+/// Becomes the program, with nothing of ours in it. Throws LaunchError.
+[[noreturn]] void run_unprofiled(const std::vector<std::string>& command,
+                                 const std::optional<cpu_set_t>& affinity);
+
 /// Afterwards the recorder holds none of the program's descriptors except standard error, so that
 /// a pipe closes when the program closes it. Throws LaunchError.
 Launched launch(const std::vector<std::string>& command, const std::string& preload,

@@ -50,6 +50,7 @@ void LaunchedRun::record() {
     goes_on = !has_ended() || (settings_.wait_children && has_children && !is_told_to_end);
   }
   if (!has_ended() || settings_.wait_children) ending_.time_ns = monotonic_ns();
+  if (session_.root_has_old_libc()) program_.obstacle = protocol::Obstacle::old_libc;
   if (!session_.was_entered()) throw std::runtime_error(describe(program_.obstacle, name_));
   if (program_.obstacle != protocol::Obstacle::none) {
     journal().note(describe(program_.obstacle, name_));

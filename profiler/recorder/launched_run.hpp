@@ -31,10 +31,11 @@ class LaunchedRun {
 
   const RecordSettings& settings_;
   std::string name_;
-  SignalRelay relay_;
+  // These may find that the program must run without us, so they leave signals as they were.
   AgentLibrary agent_;
-  OutputFiles files_;
   Listener listener_;
+  SignalRelay relay_;
+  OutputFiles files_;
   Session session_;
   Launched program_;
   Ending ending_;

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "profiler/recorder/unsupported_system.hpp"
+
 namespace callsift {
 namespace {
 
@@ -10,23 +12,25 @@ constexpr std::size_t kMaxSilent = 256;
 
 }  // namespace
 
-void Caller::answer(const protocol::Reply& reply, int shared_memory) const {
+void Caller::answer(const protocol::Reply& reply, protocol::PassedFiles files) const {
   iovec content{const_cast<protocol::Reply*>(&reply), sizeof reply};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof files)> control{};
   msghdr message{.msg_iov = &content, .msg_iovlen = 1};
-  if (shared_memory >= 0) {
+  if (files.shared_memory >= 0) {
+    const std::size_t size = files.libunwind >= 0 ? sizeof files : sizeof files.shared_memory;
     message.msg_control = control.data();
-    message.msg_controllen = control.size();
+    message.msg_controllen = CMSG_SPACE(size);
     cmsghdr* passed = CMSG_FIRSTHDR(&message);
-    *passed = {
-        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(passed), &shared_memory, sizeof shared_memory);
+    *passed = {.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(passed), &files, size);
   }
   sendmsg(connection.get(), &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 Listener::Listener() : socket_(protocol::open_listener(ticket_)) {
-  if (!socket_) throw_errno("cannot open a local socket for the program to reach us on");
+  if (socket_) return;
+  throw UnsupportedSystem("no local socket can be opened (" +
+                          std::generic_category().message(errno) + ")");
 }
 
 Listener::Listener(Descriptor socket, const protocol::Ticket& ticket)
@@ -71,7 +75,8 @@ std::vector<Caller> Listener::take_callers() {
         getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0 &&
         may_ask(caller, peer.uid)) {
       caller.connection = std::move(connection);
-      caller.pid = peer.pid;
+      // gVisor answers with our own.
+      caller.pid = peer.pid != getpid() ? peer.pid : static_cast<pid_t>(caller.request.own_pid);
       callers.push_back(std::move(caller));
     }
   }

@@ -13,6 +13,7 @@ recorder = declare_dependency(
     'conclusion.cpp',
     'control.cpp',
     'cpu_calibration.cpp',
+    'exit_watch.cpp',
     'jit/advice.cpp',
     'jit/code_copy.cpp',
     'jit/code_ranges.cpp',
@@ -20,6 +21,7 @@ recorder = declare_dependency(
     'jit/perf_map.cpp',
     'jit/perf_map_file.cpp',
     'journal.cpp',
+    'kernel_trials.cpp',
     'launch.cpp',
     'launched_run.cpp',
     'listener.cpp',
@@ -51,6 +53,6 @@ recorder = declare_dependency(
     'waits/remote_process.cpp',
     'waits/thread_watch.cpp',
     'waits/wait_reader.cpp',
-    cpp_args: '-DCALLSIFT_BINDIR_TO_LIBDIR="@0@"'.format(bindir_to_libdir),
+    cpp_args: ['-DCALLSIFT_BINDIR_TO_LIBDIR="@0@"'.format(bindir_to_libdir), libunwind_folder],
     dependencies: recorder_libraries),
   dependencies: recorder_libraries)

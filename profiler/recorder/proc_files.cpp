@@ -89,6 +89,22 @@ std::optional<Schedule> read_schedule(const Descriptor& schedstat) {
   return schedule;
 }
 
+std::optional<TaskState> read_state(Task task) {
+  const std::string text = read_task_file(task, "stat");
+  const std::size_t name_end = text.rfind(')');
+  char letter = 0;
+  std::uint64_t user = 0, system = 0, threads = 0;
+  if (name_end == std::string::npos ||
+      std::sscanf(&text[name_end],
+                  ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64
+                  " %*s %*s %*s %*s %" SCNu64,
+                  &letter, &user, &system, &threads) != 4) {
+    return std::nullopt;
+  }
+  return TaskState{letter == 'Z' || letter == 'X', threads,
+                   (user + system) * (1'000'000'000 / sysconf(_SC_CLK_TCK))};
+}
+
 std::vector<MapsLine> read_maps(Task task) {
   std::vector<MapsLine> lines;
   std::istringstream maps(read_task_file(task, "maps"));

@@ -49,6 +49,13 @@ struct Schedule {
 };
 std::optional<Schedule> read_schedule(const Descriptor& schedstat);
 
+struct TaskState {
+  bool is_zombie = false;
+  std::uint64_t threads = 0;     // of its process
+  std::uint64_t running_ns = 0;  // in steps of 10 ms
+};
+std::optional<TaskState> read_state(Task task);
+
 struct MapsLine {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;

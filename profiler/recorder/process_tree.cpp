@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "profiler/recorder/agent_library.hpp"
+
 namespace callsift {
 
 using protocol::Mode;
@@ -30,6 +32,7 @@ void ProcessTree::admit(const Caller& caller, protocol::Reply reply) {
   Clocks clocks = start_clocks(is_selected ? settings : RecordSettings{.stacks = false}, caller.pid,
                                request.handles_traps != 0, facts.is_traced);
   if (!clocks.refusal.empty()) recording_.journal.note(clocks.refusal);
+  has_selected_any_ = has_selected_any_ || is_selected;
   if (is_selected) frequency_hz_ = std::max(frequency_hz_, clocks.frequency_hz);
   try {
     Arrival arrival{std::move(facts.process), static_cast<pid_t>(request.own_pid),
@@ -41,7 +44,8 @@ void ProcessTree::admit(const Caller& caller, protocol::Reply reply) {
     reply.sampling = clocks.sampling;
     reply.sampling.slot_count = process.memory().slot_count();
     reply.recorder_pid = getpid();
-    caller.answer(reply, process.memory().descriptor());
+    const bool needs_libunwind = clocks.sampling.stacks && request.is_forked == 0;
+    caller.answer(reply, {process.memory().descriptor(), needs_libunwind ? libunwind_file() : -1});
   } catch (const std::system_error& error) {
     recording_.journal.note(fmt::format("'{}' was not profiled: {}.", name, error.what()));
     caller.answer(reply);
@@ -67,7 +71,7 @@ void ProcessTree::set_mode(Mode mode, std::uint64_t now_ns) {
 
 void ProcessTree::add_descriptors(std::vector<pollfd>& watched) const {
   for (const auto& [pid, process] : processes_) {
-    watched.push_back({process.exit_descriptor(), POLLIN});
+    watched.push_back({process.exit().descriptor(), POLLIN});
   }
 }
 
@@ -75,11 +79,21 @@ void ProcessTree::retire_ended(std::span<const pollfd> polled) {
   for (const pollfd& entry : polled) {
     if (entry.revents == 0) continue;
     const auto ended = std::ranges::find(
-        processes_, entry.fd, [](const auto& known) { return known.second.exit_descriptor(); });
-    if (ended == processes_.end()) continue;
-    ended->second.note_unheard_program();
-    release(ended->first);
+        processes_, entry.fd, [](const auto& known) { return known.second.exit().descriptor(); });
+    if (ended != processes_.end()) retire_at_exit(ended->first);
   }
+}
+
+void ProcessTree::retire_ended_unheard() {
+  for (auto next = processes_.begin(); next != processes_.end();) {
+    const auto& [pid, process] = *next++;
+    if (process.exit().has_ended_unheard()) retire_at_exit(pid);
+  }
+}
+
+void ProcessTree::retire_at_exit(pid_t pid) {
+  processes_.at(pid).note_unheard_program();
+  release(pid);
 }
 
 void ProcessTree::drain() {

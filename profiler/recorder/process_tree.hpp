@@ -17,7 +17,7 @@ class ProcessTree {
   /// Completes `reply` and sends it. A process that cannot be admitted runs on, with a note.
   void admit(const Caller& caller, protocol::Reply reply);
 
-  /// Stops recording a process that lives on.
+  /// Stops recording a process that lives on, if it was being recorded.
   void release(pid_t pid);
 
   protocol::Mode mode() const { return mode_; }
@@ -26,6 +26,9 @@ class ProcessTree {
   void add_descriptors(std::vector<pollfd>& watched) const;
   /// Takes the result of polling those descriptors, among others.
   void retire_ended(std::span<const pollfd> polled);
+
+  /// For a system that gives no such descriptors.
+  void retire_ended_unheard();
 
   void drain();
   /// True if the threads should soon be looked at again.
@@ -36,18 +39,20 @@ class ProcessTree {
   std::vector<Process> living() const;
   /// Whether a process has forked a child that has not yet reported to us.
   bool expects_children() const;
-  bool has_selected_any() const { return frequency_hz_ != 0; }
+  bool has_selected_any() const { return has_selected_any_; }
   std::uint32_t frequency_hz() const { return frequency_hz_; }
   OwnCost cost() const;
 
  private:
   Books main_thread_start(pid_t pid, bool follows_exec) const;
   void retire(pid_t pid);
+  void retire_at_exit(pid_t pid);
 
   RecordingContext& recording_;
   protocol::Ticket ticket_;
   std::map<pid_t, RecordedProcess> processes_;
   protocol::Mode mode_ = protocol::Mode::paused;
+  bool has_selected_any_ = false;
   std::uint32_t frequency_hz_ = 0;
   std::int64_t forks_outstanding_ = 0;  // not counting those of living processes
   OwnCost retired_cost_;

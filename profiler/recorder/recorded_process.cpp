@@ -1,7 +1,5 @@
 #include "profiler/recorder/recorded_process.hpp"
 
-#include <sys/syscall.h>
-
 #include <cstring>
 
 #include "profiler/recorder/troubles.hpp"
@@ -14,7 +12,7 @@ using protocol::Mode;
 RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ticket& ticket,
                                  Arrival arrival)
     : memory_(ticket),
-      exit_(static_cast<int>(syscall(SYS_pidfd_open, arrival.process.pid, 0))),
+      exit_(static_cast<pid_t>(arrival.process.pid)),
       perf_event_(std::move(arrival.perf_event)),
       jit_(recording.journal, static_cast<pid_t>(arrival.process.pid), arrival.own_pid,
            memory_.header().generated_code),

@@ -5,6 +5,7 @@
 
 #include "profiler/recorder/agent_memory.hpp"
 #include "profiler/recorder/clocks.hpp"
+#include "profiler/recorder/exit_watch.hpp"
 #include "profiler/recorder/recorded_slot.hpp"
 
 namespace callsift {
@@ -35,8 +36,7 @@ class RecordedProcess {
   const AgentMemory& memory() const { return memory_; }
   const Process& process() const { return space_.process(); }
   bool is_selected() const { return is_selected_; }
-  /// Becomes readable when the process has ended.
-  int exit_descriptor() const { return exit_.get(); }
+  const ExitWatch& exit() const { return exit_; }
 
   /// Threads get a new entry in the recording each time that it resumes.
   void set_mode(protocol::Mode mode, std::uint64_t now_ns);
@@ -56,7 +56,7 @@ class RecordedProcess {
   void note_troubles();
 
   AgentMemory memory_;
-  Descriptor exit_;
+  ExitWatch exit_;
   Descriptor perf_event_;
   JitWatch jit_;
   AddressSpace space_;

@@ -6,6 +6,8 @@
 
 #include <filesystem>
 
+#include "profiler/recorder/troubles.hpp"
+
 namespace callsift {
 namespace {
 
@@ -16,12 +18,6 @@ constexpr std::uint64_t kCheckpointPeriodNs = 500'000'000;
 constexpr std::uint64_t kSizeCheckPeriodNs = 50'000'000;
 constexpr std::uint64_t kForkPatienceNs = 100'000'000;
 constexpr std::uint64_t kNever = UINT64_MAX;
-
-std::uint64_t read_clock(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_nsec;
-}
 
 template <std::size_t kSize>
 void put(std::array<char, kSize>& field, std::string_view text) {
@@ -90,11 +86,31 @@ void Session::admit(const Caller& caller) {
     begin(describe_process(caller.pid).process, monotonic_ns());
     put(reply.message, greeting_);
   }
-  if (!std::exchange(was_entered_, true)) files_.publish(root_.name, static_cast<pid_t>(root_.pid));
+  if (!std::exchange(was_entered_, true)) {
+    files_.publish(root_.name, static_cast<pid_t>(root_.pid));
+    for (const std::string& limit : describe(kernel_trials(), run_.switches)) {
+      recording_.journal.note(limit);
+    }
+    // Under a bare preload, nobody would otherwise hear that the profile will be empty.
+    if (is_preloaded_ && kernel_trials().ticks == protocol::Ticks::nowhere) {
+      put(reply.message, fmt::format("{}callsift: {}\n", greeting_, kernel_trials().tick_limit));
+    }
+  }
   reply.awaits_exit = is_preloaded_ && std::cmp_equal(caller.pid, root_.pid);
   put(reply.preload, preload_);
   tree_.admit(caller, reply);
   pacing_.stir(monotonic_ns());
+}
+
+void Session::turn_away(const Caller& caller) {
+  if (!was_entered_ && std::cmp_equal(caller.pid, root_.pid)) {
+    root_has_old_libc_ = true;
+  } else {
+    recording_.journal.note(
+        describe(protocol::Obstacle::old_libc, describe_process(caller.pid).process.name));
+  }
+  tree_.release(caller.pid);
+  caller.answer({});
 }
 
 void Session::control(const Caller& caller) {
@@ -116,6 +132,8 @@ void Session::answer(Caller caller) {
   } else if (caller.request.kind == Kind::leave) {
     tree_.release(caller.pid);
     caller.answer({});
+  } else if (caller.request.kind == Kind::decline) {
+    turn_away(caller);
   } else if (was_entered_) {
     control(caller);
   }
@@ -136,6 +154,7 @@ void Session::keep_time() {
   if (now_ns >= pacing_.due_ns()) {
     const bool observes = run_.switches && tree_.mode() == Mode::sampling;
     tree_.drain();
+    tree_.retire_ended_unheard();
     const std::uint64_t cpu_ns = observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (observes && tree_.observe()) pacing_.stir(now_ns);
     pacing_.after_round(monotonic_ns(), observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_ns : 0,
@@ -188,6 +207,7 @@ void Session::checkpoint(std::uint64_t now_ns) {
 void Session::note_survivors() {
   const std::uint64_t deadline_ns = monotonic_ns() + kForkPatienceNs;
   while (tree_.expects_children() && monotonic_ns() < deadline_ns) serve(-1);
+  tree_.retire_ended_unheard();
   std::vector<std::string> survivors;
   for (const Process& process : tree_.living()) {
     if (process.pid == root_.pid) continue;

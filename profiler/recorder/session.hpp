@@ -32,6 +32,7 @@ class Session {
   /// Whether a limit or a failure has ended the recording.
   bool is_over() const { return tree_.mode() == protocol::Mode::finished; }
   bool was_entered() const { return was_entered_; }
+  bool root_has_old_libc() const { return root_has_old_libc_; }
   bool has_root() const { return tree_.contains(static_cast<pid_t>(root_.pid)); }
   /// The preloaded program, once it is exiting and waits for the files.
   const std::optional<Caller>& leaver() const { return leaver_; }
@@ -46,6 +47,7 @@ class Session {
  private:
   void answer(Caller caller);
   void admit(const Caller& caller);
+  void turn_away(const Caller& caller);
   void control(const Caller& caller);
   void set_mode(protocol::Mode mode, std::uint64_t now_ns);
   std::uint64_t next_change_ns() const;
@@ -66,6 +68,7 @@ class Session {
   std::optional<Caller> leaver_;
   bool is_preloaded_ = false;
   bool was_entered_ = false;
+  bool root_has_old_libc_ = false;
   bool saw_everything_ = true;
   std::uint64_t checkpoint_due_ns_ = 0;
   std::optional<std::uint64_t> start_due_ns_;

@@ -8,6 +8,8 @@
 
 #include <array>
 
+#include "profiler/protocol/descriptors.hpp"
+
 namespace callsift {
 namespace {
 
@@ -23,7 +25,7 @@ sigset_t set_of(std::initializer_list<int> signals) {
 [[noreturn]] void be_witness(int line) {
   prctl(PR_SET_NAME, "signal-witness");
   dup2(line, 0);
-  close_range(1, ~0U, 0);
+  protocol::close_descriptors_from(1);
   for (int signal = 0; read(0, &signal, sizeof signal) == sizeof signal;) {
     const sigset_t wanted = set_of({signal});
     const timespec moment{0, 20'000'000};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profiler/recorder/kernel_trials.hpp"
+
 namespace callsift {
 namespace {
 
@@ -15,7 +17,10 @@ void raise(std::uint64_t& value, std::uint64_t to) { value = std::max(value, to)
 }  // namespace
 
 std::optional<Books> read_books(Task task) {
-  const std::optional<Schedule> schedule = read_schedule(open_task_file(task, "schedstat"));
+  std::optional<Schedule> schedule = read_schedule(open_task_file(task, "schedstat"));
+  if (const auto state = schedule ? std::nullopt : read_state(task)) {
+    schedule = {.running_ns = state->running_ns};
+  }
   const std::uint64_t time_ns = monotonic_ns();
   const std::string status = read_task_file(task, "status");
   if (!schedule || status.empty()) return std::nullopt;
@@ -78,7 +83,7 @@ void ThreadLedger::saw_exit(const protocol::ThreadCounts& counts, bool was_block
     return excess(excess(counts.time_ns, books.time_ns), excess(counts.cpu_ns, books.running_ns));
   };
   std::uint64_t runnable_ns = reading_.runnable_ns;
-  if (counts.voluntary_switches == first_.voluntary_switches) {
+  if (kernel_trials().counts_switches && counts.voluntary_switches == first_.voluntary_switches) {
     runnable_ns = first_.runnable_ns + off_cpu_since(first_);
   } else if (!was_blocked && counts.involuntary_switches > reading_.involuntary_switches) {
     runnable_ns += excess(off_cpu_since(reading_), waited_since_reading_ns_);

@@ -2,17 +2,31 @@
 
 #include <fmt/format.h>
 
+#include "profiler/recorder/agent_library.hpp"
+
 namespace callsift {
+
+std::vector<std::string> describe(const KernelTrials& kernel, bool switches) {
+  std::vector<std::string> limits;
+  if (!kernel.tick_limit.empty()) limits.push_back(kernel.tick_limit);
+  if (switches && !kernel.counts_time_runnable) {
+    limits.push_back(
+        fmt::format("This system {}has no /proc/PID/schedstat. So waiting for a CPU counts as "
+                    "blocked, and only "
+                    "waits in the C library's usual calls have stacks.",
+                    kernel.counts_switches ? "" : "counts no context switches, and "));
+  }
+  return limits;
+}
 
 std::string describe(protocol::Trouble trouble, std::string_view process) {
   using enum protocol::Trouble;
   switch (trouble) {
     case no_libunwind:
       return fmt::format(
-          "'{}' has no stacks, since it could not load libunwind. Install libunwind8.", process);
-    case unknown_libunwind:
-      return "This libunwind keeps its rules in a way that we do not know, so each stack took far "
-             "longer to walk.";
+          "'{}' has no stacks, since it could not use '{}'. That must be libunwind 1.6 or later: "
+          "install it, or callsift, again.",
+          process, libunwind_path());
     case thread_without_slot:
       return fmt::format(
           "Some threads of '{}' were not sampled: it had more than {} at once, or no memory left.",
@@ -62,9 +76,9 @@ std::string describe(protocol::Obstacle obstacle, std::string_view program) {
     case other_architecture:
       return because("it is a 32-bit program, or one for another processor. Build it for x86-64");
     case other_libc:
-      return because("it uses musl. Build it against glibc 2.36 or later");
+      return because("it uses musl. Build it against glibc 2.17 or later");
     case old_libc:
-      return because("it runs on a glibc that is too old. Run it on glibc 2.36 or later");
+      return because("it runs on a glibc that is too old. Run it on glibc 2.17 or later");
     case no_libc:
       return because("it does not use the C library. Link it with libc (for Go, with cgo)");
     case agent_out_of_reach:

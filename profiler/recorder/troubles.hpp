@@ -3,11 +3,16 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "profiler/protocol/entry.hpp"
 #include "profiler/protocol/shared_memory.hpp"
+#include "profiler/recorder/kernel_trials.hpp"
 
 namespace callsift {
+
+/// What a recording cannot hold on this system.
+std::vector<std::string> describe(const KernelTrials& kernel, bool switches);
 
 std::string describe(protocol::Trouble trouble, std::string_view process);
 std::string describe(protocol::Obstacle obstacle, std::string_view program);

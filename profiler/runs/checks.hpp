@@ -21,7 +21,11 @@ struct Check {
   std::string finding;  // whole sentences; unless it is ok, they end with the remedy
 };
 
-/// Records a short shell loop, at the default rate and at a high one.
+/// `callsift` with this argument does a little work, and nothing else.
+inline constexpr const char* kTrialCommand = "do-trial-work";
+void do_trial_work();
+
+/// Records that, at the default rate and at a high one.
 std::vector<Check> check_recording();
 
 /// Looking at other processes, counters, the clock, the CPUs, and the `conditions` just seen.

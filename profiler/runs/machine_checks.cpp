@@ -1,12 +1,13 @@
 // Tries what the kernel lets us see, and how steady the machine's clock and CPUs are.
 #include <fmt/format.h>
 #include <sys/prctl.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <chrono>
 #include <cstring>
 
+#include "profiler/recorder/kernel_trials.hpp"
+#include "profiler/recorder/proc_files.hpp"
 #include "profiler/runs/checks.hpp"
 #include "profiler/runs/counters.hpp"
 #include "profiler/runs/kernel_files.hpp"
@@ -27,10 +28,8 @@ std::string look_at_child() {
     for (;;) ::pause();
   }
   std::string failure;
-  char byte = 0;
-  const iovec same_address{&byte, 1};
-  if (::process_vm_readv(pid, &same_address, 1, &same_address, 1, 0) < 0) {
-    failure = fmt::format("process_vm_readv fails ({})", std::strerror(errno));
+  if (!open_task_file({pid, pid}, "mem")) {
+    failure = fmt::format("/proc/PID/mem cannot be opened ({})", std::strerror(errno));
   } else if (kernel_text(fmt::format("/proc/{}/syscall", pid)).empty()) {
     failure = "/proc/PID/syscall cannot be read";
   }
@@ -40,16 +39,17 @@ std::string look_at_child() {
 }
 
 Check check_waits() {
+  if (!kernel_trials().counts_time_runnable) {
+    return {"Waits", Health::limited,
+            "There is no /proc/PID/schedstat, so waiting for a CPU counts as blocked, and only "
+            "waits in the C library's usual calls have stacks. Use Linux itself, with "
+            "CONFIG_SCHED_INFO."};
+  }
   if (const std::string failure = look_at_child(); !failure.empty()) {
     return {"Waits", Health::limited,
             failure +
                 ", so long waits get no stacks. Set kernel.yama.ptrace_scope to 1 or less, "
                 "and in a container add CAP_SYS_PTRACE."};
-  }
-  if (kernel_text("/proc/self/schedstat").empty()) {
-    return {"Waits", Health::limited,
-            "There is no /proc/PID/schedstat, so waiting for a CPU cannot be told from being "
-            "blocked. Use a kernel with CONFIG_SCHED_INFO."};
   }
   return {"Waits", Health::ok, "Other processes can be looked at, as --switches needs."};
 }

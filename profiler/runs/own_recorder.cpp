@@ -31,8 +31,8 @@ std::vector<std::string> OwnRecorder::command(const std::vector<std::string>& fl
   // Given a folder, `record` chooses the name. It would expand a % in the folder's own.
   std::string output;
   for (const char letter : folder_.string()) output.append(letter == '%' ? 2 : 1, letter);
-  std::vector<std::string> words = {
-      fs::read_symlink("/proc/self/exe"), "record", "--quiet", "--no-export", "-o", output + '/'};
+  std::vector<std::string> words = {own_program(), "record", "--quiet",
+                                    "--no-export", "-o",     output + '/'};
   words.insert(words.end(), flags.begin(), flags.end());
   words.emplace_back("--");
   words.insert(words.end(), program.begin(), program.end());

@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 
 #include "profiler/protocol/entry.hpp"
+#include "profiler/recorder/launch.hpp"
+#include "profiler/recorder/memory_file.hpp"
 #include "profiler/recorder/proc_files.hpp"
 #include "profiler/runs/kernel_files.hpp"
 #include "profiler/runs/live_processes.hpp"
@@ -45,7 +46,7 @@ struct ChildFiles {
       : input(::open(input_path.c_str(), O_RDONLY | O_CLOEXEC)) {
     if (!input) throw_errno(fmt::format("cannot read '{}'", input_path));
     output = Descriptor(::open("/dev/null", O_WRONLY | O_CLOEXEC));
-    errors = Descriptor(::memfd_create("stderr", MFD_CLOEXEC));
+    errors = make_memory_file("stderr");
     std::array<int, 2> ends{};
     if (!output || !errors || ::pipe2(ends.data(), O_CLOEXEC) != 0) {
       throw_errno("cannot prepare a run");
@@ -57,10 +58,7 @@ struct ChildFiles {
 
 /// After `fork`, not `posix_spawn`: a child that shared our memory would start with our peak.
 [[noreturn]] void become_program(const RunRequest& request, const ChildFiles& files) {
-  std::vector<char*> words;
-  words.reserve(request.command.size() + 1);
-  for (const std::string& word : request.command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
+  const std::vector<char*> words = exec_arguments(request.command);
   for (const auto& [name, value] : request.environment) ::setenv(name.c_str(), value.c_str(), 1);
   ::dup2(files.input.get(), STDIN_FILENO);
   ::dup2(files.output.get(), STDOUT_FILENO);

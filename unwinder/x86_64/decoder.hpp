@@ -1,5 +1,5 @@
-// Reads a module's unwind data through libunwind. The library is loaded, never linked: Debian's
-// exports `_Unwind_*` and `backtrace`, and would take over the program's exceptions.
+// Reads a module's unwind data through a private copy of libunwind. Linked or opened as usual, it
+// would export `_Unwind_*` and `backtrace`, and take over the program's exceptions.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,16 @@
 
 namespace callsift::unwinder {
 
-/// To be opened with RTLD_NOW | RTLD_LOCAL.
-inline constexpr const char* kLibunwindName = "libunwind-x86_64.so.8";
+/// Maps `file`, which is libunwind-x86_64.so.8 of version 1.6 or later. False if it does not decode
+/// known rules rightly. Everything below is safe in a signal handler, in one thread at a time.
+bool attach_libunwind(int file);
 
-/// Takes the handle of the opened library, once, while no other thread could be opening files.
-/// False if it lacks what we need. Everything below is safe in a signal handler.
-bool attach_libunwind(void* library);
+bool is_in_libunwind(std::uint64_t address);
 
-/// False if this libunwind lays its rows out in an unknown way. Every rule is then `elaborate`.
-bool rows_are_understood();
+/// What the module's unwind data says, and nothing else.
+Rule written_rule(Target& target, const CodeModule& module, Frame frame);
 
+/// That, or what the code shows where the data is missing or cannot say.
 Rule decode_rule(Target& target, const CodeModule& module, Frame frame);
 
 /// The address at which the function that holds `frame` begins, or 0.

@@ -14,9 +14,9 @@ bool describe_header(Visit& visit, unw_dyn_info_t& table) {
   const std::uint64_t header = visit.module.eh_frame_hdr;
   std::uint64_t encodings = 0;
   std::uint64_t count = 0;
-  if (header == 0 || !visit.target.read(header, encodings) ||
+  if (header == 0 || !visit.target->read(header, encodings) ||
       static_cast<std::uint32_t>(encodings) != kUsualHeader ||
-      !visit.target.read(header + 8, count)) {
+      !visit.target->read(header + 8, count)) {
     return false;
   }
   table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
@@ -53,15 +53,17 @@ int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t* 
   if (result == -UNW_ENOINFO && describe_spare_rule(visit.module, address, table)) {
     result = search();
   }
-  if (result == 0) visit.function_start = info->start_ip;
-  return result;
+  if (result != 0) return result;
+  visit.function_start = info->start_ip;
+  visit.function_end = info->end_ip;
+  return 0;
 }
 
 int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* word, int write, void* argument) {
   auto& visit = *static_cast<Visit*>(argument);
   if (write != 0 || visit.reads_left == 0) return -UNW_EINVAL;
   --visit.reads_left;
-  if (visit.target.read(address, *word)) return 0;
+  if (visit.target->read(address, *word)) return 0;
   *word = 0;
   visit.failure = Stop::unreadable_memory;
   return -UNW_EINVAL;

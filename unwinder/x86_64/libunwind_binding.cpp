@@ -1,57 +1,36 @@
-// The one part of the unwinder that is not safe in a signal handler.
-#include <dlfcn.h>
-#include <sys/resource.h>
-
 #include "unwinder/x86_64/libunwind_api.hpp"
+#include "unwinder/x86_64/libunwind_imports.hpp"
+#include "unwinder/x86_64/private_library.hpp"
 
 namespace callsift::unwinder {
-namespace {
 
-template <class Function>
-bool bind(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  return function != nullptr;
-}
-
-// libunwind's first use opens a pipe on the lowest free descriptors, for a check that we never ask
-// of it. Closing the pipe would leave it holding numbers that the program reuses, so deny it one.
-void initialise_without_descriptors() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  const rlimit none{0, files.rlim_max};
-  setrlimit(RLIMIT_NOFILE, &none);
-  // Given no registers, this fails just after initialising the library.
-  struct : Target {
-    bool read(std::uint64_t, std::uint64_t&) override { return false; }
-    const CodeModule* module_at(std::uint64_t) override { return nullptr; }
-  } nothing;
-  const CodeModule no_module;
-  Visit visit{nothing, no_module};
-  unw_cursor_t cursor;
-  libunwind.init_remote(&cursor, libunwind.space, &visit);
-  setrlimit(RLIMIT_NOFILE, &files);
-}
-
-}  // namespace
-
-bool bind_libunwind(void* library) {
+bool bind_libunwind(int file) {
+  const std::optional<PrivateLibrary> library = map_private_library(file, libunwind_import);
+  if (!library) return false;
+  libunwind.begin = library->begin;
+  libunwind.end = library->end;
+  const auto bind = [&]<class Function>(const char* name, Function& function) {
+    function = reinterpret_cast<Function>(library->symbols.find(name));
+    return function != nullptr;
+  };
   decltype(&unw_create_addr_space) create_addr_space = nullptr;
   decltype(&unw_set_caching_policy) set_caching_policy = nullptr;
-  if (!bind(library, "_Ux86_64_create_addr_space", create_addr_space) ||
-      !bind(library, "_Ux86_64_set_caching_policy", set_caching_policy) ||
-      !bind(library, "_Ux86_64_init_remote", libunwind.init_remote) ||
-      !bind(library, "_Ux86_64_reg_states_iterate", libunwind.reg_states_iterate) ||
-      !bind(library, "_Ux86_64_apply_reg_state", libunwind.apply_reg_state) ||
-      !bind(library, "_Ux86_64_get_reg", libunwind.get_reg) ||
-      !bind(library, "_Ux86_64_dwarf_search_unwind_table", libunwind.search_unwind_table)) {
+  if (!bind("_Ux86_64_create_addr_space", create_addr_space) ||
+      !bind("_Ux86_64_set_caching_policy", set_caching_policy) ||
+      !bind("_Ux86_64_init_remote", libunwind.init_remote) ||
+      !bind("_Ux86_64_reg_states_iterate", libunwind.reg_states_iterate) ||
+      !bind("_Ux86_64_apply_reg_state", libunwind.apply_reg_state) ||
+      !bind("_Ux86_64_get_reg", libunwind.get_reg) ||
+      !bind("_Ux86_64_dwarf_search_unwind_table", libunwind.search_unwind_table)) {
     return false;
   }
-  unw_accessors_t accessors = visit_accessors();
-  libunwind.space = create_addr_space(&accessors, 0);
-  if (libunwind.space == nullptr) return false;
-  initialise_without_descriptors();
-  set_caching_policy(libunwind.space, UNW_CACHE_NONE);
-  return true;
+  // A later version than our header's has more accessors at the end, all of them optional.
+  struct {
+    unw_accessors_t known = visit_accessors();
+    std::array<void*, 16> later{};
+  } accessors;
+  libunwind.space = create_addr_space(&accessors.known, 0);
+  return libunwind.space != nullptr && set_caching_policy(libunwind.space, UNW_CACHE_NONE) == 0;
 }
 
 }  // namespace callsift::unwinder

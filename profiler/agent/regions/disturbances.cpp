@@ -1,9 +1,9 @@
 #include "profiler/agent/regions/disturbances.hpp"
 
-#include <dlfcn.h>
+#include <linux/rseq.h>
 #include <sys/resource.h>
-#include <sys/rseq.h>
 
+#include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
 
 namespace callsift::agent {
@@ -12,7 +12,8 @@ namespace {
 // The kernel clears a thread's pointer to its critical section when it preempts the thread or
 // delivers a signal. This section is empty, so nothing is ever restarted.
 constinit rseq_cs empty_section{};
-constinit const std::array<std::uint32_t, 2> kSignatureThenAbort = {RSEQ_SIG, 0};
+constexpr std::uint32_t kGlibcSignature = 0x53053053;
+constinit const std::array<std::uint32_t, 2> kSignatureThenAbort = {kGlibcSignature, 0};
 constinit const std::ptrdiff_t* area_offset = nullptr;
 
 rseq* own_area() {
@@ -28,8 +29,7 @@ rseq* own_area() {
 void find_rseq_area() {
   empty_section.start_ip = reinterpret_cast<std::uint64_t>(kSignatureThenAbort.data());
   empty_section.abort_ip = reinterpret_cast<std::uint64_t>(&kSignatureThenAbort[1]);
-  // Looked up, because a reference would make the agent depend on the loader's own file.
-  area_offset = static_cast<const std::ptrdiff_t*>(dlsym(RTLD_DEFAULT, "__rseq_offset"));
+  area_offset = static_cast<const std::ptrdiff_t*>(find_in_libc("__rseq_offset"));  // glibc 2.35
 }
 
 void Disturbances::start() {

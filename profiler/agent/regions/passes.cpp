@@ -14,8 +14,6 @@ constexpr auto kRelaxed = std::memory_order_relaxed;
 // About 0.1 ms. A signal changes a longer pass by little, and few long ones go without.
 constexpr std::int64_t kLongPass = std::int64_t{1} << 18;
 
-constinit thread_local std::uint64_t unused_start [[gnu::tls_model("initial-exec")]] = 0;
-
 // One instruction, so no signal handler comes between its read and its write, and without a lock.
 template <class Number>
 void add(std::atomic<Number>& counter, std::type_identity_t<Number> amount) {
@@ -131,7 +129,7 @@ RegionPath path_into(RegionPath outer, KnownRegion& region) {
 std::uint64_t* begin_pass(const char* name, std::size_t size) {
   RegionThread* const found = region_thread();
   KnownRegion* const region = found != nullptr ? region_named(*found, {name, size}) : nullptr;
-  if (region == nullptr) return &unused_start;
+  if (region == nullptr) return &this_thread.start_of_uncounted_pass;
   RegionThread& thread = *found;
   RegionTally* const tally = is_recording() ? region->tally : nullptr;
   if (tally != nullptr) {

@@ -2,7 +2,6 @@
 
 #include <cerrno>
 
-#include "profiler/agent/next.hpp"
 #include "profiler/agent/process_life.hpp"
 #include "profiler/agent/regions/passes.hpp"
 #include "profiler/agent/regions/region_thread.hpp"

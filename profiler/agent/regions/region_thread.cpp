@@ -25,12 +25,10 @@ void attach(RegionThread& thread) {
     thread.names.add_private(hash_of(kEmptyRegion), thread.empty_passes);
   }
   thread.disturbances.start();
-  own_regions = &thread;
+  this_thread.regions = &thread;
 }
 
 }  // namespace
-
-constinit thread_local RegionThread* own_regions [[gnu::tls_model("initial-exec")]] = nullptr;
 
 RegionThread* adopt_region_thread() {
   protocol::Header* header = shared_header();
@@ -42,7 +40,8 @@ RegionThread* adopt_region_thread() {
   }
   const InsideAgent inside;
   const SignalsHeld held;
-  if (own_regions != nullptr) return own_regions;  // a signal handler got here first
+  if (this_thread.regions != nullptr)
+    return this_thread.regions;  // a signal handler got here first
   if (state->regions == nullptr) state->regions = map_region_thread();
   RegionThread* thread = state->regions;
   if (thread == nullptr) {
@@ -63,7 +62,7 @@ RegionThread* adopt_region_thread() {
 
 void continue_region_thread() {
   ++generation;
-  RegionThread* thread = std::exchange(own_regions, nullptr);
+  RegionThread* thread = std::exchange(this_thread.regions, nullptr);
   if (thread == nullptr || this_thread.state == nullptr) return;
   // The parent counts the passes that were open.
   for (OpenPass& pass : std::span(thread->passes).first(thread->depth)) {

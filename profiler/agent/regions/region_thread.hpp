@@ -32,15 +32,13 @@ struct RegionThread {
   std::array<OpenPass, 16384> passes;
 };
 
-extern constinit thread_local RegionThread* own_regions [[gnu::tls_model("initial-exec")]];
-
 [[gnu::cold]] RegionThread* adopt_region_thread();
 
 /// Null if this thread's regions cannot be counted.
 inline RegionThread* region_thread() {
-  if (this_thread.state != nullptr && *process.shared != nullptr && own_regions != nullptr)
+  if (this_thread.state != nullptr && *process.shared != nullptr && this_thread.regions != nullptr)
       [[likely]] {
-    return own_regions;
+    return this_thread.regions;
   }
   return adopt_region_thread();
 }

@@ -88,7 +88,7 @@ void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight
                              .cpu_ns = account.exact_ns,
                              .in_kernel = in_kernel,
                              .region_path = region_path};
-  if (process.sampling.sharing && !in_kernel) send_registers(*thread.slot, context, start_ns);
+  if (process.sampling.sharing && !in_kernel) send_registers(thread, context, start_ns);
   unwinder::Registers registers = unwinder::interrupted_registers(context);
   if (!send_with_stack(thread, capture_stack(thread, registers), record.header, record.stack)) {
     add_to(thread.slot->lost_cpu_ns, record.weight_ns);
@@ -110,13 +110,19 @@ void open_cpu_account(ThreadState& thread) {
 void on_tick(ThreadState& thread, const ucontext_t& context) {
   const protocol::Sampling& sampling = process.sampling;
   const std::uint64_t start = now_ns();
-  const Ticks ticks = take_ticks(thread.cpu);
+  Ticks ticks = take_ticks(thread.cpu);
   if (current_mode() != protocol::Mode::sampling) return;
   std::uint64_t weight = ticks.user_ns + ticks.kernel_ns;
   // User-mode ticks pile up only while our signal is blocked. This stack did not spend them.
   if (ticks.user_ns > 3 * sampling.kernel_tick_ns) {
     send_without_stack(thread, weight, start, path_of(*shared_header(), *thread.slot));
     return;
+  }
+  if (sampling.ticks == protocol::Ticks::in_user_code && ticks.kernel_ns != 0) {
+    // No signal came while the thread was in the kernel, so nothing says which call that was.
+    send_without_stack(thread, std::exchange(ticks.kernel_ns, 0), start,
+                       path_of(*shared_header(), *thread.slot));
+    weight = ticks.user_ns;
   }
   if (sampling.perf_period_ns != 0) weight = ticks.kernel_ns;  // the perf clock covers user time
   if (sampling.tick_period_ns != 0) weight = weight_at_low_rate(thread, weight);

@@ -30,7 +30,8 @@ bool is_ours(const siginfo_t& info) {
   return info.si_code == SI_TIMER && info.si_value.sival_ptr == &process;
 }
 
-void handle_signal(int signal, siginfo_t* info, void* context) {
+// qemu-user 7.2 starts a handler with its stack 8 bytes off the alignment that SSE needs.
+[[gnu::force_align_arg_pointer]] void handle_signal(int signal, siginfo_t* info, void* context) {
   auto& interrupted = *static_cast<ucontext_t*>(context);
   if (!is_ours(*info)) {
     deliver_to_program(signal, *info, interrupted);
@@ -55,19 +56,16 @@ void handle_signal(int signal, siginfo_t* info, void* context) {
 }
 
 bool create_timer(ThreadState& thread) {
-  sigevent event{};
-  event.sigev_notify = SIGEV_THREAD_ID;
-  event.sigev_signo = static_cast<int>(process.sampling.tick_signal);
+  sigevent event =
+      protocol::signal_for_thread(static_cast<int>(process.sampling.tick_signal), thread.tid);
   event.sigev_value.sival_ptr = &process;
-  event._sigev_un._tid = static_cast<pid_t>(thread.tid);
-  return system_call(SYS_timer_create, CpuClock::exact, &event, &thread.timer) == 0;
+  const bool counts_kernel_time = process.sampling.ticks == protocol::Ticks::everywhere;
+  return system_call(SYS_timer_create, counts_kernel_time ? CpuClock::exact : CpuClock::user_ticks,
+                     &event, &thread.timer) == 0;
 }
 
 void run_timer(const ThreadState& thread, bool running) {
-  // The kernel looks at CPU timers only on its tick. A period of a whole tick would never expire in
-  // a thread that lives for less, so ask for next to nothing, and fire on every tick.
-  const timespec period{0, running ? 1000 : 0};
-  const itimerspec setting{period, period};
+  const itimerspec setting = running ? protocol::kOnEveryTick : itimerspec{};
   system_call(SYS_timer_settime, thread.timer, 0, &setting, 0);
 }
 

@@ -10,6 +10,13 @@ void* memcpy(void* to, const void* from, std::size_t size) {
   return to;
 }
 
+void* memmove(void* to, const void* from, std::size_t size) {
+  if (to <= from) return memcpy(to, from, size);
+  auto* out = static_cast<volatile char*>(to);
+  while (size-- > 0) out[size] = static_cast<const char*>(from)[size];
+  return to;
+}
+
 void* memset(void* to, int byte, std::size_t size) {
   void* cursor = to;
   asm volatile("rep stosb" : "+D"(cursor), "+c"(size) : "a"(byte) : "memory");

@@ -4,6 +4,7 @@
 
 #include "profiler/agent/signal/module_log.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/steady_pages.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -36,18 +37,18 @@ std::size_t bucket_of(std::uint64_t begin) { return (begin >> 12) * 0x9e3779b1 %
 std::uint64_t fingerprint(Target& memory, const unwinder::LoadedElf& elf, const char* name) {
   std::uint64_t hash = 0;
   if (elf.build_id_size >= sizeof hash && memory.read(elf.build_id, hash)) return hash;
+  // A rebuilt one has the same name, but hardly the same distance from its index to its rules.
+  if (elf.eh_frame_hdr != 0) memory.read(elf.eh_frame_hdr + 4, hash);
   for (; *name != '\0'; ++name) hash = (hash ^ static_cast<unsigned char>(*name)) * 0x100000001b3;
   return hash;
 }
 
-Known* look_up(Target& memory, const dl_find_object& object) {
-  const auto begin = reinterpret_cast<std::uint64_t>(object.dlfo_map_start);
-  const char* name = object.dlfo_link_map->l_name;
+Known* look_up(Target& memory, const LoadedLibrary& library) {
+  const auto [begin, dynamic, name] = library;
   for (std::size_t bucket = bucket_of(begin);; bucket = (bucket + 1) % kBuckets) {
     Known* known = buckets[bucket].load(std::memory_order_acquire);
     if (known == nullptr) return nullptr;
-    if (known->begin == begin &&
-        known->eh_frame_hdr == reinterpret_cast<std::uint64_t>(object.dlfo_eh_frame) &&
+    if (known->begin == begin && known->elf.dynamic == dynamic &&
         known->fingerprint == fingerprint(memory, known->elf, name)) {
       if (known->name.load(std::memory_order_relaxed) != name) known->name = name;
       return known;
@@ -86,6 +87,7 @@ void add_startup_module(Target& memory, std::uint64_t begin, const char* name, M
   // At once, so that the recorder has the file open before anyone can delete or rebuild it.
   publish(memory, *known);
   if (!permanent || permanent_count == kMaxPermanent) return;
+  add_steady_range(known->elf.tables_begin, known->elf.tables_end);
   std::size_t place = permanent_count++;
   permanent_by_address[place] = known;
   for (; place > 0 && permanent_by_address[place - 1]->begin > begin; --place) {
@@ -100,16 +102,11 @@ const CodeModule* find_permanent_module(std::uint64_t address) {
   return after != first && after[-1]->contains(address) ? after[-1] : nullptr;
 }
 
-const CodeModule* find_unloadable_module(Target& memory, std::uint64_t address) {
-  dl_find_object object;
-  if (process.find_object(reinterpret_cast<void*>(address), &object) != 0) return nullptr;
-  const Known* known = look_up(memory, object);
+const CodeModule* find_unloadable_module(Target& memory, const LoadedLibrary& library) {
+  const Known* known = look_up(memory, library);
   if (known != nullptr || !memory.enter_decoder()) return known;
-  known = look_up(memory, object);
-  if (known == nullptr) {
-    known = add(memory, reinterpret_cast<std::uint64_t>(object.dlfo_map_start),
-                object.dlfo_link_map->l_name, ModuleRole::library);
-  }
+  known = look_up(memory, library);
+  if (known == nullptr) known = add(memory, library.begin, library.name, ModuleRole::library);
   memory.leave_decoder();
   return known;
 }

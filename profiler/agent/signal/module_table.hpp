@@ -1,8 +1,7 @@
 // Numbers the modules of this process, and tells the recorder of each before a frame names it.
 #pragma once
 
-#include <link.h>
-
+#include "profiler/agent/signal/loader_search.hpp"
 #include "profiler/protocol/shared_memory.hpp"
 #include "unwinder/target.hpp"
 
@@ -17,9 +16,10 @@ void add_startup_module(unwinder::Target& memory, std::uint64_t begin, const cha
 
 const unwinder::CodeModule* find_permanent_module(std::uint64_t address);
 
-/// Asks the loader, and checks that what is there now is what the table knew. That needs no
+/// Checks that what the loader has there now is what the table knew. That needs no
 /// `dlclose` wrapper, and so also holds for the libraries that glibc unloads itself.
-const unwinder::CodeModule* find_unloadable_module(unwinder::Target& memory, std::uint64_t address);
+const unwinder::CodeModule* find_unloadable_module(unwinder::Target& memory,
+                                                   const LoadedLibrary& library);
 
 /// Must precede any frame in `module`. False if the recorder cannot be told.
 bool publish(unwinder::Target& memory, const unwinder::CodeModule& module);

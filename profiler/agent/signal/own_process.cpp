@@ -6,10 +6,22 @@
 #include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/steady_pages.hpp"
 
 namespace callsift::agent {
 
 using protocol::kPageSize;
+
+namespace {
+
+// The kernel copies the mask in, or fails with EFAULT, before it finds that `how` is invalid.
+bool probe(std::uint64_t page) {
+  constexpr int kInvalidHow = -1;
+  return system_call(SYS_rt_sigprocmask, kInvalidHow, page * kPageSize, 0, sizeof(SignalMask)) ==
+         -EINVAL;
+}
+
+}  // namespace
 
 OwnProcess::OwnProcess() { fiber_root = process.fiber_root; }
 
@@ -17,11 +29,10 @@ bool OwnProcess::is_readable(std::uint64_t page) {
   if (page == 0) return false;
   std::uint64_t& remembered = readable_pages_[page % readable_pages_.size()];
   if (remembered == page) return true;
-  // The kernel copies the mask in, or fails with EFAULT, before it finds that `how` is invalid.
-  constexpr int kInvalidHow = -1;
-  if (system_call(SYS_rt_sigprocmask, kInvalidHow, page * kPageSize, 0, sizeof(SignalMask)) !=
-      -EINVAL) {
-    return false;
+  std::atomic<bool>* mark = steady_mark_of(page);
+  if (mark == nullptr || !mark->load(std::memory_order_relaxed)) {
+    if (!probe(page)) return false;
+    if (mark != nullptr) mark->store(true, std::memory_order_relaxed);
   }
   remembered = page;
   return true;
@@ -39,7 +50,9 @@ const unwinder::CodeModule* OwnProcess::module_at(std::uint64_t address) {
     for (const unwinder::CodeModule* checked : unloadable_) {
       if (checked != nullptr && checked->contains(address)) return checked;
     }
-    module = find_unloadable_module(*this, address);
+    LoadedLibrary library;
+    if (!loader_.find(*this, address, library)) return nullptr;
+    module = find_unloadable_module(*this, library);
     if (module == nullptr || !module->contains(address) || !publish(*this, *module)) return nullptr;
     return unloadable_[unloadable_count_++ % unloadable_.size()] = module;
   }

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "profiler/agent/signal/loader_search.hpp"
 #include "unwinder/target.hpp"
 
 namespace callsift::agent {
@@ -20,6 +21,8 @@ class OwnProcess final : public unwinder::Target {
 
   /// Whether the gate stayed shut at some point, which also leaves a module unknown.
   bool was_refused() const { return refused_; }
+  /// Has the next reads probe afresh.
+  void forget_probes() { readable_pages_ = {}; }
 
  private:
   bool is_readable(std::uint64_t page);
@@ -28,6 +31,7 @@ class OwnProcess final : public unwinder::Target {
   std::array<std::uint64_t, 8> readable_pages_{};
   std::array<const unwinder::CodeModule*, 4> unloadable_{};
   unsigned unloadable_count_ = 0;
+  LoaderSearch loader_;
   bool refused_ = false;
 };
 

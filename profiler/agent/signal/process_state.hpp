@@ -2,7 +2,7 @@
 // fork child.
 #pragma once
 
-#include <dlfcn.h>
+#include <link.h>
 
 #include "profiler/agent/signal/system_call.hpp"
 #include "profiler/protocol/handshake.hpp"
@@ -10,9 +10,18 @@
 
 namespace callsift::agent {
 
+/// glibc's `dl_find_object`, which its headers lack before 2.35.
+struct FoundObject {
+  std::uint64_t flags;
+  std::uint64_t begin;
+  std::uint64_t end;
+  const link_map* link;
+  std::array<std::uint64_t, 8> rest;
+};
+
 struct ProcessState {
   /// Points into a page that the kernel wipes in every fork child, however it was made, so that no
-  /// child writes to its parent's rings.
+  /// child writes to its parent's rings. Before Linux 4.14, only `owns_this_memory` tells.
   protocol::Header** shared = nullptr;
   protocol::Sampling sampling;
   long pid = 0;
@@ -24,7 +33,13 @@ struct ProcessState {
 
   // libc's own, not whatever stands in front of them.
   decltype(&::clock_gettime) clock_gettime = nullptr;
-  decltype(&::_dl_find_object) find_object = nullptr;
+  int (*find_object)(std::uint64_t address, FoundObject*) = nullptr;
+
+  // For finding libraries where there is no `find_object`.
+  r_debug* debugger_view = nullptr;
+  std::uint64_t first_unloadable_link = 0;  // all before it in the loader's list are permanent
+  std::uint64_t loader_data = 0;
+  std::atomic<bool> kernel_may_copy{false};  // `process_vm_readv` works, and no filter watches it
 };
 
 extern constinit ProcessState process;

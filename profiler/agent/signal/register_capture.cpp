@@ -14,12 +14,10 @@ using protocol::RegisterSample;
 
 namespace {
 
-constinit thread_local std::array<std::uint64_t, 16> sent_lately
-    [[gnu::tls_model("initial-exec")]]{};
-
 // Reading code takes a system call, so that of a hot address in a file is left out. It is sent anew
 // in a fork child, and every 67 ms in case the recorder missed it.
-bool was_sent_lately(std::uint64_t address, std::uint64_t time_ns) {
+bool was_sent_lately(ThreadState& thread, std::uint64_t address, std::uint64_t time_ns) {
+  auto& sent_lately = thread.code_sent_lately;
   const std::uint64_t mark = address ^ ((time_ns >> 26) + process.pid * 0x9e37) << 48;
   return std::exchange(sent_lately[address % sent_lately.size()], mark) == mark &&
          find_permanent_module(address) != nullptr;
@@ -27,13 +25,14 @@ bool was_sent_lately(std::uint64_t address, std::uint64_t time_ns) {
 
 }  // namespace
 
-void send_registers(protocol::Slot& slot, const ucontext_t& context, std::uint64_t time_ns) {
+void send_registers(ThreadState& thread, const ucontext_t& context, std::uint64_t time_ns) {
   static constexpr std::array<std::uint8_t, 16> kEncodingOrder = {
       REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
       REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
   constexpr std::uint64_t kReach = RegisterSample::kReach;
   constexpr auto kType = protocol::RecordType::register_sample;
 
+  protocol::Slot& slot = *thread.slot;
   auto* record = reinterpret_cast<RegisterSample*>(reserve(slot, kType, sizeof(RegisterSample)));
   if (record == nullptr) return;
   record->header = {kType, sizeof *record};
@@ -51,7 +50,7 @@ void send_registers(protocol::Slot& slot, const ucontext_t& context, std::uint64
   const std::uint64_t address = context.uc_mcontext.gregs[REG_RIP];
   std::uint64_t before = 0;
   std::uint64_t after = 0;
-  if (!was_sent_lately(address, time_ns) && is_readable(address)) {
+  if (!was_sent_lately(thread, address, time_ns) && is_readable(address)) {
     before = is_readable(address - kReach) ? kReach : address % kPageSize;
     after = is_readable(address + kReach - 1) ? kReach : kPageSize - address % kPageSize;
     std::memcpy(&record->code[kReach - before], reinterpret_cast<const void*>(address - before),

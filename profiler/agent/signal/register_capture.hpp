@@ -4,11 +4,11 @@
 
 #include <sys/ucontext.h>
 
-#include "profiler/protocol/shared_memory.hpp"
+#include "profiler/agent/signal/thread_state.hpp"
 
 namespace callsift::agent {
 
 /// Sends nothing if the ring is full.
-void send_registers(protocol::Slot& slot, const ucontext_t& context, std::uint64_t time_ns);
+void send_registers(ThreadState& thread, const ucontext_t& context, std::uint64_t time_ns);
 
 }  // namespace callsift::agent

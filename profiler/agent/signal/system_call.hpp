@@ -1,5 +1,4 @@
-// System calls made directly: they leave `errno` alone, are no cancellation points, and pass by
-// whatever a sanitizer or another preloaded library has put in front of libc.
+// The kernel's own signal masks, actions and CPU clocks, for system calls that are made directly.
 #pragma once
 
 #include <signal.h>
@@ -8,19 +7,13 @@
 
 #include <cstdint>
 
+#include "profiler/protocol/cpu_timer.hpp"
+#include "unwinder/x86_64/system_call.hpp"
+
 namespace callsift::agent {
 
-/// Returns the result, or the negated error number.
-template <class A = long, class B = long, class C = long, class D = long>
-inline long system_call(long number, A a = 0, B b = 0, C c = 0, D d = 0) {
-  long result = number;
-  register long fourth asm("r10") = (long)d;
-  asm volatile("syscall"
-               : "+a"(result)
-               : "D"((long)a), "S"((long)b), "d"((long)c), "r"(fourth)
-               : "rcx", "r11", "memory");
-  return result;
-}
+using protocol::CpuClock;
+using unwinder::system_call;
 
 /// The kernel's signal set.
 using SignalMask = std::uint64_t;
@@ -48,10 +41,6 @@ inline SignalMask change_real_mask(int how, SignalMask mask) {
 inline std::uint64_t to_ns(const timespec& time) {
   return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
 }
-
-/// The calling thread's CPU clocks, as the kernel encodes them. The first two advance by whole
-/// ticks, according to the mode that each tick found the thread in.
-enum class CpuClock : clockid_t { ticks = -4, user_ticks = -3, exact = -2 };
 
 inline std::uint64_t read_clock(CpuClock clock) {
   timespec time{};

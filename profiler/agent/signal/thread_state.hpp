@@ -61,6 +61,7 @@ struct ThreadRun {
   Random random;
   CpuAccount cpu;
   CallAccount calls;
+  std::array<std::uint64_t, 16> code_sent_lately{};  // with --sharing
 };
 
 /// Outlives its thread, and serves a later one.
@@ -77,9 +78,13 @@ struct ThreadState : ThreadRun {
   unwinder::Trail trail;
 };
 
+/// All of the agent's thread-local storage.
 struct ThreadLocal {
-  ThreadState* state = nullptr;
+  ThreadState* owned = nullptr;    // from the thread's beginning to its exit
+  ThreadState* state = nullptr;    // `owned`, while it is being sampled
   ThreadState* watched = nullptr;  // `state`, while the wait wrappers have work to do
+  RegionThread* regions = nullptr;
+  std::uint64_t start_of_uncounted_pass = 0;
   // Those of our signals that the program believes blocked, and the others it blocked with them.
   SignalMask believed_blocked = 0;
   SignalMask blocked_alongside = 0;
@@ -87,7 +92,11 @@ struct ThreadLocal {
   bool woken_for_nothing = false;        // that call ended, but ran no handler of the program's
   bool timer_paused = false;
   bool inside_agent = false;  // wrappers pass straight through
+  bool holds_gate_for_fork = false;
+  std::array<std::byte, 60> unused{};
 };
+// glibc rounds static TLS up to this, and what that leaves over is room for the program's `dlopen`.
+static_assert(sizeof(ThreadLocal) % 64 == 0);
 
 extern constinit thread_local ThreadLocal this_thread [[gnu::tls_model("initial-exec")]];
 

@@ -75,9 +75,10 @@ protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now
   const bool only_releases = site_.awaited.address == 0 && site_.released.address != 0;
   const bool is_clear =
       is_chosen || involuntary == 0 || site_.awaited.address != 0 || off_cpu > kLongestPreemptionNs;
-  const bool waited = voluntary != 0 && is_clear && !only_releases;
+  const bool gave_up_cpu = process.sampling.counts_switches ? voluntary != 0 && is_clear : is_long;
+  const bool waited = gave_up_cpu && !only_releases;
   const bool was_preempted = involuntary != 0 && (voluntary == 0 || only_releases);
-  const std::uint64_t certain = is_long && waited ? 1 : 0;
+  const std::uint64_t certain = is_long && waited && voluntary != 0 ? 1 : 0;
   return {.call_id = entry_ + interval_,
           .object = site_.awaited.address,
           .waited_ns = waited ? off_cpu * times : 0,

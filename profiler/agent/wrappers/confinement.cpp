@@ -6,12 +6,14 @@
 
 #include <cerrno>
 
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/own_memory.hpp"
 #include "profiler/agent/process_life.hpp"
 #include "profiler/agent/seccomp_filter.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal_claim.hpp"
+#include "profiler/agent/thread_pool.hpp"
+#include "profiler/agent/wrappers/mappings.hpp"
 
 CALLSIFT_NEXT(mlockall);
 CALLSIFT_NEXT(prctl);
@@ -25,6 +27,7 @@ using Word = std::uint64_t;
 void before_filter(Word address) {
   const auto* program = reinterpret_cast<const sock_fprog*>(address);
   if (program == nullptr || program->filter == nullptr) return;
+  if (process.kernel_may_copy.exchange(false) && owns_this_memory()) await_running_samples();
   if (punishes_the_agent({program->filter, program->len})) leave_confined_process();
 }
 
@@ -53,7 +56,8 @@ bool intercept_system_call(Word number, Word a, Word b, Word c) {
                       reinterpret_cast<KernelAction*>(c));
     return true;
   }
-  if (number == SYS_seccomp) {
+  if (changes_a_mapping(number)) before_mapping_changes(a, b);
+  if (number == __NR_seccomp) {
     if (first == SECCOMP_SET_MODE_STRICT && second == 0) leave_confined_process();
     if (first == SECCOMP_SET_MODE_FILTER) before_filter(c);
   } else if (number == SYS_prctl && first == PR_SET_SECCOMP) {

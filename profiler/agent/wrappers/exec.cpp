@@ -11,7 +11,7 @@
 #include <cstdlib>
 
 #include "profiler/agent/environment.hpp"
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/protocol/entry.hpp"
@@ -93,9 +93,11 @@ CALLSIFT_EXPORT int execveat(int folder, const char* path, Strings arguments, St
                              int flags) noexcept {
   const char* known = folder == AT_FDCWD || path[0] == '/' ? path : nullptr;
   return run_program(Where::in_place, known, environment, [&](Strings changed) {
-    return CALLSIFT_CALL_NEXT(execveat)(folder, path, arguments, changed, flags);
+    return next_execveat.get<decltype(execveat)>()(folder, path, arguments, changed, flags);
   });
 }
+
+CALLSIFT_ONLY_FOR(execveat, "2.34");
 
 CALLSIFT_EXPORT int fexecve(int file, Strings arguments, Strings environment) noexcept {
   return run_program(Where::in_place, nullptr, environment, [&](Strings changed) {

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/process_life.hpp"
 
 CALLSIFT_NEXT(_exit);

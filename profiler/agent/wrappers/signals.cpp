@@ -4,7 +4,8 @@
 
 #include <cerrno>
 
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/regions/program_interface.hpp"
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_signals.hpp"
@@ -75,6 +76,9 @@ CALLSIFT_EXPORT int sigaction(int signal, const struct sigaction* wanted,
 }
 
 CALLSIFT_EXPORT sighandler_t signal(int signal, sighandler_t handler) noexcept {
+  // How callsift.h finds us in a program that has no `dlsym`.
+  if (signal == CALLSIFT_KNOCK_V1_)
+    return reinterpret_cast<sighandler_t>(reinterpret_cast<void (*)()>(callsift_connect_v1));
   return set_handler(next_signal, signal, handler, SA_RESTART);
 }
 

@@ -1,16 +1,17 @@
 // Gets each new thread sampled from its first instruction.
 #include <pthread.h>
-#include <threads.h>
 #include <unistd.h>
 
 #include <cerrno>
 
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/process_life.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_signals.hpp"
 #include "profiler/agent/thread_life.hpp"
 
+CALLSIFT_NEXT(pthread_attr_getsigmask_np);
+CALLSIFT_NEXT(pthread_attr_getstacksize);
 CALLSIFT_NEXT(pthread_create);
 CALLSIFT_NEXT(thrd_create);
 
@@ -30,17 +31,21 @@ std::size_t stack_size_of(const pthread_attr_t* attributes) {
   pthread_attr_t defaults;
   pthread_attr_init(&defaults);
   std::size_t size = 0;
-  pthread_attr_getstacksize(attributes != nullptr ? attributes : &defaults, &size);
+  CALLSIFT_CALL_NEXT(pthread_attr_getstacksize)
+  (attributes != nullptr ? attributes : &defaults, &size);
   pthread_attr_destroy(&defaults);
   return size;
 }
 
+bool has_own_mask(const pthread_attr_t* attributes) {
+  NextFunction& get_mask = next_pthread_attr_getsigmask_np;  // glibc 2.32
+  sigset_t mask;
+  return attributes != nullptr && get_mask.was_found() &&
+         get_mask.get<int(const pthread_attr_t*, sigset_t*)>()(attributes, &mask) == 0;
+}
+
 SignalMask inherited_belief(const pthread_attr_t* attributes) {
-  sigset_t own_mask;
-  if (this_thread.believed_blocked == 0 ||
-      (attributes != nullptr && pthread_attr_getsigmask_np(attributes, &own_mask) == 0)) {
-    return 0;
-  }
+  if (this_thread.believed_blocked == 0 || has_own_mask(attributes)) return 0;
   return believed_blocked(change_real_mask(SIG_BLOCK, 0));
 }
 
@@ -50,8 +55,10 @@ int create_thread(const pthread_attr_t* attributes, Routine routine, void* argum
                   Create create) {
   if (environ != nullptr) start_agent();  // it is null until libc has started
   const int program_errno = errno;
-  PooledThread* thread =
-      shared_header() != nullptr && !process.is_confined ? acquire_thread() : nullptr;
+  if (!next_pthread_create.was_found()) resolve_next_functions();
+  const bool is_recorded = shared_header() != nullptr && owns_this_memory();
+  if (is_recorded) watch_thread_exits();
+  PooledThread* thread = is_recorded ? acquire_thread() : nullptr;
   errno = program_errno;
   if (thread == nullptr) return create(routine, argument);
   thread->routine = routine;
@@ -64,12 +71,6 @@ int create_thread(const pthread_attr_t* attributes, Routine routine, void* argum
   return result;
 }
 
-// A C11 thread's routine returns an int, in the register in which ours returns a pointer.
-template <class To, class From>
-To cast_routine(From routine) {
-  return reinterpret_cast<To>(reinterpret_cast<void (*)()>(routine));
-}
-
 }  // namespace
 
 CALLSIFT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
@@ -79,12 +80,13 @@ CALLSIFT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attr
   });
 }
 
-CALLSIFT_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
-  static_assert(thrd_success == 0);
-  return create_thread(
-      nullptr, cast_routine<Routine>(routine), argument, [&](Routine start, void* value) {
-        return CALLSIFT_CALL_NEXT(thrd_create)(thread, cast_routine<thrd_start_t>(start), value);
-      });
+// Its routine returns an int, in the register in which ours returns a pointer. Success is 0.
+CALLSIFT_EXPORT int wrap_thrd_create(void*, Routine, void*) asm("thrd_create");
+int wrap_thrd_create(void* thread, Routine routine, void* argument) {
+  return create_thread(nullptr, routine, argument, [&](Routine start, void* value) {
+    return next_thrd_create.get<decltype(wrap_thrd_create)>()(thread, start, value);
+  });
 }
+CALLSIFT_ONLY_FOR_BOTH(thrd_create, "2.28");
 
 }  // namespace callsift::agent

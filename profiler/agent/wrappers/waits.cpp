@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 
-#include "profiler/agent/next.hpp"
+#include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/waits/watched_call.hpp"
 #include "profiler/agent/wrappers/confinement.hpp"
 
@@ -29,12 +29,16 @@ int lock_word(Word mutex) {
                          __ATOMIC_RELAXED);
 }
 
-bool rwlock_is_taken(Word lock, unsigned by) {
-  const auto& state = reinterpret_cast<pthread_rwlock_t*>(lock)->__data.__readers;
-  return (__atomic_load_n(&state, __ATOMIC_RELAXED) & by) != 0;
+// glibc 2.25 changed its layout. Both have the writer's thread ID in word 6. The new one has the
+// readers and some flags in word 0; the old one a lock of its own there, and the readers in word 1.
+unsigned rwlock_word(Word lock, unsigned index) {
+  return __atomic_load_n(reinterpret_cast<unsigned*>(lock) + index, __ATOMIC_RELAXED);
 }
-constexpr unsigned kByWriter = 2;
-constexpr unsigned kByAnyone = ~1U;  // all but the bit that says whose turn it last was
+bool has_writer(Word lock) { return ((rwlock_word(lock, 0) & 2) | rwlock_word(lock, 6)) != 0; }
+bool is_taken(Word lock) {
+  constexpr unsigned kWhoseTurn = 1;
+  return ((rwlock_word(lock, 0) & ~kWhoseTurn) | rwlock_word(lock, 1) | rwlock_word(lock, 6)) != 0;
+}
 
 }  // namespace
 }  // namespace callsift::agent
@@ -70,12 +74,12 @@ CALLSIFT_WAITS_ON(mutex, pthread_mutex_timedlock, lock_word(a) != 0)
 CALLSIFT_WAITS_ON(mutex, pthread_mutex_clocklock, lock_word(a) != 0)
 CALLSIFT_RELEASES(mutex, pthread_mutex_unlock, lock_word(a) > 1 || has_waiters(a))
 
-CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_rdlock, rwlock_is_taken(a, kByWriter))
-CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_timedrdlock, rwlock_is_taken(a, kByWriter))
-CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_clockrdlock, rwlock_is_taken(a, kByWriter))
-CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_wrlock, rwlock_is_taken(a, kByAnyone))
-CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_timedwrlock, rwlock_is_taken(a, kByAnyone))
-CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_clockwrlock, rwlock_is_taken(a, kByAnyone))
+CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_rdlock, has_writer(a))
+CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_timedrdlock, has_writer(a))
+CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_clockrdlock, has_writer(a))
+CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_wrlock, is_taken(a))
+CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_timedwrlock, is_taken(a))
+CALLSIFT_WAITS_ON(rwlock, pthread_rwlock_clockwrlock, is_taken(a))
 CALLSIFT_RELEASES(rwlock, pthread_rwlock_unlock, has_waiters(a))
 
 CALLSIFT_WAITS_FOR_SIGNAL(pthread_cond_wait)
@@ -107,9 +111,19 @@ CALLSIFT_BLOCKS(recv)            CALLSIFT_BLOCKS(recvfrom)         CALLSIFT_BLOC
 CALLSIFT_BLOCKS(send)            CALLSIFT_BLOCKS(sendto)           CALLSIFT_BLOCKS(sendmsg)
 CALLSIFT_BLOCKS(accept)          CALLSIFT_BLOCKS(accept4)          CALLSIFT_BLOCKS(connect)
 CALLSIFT_BLOCKS(eventfd_read)    CALLSIFT_BLOCKS(eventfd_write)
-    // clang-format on
 
-    CALLSIFT_NEXT(syscall);
+CALLSIFT_ONLY_FOR(pthread_cond_broadcast, "2.3.2");
+CALLSIFT_ONLY_FOR(pthread_cond_signal, "2.3.2");
+CALLSIFT_ONLY_FOR(pthread_cond_timedwait, "2.3.2");
+CALLSIFT_ONLY_FOR(pthread_cond_wait, "2.3.2");
+CALLSIFT_ONLY_FOR_BOTH(pthread_cond_clockwait, "2.30");
+CALLSIFT_ONLY_FOR_BOTH(pthread_mutex_clocklock, "2.30");
+CALLSIFT_ONLY_FOR_BOTH(pthread_rwlock_clockrdlock, "2.30");
+CALLSIFT_ONLY_FOR_BOTH(pthread_rwlock_clockwrlock, "2.30");
+CALLSIFT_ONLY_FOR_BOTH(sem_clockwait, "2.30");
+// clang-format on
+
+CALLSIFT_NEXT(syscall);
 
 namespace callsift::agent {
 namespace {

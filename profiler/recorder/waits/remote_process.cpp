@@ -3,9 +3,20 @@
 #include <algorithm>
 #include <cstring>
 
+#include "formats/printable.hpp"
+
 namespace callsift {
 
 using protocol::kPageSize;
+
+namespace {
+
+// Before glibc 2.34, the first is a link to a file such as the second.
+bool is_loader(std::string_view path) {
+  return base_name(path) == "ld-linux-x86-64.so.2" || base_name(path).starts_with("ld-2.");
+}
+
+}  // namespace
 
 RemoteProcess::RemoteProcess(AddressSpace& space, pid_t pid,
                              const protocol::GeneratedCode& generated)
@@ -83,7 +94,7 @@ const RemoteProcess::Known* RemoteProcess::discover(std::uint64_t address) {
     }
     const unwinder::CodeModule code{line.begin, elf.end, elf.eh_frame_hdr,
                                     static_cast<unwinder::ModuleIndex>(modules_.size()),
-                                    line.path.ends_with("/ld-linux-x86-64.so.2")};
+                                    is_loader(line.path)};
     Known& known = modules_.emplace_back(Known{code, elf, build_id_of(elf), nullptr, look_});
     const bool is_agent = line.path.find("/libcallsift.so") != std::string::npos;
     known.mapped = &space_.add_module({elf.bias, line.begin, elf.end}, is_agent ? "" : line.path,

@@ -64,8 +64,6 @@ class LiveWalkTest : public testing::Test {
   Walker walker_;
 };
 
-TEST_F(LiveWalkTest, LibunwindsRowsAreUnderstood) { EXPECT_TRUE(rows_are_understood()); }
-
 TEST_F(LiveWalkTest, EqualsBacktraceAtSeventeenThousandFrames) {
   descend(17'000);
   EXPECT_GT(walker->trail.trail.depth(), 17'000U);

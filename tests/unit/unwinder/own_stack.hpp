@@ -2,11 +2,13 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
 
 #include <array>
 #include <cstring>
+#include <stdexcept>
 
 #include "unwinder/walk.hpp"
 #include "unwinder/x86_64/decoder.hpp"
@@ -15,9 +17,10 @@ namespace callsift::unwinder {
 
 class OwnStack final : public Target {
  public:
-  OwnStack() {
-    [[maybe_unused]] static const bool once =
-        attach_libunwind(dlopen(kLibunwindName, RTLD_NOW | RTLD_LOCAL));
+  /// Only the first one chooses the libunwind.
+  explicit OwnStack(const char* libunwind = CALLSIFT_LIBUNWIND_FOLDER "/libunwind-x86_64.so.8") {
+    static const bool is_attached = attach_libunwind(open(libunwind, O_RDONLY | O_CLOEXEC));
+    if (!is_attached) throw std::runtime_error("this libunwind cannot be used");
   }
 
   void look_above(const Registers& registers, const void* top) {

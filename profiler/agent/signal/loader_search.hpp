@@ -1,0 +1,37 @@
+// Asks the loader which library holds an address, without taking its lock. glibc 2.35 has a call
+// for that. With an older one we follow the lists that it keeps for debuggers, which another thread
+// may be changing or freeing meanwhile.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace callsift::agent {
+
+class OwnProcess;
+
+struct LoadedLibrary {
+  std::uint64_t begin = 0;
+  std::uint64_t dynamic = 0;   // the address of its dynamic section
+  const char* name = nullptr;  // the loader's, so only good while it is loaded
+};
+
+/// For one walk.
+class LoaderSearch {
+ public:
+  bool find(OwnProcess& memory, std::uint64_t address, LoadedLibrary& library);
+
+ private:
+  struct Gap {
+    std::uint64_t begin;
+    std::uint64_t end;
+  };
+
+  bool search_lists(OwnProcess& memory, std::uint64_t address, LoadedLibrary& library);
+
+  // Where this walk has found no library.
+  std::array<Gap, 4> gaps_{};
+  unsigned gap_count_ = 0;
+};
+
+}  // namespace callsift::agent

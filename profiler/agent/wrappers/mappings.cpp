@@ -1,0 +1,33 @@
+// Notices a program that takes away memory which a walk would read without asking.
+#include "profiler/agent/wrappers/mappings.hpp"
+
+#include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/steady_pages.hpp"
+#include "profiler/agent/thread_pool.hpp"
+
+namespace callsift::agent {
+
+using Word = std::uint64_t;
+
+void before_mapping_changes(Word address, Word size) {
+  if (give_up_steady_pages(address, size) && owns_this_memory()) await_running_samples();
+}
+
+}  // namespace callsift::agent
+
+#define CALLSIFT_CHANGES_MAPPING(name)                                       \
+  CALLSIFT_NEXT(name);                                                       \
+  namespace callsift::agent {                                                \
+  CALLSIFT_EXPORT Word wrap_##name(Word, Word, Word, Word, Word) asm(#name); \
+  Word wrap_##name(Word address, Word size, Word c, Word d, Word e) {        \
+    before_mapping_changes(address, size);                                   \
+    return next_##name.get<decltype(wrap_##name)>()(address, size, c, d, e); \
+  }                                                                          \
+  }
+
+CALLSIFT_CHANGES_MAPPING(mprotect)
+CALLSIFT_CHANGES_MAPPING(mremap)
+CALLSIFT_CHANGES_MAPPING(munmap)
+CALLSIFT_CHANGES_MAPPING(pkey_mprotect)
+CALLSIFT_ONLY_FOR(pkey_mprotect, "2.27");
