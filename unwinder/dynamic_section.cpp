@@ -1,5 +1,7 @@
 #include "unwinder/dynamic_section.hpp"
 
+#include <algorithm>
+
 namespace callsift::unwinder {
 namespace {
 
@@ -32,10 +34,16 @@ DynamicSection::DynamicSection(std::uint64_t bias, const Elf64_Dyn* entries) : b
     while (entry->d_tag != DT_NULL && entry->d_tag != tag) ++entry;
     return entry->d_tag == tag ? entry->d_un.d_val : 0;
   };
-  // glibc adds the bias to some entries, where the section is writable.
+  // glibc has added the bias to some entries, but not all. The bias may have wrapped round, as that
+  // of an old vDSO does, so take whichever reading lies nearer.
+  const auto distance = [&](std::uint64_t place) {
+    const std::uint64_t ahead = place - reinterpret_cast<std::uint64_t>(entries);
+    return std::min(ahead, -ahead);
+  };
   const auto address = [&](Elf64_Sxword tag) {
     const std::uint64_t found = value(tag);
-    return reinterpret_cast<const void*>(found != 0 && found < bias ? found + bias : found);
+    const bool lacks_bias = found != 0 && distance(found + bias) < distance(found);
+    return reinterpret_cast<const void*>(lacks_bias ? found + bias : found);
   };
   const auto relocations = [&](Elf64_Sxword tag, Elf64_Sxword size_tag) {
     return std::span(static_cast<const Elf64_Rela*>(address(tag)),

@@ -22,6 +22,8 @@ struct CodeModule {
   std::uint64_t eh_frame_hdr = 0;  // 0 if it has none
   ModuleIndex index = kNoModule;
   bool is_loader = false;  // the loader's entry code has no unwind data, and is a root
+  // In glibc 2.17, `pthread_cond_signal` and others in assembly have none, and use no stack.
+  bool is_libpthread = false;
   std::span<const SpareRule> spare_rules;  // in order; for code that `eh_frame_hdr` does not list
 
   bool contains(std::uint64_t address) const { return address - begin < end - begin; }

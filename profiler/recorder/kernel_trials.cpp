@@ -88,7 +88,7 @@ Outcome try_tick_in_long_call(const TrialTimer& timer) {
 // A timer that another CPU looks after can fire just as its thread falls asleep. One tick in ten
 // does so under gVisor.
 Outcome try_ticks_beside_sleeps(const TrialTimer& timer) {
-  constexpr int kEnoughTicks = 300;
+  constexpr int kEnoughTicks = 200;
   constexpr std::uint64_t kWorkNs = 100'000;
   constexpr timespec kSleep{0, 20'000};
   timer.start();
@@ -98,7 +98,8 @@ Outcome try_ticks_beside_sleeps(const TrialTimer& timer) {
     for (const std::uint64_t end_ns = monotonic_ns() + kWorkNs; monotonic_ns() < end_ns;) continue;
     if (nanosleep(&kSleep, nullptr) != 0) return Outcome::cut_short;
   }
-  return ticks_seen != 0 ? Outcome::harmless : Outcome::no_tick;
+  if (ticks_seen == 0) return Outcome::no_tick;
+  return ticks_seen >= kEnoughTicks ? Outcome::harmless : Outcome::not_tried;
 }
 
 /// The CPU clock's next step: on Linux nanoseconds, since it is brought up to date when it is read.
@@ -142,9 +143,9 @@ void try_timers(KernelTrials& found) {
     limit(Ticks::nowhere,
           "CPU time was not sampled: this system has no timers on a thread's CPU clock. Run the "
           "program on Linux itself, outside the sandbox.");
-  } else if (outcome == Outcome::cut_short && is_kept_elsewhere) {
+  } else if (outcome != Outcome::harmless && is_kept_elsewhere) {
     limit(Ticks::nowhere,
-          "CPU time was not sampled: this system's CPU timers make sleeps fail with EINTR, as "
+          "CPU time was not sampled: this system's CPU timers can make sleeps fail with EINTR, as "
           "gVisor's do, and that would harm the program. Run it on Linux itself, outside the "
           "sandbox.");
   } else if (outcome == Outcome::cut_short ||

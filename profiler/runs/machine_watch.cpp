@@ -42,6 +42,14 @@ double cpu_seconds(int who) {
          static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
+// A sandbox's /proc/cpuinfo may leave out what the CPU itself will say.
+bool cpu_claims_invariant_counter() {
+  constexpr unsigned kPowerLeaf = 0x8000'0007;
+  unsigned unused = 0;
+  unsigned features = 0;
+  return __get_cpuid(kPowerLeaf, &unused, &unused, &unused, &features) && (features >> 8 & 1) != 0;
+}
+
 }  // namespace
 
 MachineTotals read_machine_totals(const CpuList& cpus, const fs::path& root) {
@@ -124,7 +132,7 @@ Conditions MachineWatch::conditions_without(double program_cpu_s) const {
       .own_emulator = std::string(own_emulator()),
       .elapsed_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(),
       .throttled_s = now.throttled_s - totals_.throttled_s,
-      .invariant_counter = has_invariant_counter()};
+      .invariant_counter = cpu_claims_invariant_counter() || has_invariant_counter()};
   const double busy_s = now.busy_s - totals_.busy_s;
   const double idle_s = now.idle_s - totals_.idle_s;
   const double stolen_s = now.stolen_s - totals_.stolen_s;

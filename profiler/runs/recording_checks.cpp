@@ -29,8 +29,8 @@ Check check_sampling(const Profile& profile) {
   const std::string& limit = kernel_trials().tick_limit;
   const double samples = effort_of(profile).samples;
   if (samples == 0) {
-    return {"Sampling", Health::failed,
-            fmt::format("A trial took no samples. {}", fmt::join(profile.notes, " "))};
+    const std::string why = !limit.empty() ? limit : fmt::to_string(fmt::join(profile.notes, " "));
+    return {"Sampling", Health::failed, "A trial took no samples. " + why};
   }
   const std::string found = fmt::format("A trial took {} samples at the kernel's tick, {} Hz.",
                                         samples, profile.run.frequency_hz);

@@ -4,7 +4,7 @@ import re
 from binaries import run
 
 # All that is safe in a signal handler, and that a sanitizer does not stand in front of.
-HANDLER_MAY_USE = {"_GLOBAL_OFFSET_TABLE_", "__errno_location", "_dl_find_object"}
+HANDLER_MAY_USE = {"_GLOBAL_OFFSET_TABLE_", "__errno_location", "__ehdr_start"}
 
 
 def symbols(*flags):
@@ -27,6 +27,14 @@ def test_the_agent_links_only_libc_binds_at_once_and_stays_loaded(build):
     assert set(re.findall(r"NEEDED.*\[(.*)\]", dynamic)) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
     assert re.search(r"Flags: NOW NODELETE", dynamic)
     assert "__tls_get_addr" not in run("nm", "--dynamic", build / "libcallsift.so")
+
+
+def test_the_agent_asks_the_loader_for_nothing_newer_than_glibc_2_17(build):
+    needs = run("readelf", "--version-info", build / "libcallsift.so").split("Version needs")[1]
+    versions = re.findall(r"Name: GLIBC_(\S+)", needs)
+    assert "2.2.5" in versions
+    # In fact nothing newer than 2.4, so that on an older glibc it loads, and can stand aside.
+    assert [version for version in versions if not re.fullmatch(r"2\.[234](\.\d)?", version)] == []
 
 
 def test_the_agent_exports_only_wrappers_and_its_own_interface(build):

@@ -34,10 +34,10 @@ def test_a_poor_build_gets_its_remedy(build, tmp_path, flags, status, remedy):
 def test_what_a_sandbox_forbids_is_found(build, tmp_path):
     sandbox = compiled(tmp_path, "without_perf_or_peeking.c")
     found = checks(build, through=[sandbox])
-    assert found["Sampling"][0] == "ok"
-    for topic, remedy in [("High rates", "CAP_PERFMON"), ("Counters", "CAP_PERFMON"),
-                          ("Waits", "CAP_SYS_PTRACE")]:
-        assert found[topic][0] == "limited" and remedy in found[topic][1]
+    # The recorder reads another process through /proc, which this sandbox leaves open.
+    assert found["Sampling"][0] == found["Waits"][0] == "ok"
+    for topic in ("High rates", "Counters"):
+        assert found[topic][0] == "limited" and "CAP_PERFMON" in found[topic][1]
     counted = document(build, "stat", "--runs", 1, "--counters", "page-faults", "true",
                        through=[sandbox])["commands"][0]
     assert counted["counters"]["page-faults"]["median"] is None

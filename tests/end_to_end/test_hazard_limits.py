@@ -37,11 +37,12 @@ def for_musl(bench):
 
 
 def for_old_glibc(bench):
-    """Runs on a copy of glibc that lacks the newest symbol version which the agent needs."""
+    """Runs on a copy of glibc that calls itself 2.12."""
+    version = os.confstr("CS_GNU_LIBC_VERSION").split()[1].encode()
     folder = bench.new_folder()
     for name in ("ld-linux-x86-64.so.2", "libc.so.6"):
         whole = (Path("/lib/x86_64-linux-gnu") / name).read_bytes()
-        (folder / name).write_bytes(whole.replace(b"GLIBC_2.35\0", b"GLIBC_2.3X\0"))
+        (folder / name).write_bytes(whole.replace(b"\0" + version + b"\0", b"\x002.12\0"))
         (folder / name).chmod(0o755)
     return bench.program("hazards/hello.c", f"-Wl,-rpath,{folder}",
                          f"-Wl,--dynamic-linker,{folder}/ld-linux-x86-64.so.2")
@@ -52,7 +53,7 @@ def for_old_glibc(bench):
     (set_user_id, "set-user-ID.* Profile a copy"),
     (for_32_bits, "32-bit.* Build it for x86-64"),
     (for_musl, "musl.* Build it against glibc"),
-    (for_old_glibc, "too old.* Run it on glibc 2.36")])
+    (for_old_glibc, "too old.* Run it on glibc 2.17")])
 def test_program_that_cannot_be_entered_runs_and_is_explained(bench, make, advice):
     program = make(bench)
     first = bench.record(program, status=3, frequency=4000)

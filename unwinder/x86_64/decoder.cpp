@@ -83,9 +83,11 @@ Rule decode_rule(Target& target, const CodeModule& module, Frame frame) {
     return {.kind = Rule::Kind::signal_frame};
   }
   if (rule.kind != Rule::Kind::missing) return rule;
-  if (is_about_to_leave(target, frame)) return {.cfa_offset = 8, .kind = Rule::Kind::from_rsp};
+  constexpr Rule kWithoutFrame{.cfa_offset = 8, .kind = Rule::Kind::from_rsp};
+  if (is_about_to_leave(target, frame)) return kWithoutFrame;
   if (module.is_loader || is_end_of_boost_fiber(target, frame)) return {.kind = Rule::Kind::root};
-  return rule_by_reading_ahead(target, frame);
+  const Rule inferred = rule_by_reading_ahead(target, frame);
+  return inferred.kind == Rule::Kind::missing && module.is_libpthread ? kWithoutFrame : inferred;
 }
 
 std::uint64_t function_start(Target& target, const CodeModule& module, Frame frame) {

@@ -1,6 +1,7 @@
 #include "profiler/agent/signal/module_table.hpp"
 
 #include <algorithm>
+#include <string_view>
 
 #include "profiler/agent/signal/module_log.hpp"
 #include "profiler/agent/signal/process_state.hpp"
@@ -67,7 +68,8 @@ Known* add(Target& memory, std::uint64_t begin, const char* name, ModuleRole rol
                         .end = elf.end,
                         .eh_frame_hdr = elf.eh_frame_hdr,
                         .index = static_cast<unwinder::ModuleIndex>(known_count),
-                        .is_loader = role == ModuleRole::loader};
+                        .is_loader = role == ModuleRole::loader,
+                        .is_libpthread = std::string_view(name).ends_with("/libpthread.so.0")};
   auto* known = new (&storage[known_count++ * sizeof(Known)])
       Known{code, elf, fingerprint(memory, elf, name), name, 0, role};
   std::size_t bucket = bucket_of(begin);

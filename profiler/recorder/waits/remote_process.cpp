@@ -92,9 +92,10 @@ const RemoteProcess::Known* RemoteProcess::discover(std::uint64_t address) {
         !describe_loaded_elf(*this, line.begin, elf) || address >= elf.end) {
       continue;
     }
-    const unwinder::CodeModule code{line.begin, elf.end, elf.eh_frame_hdr,
-                                    static_cast<unwinder::ModuleIndex>(modules_.size()),
-                                    is_loader(line.path)};
+    const unwinder::CodeModule code{
+        line.begin,           elf.end,
+        elf.eh_frame_hdr,     static_cast<unwinder::ModuleIndex>(modules_.size()),
+        is_loader(line.path), base_name(line.path).starts_with("libpthread")};
     Known& known = modules_.emplace_back(Known{code, elf, build_id_of(elf), nullptr, look_});
     const bool is_agent = line.path.find("/libcallsift.so") != std::string::npos;
     known.mapped = &space_.add_module({elf.bias, line.begin, elf.end}, is_agent ? "" : line.path,
