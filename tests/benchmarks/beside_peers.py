@@ -9,6 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import libunwinds
 from binaries import code_addresses
 from measuring import HERE, Profilers, above, against, cost_of, interleave, numbers, worded
 from recording import Bench, run
@@ -42,6 +43,48 @@ def pause(bench, build, use):
             f"{worded(ratios['callsift'], '×', 3)}; {statistics.median(gaps['callsift']):.1f} µs",
             f"gperftools {worded(ratios['gperftools'], '×', 1)}; "
             f"perf {worded(against(gaps, 'perf', 'empty'), '×')}")
+
+
+def with_rival(benches, bench):
+    if "CALLSIFT_RIVAL" in os.environ:
+        benches["rival"] = Bench(Path(os.environ["CALLSIFT_RIVAL"]), bench.new_folder())
+    return benches
+
+
+def libunwind(bench, build, use):
+    others = {version: libunwinds.of_version(build, version) for version in libunwinds.VERSIONS}
+    benches = with_rival({
+        f"libunwind {version}": Bench(libunwinds.install_with(build, bench.new_folder(), file),
+                                      bench.new_folder()) for version, file in others.items()}, bench)
+    rivals = {name: (each, {}) for name, each in benches.items()}
+    rivals["1.8 first on `LD_LIBRARY_PATH`"] = (bench, {"LD_LIBRARY_PATH": others["1.8"].parent})
+    for depth in [64, 1000]:
+        def measure(each, env):
+            recorded = each.record(bench.program(HERE / "pause.c"), depth, 1, frequency=4000,
+                                   env=env)
+            return (float(recorded.done.stdout.split()[2]),
+                    any("thinned" in note for note in recorded.report["notes"]))
+
+        results = interleave({name: partial(measure, *each) for name, each in rivals.items()}, 15)
+        for name, values in results.items():
+            ratios, thinned = zip(*values)
+            row(f"Pause at {depth:,} frames, {name}",
+                f"{worded(ratios, '×', 3)}; samples skipped in {sum(thinned)} runs")
+
+
+def own_cost(bench, build, use):
+    for name, work in [("cc1plus", COMPILER_WORK), ("CPython", PYTHON_WORK)]:
+        def measure(each):
+            report = each.record(*work, flags=["--no-export"]).report
+            handler_us = report["run"]["own_cost"]["handler"]
+            return 100 * handler_us / report["total"], handler_us / report["stacks"]["walked"]
+
+        results = interleave({who: partial(measure, each)
+                              for who, each in with_rival({"callsift": bench}, bench).items()}, 9)
+        for who, values in results.items():
+            shares, each_us = zip(*values)
+            row(f"Time in the handler, {name}, {who}",
+                f"{worded(shares, '%')}; {worded(each_us, ' µs', 0)} a sample")
 
 
 def sharing(bench, build, use):
@@ -174,8 +217,8 @@ def symbols(bench, build, use):
 
 
 BENCHMARKS = {each.__name__: each
-              for each in [pause, sharing, walk, run_time, switches, finish, start, idle, report,
-                           symbols]}
+              for each in [pause, libunwind, own_cost, sharing, walk, run_time, switches, finish,
+                           start, idle, report, symbols]}
 
 
 def main():

@@ -17,6 +17,7 @@ processes = partial(Hazard, "processes.c")
 endings = partial(Hazard, "endings.c", preloaded=True)
 libraries = partial(Hazard, "libraries.c", operands=("PLUGIN", "OTHER_PLUGIN"),
                     under=("main", "first_plugin"))
+c_library = partial(Hazard, "c_library.c", flags=("-Wl,--as-needed", "-ldl"))
 surroundings = partial(Hazard, "surroundings.c")
 
 
@@ -99,6 +100,7 @@ def test_stacks(bench, hazard, mode):
                 flags=("-Wl,--no-eh-frame-hdr",)),
     unwind_data("plain", under=("[truncated]", "work"), label="no_rules_at_all", whole=False,
                 flags=("-fno-asynchronous-unwind-tables", "-g0"), note="stacks end in unwind_data"),
+    unwind_data("hides_rules_of_libc", under=(), whole=False),
     unwind_data("in_the_vdso", under=("main", "in_the_vdso")))
 def test_unwind_data(bench, hazard, mode):
     check(bench, hazard, mode)
@@ -166,6 +168,14 @@ def test_endings(bench, hazard, mode):
     libraries("other_namespace"),
     libraries("own_copies_of_our_libraries", under=("main", "work")))
 def test_libraries(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    c_library("asks_for_threads"),
+    c_library("asks_for_newer_functions"),
+    c_library("opens_libpthread_late", under=("do_half", "work")))
+def test_versions_of_the_c_library(bench, hazard, mode):
     check(bench, hazard, mode)
 
 

@@ -46,6 +46,12 @@ def test_it_works_in_a_shared_library_and_exports_nothing_from_it(bench):
     assert "callsift" not in run(["nm", "--dynamic", library]).stdout
 
 
+def test_it_finds_the_profiler_without_dlsym_as_before_glibc_2_34(bench):
+    program = compiled(bench, "gcc", "c", "-O2", "-Wl,--wrap=dlsym")  # to a name that nothing has
+    assert run([program]).returncode == 0
+    assert counts(bench.record(program)) == COUNTS
+
+
 def test_a_static_program_links_and_runs(bench):
     assert run([compiled(bench, "gcc", "c", "-O2", "-static")]).returncode == 0
 

@@ -1,4 +1,5 @@
 // Runs code whose unwind data is wrong, missing or unusual.
+#include <link.h>
 #include <sys/mman.h>
 
 #include "tests/programs/hazards/cases.h"
@@ -52,6 +53,31 @@ CASE(prologues_and_stubs) {
 }
 
 CASE(in_the_vdso) { KEEP_DOING(for (int round = 0; round < 2000; ++round) wall_seconds()); }
+
+static int hide_rules(struct dl_phdr_info* module, size_t size, void* unused) {
+  (void)size, (void)unused;
+  if (strstr(module->dlpi_name, "/libc.so") == NULL) return 0;
+  for (int index = 0; index < module->dlpi_phnum; ++index) {
+    const Elf64_Phdr* index_of_rules = &module->dlpi_phdr[index];
+    if (index_of_rules->p_type != PT_GNU_EH_FRAME) continue;
+    const uintptr_t first = (module->dlpi_addr + index_of_rules->p_vaddr + 4095) & -4096;
+    return mprotect((void*)first, index_of_rules->p_memsz & -4096, PROT_NONE) == 0;
+  }
+  return 0;
+}
+
+// Each half is sampled at addresses of libc that were not met before.
+CASE(hides_rules_of_libc) {
+  char text[64];
+  const double start = cpu_seconds();
+  while (cpu_seconds() < start + WORK_SECONDS / 2) {
+    for (int number = 0; number < 20000; ++number) snprintf(text, sizeof text, "%d", number);
+  }
+  NEEDS(dl_iterate_phdr(hide_rules, NULL));
+  while (cpu_seconds() < start + WORK_SECONDS) {
+    for (int round = 0; round < 20000; ++round) CHECK(strtod("1.2345e-67", NULL) > 0);
+  }
+}
 
 KEPT_APART static void middle(void) { work(1); }
 
