@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 
 #define HAVE_DECL_BASENAME 1  // or libiberty declares its own, which clashes with glibc's
 #include <libiberty/demangle.h>
