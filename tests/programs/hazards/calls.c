@@ -83,8 +83,12 @@ CASE(next_descriptor_is_3) {
 }
 
 CASE(reuses_descriptors) {
+#if __GLIBC_PREREQ(2, 34)
   closefrom(3);
-  for (int number = 3; number < 40; ++number) CHECK(memfd_create("own", 0) == number);
+#else
+  for (long number = sysconf(_SC_OPEN_MAX); number >= 3; --number) close((int)number);
+#endif
+  for (int number = 3; number < 40; ++number) CHECK(syscall(SYS_memfd_create, "own", 0) == number);
   work(1);
   for (int number = 3; number < 40; ++number) {
     struct stat status;

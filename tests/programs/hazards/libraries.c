@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 
 #include "tests/programs/hazards/cases.h"
 
@@ -65,7 +66,7 @@ CASE(rebuilt_at_once) {
 
 CASE(from_memory) {
   char path[64];
-  const int file = memfd_create("plugin", 0);
+  const int file = (int)syscall(SYS_memfd_create, "plugin", 0);
   copy_to(file, operands[0]);
   snprintf(path, sizeof path, "/proc/self/fd/%d", file);
   run(load(path), 1);

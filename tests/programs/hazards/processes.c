@@ -173,6 +173,10 @@ CASE(drops_privileges) {
   fork_and_exec("0.4");
 }
 
+#if !__GLIBC_PREREQ(2, 34)
+static pid_t _Fork(void) { return (pid_t)syscall(SYS_fork); }
+#endif
+
 // These children pass by the handlers of `pthread_atfork`.
 CASE(forks_without_libc) {
   for (int round = 0; round < 2; ++round) {

@@ -39,11 +39,13 @@ CASE(blocks_all) {
   block_all();
   pthread_join(start_thread(blocked_worker, NULL), NULL);
   pthread_attr_t attributes;
-  sigset_t none;
   pthread_t thread;
-  sigemptyset(&none);
   pthread_attr_init(&attributes);
+#if __GLIBC_PREREQ(2, 32)
+  sigset_t none;
+  sigemptyset(&none);
   pthread_attr_setsigmask_np(&attributes, &none);
+#endif
   CHECK(pthread_create(&thread, &attributes, blocked_worker, NULL) == 0);
   pthread_join(thread, NULL);
   blocked_worker(NULL);

@@ -2,7 +2,9 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <sched.h>
+#if __GLIBC_PREREQ(2, 28)
 #include <threads.h>
+#endif
 
 #include "tests/programs/hazards/cases.h"
 
@@ -83,6 +85,7 @@ CASE(unshares) {
   CHECK(status_of(child) == 0);
 }
 
+#if __GLIBC_PREREQ(2, 28)
 static int c11_routine(void* unused) { return do_share(unused) == NULL ? -7 : 0; }
 
 CASE(c11_thread) {
@@ -92,6 +95,7 @@ CASE(c11_thread) {
   CHECK(thrd_create(&thread, c11_routine, NULL) == thrd_success);
   CHECK(thrd_join(thread, &result) == thrd_success && result == -7);
 }
+#endif
 
 static void work_in_destructor(void* unused) { do_share(unused); }
 
