@@ -7,8 +7,6 @@ from functools import cache
 
 import pytest
 
-from recording import run
-
 WORK_US = 160_000  # WORK_SECONDS in programs/hazards/cases.h
 FORBIDDEN_STATUS = 77
 TICK_US = time.clock_getres(6) * 1e6  # CLOCK_MONOTONIC_COARSE
@@ -74,8 +72,8 @@ def shell_status(done):
 
 @cache
 def bare_run(bench, hazard):
-    return run(command_of(bench, hazard), env=hazard.env, cwd=bench.new_folder(),
-               start_new_session=True, timeout=HANG_S)
+    return bench.execute(command_of(bench, hazard), env=hazard.env, cwd=bench.new_folder(),
+                         start_new_session=True, timeout=HANG_S)
 
 
 def await_files(recorded):

@@ -22,9 +22,23 @@ class Bench:
     def __init__(self, build, folder):
         self.folder = Path(folder)
         self.folder.chmod(0o755)
-        self.callsift = Path(shutil.copy(build / "callsift", folder))
-        self.agent = Path(shutil.copy(build / "libcallsift.so", folder))
+        self.callsift, self.agent = self.install(build)
         self.compiled = {}
+
+    def install(self, build):
+        """Takes a build folder, or the prefix of an installation."""
+        if (build / "bin/callsift").exists():
+            prefix = Path(shutil.copytree(build, self.folder / "prefix"))
+            return prefix / "bin/callsift", prefix / "lib/libcallsift.so"
+        return [Path(shutil.copy(build / name, self.folder))
+                for name in ("callsift", "libcallsift.so")]
+
+    def compile(self, command):
+        subprocess.run(command, check=True, timeout=PATIENCE_S)
+
+    def execute(self, command, **options):
+        """Runs it where programs are recorded, which a subclass may make another system."""
+        return run(command, **options)
 
     def program(self, source, *flags, compiler=None, name=None):
         """Builds tests/programs/SOURCE, by default optimised and without frame pointers."""
@@ -32,11 +46,10 @@ class Bench:
         if key not in self.compiled:
             path = PROGRAMS / source
             output = self.folder / str(len(self.compiled)) / (name or path.stem)
-            output.parent.mkdir()
-            subprocess.run([compiler or ("g++" if path.suffix == ".cpp" else "gcc"), "-O2", "-g",
-                            "-pthread", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls",
-                            f"-I{PROGRAMS.parent.parent}", path, *flags, "-o", output],
-                           check=True, timeout=PATIENCE_S)
+            output.parent.mkdir(exist_ok=True)
+            self.compile([compiler or ("g++" if path.suffix == ".cpp" else "gcc"), "-O2", "-g",
+                          "-pthread", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls",
+                          f"-I{PROGRAMS.parent.parent}", path, *flags, "-o", output])
             self.compiled[key] = output
         return self.compiled[key]
 
@@ -61,7 +74,7 @@ class Bench:
                        *(["-F", frequency] if frequency else []),
                        *([] if stacks else ["--no-stacks"]), *(["--switches"] if switches else []),
                        "--", *command]
-        done = run(command, env=env, **{"cwd": stem.parent, **options})
+        done = self.execute(command, env=env, **{"cwd": stem.parent, **options})
         assert status is None or done.returncode == status, done.stderr
         return Recorded(self, stem, done)
 
