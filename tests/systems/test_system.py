@@ -1,0 +1,62 @@
+"""On each system, the archive does the main job, and harms none of the hazards."""
+import subprocess
+
+import pytest
+
+from end_to_end import test_hazards
+from hazards import bare_run, record_unharmed, shell_status
+from systems.catalog import SYSTEMS
+from systems.main_job import check_doctor, check_profile, declined, record_xz
+from systems.system_bench import CannotBuild, started
+
+
+def hazard_cases(system):
+    for name, test in vars(test_hazards).items():
+        for case in test.pytestmark[0].args[1] if name.startswith("test_") else ():
+            if case.id.split("-", 1)[1] in system.modes:
+                yield pytest.param(test, *case.values, id=case.id)
+
+
+def class_for(system):
+    class Tests:
+        @pytest.fixture(scope="class")
+        def bench(self, archive):
+            with started(system, archive) as bench:
+                yield bench
+
+        @pytest.fixture(autouse=True)
+        def row_of_the_table(self, request):
+            request.node.user_properties.append(("system", system.name))
+
+        @pytest.mark.parametrize("preloaded", [False, True], ids=["launched", "preloaded"])
+        def test_main_job(self, bench, preloaded, request):
+            recorded = record_xz(bench, preloaded=preloaded)
+            request.node.user_properties.append(("stacks", recorded.report["stacks"]))
+            check_profile(recorded)
+
+        def test_doctor_agrees_with_record(self, bench):
+            check_doctor(bench)
+
+        @pytest.mark.parametrize("test, hazard, mode", list(hazard_cases(system)))
+        def test_hazard(self, bench, test, hazard, mode, request):
+            request.node.user_properties.append(("hazard", hazard.label or hazard.name))
+            skip_unless_it_runs_bare(bench, hazard)
+            if not (system.may_decline and declined(record_unharmed(bench, hazard, mode))):
+                test(bench, hazard, mode)
+
+    return Tests
+
+
+def skip_unless_it_runs_bare(bench, hazard):
+    try:
+        bare = bare_run(bench, hazard)
+    except CannotBuild as error:
+        pytest.skip(f"cannot be built for {bench.system.name}: {error}")
+    except subprocess.TimeoutExpired:
+        pytest.skip(f"hangs bare on {bench.system.name}")
+    if shell_status(bare) != hazard.status:
+        pytest.skip(f"{hazard.label or hazard.name} ends bare on {bench.system.name} with status "
+                    f"{shell_status(bare)}: {(bare.stdout + bare.stderr).strip()[:200]}")
+
+
+globals().update({f"Test_{system.name}": class_for(system) for system in SYSTEMS.values()})
