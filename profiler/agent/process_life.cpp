@@ -100,7 +100,7 @@ bool map_fork_sensitive_page() {
   void* page = mmap(nullptr, protocol::kPageSize, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (page == MAP_FAILED) return false;
-  madvise(page, protocol::kPageSize, MADV_WIPEONFORK);
+  process.forks_wipe_shared = madvise(page, protocol::kPageSize, MADV_WIPEONFORK) == 0;
   process.shared = static_cast<protocol::Header**>(page);
   return true;
 }

@@ -120,7 +120,8 @@ protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply&
   system_call(SYS_close, memory);
   slots_mapped = 0;
   if (header != nullptr) {
-    madvise(rest_of_file, kPageSize, MADV_DONTFORK);
+    // A child that cannot tell it is one would fault on its slot.
+    if (process.forks_wipe_shared) madvise(rest_of_file, kPageSize, MADV_DONTFORK);
     madvise(header, kSize, MADV_DONTDUMP);
   }
   return static_cast<protocol::Header*>(header);

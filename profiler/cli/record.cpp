@@ -42,7 +42,7 @@ void start(std::optional<LaunchedRun>& run, const RecordSettings& settings,
   try {
     run.emplace(settings, command);
   } catch (const UnsupportedSystem& lack) {
-    complain(fmt::format("not profiling: {}.", lack.what()));
+    complain(fmt::format("not profiling: {}", lack.what()));
     run_unprofiled(command, settings.affinity);
   }
 }

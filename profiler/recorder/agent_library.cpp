@@ -33,7 +33,7 @@ std::string find_libunwind() {
 std::string own_program() {
   std::error_code error;
   const fs::path path = fs::read_symlink("/proc/self/exe", error);
-  if (error) throw UnsupportedSystem("/proc is not mounted");
+  if (error) throw UnsupportedSystem("/proc is not mounted.");
   return path;
 }
 
@@ -49,7 +49,7 @@ int libunwind_file() {
 
 AgentLibrary::AgentLibrary() : name_(agent_path()) {
   if (!make_memory_file("trial")) {
-    throw UnsupportedSystem(fmt::format("memfd_create, of Linux 3.17, fails ({})",
+    throw UnsupportedSystem(fmt::format("memfd_create, of Linux 3.17, fails ({}).",
                                         std::generic_category().message(errno)));
   }
   file_ = Descriptor(::open(name_.c_str(), O_RDONLY | O_CLOEXEC));

@@ -30,7 +30,7 @@ void Caller::answer(const protocol::Reply& reply, protocol::PassedFiles files) c
 Listener::Listener() : socket_(protocol::open_listener(ticket_)) {
   if (socket_) return;
   throw UnsupportedSystem("no local socket can be opened (" +
-                          std::generic_category().message(errno) + ")");
+                          std::generic_category().message(errno) + ").");
 }
 
 Listener::Listener(Descriptor socket, const protocol::Ticket& ticket)

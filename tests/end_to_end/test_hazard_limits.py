@@ -42,7 +42,7 @@ def for_old_glibc(bench):
     folder = bench.new_folder()
     for name in ("ld-linux-x86-64.so.2", "libc.so.6"):
         whole = (Path("/lib/x86_64-linux-gnu") / name).read_bytes()
-        (folder / name).write_bytes(whole.replace(b"\0" + version + b"\0", b"\x002.12\0"))
+        (folder / name).write_bytes(re.sub(b"(?<!_)" + re.escape(version), b"2.12", whole))
         (folder / name).chmod(0o755)
     return bench.program("hazards/hello.c", f"-Wl,-rpath,{folder}",
                          f"-Wl,--dynamic-linker,{folder}/ld-linux-x86-64.so.2")

@@ -21,8 +21,9 @@ struct FoundObject {
 
 struct ProcessState {
   /// Points into a page that the kernel wipes in every fork child, however it was made, so that no
-  /// child writes to its parent's rings. Before Linux 4.14, only `owns_this_memory` tells.
+  /// child writes to its parent's rings.
   protocol::Header** shared = nullptr;
+  bool forks_wipe_shared = false;  // not before Linux 4.14, where only `owns_this_memory` tells
   protocol::Sampling sampling;
   long pid = 0;
   SignalMask claimed_signals = 0;
