@@ -17,7 +17,7 @@ processes = partial(Hazard, "processes.c")
 endings = partial(Hazard, "endings.c", preloaded=True)
 libraries = partial(Hazard, "libraries.c", operands=("PLUGIN", "OTHER_PLUGIN"),
                     under=("main", "first_plugin"))
-c_library = partial(Hazard, "c_library.c", flags=("-Wl,--as-needed", "-ldl"))
+c_library = partial(Hazard, "c_library.c", flags=("-Wl,--as-needed", "-ldl", "-lc"))
 surroundings = partial(Hazard, "surroundings.c")
 
 
@@ -162,6 +162,7 @@ def test_endings(bench, hazard, mode):
 
 @in_every_mode(
     libraries("same_address", amount=WORK_US // 2),
+    libraries("come_and_go_in_threads", under=("churn",), in_kernel=True, between_ticks=True),
     libraries("relative_path"),
     libraries("from_memory"),
     libraries("deletes_itself", under=("main", "work")),

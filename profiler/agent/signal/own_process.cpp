@@ -39,7 +39,11 @@ bool OwnProcess::is_readable(std::uint64_t page) {
 }
 
 bool OwnProcess::read(std::uint64_t address, std::uint64_t& word) {
-  if (!is_readable(address / kPageSize) || !is_readable((address + 7) / kPageSize)) return false;
+  const std::uint64_t page = address / kPageSize;
+  const bool is_in_one_page = (address + 7) / kPageSize == page;
+  // libunwind reads a word for each byte of a rule.
+  const bool is_known = page != 0 && readable_pages_[page % readable_pages_.size()] == page;
+  if (!(is_known || is_readable(page)) || !(is_in_one_page || is_readable(page + 1))) return false;
   std::memcpy(&word, reinterpret_cast<const void*>(address), sizeof word);
   return true;
 }

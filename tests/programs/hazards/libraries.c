@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
@@ -41,6 +42,26 @@ CASE(same_address) {
     dlclose(library);
   }
   CHECK(addresses[6] == addresses[7]);
+}
+
+// Large, so that freeing it gives the heap's top, and the loader's links there, back to the kernel.
+static void* churn(void* path) {
+  const double end = cpu_seconds() + WORK_SECONDS / 4;
+  while (cpu_seconds() < end) {
+    void* volatile ballast = malloc(100 << 10);
+    void* library = load(path);
+    run(library, 1e-3);
+    dlclose(library);
+    free(ballast);
+  }
+  return NULL;
+}
+
+CASE(come_and_go_in_threads) {
+  pthread_t threads[4];
+  mallopt(M_TRIM_THRESHOLD, 0);
+  for (int index = 0; index < 4; ++index) threads[index] = start_thread(churn, operands[index % 2]);
+  for (int index = 0; index < 4; ++index) pthread_join(threads[index], NULL);
 }
 
 CASE(relative_path) {
