@@ -11,6 +11,10 @@
 #include "profiler/agent/own_memory.hpp"
 #include "profiler/agent/signal/system_call.hpp"
 
+#ifndef SHF_COMPRESSED  // before glibc 2.22
+#define SHF_COMPRESSED (1 << 11)
+#endif
+
 namespace callsift::agent {
 namespace {
 

@@ -8,6 +8,10 @@
 
 #include "profiler/recorder/memory_file.hpp"
 
+#ifndef F_ADD_SEALS  // before glibc 2.27, and the kernel's own header clashes with <fcntl.h>
+enum { F_ADD_SEALS = 1033, F_SEAL_SEAL = 1, F_SEAL_SHRINK = 2, F_SEAL_GROW = 4 };
+#endif
+
 namespace callsift {
 
 AgentMemory::AgentMemory(const protocol::Ticket& ticket) {
