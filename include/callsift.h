@@ -39,8 +39,9 @@ struct callsift_interface_v1 {
   void (*set_paused)(int paused);
 };
 
-/* Before glibc 2.34, a program has no `dlsym` unless it is linked with -ldl. It then calls `signal`
- * with this number, which libc refuses, and libcallsift.so answers with that function. */
+/* Before glibc 2.34, a program has no `dlsym` unless it is linked with -ldl. It then calls
+ * `__sysv_signal` with this number. libc refuses it, and libcallsift.so answers with that function.
+ */
 #define CALLSIFT_KNOCK_V1_ 0x63733031
 
 /* The counter is read here, so that no call into the profiler is part of a pass. The first fence
@@ -76,7 +77,7 @@ __attribute__((__weak__, __visibility__("hidden"))) int callsift_has_looked_v1_;
 /* Weak, so that linking needs no -ldl where the C library lacks them. */
 static void* callsift_dlsym_(void*, const char*) __attribute__((__weakref__("dlsym")));
 static char* callsift_dlerror_(void) __attribute__((__weakref__("dlerror")));
-static void* callsift_signal_(int, void*) __attribute__((__weakref__("signal")));
+static void* callsift_signal_(int, void*) __attribute__((__weakref__("__sysv_signal")));
 static int* callsift_errno_(void) __attribute__((__weakref__("__errno_location")));
 
 CALLSIFT_INLINE_ void* callsift_find_agent_(void) {

@@ -24,8 +24,8 @@ every_mode = pytest.mark.parametrize("mode", MODES.values(), ids=MODES)
 
 @dataclass(frozen=True, eq=False)
 class Hazard:
-    """One case, and what its profile must hold. PLUGIN and OTHER_PLUGIN in operands or flags
-    stand for two builds of plugin.c."""
+    """One case, and what its profile must hold. Words that end in PLUGIN, in operands or flags,
+    stand for builds of plugin.c."""
     source: str
     name: str
     operands: tuple = ()
@@ -55,7 +55,10 @@ def plugin(bench, *flags):
 
 def filled_in(bench, words):
     builds = {"PLUGIN": (), "OTHER_PLUGIN": ("-DNAME=other_plugin", "-DFRAME=512"),
-              "EARLY_PLUGIN": (f"-DEARLY_THREAD={WORK_US / 1e6}",)}
+              "EARLY_PLUGIN": (f"-DEARLY_THREAD={WORK_US / 1e6}",),
+              "ASKING_PLUGIN": ("-DASKS_FOR_THREADS", "-Wl,--as-needed", "-lc"),
+              "PRELINKED_PLUGIN": ("-Wl,-Ttext-segment=0x10000000",),
+              "LATE_CODE_PLUGIN": ("-DOWN_SECTION", "-Wl,--section-start=.late=0x400000")}
     return [plugin(bench, *builds[word]) if word in builds else word for word in words]
 
 

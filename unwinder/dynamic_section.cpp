@@ -79,7 +79,7 @@ void DynamicSection::for_each_candidate(const char* name, Visit visit) const {
   }
 }
 
-void* DynamicSection::find(const char* name) const {
+const Elf64_Sym* DynamicSection::definition_of(const char* name) const {
   const Elf64_Sym* found = nullptr;
   for_each_candidate(name, [&](std::uint32_t index) {
     const Elf64_Sym& symbol = symbols_[index];
@@ -88,6 +88,16 @@ void* DynamicSection::find(const char* name) const {
     const bool is_default = versions_ == nullptr || (versions_[index] & kNotTheDefaultVersion) == 0;
     if (is_default || found == nullptr) found = &symbol;
   });
+  return found;
+}
+
+const Elf64_Half* DynamicSection::version_of(const char* name) const {
+  const Elf64_Sym* found = definition_of(name);
+  return found != nullptr && versions_ != nullptr ? &versions_[found - symbols_] : nullptr;
+}
+
+void* DynamicSection::find(const char* name) const {
+  const Elf64_Sym* found = definition_of(name);
   if (found == nullptr) return nullptr;
   const std::uint64_t address = bias_ + found->st_value;
   return ELF64_ST_TYPE(found->st_info) == STT_GNU_IFUNC ? reinterpret_cast<void* (*)()>(address)()

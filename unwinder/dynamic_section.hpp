@@ -18,6 +18,10 @@ class DynamicSection {
   /// The address of what the object defines under `name`, in its default version. Null if nothing.
   void* find(const char* name) const;
 
+  bool defines(const char* name) const { return definition_of(name) != nullptr; }
+  /// Its entry in the table of versions, or null.
+  const Elf64_Half* version_of(const char* name) const;
+
   /// Those of data, then those of the PLT.
   const std::array<std::span<const Elf64_Rela>, 2>& relocations() const { return relocations_; }
   /// Relative ones in the packed form of DT_RELR.
@@ -31,6 +35,7 @@ class DynamicSection {
  private:
   template <class Visit>
   void for_each_candidate(const char* name, Visit visit) const;
+  const Elf64_Sym* definition_of(const char* name) const;
 
   std::uint64_t bias_;
   const Elf64_Sym* symbols_ = nullptr;

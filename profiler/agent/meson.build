@@ -39,9 +39,9 @@ handler = static_library('handler',
 agent_sources = [
   files(
     'environment.cpp',
+    'libc/idle_wrappers.cpp',
     'libc/next.cpp',
     'libc/symbols.cpp',
-    'libc/weak_references.cpp',
     'own_memory.cpp',
     'process_life.cpp',
     'recorder_launch.cpp',

@@ -11,7 +11,6 @@
 
 #include "profiler/agent/environment.hpp"
 #include "profiler/agent/libc/next.hpp"
-#include "profiler/agent/libc/weak_references.hpp"
 #include "profiler/agent/recorder_launch.hpp"
 #include "profiler/agent/recorder_link.hpp"
 #include "profiler/agent/regions/program_interface.hpp"
@@ -137,7 +136,6 @@ void start_agent() {
   const ProgramErrno program_errno;
   const InsideAgent inside;
   resolve_next_functions();
-  withdraw_idle_wrappers();
   if (!libc_is_supported()) return decline();
   process.clock_gettime = CALLSIFT_LIBC(clock_gettime);
   if (!connect_and_claim_signals()) return;

@@ -26,9 +26,28 @@ struct Launch {
   const char* program;
   char** environment;
   long listener;
-  decltype(&::clone) clone;
   alignas(16) std::array<std::array<char, kCloneStackSize>, 2> stacks;
 };
+
+// Not libc's `clone`: in glibc 2.17 it overwrites the thread ID in memory that the child shares.
+long clone_and_run(int (*work)(void*), void* stack_top, long flags, void* argument) {
+  long result = SYS_clone;
+  register void* kept_argument asm("r12") = argument;
+  asm volatile(
+      "syscall\n"
+      "test %%eax, %%eax\n"
+      "jnz 1f\n"
+      "mov %%r12, %%rdi\n"
+      "call *%%rbx\n"
+      "mov %%eax, %%edi\n"
+      "mov %[exit], %%eax\n"
+      "syscall\n"
+      "1:"
+      : "+a"(result)
+      : "D"(flags), "S"(stack_top), "b"(work), "r"(kept_argument), [exit] "i"(SYS_exit)
+      : "rcx", "r11", "memory");
+  return result;
+}
 
 bool find_recorder(protocol::PathBuffer& path) {
   if (realpath(library_name(), path.data()) == nullptr) return false;
@@ -60,7 +79,8 @@ int become_recorder(void* argument) {
 // Exits at once, and leaves the recorder an orphan.
 int become_go_between(void* argument) {
   auto& launch = *static_cast<Launch*>(argument);
-  launch.clone(become_recorder, launch.stacks[1].end(), CLONE_VM | CLONE_VFORK | SIGCHLD, argument);
+  clone_and_run(become_recorder, launch.stacks[1].end(), CLONE_VM | CLONE_VFORK | SIGCHLD,
+                argument);
   return 0;
 }
 
@@ -87,10 +107,10 @@ bool launch_recorder(protocol::Ticket& ticket) {
     *out = nullptr;
 
     const SignalsHeld held;
-    Launch launch{program.data(), environment, listener, CALLSIFT_LIBC(clone)};
+    Launch launch{program.data(), environment, listener};
     // With no exit signal, it raises no SIGCHLD, and a plain `wait` never sees it.
-    const int go_between =
-        launch.clone(become_go_between, launch.stacks[0].end(), CLONE_VM | CLONE_VFORK, &launch);
+    const long go_between =
+        clone_and_run(become_go_between, launch.stacks[0].end(), CLONE_VM | CLONE_VFORK, &launch);
     if (go_between > 0) system_call(SYS_wait4, go_between, 0, __WCLONE, 0);
   } else {
     say("callsift: not profiling: the callsift program is not where libcallsift.so expects it. "

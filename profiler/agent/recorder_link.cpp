@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -65,11 +64,10 @@ class Connection {
     return system_call(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) == sizeof request;
   }
 
-  /// Passes on what the recorder has to say. Each descriptor that did not come along is -1.
-  protocol::PassedFiles receive(protocol::Reply& reply) const {
-    protocol::PassedFiles files;
+  /// Passes on what the recorder has to say. Returns the descriptor that came along, or -1.
+  int receive(protocol::Reply& reply) const {
     iovec content{&reply, sizeof reply};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof files)> control{};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
     msghdr message{.msg_iov = &content,
                    .msg_iovlen = 1,
                    .msg_control = control.data(),
@@ -78,14 +76,14 @@ class Connection {
     for (int tries = 0; size == -EINTR && tries < 1000; ++tries) {
       size = system_call(SYS_recvmsg, socket_, &message, MSG_CMSG_CLOEXEC);
     }
-    if (size != sizeof reply) return files;
+    if (size != sizeof reply) return -1;
     reply.message.back() = reply.preload.back() = '\0';
     say(reply.message.data());
+    int descriptor = -1;
     if (const cmsghdr* passed = CMSG_FIRSTHDR(&message)) {
-      std::memcpy(&files, CMSG_DATA(passed),
-                  std::min(passed->cmsg_len - CMSG_LEN(0), sizeof files));
+      std::memcpy(&descriptor, CMSG_DATA(passed), sizeof descriptor);
     }
-    return files;
+    return descriptor;
   }
 
  private:
@@ -99,6 +97,13 @@ void* take_front(void* mapping, std::size_t size) {
   return mapping;
 }
 
+void take_libunwind(const Connection& connection) {
+  protocol::Reply empty;
+  const int file = connection.receive(empty);
+  process.can_unwind = file >= 0 && unwinder::attach_libunwind(file);
+  system_call(SYS_close, file);
+}
+
 }  // namespace
 
 protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply) {
@@ -108,11 +113,7 @@ protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply&
   if (!connection.ask(ticket, {.handles_traps = handles_traps, .is_forked = is_forked},
                       kJoinPatience))
     return nullptr;
-  const auto [memory, libunwind] = connection.receive(reply);
-  if (libunwind >= 0) {
-    process.can_unwind = unwinder::attach_libunwind(libunwind);
-    system_call(SYS_close, libunwind);
-  }
+  const int memory = connection.receive(reply);
   if (memory < 0) return nullptr;
   constexpr std::size_t kSize = protocol::kHeaderSize + kPageSize;
   void* header = take_front(mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0),
@@ -124,6 +125,7 @@ protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply&
     if (process.forks_wipe_shared) madvise(rest_of_file, kPageSize, MADV_DONTFORK);
     madvise(header, kSize, MADV_DONTDUMP);
   }
+  if (reply.libunwind_follows) take_libunwind(connection);
   return static_cast<protocol::Header*>(header);
 }
 

@@ -65,6 +65,12 @@ void print_sampling(const Profile& profile, std::ostream& out) {
 void print_waiting(const Profile& profile, std::ostream& out) {
   if (profile.run.switches) {
     const ThreadLife all = sum_of(thread_lives(profile, Metric::cpu));
+    // Waits without a switch: the system counts neither switches nor time runnable.
+    if (all.blocked != 0 && all.runnable + all.voluntary_switches + all.involuntary_switches == 0) {
+      return print_paragraph(fmt::format("Threads spent {} running and {} off the CPU.",
+                                         spoken_time(all.running), spoken_time(all.blocked)),
+                             out);
+    }
     print_paragraph(
         fmt::format("Threads spent {} running, {} blocked and {} runnable.",
                     spoken_time(all.running), spoken_time(all.blocked), spoken_time(all.runnable)),

@@ -44,7 +44,7 @@ socklen_t socket_address(const Ticket& ticket, sockaddr_un& address);
 
 struct Request {
   enum class Kind : std::uint32_t {
-    join,    // answered with a Reply, and PassedFiles
+    join,    // answered with a Reply, and the shared memory's descriptor
     finish,  // the preloaded program is exiting: answered once the files are written
     start,   // from `callsift control`, which is trusted for its user and needs no secret
     stop,
@@ -83,15 +83,10 @@ inline constexpr std::uint64_t kPerfSignalData = 0x7466'6973'6c6c'6163;
 struct Reply {
   Sampling sampling;
   std::uint32_t recorder_pid = 0;
+  bool libunwind_follows = false;    // with a second Reply, so that two free descriptors suffice
   bool awaits_exit = false;          // this process is to ask for the files to be finished
   std::array<char, 1024> preload{};  // how LD_PRELOAD should name the agent for later programs
   std::array<char, 1024> message{};  // for the program's standard error, under a bare preload
-};
-
-/// The descriptors that come with a Reply, up to the first that is -1.
-struct PassedFiles {
-  int shared_memory = -1;
-  int libunwind = -1;  // a fork child has it already
 };
 
 }  // namespace callsift::protocol

@@ -62,6 +62,12 @@ class TrialTimer {
   int error_ = 0;
 };
 
+bool is_before_linux(const char* version) {
+  utsname system{};
+  uname(&system);
+  return strverscmp(system.release, version) < 0;
+}
+
 enum class Outcome { harmless, cut_short, no_tick, not_tried };
 
 // Linux before 5.9 sends the signal from the tick's interrupt, and later ones as the call returns.
@@ -77,10 +83,13 @@ Outcome try_tick_in_long_call(const TrialTimer& timer) {
            std::ssize(parts) * static_cast<ssize_t>(kPartSize);
   };
   if (!zeros) return Outcome::not_tried;
+  // One tick in a thousand falls between the calls. Each delays the program's start, so more are
+  // spent only where a kernel is likely to fail.
+  const int enough_ticks = is_before_linux("6.0") ? 4 : 1;
   timer.start();
   for (int call = 0; call < kMostCalls; ++call) {
     if (!read_all()) return ticks_seen != 0 ? Outcome::cut_short : Outcome::not_tried;
-    if (ticks_seen != 0) return Outcome::harmless;
+    if (ticks_seen >= enough_ticks) return Outcome::harmless;
   }
   return Outcome::no_tick;
 }
@@ -109,12 +118,6 @@ std::uint64_t step_of_cpu_clock() {
   std::uint64_t next = first;
   while (next == first && monotonic_ns() < deadline_ns) next = read_clock(CLOCK_THREAD_CPUTIME_ID);
   return next - first;
-}
-
-bool is_before_linux_5_9() {
-  utsname system{};
-  uname(&system);
-  return strverscmp(system.release, "5.9") < 0;
 }
 
 void try_timers(KernelTrials& found) {
@@ -149,7 +152,7 @@ void try_timers(KernelTrials& found) {
           "gVisor's do, and that would harm the program. Run it on Linux itself, outside the "
           "sandbox.");
   } else if (outcome == Outcome::cut_short ||
-             (outcome == Outcome::not_tried && is_before_linux_5_9())) {
+             (outcome == Outcome::not_tried && is_before_linux("5.9"))) {
     limit(Ticks::in_user_code,
           "Time in the kernel shows as [unsampled]: on this kernel a sample there would cut the "
           "system call short. From Linux 5.9 it does not.");

@@ -12,17 +12,17 @@ constexpr std::size_t kMaxSilent = 256;
 
 }  // namespace
 
-void Caller::answer(const protocol::Reply& reply, protocol::PassedFiles files) const {
+void Caller::answer(const protocol::Reply& reply, int descriptor) const {
   iovec content{const_cast<protocol::Reply*>(&reply), sizeof reply};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof files)> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr message{.msg_iov = &content, .msg_iovlen = 1};
-  if (files.shared_memory >= 0) {
-    const std::size_t size = files.libunwind >= 0 ? sizeof files : sizeof files.shared_memory;
+  if (descriptor >= 0) {
     message.msg_control = control.data();
-    message.msg_controllen = CMSG_SPACE(size);
+    message.msg_controllen = control.size();
     cmsghdr* passed = CMSG_FIRSTHDR(&message);
-    *passed = {.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(passed), &files, size);
+    *passed = {
+        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(passed), &descriptor, sizeof descriptor);
   }
   sendmsg(connection.get(), &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }

@@ -17,7 +17,7 @@ struct Caller {
   pid_t pid = 0;
   protocol::Request request;
 
-  void answer(const protocol::Reply& reply, protocol::PassedFiles files = {}) const;
+  void answer(const protocol::Reply& reply, int descriptor = -1) const;
 };
 
 class Listener {

@@ -44,8 +44,9 @@ void ProcessTree::admit(const Caller& caller, protocol::Reply reply) {
     reply.sampling = clocks.sampling;
     reply.sampling.slot_count = process.memory().slot_count();
     reply.recorder_pid = getpid();
-    const bool needs_libunwind = clocks.sampling.stacks && request.is_forked == 0;
-    caller.answer(reply, {process.memory().descriptor(), needs_libunwind ? libunwind_file() : -1});
+    reply.libunwind_follows = clocks.sampling.stacks && request.is_forked == 0;
+    caller.answer(reply, process.memory().descriptor());
+    if (reply.libunwind_follows) caller.answer({}, libunwind_file());
   } catch (const std::system_error& error) {
     recording_.journal.note(fmt::format("'{}' was not profiled: {}.", name, error.what()));
     caller.answer(reply);

@@ -39,6 +39,9 @@ std::string look_at_child() {
 }
 
 Check check_waits() {
+  if (kernel_text("/proc/self/stat").empty()) {
+    return {"Waits", Health::limited, "No process can be looked at. Mount /proc."};
+  }
   if (!kernel_trials().counts_time_runnable) {
     return {"Waits", Health::limited,
             "There is no /proc/PID/schedstat, so waiting for a CPU counts as blocked, and only "

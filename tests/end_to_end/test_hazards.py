@@ -17,7 +17,8 @@ processes = partial(Hazard, "processes.c")
 endings = partial(Hazard, "endings.c", preloaded=True)
 libraries = partial(Hazard, "libraries.c", operands=("PLUGIN", "OTHER_PLUGIN"),
                     under=("main", "first_plugin"))
-c_library = partial(Hazard, "c_library.c", flags=("-Wl,--as-needed", "-ldl", "-lc"))
+WITHOUT_THREADS = ("-Wl,--as-needed", "-ldl", "-lc")
+c_library = partial(Hazard, "c_library.c", flags=WITHOUT_THREADS)
 surroundings = partial(Hazard, "surroundings.c")
 
 
@@ -47,6 +48,7 @@ def test_locks_and_unwinding_of_the_program(bench, hazard, mode):
     calls("closes_standard_descriptors", preloaded=True),
     calls("reader_sees_the_end", preloaded=True),
     calls("no_descriptor_left", note="child of 'calls' could not reach the recorder"),
+    calls("two_descriptors_left", under=("main", "work")),
     calls("old_symbol_versions"))
 def test_system_calls_and_descriptors(bench, hazard, mode):
     check(bench, hazard, mode)
@@ -164,6 +166,9 @@ def test_endings(bench, hazard, mode):
     libraries("same_address", amount=WORK_US // 2),
     libraries("come_and_go_in_threads", under=("churn",), in_kernel=True, between_ticks=True),
     libraries("relative_path"),
+    libraries("relative_path", operands=("PRELINKED_PLUGIN",), label="not_linked_at_0"),
+    libraries("relative_path", operands=("LATE_CODE_PLUGIN",), label="code_after_data"),
+    libraries("overwritten_while_running", under=(), whole=False),
     libraries("from_memory"),
     libraries("deletes_itself", under=("main", "work")),
     libraries("other_namespace"),
@@ -175,7 +180,10 @@ def test_libraries(bench, hazard, mode):
 @in_every_mode(
     c_library("asks_for_threads"),
     c_library("asks_for_newer_functions"),
-    c_library("opens_libpthread_late", under=("do_half", "work")))
+    c_library("asks_for_threads", flags=("-Wl,--no-as-needed", "ASKING_PLUGIN", *WITHOUT_THREADS),
+              label="asks_in_a_constructor"),
+    c_library("opens_a_library", ("ASKING_PLUGIN",), label="asks_in_a_plugin"),
+    c_library("opens_libpthread_late", ("EARLY_PLUGIN",), under=("run_early", "first_plugin")))
 def test_versions_of_the_c_library(bench, hazard, mode):
     check(bench, hazard, mode)
 

@@ -42,10 +42,6 @@ void resolve_next_functions();
 #define CALLSIFT_EXPORT extern "C" [[gnu::visibility("default")]]
 
 /// Keeps a wrapper for the callers that were linked against this version of glibc's function. Those
-/// of a version with another meaning pass it by, and so does a program that only asks whether the
-/// function exists. The version must be in versions.map.
+/// of a version with another meaning pass it by, and so do those that name none. The version must
+/// be in versions.map.
 #define CALLSIFT_ONLY_FOR(name, version) asm(".symver " #name "," #name "@GLIBC_" version ",remove")
-/// For one that got a second version, with the same meaning, when libpthread became part of libc.
-#define CALLSIFT_ONLY_FOR_BOTH(name, version)        \
-  asm(".symver " #name "," #name "@GLIBC_" version); \
-  CALLSIFT_ONLY_FOR(name, "2.34")

@@ -10,9 +10,14 @@
 namespace callsift::agent {
 namespace {
 
-void* find_in(const link_map& object, const char* name) {
-  if (object.l_ld == nullptr) return nullptr;
-  return unwinder::DynamicSection(object.l_addr, object.l_ld).find(name);
+bool defines(const link_map& object, const char* name) {
+  return object.l_ld != nullptr &&
+         unwinder::DynamicSection(object.l_addr, object.l_ld).defines(name);
+}
+
+void* find_in(const link_map* object, const char* name) {
+  if (object == nullptr) return nullptr;
+  return unwinder::DynamicSection(object->l_addr, object->l_ld).find(name);
 }
 
 template <class Test>
@@ -26,20 +31,20 @@ const link_map* agent_object() {
   return first_object(_r_debug.r_map, [](const link_map& one) { return one.l_ld == _DYNAMIC; });
 }
 
-const link_map* definer_of(const char* name) {
-  return first_object(_r_debug.r_map,
-                      [&](const link_map& one) { return find_in(one, name) != nullptr; });
+const link_map* definer_of(const char* name, const link_map* first = _r_debug.r_map) {
+  return first_object(first, [&](const link_map& one) { return defines(one, name); });
+}
+
+const link_map* definer_after_agent(const char* name) {
+  const link_map* agent = agent_object();
+  return agent != nullptr ? definer_of(name, agent->l_next) : nullptr;
 }
 
 }  // namespace
 
-void* find_after_agent(const char* name) {
-  const link_map* agent = agent_object();
-  void* found = nullptr;
-  first_object(agent != nullptr ? agent->l_next : nullptr,
-               [&](const link_map& one) { return (found = find_in(one, name)) != nullptr; });
-  return found;
-}
+bool is_defined_after_agent(const char* name) { return definer_after_agent(name) != nullptr; }
+
+void* find_after_agent(const char* name) { return find_in(definer_after_agent(name), name); }
 
 void* find_in_libc(const char* name) {
   // Each by a name that nothing else defines.
@@ -49,8 +54,8 @@ void* find_in_libc(const char* name) {
     libc = definer_of("_libc_intl_domainname");
     loader = definer_of("_rtld_global");
   }
-  void* found = libc != nullptr ? find_in(*libc, name) : nullptr;
-  return found != nullptr || loader == nullptr ? found : find_in(*loader, name);
+  void* found = find_in(libc, name);
+  return found != nullptr ? found : find_in(loader, name);
 }
 
 const char* library_name() {

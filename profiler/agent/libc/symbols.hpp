@@ -8,6 +8,8 @@ namespace callsift::agent {
 
 /// The first definition in a library that comes after the agent, or null.
 void* find_after_agent(const char* name);
+/// Safe even while the loader is still relocating.
+bool is_defined_after_agent(const char* name);
 
 /// The definition in libc or the loader, past every wrapper: ours, a sanitizer's, or the program's.
 void* find_in_libc(const char* name);

@@ -10,6 +10,13 @@ namespace callsift::agent {
 
 class OwnProcess;
 
+struct AddressRange {
+  std::uint64_t begin;
+  std::uint64_t end;
+
+  bool contains(std::uint64_t address) const { return begin <= address && address < end; }
+};
+
 struct LoadedLibrary {
   std::uint64_t begin = 0;
   std::uint64_t dynamic = 0;   // the address of its dynamic section
@@ -22,15 +29,10 @@ class LoaderSearch {
   bool find(OwnProcess& memory, std::uint64_t address, LoadedLibrary& library);
 
  private:
-  struct Gap {
-    std::uint64_t begin;
-    std::uint64_t end;
-  };
-
   bool search_lists(OwnProcess& memory, std::uint64_t address, LoadedLibrary& library);
 
   // Where this walk has found no library.
-  std::array<Gap, 4> gaps_{};
+  std::array<AddressRange, 4> gaps_{};
   unsigned gap_count_ = 0;
 };
 

@@ -29,10 +29,13 @@ bool OwnProcess::is_readable(std::uint64_t page) {
   if (page == 0) return false;
   std::uint64_t& remembered = readable_pages_[page % readable_pages_.size()];
   if (remembered == page) return true;
-  std::atomic<bool>* mark = steady_mark_of(page);
-  if (mark == nullptr || !mark->load(std::memory_order_relaxed)) {
+  const auto [was_readable, last_page] = steady_page(page);
+  if (was_readable != nullptr && was_readable->load(std::memory_order_relaxed) &&
+      (last_page == last_page_seen_ || probe(last_page))) {
+    last_page_seen_ = last_page;
+  } else {
     if (!probe(page)) return false;
-    if (mark != nullptr) mark->store(true, std::memory_order_relaxed);
+    if (was_readable != nullptr) was_readable->store(true, std::memory_order_relaxed);
   }
   remembered = page;
   return true;

@@ -29,6 +29,7 @@ class OwnProcess final : public unwinder::Target {
 
   // What this walk has already checked.
   std::array<std::uint64_t, 8> readable_pages_{};
+  std::uint64_t last_page_seen_ = 0;  // of a range of steady pages
   std::array<const unwinder::CodeModule*, 4> unloadable_{};
   unsigned unloadable_count_ = 0;
   LoaderSearch loader_;

@@ -49,11 +49,12 @@ void add_steady_range(std::uint64_t begin, std::uint64_t end) {
   ++range_count;
 }
 
-std::atomic<bool>* steady_mark_of(std::uint64_t page) {
+SteadyPage steady_page(std::uint64_t page) {
   const Range* range = first_range_ending_after(page);
-  if (range == ranges_end() || range->first_page > page) return nullptr;
+  if (range == ranges_end() || range->first_page > page) return {};
   std::atomic<bool>* first = range->marks;
-  return first != nullptr ? first + (page - range->first_page) : nullptr;
+  if (first == nullptr) return {};
+  return {first + (page - range->first_page), range->end_page - 1};
 }
 
 bool give_up_steady_pages(std::uint64_t begin, std::uint64_t size) {

@@ -97,8 +97,6 @@ CALLSIFT_EXPORT int execveat(int folder, const char* path, Strings arguments, St
   });
 }
 
-CALLSIFT_ONLY_FOR(execveat, "2.34");
-
 CALLSIFT_EXPORT int fexecve(int file, Strings arguments, Strings environment) noexcept {
   return run_program(Where::in_place, nullptr, environment, [&](Strings changed) {
     return CALLSIFT_CALL_NEXT(fexecve)(file, arguments, changed);

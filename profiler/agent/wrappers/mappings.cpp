@@ -1,6 +1,8 @@
 // Notices a program that takes away memory which a walk would read without asking.
 #include "profiler/agent/wrappers/mappings.hpp"
 
+#include <sys/mman.h>
+
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/steady_pages.hpp"
@@ -16,18 +18,19 @@ void before_mapping_changes(Word address, Word size) {
 
 }  // namespace callsift::agent
 
-#define CALLSIFT_CHANGES_MAPPING(name)                                       \
-  CALLSIFT_NEXT(name);                                                       \
-  namespace callsift::agent {                                                \
-  CALLSIFT_EXPORT Word wrap_##name(Word, Word, Word, Word, Word) asm(#name); \
-  Word wrap_##name(Word address, Word size, Word c, Word d, Word e) {        \
-    before_mapping_changes(address, size);                                   \
-    return next_##name.get<decltype(wrap_##name)>()(address, size, c, d, e); \
-  }                                                                          \
+#define CALLSIFT_CHANGES_MAPPING(name, does)                                       \
+  CALLSIFT_NEXT(name);                                                             \
+  namespace callsift::agent {                                                      \
+  CALLSIFT_EXPORT Word wrap_##name(Word, Word, Word, Word, Word, Word) asm(#name); \
+  Word wrap_##name(Word address, Word size, Word c, Word d, Word e, Word f) {      \
+    if (does) before_mapping_changes(address, size);                               \
+    return next_##name.get<decltype(wrap_##name)>()(address, size, c, d, e, f);    \
+  }                                                                                \
   }
 
-CALLSIFT_CHANGES_MAPPING(mprotect)
-CALLSIFT_CHANGES_MAPPING(mremap)
-CALLSIFT_CHANGES_MAPPING(munmap)
-CALLSIFT_CHANGES_MAPPING(pkey_mprotect)
-CALLSIFT_ONLY_FOR(pkey_mprotect, "2.27");
+CALLSIFT_CHANGES_MAPPING(mmap, (d & MAP_FIXED) != 0)
+CALLSIFT_CHANGES_MAPPING(mmap64, (d & MAP_FIXED) != 0)
+CALLSIFT_CHANGES_MAPPING(mprotect, true)
+CALLSIFT_CHANGES_MAPPING(mremap, true)
+CALLSIFT_CHANGES_MAPPING(munmap, true)
+CALLSIFT_CHANGES_MAPPING(pkey_mprotect, true)

@@ -76,13 +76,14 @@ CALLSIFT_EXPORT int sigaction(int signal, const struct sigaction* wanted,
 }
 
 CALLSIFT_EXPORT sighandler_t signal(int signal, sighandler_t handler) noexcept {
-  // How callsift.h finds us in a program that has no `dlsym`.
-  if (signal == CALLSIFT_KNOCK_V1_)
-    return reinterpret_cast<sighandler_t>(reinterpret_cast<void (*)()>(callsift_connect_v1));
   return set_handler(next_signal, signal, handler, SA_RESTART);
 }
 
 CALLSIFT_EXPORT sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept {
+  // How callsift.h finds us in a program that has no `dlsym`.
+  if (signal == CALLSIFT_KNOCK_V1_) {
+    return reinterpret_cast<sighandler_t>(reinterpret_cast<void (*)()>(callsift_connect_v1));
+  }
   return set_handler(next___sysv_signal, signal, handler, SA_RESETHAND | SA_NODEFER);
 }
 

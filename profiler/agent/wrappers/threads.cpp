@@ -87,6 +87,5 @@ int wrap_thrd_create(void* thread, Routine routine, void* argument) {
     return next_thrd_create.get<decltype(wrap_thrd_create)>()(thread, start, value);
   });
 }
-CALLSIFT_ONLY_FOR_BOTH(thrd_create, "2.28");
 
 }  // namespace callsift::agent

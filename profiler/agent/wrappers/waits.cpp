@@ -116,11 +116,6 @@ CALLSIFT_ONLY_FOR(pthread_cond_broadcast, "2.3.2");
 CALLSIFT_ONLY_FOR(pthread_cond_signal, "2.3.2");
 CALLSIFT_ONLY_FOR(pthread_cond_timedwait, "2.3.2");
 CALLSIFT_ONLY_FOR(pthread_cond_wait, "2.3.2");
-CALLSIFT_ONLY_FOR_BOTH(pthread_cond_clockwait, "2.30");
-CALLSIFT_ONLY_FOR_BOTH(pthread_mutex_clocklock, "2.30");
-CALLSIFT_ONLY_FOR_BOTH(pthread_rwlock_clockrdlock, "2.30");
-CALLSIFT_ONLY_FOR_BOTH(pthread_rwlock_clockwrlock, "2.30");
-CALLSIFT_ONLY_FOR_BOTH(sem_clockwait, "2.30");
 // clang-format on
 
 CALLSIFT_NEXT(syscall);

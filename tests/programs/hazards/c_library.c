@@ -25,17 +25,15 @@ CASE(asks_for_newer_functions) {
   work(1);
 }
 
-static void* do_half(void* unused) {
-  work(0.5);
-  return unused;
+CASE(opens_a_library) {
+  CHECK(dlopen(operands[0], RTLD_NOW) != NULL);
+  work(1);
 }
 
+// The library starts a thread as it is loaded.
 CASE(opens_libpthread_late) {
-  CHECK(dlopen("libpthread.so.0", RTLD_NOW | RTLD_GLOBAL) != NULL);
-  __typeof__(&pthread_create) create = dlsym(RTLD_DEFAULT, "pthread_create");
-  __typeof__(&pthread_join) join = dlsym(RTLD_DEFAULT, "pthread_join");
-  for (int turn = 0; turn < 2; ++turn) {
-    pthread_t thread;
-    CHECK(create(&thread, NULL, do_half, NULL) == 0 && join(thread, NULL) == 0);
-  }
+  void* library = dlopen(operands[0], RTLD_NOW);
+  CHECK(library != NULL);
+  __typeof__(&pthread_join) join = dlsym(library, "pthread_join");
+  CHECK(join(*(pthread_t*)dlsym(library, "early_thread"), NULL) == 0);
 }

@@ -141,6 +141,13 @@ CASE(no_descriptor_left) {
   CHECK(status_of(child) == 0);
 }
 
+CASE(just_works) { work(1); }
+
+CASE(two_descriptors_left) {
+  CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){5, 5}) == 0);
+  execl(program, program, "just_works", NULL);
+}
+
 // As a program that was linked before glibc 2.3.2 does. Its condition is one pointer long.
 int old_wait(void*, pthread_mutex_t*);
 int old_signal(void*);

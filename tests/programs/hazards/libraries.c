@@ -103,6 +103,27 @@ CASE(deleted_while_running) {
   work(1);
 }
 
+CASE(overwritten_while_running) {
+  char list[8192];
+  const char* preloaded = getenv("LD_PRELOAD");
+  install(operands[0]);
+  snprintf(list, sizeof list, "%s ./plugin.so", preloaded != NULL ? preloaded : "");
+  setenv("LD_PRELOAD", list, 1);
+  execl(program, program, "empties_a_library", NULL);
+}
+
+// As `cp` does. It never returns into the library, whose frame a walk has yet to meet.
+static void empty_and_finish(void) {
+  CHECK(truncate("plugin.so", 0) == 0);
+  work(0.5);
+  _exit(puts("done") < 0);
+}
+
+CASE(empties_a_library) {
+  run(RTLD_DEFAULT, 0.5);
+  ((void (*)(void (*)(void)))dlsym(RTLD_DEFAULT, "call_back"))(empty_and_finish);
+}
+
 CASE(other_namespace) {
   void* library = dlmopen(LM_ID_NEWLM, operands[0], RTLD_NOW);
   CHECK(library != NULL);

@@ -9,13 +9,32 @@
 #define FRAME 256
 #endif
 
-KEPT_APART static void NAME(double seconds) {
+#ifdef OWN_SECTION
+__attribute__((section(".late")))
+#endif
+KEPT_APART static void
+NAME(double seconds) {
   volatile char room[FRAME];
   room[0] = 0;
   burn(seconds + room[0]);
 }
 
 void run_plugin(double seconds) { NAME(seconds); }
+
+void call_back(void (*function)(void)) { function(); }
+
+#ifdef ASKS_FOR_THREADS
+#pragma weak pthread_create
+#pragma weak pthread_once
+
+static void do_nothing(void) {}
+
+__attribute__((constructor)) static void use_threads_if_there_are_any(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  void* volatile create = (void*)pthread_create;
+  if (create != NULL) pthread_once(&once, do_nothing);
+}
+#endif
 
 #ifdef EARLY_THREAD
 pthread_t early_thread;

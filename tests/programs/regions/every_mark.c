@@ -6,6 +6,10 @@
 int marked(int value);
 
 #ifndef WITHOUT_LIBRARY
+float signal[2]; /* a name that is the program's to use */
+#endif
+
+#ifndef WITHOUT_LIBRARY
 int marked(int value) {
   CALLSIFT_SCOPE("scope");
   CALLSIFT_SCOPE("second scope");
