@@ -64,7 +64,8 @@ symbolizer::Options chosen_naming(const Arguments& arguments) {
 std::vector<Flag> record_flags() {
   std::vector<Flag> flags{
       {"output,o", "STEM",
-       "write STEM.callsift and STEM.callgrind; %r is the MPI rank, %h the host, %p the process"},
+       "write STEM.callsift and STEM.callgrind; %r is the MPI rank, %a the task of a job array, "
+       "%h the host, %p the process"},
       frequency_flag(),
       {"stacks", "", "record each sample's callers (the default)"},
       {"no-stacks", "", "record only the function that was running"},

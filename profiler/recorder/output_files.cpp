@@ -5,7 +5,6 @@
 #include <sys/file.h>
 #include <sys/utsname.h>
 
-#include <array>
 #include <cstdlib>
 
 namespace callsift {
@@ -17,25 +16,46 @@ constexpr const char* kCallgrind = ".callgrind";
 
 bool is_folder(const std::string& stem) { return stem.empty() || stem.ends_with('/'); }
 
+std::optional<unsigned> number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr) return std::nullopt;
+  return static_cast<unsigned>(std::strtoul(text, nullptr, 10));
+}
+
+std::optional<unsigned> one_of_several(const char* rank_variable, const char* size_variable) {
+  const std::optional<unsigned> rank = number_in(rank_variable);
+  return rank == 0U && number_in(size_variable).value_or(1) <= 1 ? std::nullopt : rank;
+}
+
+bool names_rank(std::string_view stem) {
+  for (auto at = stem.find('%'); at != std::string_view::npos; at = stem.find('%', at + 2)) {
+    if (stem.substr(at, 2) == "%r") return true;
+  }
+  return false;
+}
+
 std::string pattern_of(std::string stem) {
   const fs::path path = stem;
   if (path.filename() == "." || path.filename() == "..") return stem + '/';
   if (path.extension() == kRecording || path.extension() == kCallgrind) {
     stem.resize(stem.rfind('.'));
   }
-  const bool tells_ranks_apart = is_folder(stem) || stem.find("%r") != std::string::npos;
+  const bool tells_ranks_apart = is_folder(stem) || names_rank(stem);
   return cluster_rank() && !tells_ranks_apart ? stem + ".%r" : stem;
 }
 
 std::string expand(std::string_view pattern, pid_t pid) {
   utsname host{};
   uname(&host);
+  const unsigned array_task = number_in("SLURM_ARRAY_TASK_ID").value_or(0);
   std::string stem;
   while (!pattern.empty()) {
     const std::string_view code = pattern.substr(0, 2);
     std::size_t used = 2;
     if (code == "%r") {
-      stem += std::to_string(cluster_rank().value_or(0));
+      stem += std::to_string(cluster_rank().value_or(array_task));
+    } else if (code == "%a") {
+      stem += std::to_string(array_task);
     } else if (code == "%h") {
       stem += host.nodename;
     } else if (code == "%p") {
@@ -63,20 +83,15 @@ bool claim(const fs::path& name) {
 }  // namespace
 
 std::optional<unsigned> cluster_rank() {
-  constexpr std::array<std::array<const char*, 2>, 3> kLaunchers{
-      {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-       {"PMI_RANK", "PMI_SIZE"},
-       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
-  for (const auto& [rank_variable, size_variable] : kLaunchers) {
-    const char* rank = std::getenv(rank_variable);
-    const char* size = std::getenv(size_variable);
-    if (rank == nullptr) continue;
-    const auto number = static_cast<unsigned>(std::strtoul(rank, nullptr, 10));
-    // A Slurm batch script is "rank 0" of no step at all.
-    if (number == 0 && (size == nullptr || std::strtoul(size, nullptr, 10) <= 1)) break;
-    return number;
+  // Inside an allocation, Slurm's number is that of mpirun's helper on this host. So it comes last.
+  if (std::getenv("OMPI_COMM_WORLD_RANK") != nullptr) {
+    return one_of_several("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE");
   }
-  return std::nullopt;
+  // A lone PMI rank settles nothing: the tasks of a step inherit it from an interactive shell.
+  if (const auto rank = one_of_several("PMI_RANK", "PMI_SIZE")) return rank;
+  if (const auto rank = number_in("PMI_ID")) return rank;  // `mpiexec -pmi-port` gives no size
+  // A batch script is "rank 0" of no step at all.
+  return one_of_several("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
 }
 
 OutputFiles::OutputFiles(const std::string& stem, bool exports)

@@ -15,8 +15,8 @@ std::optional<unsigned> cluster_rank();
 
 class OutputFiles {
  public:
-  /// Throws if the files could not be written. In `stem`, %r is the rank, %h the host and %p the
-  /// process. An empty one, or a folder, leaves the names to us.
+  /// Throws if the files could not be written. In `stem`, %r is the rank, %a the task of a job
+  /// array, %h the host and %p the process. An empty one, or a folder, leaves the names to us.
   OutputFiles(const std::string& stem, bool exports);
 
   /// Gives the recording its name, in place of an earlier profile of that stem.
