@@ -41,7 +41,7 @@ def index_in(table, key):
 
 
 def write_recording(path, samples, switches=False, name=b"app", address=None, workers=(), notes=(),
-                    children=()):
+                    children=(), started=0):
     """With `address`, every frame lies there and the recording ends as if its recorder died.
     `workers` names the threads after the first, and `children` those that follow, each in a
     process of its own."""
@@ -81,7 +81,7 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
              for frames in locations],
         14: [[lock.symbol] for lock in locks],
         15: [[]],
-        16: [[1, name, 0, 10**9, 250, 1, int(switches), 1, 1, 0, 0, 0, 0]],
+        16: [[1, name, started, 10**9, 250, 1, int(switches), 1, 1, 0, 0, 0, 0]],
     }
     if address is None:
         tables.update(ending)

@@ -1,8 +1,11 @@
 #include "profiler/analysis/merging.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 namespace callsift {
 namespace {
@@ -29,6 +32,10 @@ std::uint32_t size_of(const std::vector<Entry>& table) {
   return static_cast<std::uint32_t>(table.size());
 }
 
+std::string first_rank(const Profile& part) {
+  return part.processes.empty() ? "a recording of nothing" : part.processes.front().rank;
+}
+
 class Merger {
  public:
   explicit Merger(const Run& first) : merged_{.run = first} {
@@ -39,20 +46,31 @@ class Merger {
   }
 
   void add(Profile part, std::uint64_t offset_ns) {
+    ++parts_;
     add_run(part.run, offset_ns);
     if (part.run.sharing) {
       part.notes.emplace_back(
           "Merging dropped the registers. Run `report --sharing` on each input.");
     }
     for (std::string& note : part.notes) {
-      add_note(std::move(note));
+      add_note(std::move(note), part);
     }
     const NewIds modules = add_modules(part);
     add_happenings(part, modules, add_stacks(part, modules), offset_ns);
   }
 
   std::uint64_t duration_ns() const { return merged_.run.duration_ns; }
-  Profile take() && { return std::move(merged_); }
+
+  Profile take() && {
+    // "The recording has no end" is of use only with the name of the rank that was cut short.
+    for (const auto& [wording, note] : notes_) {
+      if (note.parts == parts_) continue;
+      merged_.notes[note.index] +=
+          note.parts == 1 ? fmt::format(" (In {}.)", note.first_rank)
+                          : fmt::format(" (In {} and {} more.)", note.first_rank, note.parts - 1);
+    }
+    return std::move(merged_);
+  }
 
  private:
   void add_run(const Run& part, std::uint64_t offset_ns) {
@@ -67,13 +85,15 @@ class Merger {
   }
 
   /// A thousand ranks would say the same thing a thousand times, each with its own figures.
-  void add_note(std::string note) {
+  void add_note(std::string note, const Profile& part) {
     constexpr std::string_view kAlike = " Other recordings say so too, with other figures.";
     std::string wording = note;
     std::erase_if(wording, [](char c) { return c >= '0' && c <= '9'; });
-    const auto [known, is_new] = notes_.try_emplace(std::move(wording), merged_.notes.size());
+    const auto [known, is_new] =
+        notes_.try_emplace(std::move(wording), KnownNote{merged_.notes.size(), first_rank(part)});
+    if (std::exchange(known->second.last_part, parts_) != parts_) ++known->second.parts;
     if (is_new) return merged_.notes.push_back(std::move(note));
-    std::string& kept = merged_.notes[known->second];
+    std::string& kept = merged_.notes[known->second.index];
     if (kept != note && !kept.ends_with(kAlike)) kept += kAlike;
   }
 
@@ -164,8 +184,16 @@ class Merger {
   using FunctionKey = std::tuple<std::string, ModuleId, FileId, std::uint32_t>;
   using LocationKey = std::tuple<LocationKind, ModuleId, std::uint64_t, std::vector<std::uint32_t>>;
 
+  struct KnownNote {
+    std::size_t index = 0;
+    std::string first_rank;
+    std::size_t parts = 0;  // that have it, however often
+    std::size_t last_part = 0;
+  };
+
   Profile merged_;
-  std::map<std::string, std::size_t> notes_;
+  std::size_t parts_ = 0;
+  std::map<std::string, KnownNote> notes_;
   std::map<ModuleKey, ModuleId> modules_;
   std::map<std::string, FileId> files_;
   std::map<FunctionKey, FunctionId> functions_;
@@ -181,13 +209,28 @@ Profile merge_profiles(std::vector<Profile> profiles) {
   Merger merger(profiles.front().run);
   auto previous_start = static_cast<std::uint64_t>(profiles.front().run.started_unix_ns);
   std::uint64_t offset_ns = 0;
+  const std::string earliest = first_rank(profiles.front());
+  std::vector<std::string> after_gaps;
   for (Profile& profile : profiles) {
     const auto start = static_cast<std::uint64_t>(profile.run.started_unix_ns);
-    offset_ns = std::min(offset_ns + (start - previous_start), merger.duration_ns());
+    offset_ns += start - previous_start;
+    if (offset_ns > merger.duration_ns()) {
+      offset_ns = merger.duration_ns();
+      after_gaps.push_back(first_rank(profile));
+    }
     previous_start = start;
     merger.add(std::move(profile), offset_ns);
   }
-  return std::move(merger).take();
+  Profile merged = std::move(merger).take();
+  // A job's ranks all overlap, and repeated runs never do. A job with fewer ranks than the one
+  // before leaves some of the old files in place, and the same pattern then matches both.
+  if (!after_gaps.empty() && after_gaps.size() + 1 < profiles.size()) {
+    merged.notes.push_back(fmt::format(
+        "By their hosts' clocks, {} had ended before {} began. If these are meant to be the ranks "
+        "of one job, files of an earlier job are among them.",
+        earliest, after_gaps.back()));
+  }
+  return merged;
 }
 
 }  // namespace callsift

@@ -1,12 +1,12 @@
 """`callsift merge`, and the report's imbalance across ranks."""
-import math
 import shutil
 from collections import Counter
 
 import pytest
 
+from known_imbalance import check_imbalance
 from reading import MS, stack
-from recording import TICK_US, run
+from recording import run
 from synthetic_recording import (BLOCKED, MUTEX, Lock, Sample, random_recursive_samples,
                                  write_recording)
 
@@ -46,6 +46,27 @@ def test_notes_that_differ_only_in_figures_are_said_once(reader, tmp_path):
         "Stripped.", "Lost 9. Other recordings say so too, with other figures."]
 
 
+def test_a_note_that_only_some_ranks_have_names_them(reader, tmp_path):
+    for rank, notes in enumerate([[b"All."], [b"All.", b"Two.", b"One 1.", b"One 2."],
+                                  [b"All.", b"Two."]]):
+        write_recording(tmp_path / f"run.{rank}", [], notes=notes)
+    reader.run("merge", "run.0", "run.1", "run.2")
+    everywhere, twice, once = reader.json("report", "merged.callsift")["notes"]
+    assert (everywhere, twice) == ("All.", "Two. (In run.1 and 1 more.)")
+    assert once.endswith(" (In run.1.)")
+
+
+@pytest.mark.parametrize("seconds, is_mixed", [
+    ((9, 9.5, 0), True), ((0, 0.5, 0.9), False), ((0, 5, 9), False)],
+    ids=["a rank of an earlier job", "one job", "repeated runs"])
+def test_a_file_that_an_earlier_job_left_is_pointed_out(reader, tmp_path, seconds, is_mixed):
+    for rank, second in enumerate(seconds):
+        write_recording(tmp_path / f"run.{rank}", [], started=int(second * 1000) * MS)
+    reader.run("merge", "run.0", "run.1", "run.2")
+    notes = reader.json("report", "merged.callsift")["notes"]
+    assert ["run.2 had ended before run.0 began" in note for note in notes] == [True] * is_mixed
+
+
 def test_spinning_is_set_apart_from_work(reader, tmp_path):
     for rank, solving in [(2, 100), (10, 400), (1, 100)]:
         write_recording(tmp_path / f"run.{rank}.callsift", [
@@ -70,31 +91,17 @@ def test_spinning_is_set_apart_from_work(reader, tmp_path):
     assert "100%  run.10   solve" in reader.text("report", "merged.callsift")
 
 
-@pytest.mark.skipif(not shutil.which("mpirun"), reason="needs openmpi-bin and libopenmpi-dev")
+@pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="needs Debian's Open MPI")
 def test_open_mpi_ranks_show_their_known_imbalance(bench, reader, tmp_path):
-    program = bench.program("uneven_ranks.c", compiler="mpicc")
+    program = bench.program("uneven_ranks.c", compiler="mpicc.openmpi")
     # Shared memory only: the ranks have no need of a network.
-    done = run(["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca",
-                "btl", "self,vader", "--mca", "pml", "ob1", "-n", 2, bench.callsift, "record", "-o",
-                "run.%r", "--", program], cwd=tmp_path)
+    done = run(["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+                "--mca", "btl", "self,vader", "--mca", "pml", "ob1", "-n", 2, bench.callsift,
+                "record", "-o", "run.%r", "--", program], cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     reader.run("merge", "run.0.callsift", "run.1.callsift")
     document = reader.json("report", "merged.callsift", "--by", "rank", "--no-inline")
-    work = {row["name"]: row["total"] for row in document["imbalance"]}
-
-    def is_near(seen, truth, rank):
-        """On a busy machine ticks are missed, and their time is in no function."""
-        noise = 4 * math.sqrt(truth * TICK_US)
-        return truth - rank["unknown"] - noise <= seen <= truth + noise
-
-    early, late = document["ranks"]
-    least, most = sorted(1e6 * float(line.split()[1]) for line in done.stdout.splitlines())
-    assert is_near(work["solve"]["min"], least, early) and is_near(work["solve"]["max"], most, late)
-    assert is_near(early["work"], least * 5 / 3, early)
-    assert document["imbalance"][0]["name"] == "solve" and work["solve"]["max_rank"] == "run.1"
-    assert not any("MPI_" in name for name in work)
-    assert any("MPI_Barrier" in site["call"] and site["function"] == "main"
-               for site in document["spinning"])
+    assert check_imbalance(document, done.stdout) == "run.1"
 
 
 @pytest.mark.parametrize("words, cause", [
