@@ -9,6 +9,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "profiler/analysis/launchers.hpp"
 #include "profiler/analysis/runtime_code.hpp"
 
 namespace callsift {
@@ -49,7 +50,16 @@ std::vector<Doing> doings_of(const Profile& profile) {
   return doings;
 }
 
-/// Fills `ranks`, and returns each process's index there.
+/// A launcher does no work, and as a rank would drag down every least and mean.
+std::set<std::uint32_t> pids_of_no_rank(const Profile& profile) {
+  if (is_merged(profile)) return {};
+  const std::set<std::uint32_t> pids = launching_pids(profile);
+  const bool leaves_ranks = std::ranges::any_of(
+      profile.processes, [&](const Process& one) { return !pids.contains(one.pid); });
+  return leaves_ranks ? pids : std::set<std::uint32_t>();
+}
+
+/// Fills `ranks`, and returns each process's index there, or kNone.
 std::vector<std::size_t> name_ranks(const Profile& profile, std::vector<RankCosts>& ranks) {
   const auto name_of = [](const Process& process) {
     return process.rank.empty() ? fmt::format("pid {}", process.pid) : process.rank;
@@ -58,14 +68,19 @@ std::vector<std::size_t> name_ranks(const Profile& profile, std::vector<RankCost
     return ::strverscmp(a.c_str(), b.c_str()) < 0;
   };
   std::map<std::string, std::size_t, decltype(in_order)> indices;
-  for (const Process& process : profile.processes) indices[name_of(process)];
+  const std::set<std::uint32_t> left_out = pids_of_no_rank(profile);
+  for (const Process& process : profile.processes) {
+    if (!left_out.contains(process.pid)) indices[name_of(process)];
+  }
   for (auto& [name, index] : indices) {
     index = ranks.size();
     ranks.push_back({name});
   }
   std::vector<std::size_t> rank_of;
   rank_of.reserve(profile.processes.size());
-  for (const Process& process : profile.processes) rank_of.push_back(indices[name_of(process)]);
+  for (const Process& process : profile.processes) {
+    rank_of.push_back(left_out.contains(process.pid) ? kNone : indices[name_of(process)]);
+  }
   return rank_of;
 }
 
@@ -123,8 +138,8 @@ Imbalance imbalance_of(const Profile& profile, Metric metric) {
   std::vector<FunctionTally> tallies(profile.functions.size());
   std::map<std::tuple<FunctionId, FunctionId, bool>, ByRank> sites;
   for (const StackCost& entry : stack_costs(profile, metric)) {
-    if (entry.cost.amount == 0) continue;
     const std::size_t rank = rank_of[profile.threads[entry.thread].process];
+    if (entry.cost.amount == 0 || rank == kNone) continue;
     const Doing& doing = doings[entry.stack];
     if (doing.activity == Activity::work) {
       found.ranks[rank].work += entry.cost.amount;

@@ -51,7 +51,8 @@ struct Imbalance {
 
 bool is_merged(const Profile& profile);
 
-/// A rank is one of the recordings that were merged; in a profile that is not merged, a process.
+/// A rank is one of the recordings that were merged; in a profile that is not merged, a process
+/// other than those that launched the job.
 Imbalance imbalance_of(const Profile& profile, Metric metric);
 
 }  // namespace callsift

@@ -10,6 +10,7 @@ analysis = declare_dependency(
     'grouped_costs.cpp',
     'imbalance.cpp',
     'intervals.cpp',
+    'launchers.cpp',
     'lock_kinds.cpp',
     'lock_waits.cpp',
     'measurements.cpp',

@@ -39,9 +39,11 @@ bool is_openmp(const Profile& profile, const Function& function) {
 }
 
 bool is_mpi(const Profile& profile, const Function& function) {
+  // A rank spins in the transports, UCX and libfabric, and its stack may not reach up to the call.
   return is_in_library(profile, function,
                        {"libmpi.so", "libmpi_", "libmpich", "libmpifort", "libopen-pal",
-                        "libopen-rte", "libpmix", "mca_"}) ||
+                        "libopen-rte", "libpmix", "mca_", "libucp.so", "libucs.so", "libuct.so",
+                        "libuct_", "libfabric.so"}) ||
          begins_with(function.name, {"MPI_", "PMPI_"});
 }
 

@@ -1,0 +1,44 @@
+#include "profiler/analysis/launchers.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+
+namespace callsift {
+namespace {
+
+bool is_launcher(const Process& process) {
+  constexpr const char* kNames =
+      "@(srun|sbatch|salloc|mpirun?(.*)|mpiexec?(.*)|hydra_pmi_proxy|orterun|orted|prterun|prted)";
+  return ::fnmatch(kNames, process.name.c_str(), FNM_EXTMATCH) == 0;
+}
+
+}  // namespace
+
+std::set<std::uint32_t> launching_pids(const Profile& profile) {
+  // A rank begins as a fork of its launcher, so only its last program counts.
+  std::map<std::uint32_t, const Process*> last;
+  for (const Process& process : profile.processes) last[process.pid] = &process;
+  std::set<std::uint32_t> pids;
+  for (const auto& [pid, process] : last) {
+    if (!is_launcher(*process)) continue;
+    auto above = last.find(pid);
+    while (above != last.end() && pids.insert(above->first).second) {
+      above = last.find(above->second->parent_pid);
+    }
+  }
+  return pids;
+}
+
+std::optional<std::string> launcher_note(const Profile& profile) {
+  const auto launcher = std::ranges::find_if(profile.processes, is_launcher);
+  if (launcher == profile.processes.end()) return std::nullopt;
+  return fmt::format(
+      "'{}' was recorded from outside, so any ranks that it started on other hosts are missing. "
+      "Record each rank, as in `srun callsift record -o run -- PROGRAM`, and merge the files.",
+      launcher->name);
+}
+
+}  // namespace callsift

@@ -1,0 +1,19 @@
+// Recognises the programs that start a job's ranks, in a recording that was made from outside them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "formats/profile.hpp"
+
+namespace callsift {
+
+/// Those of srun, mpirun and their helpers, and of the processes above them.
+std::set<std::uint32_t> launching_pids(const Profile& profile);
+
+/// Says that ranks may be missing, if a launcher was recorded.
+std::optional<std::string> launcher_note(const Profile& profile);
+
+}  // namespace callsift
