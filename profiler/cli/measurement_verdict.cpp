@@ -8,6 +8,7 @@
 #include "formats/printable.hpp"
 #include "formats/stack_tree.hpp"
 #include "profiler/analysis/emulators.hpp"
+#include "profiler/analysis/launchers.hpp"
 #include "profiler/runs/machine_watch.hpp"
 #include "symbolizer/build_facts.hpp"
 
@@ -68,6 +69,7 @@ std::vector<std::string> judge_recording(const Profile& profile, Conditions cond
                                          const symbolizer::Options& options) {
   if (conditions.emulator.empty()) conditions.emulator = emulator_in(profile);
   std::vector<std::string> notes = judge_conditions(conditions);
+  if (const auto note = launcher_note(profile)) notes.push_back(*note);
   if (!conditions.emulator.empty()) return notes;  // the samples are of the emulator's own code
   for (std::string& note : judge_samples(profile)) notes.push_back(std::move(note));
   if (const auto note = judge_hot_code(profile, options)) notes.push_back(*note);

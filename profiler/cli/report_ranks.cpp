@@ -6,8 +6,6 @@
 #include <functional>
 #include <ostream>
 
-#include "formats/printable.hpp"
-#include "profiler/analysis/launchers.hpp"
 #include "profiler/cli/progress.hpp"
 #include "profiler/cli/report_cells.hpp"
 #include "profiler/cli/terminal.hpp"
@@ -92,7 +90,6 @@ void print_ranks(const Profile& profile, const ReportOptions& options, std::ostr
   const Cells cells{profile, options};
   out << names_of(options.metric).title << " by rank:\n";
   print_rows(rank_table(cells, imbalance.ranks), options, out);
-  if (const auto note = launcher_note(profile)) print_paragraph("Note: " + printable(*note), out);
   if (!profile.run.stacks) {
     print_paragraph("Note: Without stacks, MPI's and OpenMP's system calls count as work.", out);
   }
