@@ -1,6 +1,7 @@
 symbolizer_libraries = [
   dependency('libdw'),
   dependency('libelf'),
+  dependency('dl'),
   dependency('libdeflate'),
   dependency('liblzma'),
   dependency('libzstd'),
