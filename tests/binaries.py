@@ -8,8 +8,8 @@ SOURCES = Path(__file__).resolve().parent / "programs" / "binaries"
 C_SOURCES = [SOURCES / "first.c", SOURCES / "second.c"]
 
 
-def run(*command, **options):
-    return subprocess.run([str(word) for word in command], check=True, text=True, timeout=120,
+def run(*command, timeout=120, **options):
+    return subprocess.run([str(word) for word in command], check=True, text=True, timeout=timeout,
                           stdout=subprocess.PIPE, **options).stdout
 
 

@@ -6,7 +6,9 @@ libdir_to_bindir = run_command('realpath', '--canonicalize-missing', '--no-symli
   get_option('prefix') / get_option('bindir'), check: true).stdout().strip()
 agent_arguments = [
   '-fno-threadsafe-statics', '-fasynchronous-unwind-tables', '-fvisibility-inlines-hidden',
-  '-U_FORTIFY_SOURCE', '-U_GLIBCXX_ASSERTIONS', '-U_FILE_OFFSET_BITS', '-fno-stack-protector',
+  # These come after CXXFLAGS, which win over the options above.
+  '-O2', '-fno-exceptions', '-fno-lto', '-fno-stack-protector',
+  '-include', 'profiler/agent/unhardened.hpp',
   '-DCALLSIFT_LIBDIR_TO_BINDIR="@0@"'.format(libdir_to_bindir)]
 agent_settings = {
   'include_directories': root,
@@ -74,3 +76,6 @@ agent_versions = files('versions.map')
 agent_link_arguments = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
   '-Wl,--version-script=' + meson.current_source_dir() / 'versions.map',
   '-nodefaultlibs', '-lc', '-lgcc']
+# Either feature makes the linker ask for a symbol version that only a recent glibc has.
+agent_link_arguments += meson.get_compiler('cpp').get_supported_link_arguments(
+  '-Wl,-z,nopack-relative-relocs', '-Wl,-z,nomark-plt')

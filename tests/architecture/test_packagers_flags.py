@@ -1,0 +1,28 @@
+"""The agent keeps to its rules under the flags of Fedora's and Arch's packagers."""
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from binaries import run
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def needs_of(agent):
+    """Its libraries, and the symbol versions and symbols that it asks of them."""
+    return set(re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "--dynamic", agent))
+               + re.findall(r"Name: (\S+) +Flags", run("readelf", "--version-info", agent))
+               + run("nm", "--dynamic", "--undefined-only", "--just-symbols", agent).split())
+
+
+@pytest.mark.parametrize("packager", ["fedora", "arch"])
+def test_the_agent_needs_no_more_than_in_our_own_build(build, tmp_path, packager):
+    run(ROOT / "scripts/with-packager-flags", packager,
+        "meson", "setup", "--buildtype", "plain", tmp_path, ROOT)
+    commands = json.loads((tmp_path / "compile_commands.json").read_text())
+    assert all("-Wp,-D_GLIBCXX_ASSERTIONS" in shlex.split(each["command"]) for each in commands)
+    run("ninja", "-C", tmp_path, "libcallsift.so", timeout=1200)
+    assert needs_of(tmp_path / "libcallsift.so") <= needs_of(build / "libcallsift.so")
