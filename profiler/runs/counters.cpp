@@ -3,26 +3,47 @@
 #include <fmt/format.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "profiler/runs/kernel_files.hpp"
 
 namespace callsift {
 namespace {
+namespace fs = std::filesystem;
 
-Descriptor open_event(const CounterEvent& event, bool with_kernel) {
+// Counts on different kinds of core start and stop a moment apart at each migration.
+constexpr double kWholeShareOnHybrid = 0.995;
+
+/// A hybrid CPU has a PMU for each kind of core, and a hardware event that names none counts on the
+/// P-cores only. Elsewhere, the result is the one type 0, which leaves the choice to the kernel.
+std::vector<std::uint64_t> pmu_types(const CounterEvent& event, const fs::path& root) {
+  if (event.type != PERF_TYPE_HARDWARE) return {0};
+  std::vector<std::uint64_t> types;
+  std::error_code error;
+  for (const fs::path pmu : fs::directory_iterator(root / "sys/bus/event_source/devices", error)) {
+    // The list is empty while all cores of the kind are offline.
+    if (pmu.filename().string().starts_with("cpu_") && !kernel_text(pmu / "cpus").empty()) {
+      types.push_back(std::strtoull(kernel_text(pmu / "type").c_str(), nullptr, 10));
+    }
+  }
+  if (types.empty()) return {0};
+  return types;
+}
+
+perf_event_attr attributes_of(const CounterEvent& event, std::uint64_t pmu_type, bool with_kernel) {
+  constexpr int kPmuTypeShift = 32;  // PERF_PMU_TYPE_SHIFT, which headers before Linux 5.13 lack
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
   attributes.type = event.type;
-  attributes.config = event.config;
+  attributes.config = event.config | pmu_type << kPmuTypeShift;
   attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   attributes.disabled = 1;
   attributes.inherit = 1;
   attributes.enable_on_exec = 1;
   attributes.exclude_kernel = !with_kernel;
   attributes.exclude_hv = !with_kernel;
-  return Descriptor(static_cast<int>(
-      ::syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+  return attributes;
 }
 
 std::string reason_for(int error, const CounterEvent& event) {
@@ -43,28 +64,52 @@ std::string reason_for(int error, const CounterEvent& event) {
 
 }  // namespace
 
-CounterReading scale_count(const RawCount& raw) {
-  if (raw.running_ns == 0) return {std::nullopt, "other events held the hardware throughout"};
-  const double share = static_cast<double>(raw.running_ns) / static_cast<double>(raw.enabled_ns);
-  return {static_cast<double>(raw.count) / share,
-          raw.running_ns < raw.enabled_ns ? "took turns with other events, and is scaled up" : ""};
+Descriptor open_perf_event(perf_event_attr attributes) {
+  return Descriptor(static_cast<int>(
+      ::syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-Counter::Counter(const CounterEvent& event) : event_(open_event(event, true)) {
-  int error = errno;
-  if (!event_ && error == EACCES && !event.only_in_kernel) {
-    event_ = open_event(event, false);
-    error = errno;
-    remark_ = "user code only, since kernel.perf_event_paranoid is above 1";
+CounterReading scale_count(std::span<const RawCount> parts) {
+  RawCount all;
+  for (const RawCount& part : parts) {
+    all = {all.count + part.count, std::max(all.enabled_ns, part.enabled_ns),
+           all.running_ns + part.running_ns};
   }
-  if (!event_) remark_ = reason_for(error, event);
+  if (all.running_ns == 0) return {std::nullopt, "other events held the hardware throughout"};
+  const auto count = static_cast<double>(all.count);
+  const double share = static_cast<double>(all.running_ns) / static_cast<double>(all.enabled_ns);
+  if (share >= (parts.size() > 1 ? kWholeShareOnHybrid : 1)) return {count, ""};
+  return {count / share, "took turns with other events, and is scaled up"};
+}
+
+Counter::Counter(const CounterEvent& event, const fs::path& root,
+                 const std::function<Descriptor(perf_event_attr)>& open) {
+  for (const std::uint64_t pmu_type : pmu_types(event, root)) {
+    Descriptor part = open(attributes_of(event, pmu_type, true));
+    int error = errno;
+    if (!part && error == EACCES && !event.only_in_kernel) {
+      part = open(attributes_of(event, pmu_type, false));
+      error = errno;
+      remark_ = "user code only, since kernel.perf_event_paranoid is above 1";
+    }
+    if (!part) {
+      // A count from only some of the cores would pass for the whole.
+      events_.clear();
+      remark_ = reason_for(error, event);
+      return;
+    }
+    events_.push_back(std::move(part));
+  }
 }
 
 CounterReading Counter::read() const {
-  if (!event_) return {std::nullopt, remark_};
-  RawCount raw;
-  if (::read(event_.get(), &raw, sizeof raw) < 0) throw_errno("cannot read a counter");
-  CounterReading reading = scale_count(raw);
+  if (!counts()) return {std::nullopt, remark_};
+  std::vector<RawCount> parts;
+  for (const Descriptor& event : events_) {
+    RawCount& part = parts.emplace_back();
+    if (::read(event.get(), &part, sizeof part) < 0) throw_errno("cannot read a counter");
+  }
+  CounterReading reading = scale_count(parts);
   if (reading.value && !remark_.empty()) {
     reading.remark += (reading.remark.empty() ? "" : "; ") + remark_;
   }

@@ -5,8 +5,12 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "profiler/analysis/run_usage.hpp"
 #include "profiler/recorder/descriptor.hpp"
@@ -42,21 +46,27 @@ struct RawCount {
   std::uint64_t running_ns = 0;  // less, where events had to take turns on the hardware
 };
 
-CounterReading scale_count(const RawCount& raw);
+/// Adds up the counts of one event on each kind of core. Each runs only while the program is on its
+/// kind, so only the time in which none ran is made up for.
+CounterReading scale_count(std::span<const RawCount> parts);
+
+/// perf_event_open for this process. On failure, the descriptor is empty and errno says why.
+Descriptor open_perf_event(perf_event_attr attributes);
 
 /// Counts in children, and theirs, from their `exec` on; never in this process.
 class Counter {
  public:
   /// An event that cannot be counted is no error: its reading says why.
-  explicit Counter(const CounterEvent& event);
+  explicit Counter(const CounterEvent& event, const std::filesystem::path& root = "/",
+                   const std::function<Descriptor(perf_event_attr)>& open = open_perf_event);
 
   /// Why it cannot count, or what it leaves out. Empty if it counts all.
   const std::string& remark() const { return remark_; }
-  bool counts() const { return static_cast<bool>(event_); }
+  bool counts() const { return !events_.empty(); }
   CounterReading read() const;
 
  private:
-  Descriptor event_;
+  std::vector<Descriptor> events_;  // one for each kind of core, or none
   std::string remark_;
 };
 

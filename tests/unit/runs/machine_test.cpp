@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 
 #include <fstream>
+#include <map>
 
 #include "profiler/runs/counters.hpp"
 #include "profiler/runs/machine_watch.hpp"
@@ -62,11 +64,73 @@ TEST_F(KernelFiles, AnInvariantCounterNeedsBothFlags) {
   EXPECT_FALSE(has_invariant_counter(root));
 }
 
+CounterReading scaled(RawCount raw) { return scale_count({&raw, 1}); }
+
 TEST(Counters, AMultiplexedCountIsScaledAndSaysSo) {
-  EXPECT_EQ(scale_count({1000, 400, 100}).value, 4000);
-  EXPECT_THAT(scale_count({1000, 400, 100}).remark, testing::HasSubstr("scaled"));
-  EXPECT_EQ(scale_count({1000, 400, 400}).remark, "");
-  EXPECT_EQ(scale_count({0, 400, 0}).value, std::nullopt);
+  EXPECT_EQ(scaled({1000, 400, 100}).value, 4000);
+  EXPECT_THAT(scaled({1000, 400, 100}).remark, testing::HasSubstr("scaled"));
+  EXPECT_EQ(scaled({1000, 400, 400}).remark, "");
+  EXPECT_EQ(scaled({0, 400, 0}).value, std::nullopt);
+}
+
+/// The PMUs of a hybrid CPU, as perf's intel-hybrid.txt describes them.
+class HybridCpu : public KernelFiles {
+ protected:
+  static constexpr std::uint64_t kOnCore = 0x4'0000'0000 | PERF_COUNT_HW_INSTRUCTIONS;
+  static constexpr std::uint64_t kOnAtom = 0xa'0000'0000 | PERF_COUNT_HW_INSTRUCTIONS;
+  static constexpr CounterEvent kInstructions{"", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS};
+
+  void SetUp() override {
+    write(devices / "cpu_core/type", "4\n");
+    write(devices / "cpu_core/cpus", "0-15\n");
+    write(devices / "cpu_atom/type", "10\n");
+    write(devices / "cpu_atom/cpus", "16-23\n");
+    write(devices / "software/type", "1\n");
+  }
+
+  /// Reads from a kernel that has just these counts, by `config`.
+  CounterReading read(const std::map<std::uint64_t, RawCount>& counts,
+                      const CounterEvent& event = kInstructions) {
+    const auto open = [&](perf_event_attr attributes) {
+      const auto count = counts.find(attributes.config);
+      errno = ENOENT;
+      if (count == counts.end()) return Descriptor();
+      Descriptor file(::memfd_create("counter", 0));
+      EXPECT_GT(::pwrite(file.get(), &count->second, sizeof(RawCount), 0), 0);
+      return file;
+    };
+    return Counter(event, root, open).read();
+  }
+
+  const fs::path devices = "sys/bus/event_source/devices";
+};
+
+TEST_F(HybridCpu, TheCountsOfBothKindsOfCoreAreAddedAndNotScaled) {
+  const CounterReading reading =
+      read({{kOnCore, {900, 10'000, 1'000}}, {kOnAtom, {2000, 10'000, 8'999}}});
+  EXPECT_EQ(reading.value, 2900);
+  EXPECT_EQ(reading.remark, "");
+  EXPECT_EQ(read({{kOnCore, {0, 400, 0}}, {kOnAtom, {2000, 400, 400}}}).value, 2000);
+}
+
+TEST_F(HybridCpu, OnlyTimeInWhichNeitherKindCountedIsMadeUpFor) {
+  const CounterReading reading = read({{kOnCore, {300, 400, 100}}, {kOnAtom, {200, 400, 100}}});
+  EXPECT_EQ(reading.value, 1000);
+  EXPECT_THAT(reading.remark, testing::HasSubstr("scaled"));
+}
+
+TEST_F(HybridCpu, AnEventThatOneKindLacksIsUnavailableUnlessThatKindIsOffline) {
+  EXPECT_EQ(read({{kOnCore, {300, 400, 400}}}).value, std::nullopt);
+  EXPECT_EQ(read({{kOnAtom, {300, 400, 400}}}).value, std::nullopt);
+  write(devices / "cpu_atom/cpus", "\n");
+  EXPECT_EQ(read({{kOnCore, {300, 400, 400}}}).value, 300);
+}
+
+TEST_F(HybridCpu, SoftwareEventsAndOtherCpusNameNoPmu) {
+  EXPECT_EQ(read({{kMigrationEvent.config, {7, 400, 400}}}, kMigrationEvent).value, 7);
+  fs::remove_all(root / devices);
+  write(devices / "cpu/type", "4\n");
+  EXPECT_EQ(read({{kInstructions.config, {7, 400, 400}}}).value, 7);
 }
 
 TEST(CpuLists, RunsOfCpusBecomeRanges) { EXPECT_EQ(cpu_list_text({0, 2, 3, 4, 7}), "0,2-4,7"); }
