@@ -8,7 +8,11 @@
 #include <cstdint>
 
 #define HAVE_DECL_BASENAME 1  // or libiberty declares its own, which clashes with glibc's
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>  // where Red Hat puts it
+#endif
 
 namespace callsift::symbolizer {
 namespace {

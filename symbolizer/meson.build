@@ -1,3 +1,6 @@
+compiler = meson.get_compiler('cpp')
+demangler_header = (compiler.has_header('libiberty/demangle.h') ? 'libiberty/demangle.h'
+                                                                : 'demangle.h')
 symbolizer_libraries = [
   dependency('libdw'),
   dependency('libelf'),
@@ -5,7 +8,7 @@ symbolizer_libraries = [
   dependency('libdeflate'),
   dependency('liblzma'),
   dependency('libzstd'),
-  meson.get_compiler('cpp').find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  compiler.find_library('iberty', has_headers: demangler_header),
   fmt,
 ]
 
