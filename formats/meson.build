@@ -6,6 +6,7 @@ formats_sources = files(
   'callgrind_names.cpp',
   'callgrind_reader.cpp',
   'callgrind_writer.cpp',
+  'cancellation_stubs.cpp',
   'firefox_writer.cpp',
   'folded_reader.cpp',
   'folded_writer.cpp',
@@ -22,6 +23,7 @@ formats_sources = files(
   'recording_writer.cpp',
   'sample_merger.cpp',
   'stack_tree.cpp',
+  'system_files.cpp',
   'text_input.cpp',
   'timed_costs.cpp')
 formats_libraries = [fmt, json, dependency('libzstd'), dependency('zlib')]

@@ -10,6 +10,7 @@
 #include <map>
 #include <utility>
 
+#include "formats/cancellation_stubs.hpp"
 #include "formats/recording_chunks.hpp"
 #include "formats/recording_fields.hpp"
 #include "formats/recording_regions.hpp"
@@ -268,6 +269,7 @@ Profile read_recording(std::istream& in, std::string_view name, SampleDetail det
   if (detail == SampleDetail::merged) reading.profile.samples = std::move(reading.merger).take();
   apply_scales(reading);
   forget_missing_paths(reading.profile);
+  skip_cancellation_stubs(reading.profile);
   for (std::string& note : reading.naming_notes) reading.profile.notes.push_back(std::move(note));
   return std::move(reading.profile);
 }

@@ -18,7 +18,9 @@ template <typename Signature>
 Signature* client_function(const char* name) {
   static void* const library = ::dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL);
   void* const function = library ? ::dlsym(library, name) : nullptr;
-  if (!function) throw std::runtime_error("debuginfod needs the package libdebuginfod1");
+  if (!function)
+    throw std::runtime_error(
+        "debuginfod needs elfutils' libdebuginfod.so.1 (on Debian, libdebuginfod1)");
   return reinterpret_cast<Signature*>(function);
 }
 

@@ -28,6 +28,7 @@ symbolizer = declare_dependency(
     'dwarf/source_paths.cpp',
     'dwarf/unit.cpp',
     'dwarf/variables.cpp',
+    'elf/cancellation_stubs.cpp',
     'elf/decompression.cpp',
     'elf/elf_file.cpp',
     'elf/stubs.cpp',

@@ -9,6 +9,7 @@
 #include "symbolizer/dwarf/debug_info.hpp"
 #include "symbolizer/dwarf/function_names.hpp"
 #include "symbolizer/dwarf/source_paths.hpp"
+#include "symbolizer/elf/cancellation_stubs.hpp"
 #include "symbolizer/elf/stubs.hpp"
 #include "symbolizer/elf/symbol_table.hpp"
 #include "symbolizer/elf/unwind_entries.hpp"
@@ -91,6 +92,15 @@ class CodeNamer {
         return function_of(*symbol);
       }
     }
+    if (entry) {
+      if (!cancellation_stubs_) {
+        cancellation_stubs_ = find_cancellation_stubs(*file_, symbols_, *unwind_entries_);
+      }
+      if (const auto stub = cancellation_stubs_->find(entry->begin);
+          stub != cancellation_stubs_->end()) {
+        return intern({std::string(stub->second), {}, Evidence::symbol});
+      }
+    }
     const std::string module = binary_.path.substr(binary_.path.rfind('/') + 1);
     return intern({printable(fmt::format("{}+{:#x}", module, entry ? entry->begin : address))});
   }
@@ -134,7 +144,8 @@ class CodeNamer {
   SourcePaths sources_;
   std::optional<PltStubs> stubs_;
   std::optional<DebugInfo> debug_info_;
-  std::optional<UnwindEntries> unwind_entries_;  // read at first need
+  std::optional<UnwindEntries> unwind_entries_;          // read at first need
+  std::optional<CancellationStubs> cancellation_stubs_;  // likewise
   std::map<std::pair<const Unit*, const void*>, std::optional<std::uint32_t>> by_entry_;
   std::unordered_map<const Symbol*, std::uint32_t> by_symbol_;
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::string>, std::uint32_t>

@@ -41,9 +41,13 @@ constexpr std::array kSigns = {
     Sign{{"GOMP_barrier", "gomp_team_barrier", "GOMP_loop_end", "__kmpc_barrier"}, kOpenMpBarrier},
     Sign{{"pthread_cond_", "Condvar::wait"}, kRecordedKinds[3]},
     Sign{{"pthread_rwlock_", "RwLock::read", "RwLock::write"}, kRecordedKinds[2]},
-    Sign{{"pthread_mutex_", "lll_lock_wait", "Mutex::lock"}, kRecordedKinds[1]},
-    Sign{{"sem_wait", "__atomic_semaphore"}, kRecordedKinds[4]},
-    Sign{{"pthread_barrier_wait", "std::barrier", "std::latch"}, kRecordedKinds[5]},
+    Sign{{"pthread_mutex_", "lll_lock_wait", "lll_timedlock_wait", "lll_clocklock_wait",
+          "lll_robust_", "Mutex::lock"},
+         kRecordedKinds[1]},
+    Sign{{"sem_wait", "sem_timedwait", "sem_clockwait", "__atomic_semaphore"}, kRecordedKinds[4]},
+    Sign{{"pthread_barrier_wait", "std::barrier", "std::latch", "std::__1::barrier",
+          "std::__1::latch"},
+         kRecordedKinds[5]},
     Sign{{"__atomic_futex_unsigned", "Parker::park"}, {"future", "future", WaitRole::idle}}};
 
 /// The runtime's frames at the inner end of a stack.

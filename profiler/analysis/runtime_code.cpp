@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "formats/printable.hpp"
+#include "formats/system_files.hpp"
 
 namespace callsift {
 namespace {
@@ -22,15 +23,16 @@ bool is_in_library(const Profile& profile, const Function& function, Prefixes li
 }  // namespace
 
 bool is_runtime(const Profile& profile, const Function& function) {
-  if (function.file != kNone &&
-      begins_with(profile.files[function.file], {"/usr/include/", "/rustc/", "/usr/src/rustc"})) {
-    return true;
+  if (function.file != kNone && is_system_source(profile.files[function.file])) return true;
+  if (function.module != kNone) {
+    // A program calls libm for its work, and never waits in it.
+    const std::string_view part = glibc_part(profile.modules[function.module].path);
+    if (!part.empty()) return part != "libm";
   }
   return is_openmp(profile, function) ||
-         is_in_library(
-             profile, function,
-             {"libc.so", "libpthread.so", "ld-linux", "linux-vdso", "[vdso]", "libstdc++.so",
-              "libc++.so", "libQt5Core.so", "libQt6Core.so", "libcallsift.so"});
+         is_in_library(profile, function,
+                       {"linux-vdso", "[vdso]", "libstdc++.so", "libc++.so", "libc++abi.so",
+                        "libQt5Core.so", "libQt6Core.so", "libcallsift.so"});
 }
 
 bool is_openmp(const Profile& profile, const Function& function) {

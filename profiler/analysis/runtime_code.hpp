@@ -5,7 +5,7 @@
 
 namespace callsift {
 
-/// The C, C++, Rust, OpenMP and Qt runtimes, and code from the system's headers.
+/// The C, C++, Rust, OpenMP and Qt runtimes, and code from the system's or a toolchain's headers.
 bool is_runtime(const Profile& profile, const Function& function);
 
 bool is_openmp(const Profile& profile, const Function& function);

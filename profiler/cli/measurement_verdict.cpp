@@ -7,6 +7,7 @@
 
 #include "formats/printable.hpp"
 #include "formats/stack_tree.hpp"
+#include "formats/system_files.hpp"
 #include "profiler/analysis/emulators.hpp"
 #include "profiler/analysis/launchers.hpp"
 #include "profiler/runs/machine_watch.hpp"
@@ -49,7 +50,9 @@ std::optional<std::string> judge_hot_code(const Profile& profile,
   for (const auto& [id, heat] : heat_by_module(profile)) {
     const Module& module = profile.modules[id];
     // The system's libraries are optimised, and their debug files are slow to open.
-    const bool from_system = module.path.starts_with("/usr/lib") || module.path.starts_with("/lib");
+    const bool from_system =
+        (is_packaged(module.path) && module.path.find("/lib") != std::string::npos) ||
+        !glibc_part(module.path).empty();
     if (heat.share < kWorthOpeningShare || from_system || !module.image.empty()) continue;
     const std::vector<bool> unoptimised = symbolizer::unoptimised_at(
         {module.path, module.build_id, module.file_size, module.modified_ns}, heat.addresses,

@@ -45,6 +45,7 @@ recorder = declare_dependency(
     'sharing/data_naming.cpp',
     'signal_relay.cpp',
     'staged_file.cpp',
+    'symbol_advice.cpp',
     'thread_ledger.cpp',
     'troubles.cpp',
     'truncation_notes.cpp',

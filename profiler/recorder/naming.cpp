@@ -5,10 +5,14 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <optional>
 #include <thread>
 #include <unordered_map>
 
+#include "formats/cancellation_stubs.hpp"
+#include "formats/system_files.hpp"
 #include "profiler/recorder/sharing/data_naming.hpp"
+#include "profiler/recorder/symbol_advice.hpp"
 #include "profiler/recorder/truncation_notes.hpp"
 
 namespace callsift {
@@ -137,21 +141,6 @@ std::vector<double> self_shares(const Profile& profile) {
   return shares;
 }
 
-bool is_packaged(std::string_view path) {
-  return (path.starts_with("/usr/") && !path.starts_with("/usr/local/")) ||
-         path.starts_with("/lib/") || path.starts_with("/lib64/") || path.starts_with("/bin/") ||
-         path.starts_with("/sbin/");
-}
-
-std::string how_to_get_symbols(const std::string& path, const std::string& name) {
-  if (!is_packaged(path)) return "Build it with -g and do not strip it, or use --debug-dir.";
-  if (name == "libc.so.6" || name == "libm.so.6" || name.starts_with("ld-linux")) {
-    return "Install libc6-dbg.";
-  }
-  return fmt::format(
-      "Install the package that `find-dbgsym-packages {}` names, or use --debuginfod.", path);
-}
-
 /// A sentence, or none, and the share of the time that it is about.
 std::pair<double, std::string> note_on(const ModuleWork& work, const Module& module,
                                        const std::vector<double>& shares) {
@@ -175,12 +164,26 @@ std::pair<double, std::string> note_on(const ModuleWork& work, const Module& mod
     note = fmt::format("Debug information for {} went unread: {}.", name, names.debug_problem);
   } else if (nameless >= kNoticeableShare) {
     note = fmt::format("{:.0f}% of the time is in code of {} that has no symbols. {}",
-                       100 * nameless, name, how_to_get_symbols(module.path, name));
+                       100 * nameless, name, how_to_get_symbols(module.path));
   } else if (undescribed >= kNoticeableShare && names.files.size() == 1 &&
              !is_packaged(module.path)) {
     note = fmt::format("{} has no source lines or inlined frames. Build it with -g.", name);
   }
   return {undescribed, note};
+}
+
+std::optional<std::string> note_on_cancellation_stubs(const Profile& profile) {
+  if (profile.run.stacks) return std::nullopt;
+  const std::vector<double> shares = self_shares(profile);
+  double share = 0;
+  for (LocationId id = 0; id < shares.size(); ++id) {
+    if (is_cancellation_stub(profile, profile.locations[id])) share += shares[id];
+  }
+  if (share < kNoticeableShare) return std::nullopt;
+  return fmt::format(
+      "{:.0f}% of the time is in system calls such as read and write, which this glibc makes "
+      "through one stub. Record with stacks to tell them apart.",
+      100 * share);
 }
 
 std::vector<std::string> write_notes(const std::vector<ModuleWork>& work, const Profile& profile) {
@@ -222,7 +225,9 @@ std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_
   name_generated_code(profile);
   name_locations_outside_modules(profile);
   name_shared_data(profile, open_modules, options);
+  skip_cancellation_stubs(profile);
   std::vector<std::string> notes = write_notes(work, profile);
+  if (auto note = note_on_cancellation_stubs(profile)) notes.push_back(std::move(*note));
   std::ranges::move(truncation_notes(profile), std::back_inserter(notes));
   return notes;
 }

@@ -15,7 +15,8 @@ using OpenModules = std::map<ModuleId, int>;
 symbolizer::Binary binary_of(const Profile& profile, ModuleId id, const OpenModules& open_modules);
 
 /// Replaces `files`, `functions`, every location's `frames`, and the names of wait objects and
-/// data. Returns sentences for the user on what could not be named, and what would mend that.
+/// data, and takes glibc's cancellation stubs off the stacks. Returns sentences for the user on
+/// what could not be named, and what would mend that.
 std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_modules = {},
                                       const symbolizer::Options& options = {});
 

@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
+#include "formats/system_files.hpp"
+
 namespace callsift {
 namespace {
-
-bool is_system_header(std::string_view path) {
-  return path.starts_with("/usr/include/") || path.starts_with("/usr/lib/") ||
-         path.starts_with("/rustc/");
-}
 
 // HotSpot follows each store of a reference with the store of one byte to its card table.
 bool looks_like_card_table(const Profile& profile, const SharedLine& line) {
@@ -70,7 +67,7 @@ std::string remedy_for_false_sharing(const SharedLine& line) {
 SourceFrame source_of(const Profile& profile, const LineUse& use) {
   const std::vector<SourceFrame>& frames = profile.locations[use.location].frames;
   const auto own = std::find_if(frames.rbegin(), frames.rend(), [&](const SourceFrame& frame) {
-    return frame.file == kNone || !is_system_header(profile.files[frame.file]);
+    return frame.file == kNone || !is_system_source(profile.files[frame.file]);
   });
   return own != frames.rend() ? *own : frames.front();
 }

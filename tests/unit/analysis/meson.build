@@ -1,5 +1,6 @@
 test('analysis',
-  executable('analysis_test', 'analysis_test.cpp', dependencies: [analysis, gtest]),
+  executable('analysis_test', 'analysis_test.cpp', 'runtime_code_test.cpp',
+    dependencies: [analysis, gtest]),
   protocol: 'gtest')
 
 test('regions',

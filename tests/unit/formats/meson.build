@@ -1,9 +1,11 @@
 test('formats',
   executable('formats_test',
+    'cancellation_stubs_test.cpp',
     'export_test.cpp',
     'printable_test.cpp',
     'recording_damage_test.cpp',
     'recording_test.cpp',
+    'system_files_test.cpp',
     cpp_args: '-DGOLDEN_FOLDER="@0@"'.format(meson.project_source_root() / 'tests/golden'),
     dependencies: [formats, gtest]),
   protocol: 'gtest')
