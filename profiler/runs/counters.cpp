@@ -21,7 +21,8 @@ std::vector<std::uint64_t> pmu_types(const CounterEvent& event, const fs::path& 
   if (event.type != PERF_TYPE_HARDWARE) return {0};
   std::vector<std::uint64_t> types;
   std::error_code error;
-  for (const fs::path pmu : fs::directory_iterator(root / "sys/bus/event_source/devices", error)) {
+  for (const auto& entry : fs::directory_iterator(root / "sys/bus/event_source/devices", error)) {
+    const fs::path& pmu = entry.path();
     // The list is empty while all cores of the kind are offline.
     if (pmu.filename().string().starts_with("cpu_") && !kernel_text(pmu / "cpus").empty()) {
       types.push_back(std::strtoull(kernel_text(pmu / "type").c_str(), nullptr, 10));
