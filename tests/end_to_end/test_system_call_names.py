@@ -28,8 +28,9 @@ def test_time_and_waits_end_in_the_call(bench, libc, arguments):
     assert share_ending_in(running, "pwrite") > 0.3, running
     assert share_ending_in(blocked, "accept") > 0.8, blocked
     for text in [recorded.done.stderr, recorded.callgrind.read_text(),
-                 recorded.output_of("report", "--json"), recorded.output_of("report", "--tree"),
-                 recorded.output_of("export", "--format", "html", "-o", "/dev/stdout")]:
+                 recorded.output_of("report", "--json"),
+                 recorded.output_of("report", "--top-down"),
+                 recorded.output_of("report", "--function", "read")]:
         assert "syscall_cancel" not in text and "no symbols" not in text
 
 
