@@ -1,10 +1,9 @@
-"""The agent keeps to its rules under the flags of Fedora's and Arch's packagers."""
+"""The agent keeps to its rules under the flags of Fedora's packagers. scripts/test-builds builds
+all of callsift with those, and with Arch's."""
 import json
 import re
 import shlex
 from pathlib import Path
-
-import pytest
 
 from binaries import run
 
@@ -18,9 +17,8 @@ def needs_of(agent):
                + run("nm", "--dynamic", "--undefined-only", "--just-symbols", agent).split())
 
 
-@pytest.mark.parametrize("packager", ["fedora", "arch"])
-def test_the_agent_needs_no_more_than_in_our_own_build(build, tmp_path, packager):
-    run(ROOT / "scripts/with-packager-flags", packager,
+def test_the_agent_needs_no_more_than_in_our_own_build(build, tmp_path):
+    run(ROOT / "scripts/with-packager-flags", "fedora",
         "meson", "setup", "--buildtype", "plain", tmp_path, ROOT)
     commands = json.loads((tmp_path / "compile_commands.json").read_text())
     assert all("-Wp,-D_GLIBCXX_ASSERTIONS" in shlex.split(each["command"]) for each in commands)
