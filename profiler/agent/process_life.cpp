@@ -1,7 +1,6 @@
 #include "profiler/agent/process_life.hpp"
 
 #include <linux/mman.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -22,6 +21,8 @@
 #include "profiler/agent/unwinder_setup.hpp"
 #include "profiler/agent/waits/watched_call.hpp"
 
+// What `pthread_atfork` calls, which older glibc keeps with libpthread.
+extern "C" int __register_atfork(void (*)(), void (*)(), void (*)(), void*);
 extern "C" int __cxa_atexit(void (*)(void*), void*, void*);
 extern "C" int __cxa_at_quick_exit(void (*)(void*), void*);
 
@@ -144,7 +145,7 @@ void start_agent() {
   register_startup_modules();
   if (process.sampling.stacks) prepare_unwinding();
   watch_thread_exits();
-  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  __register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, nullptr);
   // Registered before the loader's own handler, and for no library, this runs after all
   // destructors.
   const auto stop = [](void*) { stop_agent(); };
