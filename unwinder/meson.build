@@ -22,5 +22,7 @@ unwinder_setup_sources = files(
 
 unwinder = declare_dependency(
   link_with: static_library('unwinder', unwinder_signal_safe_sources, unwinder_setup_sources,
+    # LTO may put a function apart from the file-scope assembly whose local symbol it names.
+    cpp_args: '-fno-lto', override_options: ['b_lto=false'],
     include_directories: root, dependencies: libunwind_headers),
   include_directories: root)
