@@ -56,8 +56,9 @@ def plugin(bench, *flags):
 def filled_in(bench, words):
     builds = {"PLUGIN": (), "OTHER_PLUGIN": ("-DNAME=other_plugin", "-DFRAME=512"),
               "EARLY_PLUGIN": (f"-DEARLY_THREAD={WORK_US / 1e6}",),
+              "NAMELESS_PLUGIN": ("-Wl,--build-id=none",),
               "ASKING_PLUGIN": ("-DASKS_FOR_THREADS", "-Wl,--as-needed", "-lc"),
-              "PRELINKED_PLUGIN": ("-Wl,-Ttext-segment=0x10000000",),
+              "PRELINKED_PLUGIN": ("-Wl,-Ttext-segment=0x50000000",),
               "LATE_CODE_PLUGIN": ("-DOWN_SECTION", "-Wl,--section-start=.late=0x400000")}
     return [plugin(bench, *builds[word]) if word in builds else word for word in words]
 
@@ -87,8 +88,9 @@ def await_files(recorded):
         time.sleep(0.01)
 
 
-def record_unharmed(bench, hazard, mode, **options):
-    """Returns the Recorded run, having checked its output and status against a bare one's."""
+def record_unharmed(bench, hazard, mode, may_say=None, **options):
+    """Returns the Recorded run, having checked its output and status against a bare one's.
+    Standard error may begin with the pattern `may_say`."""
     bare = bare_run(bench, hazard)
     if bare.returncode == FORBIDDEN_STATUS:
         pytest.skip(f"this system forbids it: {bare.stdout}")
@@ -97,7 +99,8 @@ def record_unharmed(bench, hazard, mode, **options):
                             env=hazard.env, start_new_session=True, timeout=HANG_S, **mode,
                             **options)
     done = recorded.done
-    seen = (done.stdout, done.stderr, shell_status(done))
+    errors = re.sub(f"^{may_say}", "", done.stderr) if may_say else done.stderr
+    seen = (done.stdout, errors, shell_status(done))
     assert seen == (bare.stdout, bare.stderr, hazard.status), f"{seen}, but bare: {bare}"
     await_files(recorded)
     return recorded

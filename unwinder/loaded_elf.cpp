@@ -66,7 +66,11 @@ bool describe_loaded_elf(Target& target, std::uint64_t begin, LoadedElf& elf) {
       elf.bias = begin - segment.p_vaddr / kPageSize * kPageSize;
       elf.first_mapping_end = round_up(elf.bias + segment.p_vaddr + segment.p_filesz, kPageSize);
     }
-    elf.end = std::max(elf.end, elf.bias + segment.p_vaddr + segment.p_memsz);
+    const std::uint64_t start = elf.bias + segment.p_vaddr;
+    const bool adjoins_code =
+        elf.code_end == elf.end && start < round_up(elf.end, kPageSize) + kPageSize;
+    elf.end = std::max(elf.end, start + segment.p_memsz);
+    if ((segment.p_flags & PF_X) != 0 || adjoins_code) elf.code_end = elf.end;
   });
   for_each_segment([&](const Elf64_Phdr& segment) {
     if (segment.p_type == PT_LOAD && segment.p_flags == PF_R && tables != 0 &&

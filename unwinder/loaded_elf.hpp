@@ -8,6 +8,9 @@ namespace callsift::unwinder {
 struct LoadedElf {
   std::uint64_t bias = 0;  // runtime address minus ELF address
   std::uint64_t end = 0;
+  // Less than `end` if a hole follows the code. In the loader or a program, the kernel may map
+  // another library there.
+  std::uint64_t code_end = 0;
   std::uint64_t first_mapping_end = 0;
   std::uint64_t dynamic = 0;
   std::uint64_t eh_frame_hdr = 0;

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include <ctime>
 #include <filesystem>
 
 #include "profiler/recorder/proc_files.hpp"
@@ -15,6 +16,7 @@ namespace callsift {
 namespace {
 
 constexpr std::string_view kDeleted = " (deleted)";
+const std::time_t kStartedAt = std::time(nullptr);
 
 // Every 64-bit process has the same one as we do.
 std::vector<std::byte> own_vdso() {
@@ -37,13 +39,21 @@ std::vector<std::string> places_of(pid_t pid, const std::string& path) {
   return {process + (path.starts_with('/') ? "/root" : "/cwd/") + path, path};
 }
 
-// Opens the very file that is mapped, even if it has been deleted, but only for an administrator.
-std::string mapped_file(pid_t pid, std::uint64_t address) {
-  for (const MapsLine& line : read_maps({pid, pid})) {
-    if (line.begin != address) continue;
-    return fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, line.begin, line.end);
+std::optional<MapsLine> mapping_at(pid_t pid, std::uint64_t address) {
+  for (MapsLine& line : read_maps({pid, pid})) {
+    if (line.begin == address) return std::move(line);
   }
-  return {};
+  return std::nullopt;
+}
+
+// Without a build ID, only the kernel can tell. Reading the maps is dear, and a file that is older
+// than the run has not replaced another during it.
+bool has_replaced(const Descriptor& file, pid_t pid, std::uint64_t address, bool was_deleted) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0 || (!was_deleted && status.st_ctime < kStartedAt - 1))
+    return false;
+  const std::optional<MapsLine> mapped = mapping_at(pid, address);
+  return mapped ? mapped->path.ends_with(kDeleted) && mapped->inode != status.st_ino : was_deleted;
 }
 
 bool has_build_id(const Descriptor& descriptor, const std::string& build_id) {
@@ -68,16 +78,22 @@ bool open_at(const std::string& place, ModuleFile& file) {
 }
 
 ModuleFile open_module(pid_t pid, std::uint64_t address, const std::string& path,
-                       const std::string& build_id) {
+                       const std::string& build_id, bool was_deleted) {
   ModuleFile file{{.path = path, .build_id = build_id}};
   if (path == kVdsoPath) {
     file.module.image = own_vdso();
     return file;
   }
   for (const std::string& place : places_of(pid, path)) {
-    if (open_at(place, file)) return file;
+    if (!open_at(place, file)) continue;
+    if (!build_id.empty() || !has_replaced(file.descriptor, pid, address, was_deleted)) return file;
+    file.descriptor = {};
+    file.module.modified_ns = -1;  // which no file matches, when it is named later
   }
-  open_at(mapped_file(pid, address), file);
+  // The very file that is mapped, even if it has been deleted, but only for an administrator.
+  if (const std::optional<MapsLine> line = mapping_at(pid, address)) {
+    open_at(fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, line->begin, line->end), file);
+  }
   return file;
 }
 
@@ -85,11 +101,12 @@ ModuleFile open_module(pid_t pid, std::uint64_t address, const std::string& path
 
 ModuleFile& ModuleFiles::find(pid_t pid, std::uint64_t address, std::string path,
                               const std::string& build_id) {
-  if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
+  const bool was_deleted = path.ends_with(kDeleted);
+  if (was_deleted) path.resize(path.size() - kDeleted.size());
   if (const auto known = files_.find({path, build_id, 0}); known != files_.end()) {
     return known->second;
   }
-  ModuleFile file = open_module(pid, address, path, build_id);
+  ModuleFile file = open_module(pid, address, path, build_id, was_deleted);
   const std::int64_t modified_ns = build_id.empty() ? file.module.modified_ns : 0;
   return files_.try_emplace({path, build_id, modified_ns}, std::move(file)).first->second;
 }

@@ -111,8 +111,8 @@ std::vector<MapsLine> read_maps(Task task) {
   for (std::string text; std::getline(maps, text);) {
     MapsLine line;
     int path = 0;
-    if (std::sscanf(text.c_str(), "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %*s %n", &line.begin,
-                    &line.end, &line.offset, &path) == 3) {
+    if (std::sscanf(text.c_str(), "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %" SCNu64 " %n",
+                    &line.begin, &line.end, &line.offset, &line.inode, &path) == 4) {
       line.is_code = text[text.find(' ') + 3] == 'x';
       line.path = text.substr(path);
       lines.push_back(std::move(line));

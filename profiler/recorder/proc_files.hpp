@@ -60,6 +60,7 @@ struct MapsLine {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   std::uint64_t offset = 0;
+  std::uint64_t inode = 0;
   bool is_code = false;
   std::string path;
 };

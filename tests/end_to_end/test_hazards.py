@@ -170,6 +170,8 @@ def test_endings(bench, hazard, mode):
     libraries("relative_path", operands=("LATE_CODE_PLUGIN",), label="code_after_data"),
     libraries("overwritten_while_running", under=(), whole=False),
     libraries("from_memory"),
+    libraries("in_a_hole_of_the_program", operands=("PRELINKED_PLUGIN",),
+              flags=("-no-pie", "-Wl,--section-start=.far=0x70000000")),
     libraries("deletes_itself", under=("main", "work")),
     libraries("other_namespace"),
     libraries("own_copies_of_our_libraries", under=("main", "work")))
@@ -188,7 +190,10 @@ def test_versions_of_the_c_library(bench, hazard, mode):
     check(bench, hazard, mode)
 
 
-@in_every_mode(libraries("deleted_at_once"), libraries("rebuilt_at_once"))
+@in_every_mode(
+    libraries("deleted_at_once"),
+    libraries("rebuilt_at_once"),
+    libraries("rebuilt_at_once", operands=("NAMELESS_PLUGIN", "OTHER_PLUGIN"), label="no_build_id"))
 def test_library_that_is_gone_is_named_rightly_or_not_at_all(bench, hazard, mode):
     if os.access(next(Path("/proc/self/map_files").iterdir()), os.R_OK):
         check(bench, hazard, mode)

@@ -10,6 +10,7 @@ from systems.userlands import made_by
 
 # How a recording's note begins when this system gets no samples of CPU time.
 DECLINED = r"CPU time (was|is) not sampled"
+DECLINING_LINE = f"callsift: {DECLINED}.*\n"  # what a preloaded agent says at the start
 
 
 @cache

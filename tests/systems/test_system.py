@@ -6,7 +6,7 @@ import pytest
 from end_to_end import test_hazards
 from hazards import bare_run, record_unharmed, shell_status
 from systems.catalog import SYSTEMS
-from systems.main_job import check_doctor, check_profile, declined, record_xz
+from systems.main_job import DECLINING_LINE, check_doctor, check_profile, declined, record_xz
 from systems.system_bench import CannotBuild, started
 
 
@@ -41,7 +41,8 @@ def class_for(system):
         def test_hazard(self, bench, test, hazard, mode, request):
             request.node.user_properties.append(("hazard", hazard.label or hazard.name))
             skip_unless_it_runs_bare(bench, hazard)
-            if not (system.may_decline and declined(record_unharmed(bench, hazard, mode))):
+            may_say = DECLINING_LINE if system.may_decline else None
+            if not (may_say and declined(record_unharmed(bench, hazard, mode, may_say))):
                 test(bench, hazard, mode)
 
     return Tests

@@ -16,7 +16,7 @@ struct Form {
 };
 
 // A conditional jump is not taken: either way, the stack is the same at the `ret`.
-constexpr std::array<Form, 30> kForms{{
+constexpr std::array<Form, 31> kForms{{
     {0xc3, 1, 1, Effect::leave},         // ret
     {0x0f66e0ff, 4, 8},                  // jmp *%rax and a nop, which the `je` before them skips
     {0x1f0fe0ff, 4, 9},                  // likewise
@@ -28,6 +28,7 @@ constexpr std::array<Form, 30> kForms{{
     {0xfa1e0ff3, 4, 4},  // endbr64
     {0x74, 1, 2},        // je
     {0x75, 1, 2},        // jne
+    {0x7c, 1, 2},        // jl, after the system call in `clone`, where its rules have ended
     {0xe8, 1, 5},        // call
     {0xd0ff, 2, 2},      // call *%rax
     {0xe58948, 3, 3},    // mov %rsp, %rbp

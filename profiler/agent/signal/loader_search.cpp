@@ -106,7 +106,7 @@ void for_each_link(OwnProcess& memory, Visit visit) {
   }
 }
 
-// 0 if the library's ELF header is not at `begin`.
+// The end of its code. 0 if the library's ELF header is not at `begin`.
 std::uint64_t end_of(OwnProcess& memory, const Link& link, std::uint64_t begin) {
   struct {
     Elf64_Ehdr file;
@@ -125,7 +125,8 @@ std::uint64_t end_of(OwnProcess& memory, const Link& link, std::uint64_t begin) 
   for (const Elf64_Phdr& segment :
        segments.first(std::min<std::size_t>(headers.file.e_phnum, segments.size()))) {
     const std::uint64_t start = link.bias + segment.p_vaddr;
-    if (segment.p_type == PT_LOAD) end = std::max(end, start + segment.p_memsz);
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
+      end = std::max(end, start + segment.p_memsz);
     if (segment.p_type == PT_DYNAMIC) is_this_library = start == link.dynamic;
   }
   return is_this_library ? end : 0;

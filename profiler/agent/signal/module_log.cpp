@@ -49,11 +49,8 @@ bool append_to_module_log(unwinder::Target& memory, const unwinder::CodeModule& 
     report(protocol::Trouble::too_many_modules);
     return false;
   }
-  protocol::ModuleEntry entry{.bias = elf.bias,
-                              .begin = module.begin,
-                              .end = module.end,
-                              .index = module.index,
-                              .role = role};
+  protocol::ModuleEntry entry{
+      .bias = elf.bias, .begin = module.begin, .end = elf.end, .index = module.index, .role = role};
   if (elf.build_id_size <= entry.build_id.size() &&
       read_bytes(memory, elf.build_id, entry.build_id.data(), elf.build_id_size)) {
     entry.build_id_size = static_cast<std::uint8_t>(elf.build_id_size);

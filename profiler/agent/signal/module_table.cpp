@@ -65,7 +65,7 @@ Known* add(Target& memory, std::uint64_t begin, const char* name, ModuleRole rol
     return nullptr;
   }
   const CodeModule code{.begin = begin,
-                        .end = elf.end,
+                        .end = elf.code_end,
                         .eh_frame_hdr = elf.eh_frame_hdr,
                         .index = static_cast<unwinder::ModuleIndex>(known_count),
                         .is_loader = role == ModuleRole::loader,

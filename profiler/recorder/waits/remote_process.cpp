@@ -3,20 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "formats/printable.hpp"
+#include "formats/system_files.hpp"
 
 namespace callsift {
 
 using protocol::kPageSize;
-
-namespace {
-
-// Before glibc 2.34, the first is a link to a file such as the second.
-bool is_loader(std::string_view path) {
-  return base_name(path) == "ld-linux-x86-64.so.2" || base_name(path).starts_with("ld-2.");
-}
-
-}  // namespace
 
 RemoteProcess::RemoteProcess(AddressSpace& space, pid_t pid,
                              const protocol::GeneratedCode& generated)
@@ -89,13 +80,15 @@ const RemoteProcess::Known* RemoteProcess::discover(std::uint64_t address) {
   for (const MapsLine& line : maps_) {
     unwinder::LoadedElf elf;
     if (line.offset != 0 || line.path != holder->path || line.begin > address ||
-        !describe_loaded_elf(*this, line.begin, elf) || address >= elf.end) {
+        !describe_loaded_elf(*this, line.begin, elf) || address >= elf.code_end) {
       continue;
     }
-    const unwinder::CodeModule code{
-        line.begin,           elf.end,
-        elf.eh_frame_hdr,     static_cast<unwinder::ModuleIndex>(modules_.size()),
-        is_loader(line.path), base_name(line.path).starts_with("libpthread")};
+    const unwinder::CodeModule code{line.begin,
+                                    elf.code_end,
+                                    elf.eh_frame_hdr,
+                                    static_cast<unwinder::ModuleIndex>(modules_.size()),
+                                    glibc_part(line.path) == "ld",
+                                    glibc_part(line.path) == "libpthread"};
     Known& known = modules_.emplace_back(Known{code, elf, build_id_of(elf), nullptr, look_});
     const bool is_agent = line.path.find("/libcallsift.so") != std::string::npos;
     known.mapped = &space_.add_module({elf.bias, line.begin, elf.end}, is_agent ? "" : line.path,

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "formats/printable.hpp"
+#include "formats/system_files.hpp"
 #include "profiler/recorder/agent_library.hpp"
 #include "profiler/recorder/waits/frame_base.hpp"
 #include "unwinder/x86_64/decoder.hpp"
@@ -42,17 +42,10 @@ bool is_futex_wait(const std::vector<std::uint64_t>& call) {
          (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI);
 }
 
-bool is_named(const ModuleFile& file, std::initializer_list<std::string_view> beginnings) {
-  return std::ranges::any_of(beginnings, [&](std::string_view beginning) {
-    return base_name(file.module.path).starts_with(beginning);
+bool is_openmp(const ModuleFile& file) {
+  return std::ranges::any_of(std::array{"/libgomp", "/libomp", "/libiomp"}, [&](const char* name) {
+    return file.module.path.find(name) != std::string::npos;
   });
-}
-
-bool is_openmp(const ModuleFile& file) { return is_named(file, {"libgomp", "libomp", "libiomp"}); }
-
-// Before glibc 2.34 it is several files, with the version in their names.
-bool is_c_library(const ModuleFile& file) {
-  return is_named(file, {"libc.so", "libc-2.", "libpthread"});
 }
 
 }  // namespace
@@ -113,7 +106,8 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
     MappedModule* module = process_.module_of(shown[index]);
     path.push(space_.location(shown[index], module));
     // Whose wait it is shows in the innermost frame outside the C library.
-    if (module != nullptr && module->file != nullptr && !is_c_library(*module->file)) {
+    if (module != nullptr && module->file != nullptr &&
+        glibc_part(module->file->module.path).empty()) {
       wait.in_openmp = is_openmp(*module->file);
     }
   }

@@ -124,6 +124,15 @@ CASE(empties_a_library) {
   ((void (*)(void (*)(void)))dlsym(RTLD_DEFAULT, "call_back"))(empty_and_finish);
 }
 
+// Linked far from the rest, it leaves a hole in the program, as the loader of glibc 2.17 has. A
+// plugin that is linked for an address there is mapped there.
+__attribute__((section(".far"), used)) static char far_data[8] = {1};
+
+CASE(in_a_hole_of_the_program) {
+  char* function = run(load(operands[0]), 1);
+  NEEDS((char*)main < function && function < far_data);
+}
+
 CASE(other_namespace) {
   void* library = dlmopen(LM_ID_NEWLM, operands[0], RTLD_NOW);
   CHECK(library != NULL);
