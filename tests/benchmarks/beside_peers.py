@@ -53,9 +53,10 @@ def with_rival(benches, bench):
 
 def libunwind(bench, build, use):
     others = {version: libunwinds.of_version(build, version) for version in libunwinds.VERSIONS}
-    benches = with_rival({
-        f"libunwind {version}": Bench(libunwinds.install_with(build, bench.new_folder(), file),
-                                      bench.new_folder()) for version, file in others.items()}, bench)
+    prefixes = {version: libunwinds.install_with(build, bench.new_folder(), file)
+                for version, file in others.items()}
+    benches = with_rival({f"libunwind {version}": Bench(prefix, bench.new_folder())
+                          for version, prefix in prefixes.items()}, bench)
     rivals = {name: (each, {}) for name, each in benches.items()}
     rivals["1.8 first on `LD_LIBRARY_PATH`"] = (bench, {"LD_LIBRARY_PATH": others["1.8"].parent})
     for depth in [64, 1000]:

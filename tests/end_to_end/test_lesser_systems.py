@@ -50,9 +50,8 @@ def test_a_child_that_does_live_on_is_still_noticed_without_pidfd(bench):
 def test_a_preloaded_recorder_holds_no_descriptor_of_the_program_without_close_range(bench):
     held = bench.new_folder() / "held"
     count_holders = f"ls -l /proc/[0-9]*/fd 2>/dev/null | grep -c {held}"
-    done = Lacking(bench, "close_range").execute(
-        ["sh", "-c", f"LD_PRELOAD={bench.agent} sh -c 'exec 7>&-; {count_holders}' 7>{held} & wait"],
-        cwd=held.parent)
+    script = f"LD_PRELOAD={bench.agent} sh -c 'exec 7>&-; {count_holders}' 7>{held} & wait"
+    done = Lacking(bench, "close_range").execute(["sh", "-c", script], cwd=held.parent)
     assert done.stdout == "0\n" and list(held.parent.glob("*.callsift"))
 
 
