@@ -14,6 +14,11 @@ class System:
     kernel: Callable = this_kernel
     modes: tuple = ("default", "4kHz-switches", "preloaded")
     may_decline: bool = False  # callsift need not sample there, if it says why
+    slowness: int = 1  # by which the main job is made smaller
+
+
+def emulated(name, suite):
+    return System(name, partial(debian, suite), debians_kernel, ("switches",), slowness=10)
 
 
 SYSTEMS = {system.name: system for system in [
@@ -23,6 +28,6 @@ SYSTEMS = {system.name: system for system in [
     System("debian-13", partial(debian, "trixie")),
     System("debian-unstable", partial(debian, "sid")),
     System("gvisor", host, gvisor, may_decline=True),
-    System("debian-11-kernel", partial(debian, "bullseye"), debians_kernel, ("switches",)),
-    System("debian-12-kernel", partial(debian, "bookworm"), debians_kernel, ("switches",)),
+    emulated("debian-11-kernel", "bullseye"),
+    emulated("debian-12-kernel", "bookworm"),
 ]}

@@ -54,7 +54,7 @@ def gvisor(userland, shared, program):
               for path, folder in userland.folders.items())]}, default=str))
     return ["unshare", "--mount", "--pid", "--mount-proc", "--kill-child", "runsc",
             "--network=none", "--ignore-cgroups", f"--root={bundle}/state", "run",
-            f"--bundle={bundle}", "callsift"]
+            f"--bundle={bundle}", shared.name]
 
 
 def with_dependencies(names, files):

@@ -21,8 +21,9 @@ def xz_command(bench):
         (bench.folder / "xz" / file).parent.mkdir(parents=True)
         shutil.copy(prefix / file, bench.folder / "xz" / file)
     text = bench.folder / "xz/numbers"
-    text.write_text(" ".join(map(str, random.Random(0).choices(range(5000), k=600_000))))
-    return [bench.folder / "xz/bin/xz", "--threads=2", "--block-size=500k", "--stdout", text]
+    count = 600_000 // bench.system.slowness
+    text.write_text(" ".join(map(str, random.Random(0).choices(range(5000), k=count))))
+    return [bench.folder / "xz/bin/xz", "--threads=2", f"--block-size={count}", "--stdout", text]
 
 
 def declined(recorded):

@@ -33,7 +33,9 @@ class SystemBench(Bench):
         return self.top / "bin/callsift", self.top / "lib/libcallsift.so"
 
     def compile(self, command):
-        done = run(self.userland.compilation(command, self.folder))
+        # Before glibc 2.34, each of these is a library of its own.
+        done = run(self.userland.compilation([*command, "-Wl,--as-needed", "-ldl", "-lrt"],
+                                             self.folder))
         if done.returncode != 0:
             raise CannotBuild(done.stderr)
 

@@ -70,10 +70,10 @@ def glibc(version):
             (prefix / link).symlink_to(target)
 
     def compilation(words, _):
-        # Before glibc 2.34, each of these is a library of its own.
+        fixed_address = ["-no-pie"] if "-pg" in words else []  # as an old gcrt1.o needs
         return [prefix / f"bin/x86_64-conda-linux-gnu-{words[0]}", f"-B{prefix}/bin", "-isystem",
-                prefix / "include", f"-L{prefix}/lib", *words[1:], "-Wl,--as-needed", "-ldl",
-                "-lrt"]
+                prefix / "include", f"-L{prefix}/lib", *words[1:], *fixed_address]
 
-    return Userland({"/lib64": prefix / SYSROOT / "lib64", "/bin": prefix / "bin", prefix: prefix},
-                    {"LD_LIBRARY_PATH": prefix / "lib"}, compilation)
+    folders = {"/lib64": prefix / SYSROOT / "lib64", "/bin": prefix / "bin", "/lib": prefix / "lib",
+               prefix: prefix}
+    return Userland(folders, {"LD_LIBRARY_PATH": prefix / "lib"}, compilation)
