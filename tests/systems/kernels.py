@@ -84,9 +84,11 @@ def debians_kernel(userland, shared, program):
     (initial / "init").chmod(0o755)
     subprocess.run("ls | cpio --quiet --create --format newc >../initrd", shell=True, cwd=initial,
                    check=True)
+    # Emulated, a newer CPU's `rep stos` and any clock but the TSC are many times slower.
     return ["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none",
-            "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "2G", "-kernel", image, "-initrd",
-            shared / "initrd", "-append", "console=ttyS0 quiet panic=-1 mitigations=off",
+            "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "2G", "-kernel", image,
+            "-initrd", shared / "initrd",
+            "-append", "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable",
             "-serial", "file:/dev/stderr", "-serial", "stdio", "-virtfs",
             f"local,path={root},mount_tag=root,security_model=passthrough,readonly=on", "-virtfs",
             f"local,path={shared},mount_tag=shared,security_model=passthrough"]
