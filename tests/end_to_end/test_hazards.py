@@ -121,7 +121,7 @@ def test_unwind_data(bench, hazard, mode):
     threads("raw_clone", under=("main", "work")),
     threads("timer_thread"))
 def test_threads(bench, hazard, mode):
-    check(bench, hazard, mode)
+    assert check(bench, hazard, mode).under("unseen_work") == 0
 
 
 @in_every_mode(

@@ -94,7 +94,10 @@ void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight
     add_to(thread.slot->lost_cpu_ns, record.weight_ns);
   }
   const std::uint64_t cost = cost_of_sample(account, start_ns);
-  account.overspent_ns += static_cast<std::int64_t>(cost);
+  // The first pays for page faults, or an emulator's translation, and says nothing of the next.
+  if (std::exchange(account.has_sampled, true)) {
+    account.overspent_ns += static_cast<std::int64_t>(cost);
+  }
   add_to(thread.slot->handler_ns, cost);
 }
 

@@ -21,6 +21,12 @@ std::uint64_t perf_data(const siginfo_t& info) {
   return data;
 }
 
+// One made by a raw `clone` may share its creator's thread-local storage, and inherits the perf
+// clock. It starts with no alternate stack, which spares the others the system call.
+bool is_another_thread(const ThreadState& thread, const ucontext_t& context) {
+  return context.uc_stack.ss_size == 0 && system_call(SYS_gettid) != thread.tid;
+}
+
 }  // namespace
 
 bool is_ours(const siginfo_t& info) {
@@ -39,7 +45,7 @@ bool is_ours(const siginfo_t& info) {
   }
   if (was_let_in(signal, interrupted)) this_thread.woken_for_nothing = true;
   ThreadState* thread = this_thread.state;
-  if (thread == nullptr || process.is_confined) return;
+  if (thread == nullptr || process.is_confined || is_another_thread(*thread, interrupted)) return;
   if (current_mode() == protocol::Mode::finished) {
     this_thread.watched = nullptr;
     if (shared_header() != nullptr) run_timer(*thread, false);

@@ -33,6 +33,7 @@ struct CpuAccount {
   std::int64_t rest_of_period_ns = 0;
   std::int64_t overspent_ns = 0;
   std::uint64_t skipped_ns = 0;
+  bool has_sampled = false;
 };
 
 /// How often the thread makes wrapped calls, in cycles of the time-stamp counter, and the kernel's
