@@ -47,9 +47,9 @@ class ProgramErrno {
   int saved_ = errno;
 };
 
-bool join(protocol::Reply& reply) {
+bool join(protocol::Reply& reply, bool recorder_is_starting = false) {
   process.pid = system_call(SYS_getpid);
-  *process.shared = join_recorder(ticket, reply);
+  *process.shared = join_recorder(ticket, reply, recorder_is_starting);
   is_preloaded_root = reply.awaits_exit;
   if (protocol::Header* parents = std::exchange(latest_header, *process.shared)) {
     if (latest_header == nullptr) {
@@ -112,7 +112,7 @@ bool connect_and_claim_signals() {
   if ((!found && !launch_recorder(ticket)) || !map_fork_sensitive_page()) return false;
   // The perf clock starts during the handshake, and may even if we stop waiting for the reply.
   claim_signal(SIGTRAP);
-  if (!join(reply)) return false;
+  if (!join(reply, !found)) return false;
   if (process.sampling.perf_period_ns == 0) return_signal(SIGTRAP);
   claim_signal(static_cast<int>(process.sampling.tick_signal));
   remember_session(ticket, reply.preload.data());

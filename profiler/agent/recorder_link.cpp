@@ -16,6 +16,8 @@ namespace {
 using protocol::kPageSize;
 
 constexpr timeval kJoinPatience{.tv_sec = 5};
+// A recorder that is only starting may have to be read from a busy file server.
+constexpr timeval kFirstJoinPatience{.tv_sec = 30};
 constexpr timeval kFinishPatience{.tv_sec = 60};
 
 // The first page of the shared file that no slot has yet.
@@ -106,13 +108,15 @@ void take_libunwind(const Connection& connection) {
 
 }  // namespace
 
-protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply) {
+protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply,
+                                bool is_starting) {
   const Connection connection;
   const bool handles_traps = (process.claimed_signals & mask_of(SIGTRAP)) != 0;
   const bool is_forked = rest_of_file != nullptr;
   if (!connection.ask(ticket, {.handles_traps = handles_traps, .is_forked = is_forked},
-                      kJoinPatience))
+                      is_starting ? kFirstJoinPatience : kJoinPatience)) {
     return nullptr;
+  }
   const int memory = connection.receive(reply);
   if (memory < 0) return nullptr;
   constexpr std::size_t kSize = protocol::kHeaderSize + kPageSize;

@@ -10,7 +10,8 @@ namespace callsift::agent {
 
 /// Returns the shared memory, or null if there is no recorder, or it will not have us. Takes up the
 /// libunwind that comes with it, and sets `process.can_unwind` if that worked.
-protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply);
+protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply,
+                                bool is_starting);
 
 /// Waits, for a bounded time, until the recorder has written its files.
 void await_files(const protocol::Ticket& ticket);

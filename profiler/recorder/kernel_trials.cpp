@@ -72,7 +72,7 @@ enum class Outcome { harmless, cut_short, no_tick, not_tried };
 
 // Linux before 5.9 sends the signal from the tick's interrupt, and later ones as the call returns.
 // Reading /dev/zero stops at a pending signal, which Linux 3.10 looks for only after each megabyte.
-Outcome try_tick_in_long_call(const TrialTimer& timer) {
+Outcome try_tick_in_long_call(const TrialTimer& timer, std::uint64_t tick_ns) {
   constexpr std::size_t kPartSize = (1 << 20) + 4096;
   constexpr int kMostCalls = 1000;  // of about a millisecond
   const Descriptor zeros(::open("/dev/zero", O_RDONLY | O_CLOEXEC));
@@ -86,10 +86,15 @@ Outcome try_tick_in_long_call(const TrialTimer& timer) {
   // One tick in a thousand falls between the calls. Each delays the program's start, so more are
   // spent only where a kernel is likely to fail.
   const int enough_ticks = is_before_linux("6.0") ? 4 : 1;
+  const std::uint64_t enough_ns = read_clock(CLOCK_THREAD_CPUTIME_ID) + enough_ticks * tick_ns;
   timer.start();
   for (int call = 0; call < kMostCalls; ++call) {
     if (!read_all()) return ticks_seen != 0 ? Outcome::cut_short : Outcome::not_tried;
-    if (ticks_seen >= enough_ticks) return Outcome::harmless;
+    // On a slow machine, one call holds many ticks and brings one signal.
+    if (ticks_seen >= enough_ticks ||
+        (ticks_seen != 0 && read_clock(CLOCK_THREAD_CPUTIME_ID) > enough_ns)) {
+      return Outcome::harmless;
+    }
   }
   return Outcome::no_tick;
 }
@@ -141,7 +146,7 @@ void try_timers(KernelTrials& found) {
   }
   const Outcome outcome = timer.error() != 0  ? Outcome::no_tick
                           : is_kept_elsewhere ? try_ticks_beside_sleeps(timer)
-                                              : try_tick_in_long_call(timer);
+                                              : try_tick_in_long_call(timer, found.tick_ns);
   if (outcome == Outcome::no_tick) {
     limit(Ticks::nowhere,
           "CPU time was not sampled: this system has no timers on a thread's CPU clock. Run the "

@@ -48,7 +48,7 @@ def check_profile(recorded):
                            recorded.recording], unprivileged=True)
     assert there.returncode == 0, there.stderr
     threads = json.loads(there.stdout)["threads"]
-    assert [thread["process"] for thread in threads] == ["xz"] * 3
+    assert [thread["process"] for thread in threads] == ["xz"] * 3, there.stdout
     if declined(recorded):
         return
 
