@@ -14,6 +14,7 @@
 
 CALLSIFT_NEXT(__sysv_signal);
 CALLSIFT_NEXT(pthread_sigmask);
+CALLSIFT_NEXT(raise);
 CALLSIFT_NEXT(sigaction);
 CALLSIFT_NEXT(sigaltstack);
 CALLSIFT_NEXT(signal);
@@ -101,6 +102,16 @@ CALLSIFT_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) noexc
 
 CALLSIFT_EXPORT int sigignore(int number) noexcept {
   return signal(number, SIG_IGN) == SIG_ERR ? -1 : 0;
+}
+
+// From glibc 2.24 to 2.33 it blocks all signals first. A SIGTRAP of ours that came meanwhile would
+// be pending, and the kernel would drop the program's as a repeat.
+CALLSIFT_EXPORT int raise(int signal) noexcept {
+  if (signal != SIGTRAP || !is_claimed(signal) || process.is_confined) {
+    return CALLSIFT_CALL_NEXT(raise)(signal);
+  }
+  system_call(SYS_tgkill, system_call(SYS_getpid), system_call(SYS_gettid), signal);
+  return 0;
 }
 
 CALLSIFT_EXPORT int sigprocmask(int how, const sigset_t* wanted, sigset_t* before) noexcept {
