@@ -108,6 +108,10 @@ ModuleFile& ModuleFiles::find(pid_t pid, std::uint64_t address, std::string path
   }
   ModuleFile file = open_module(pid, address, path, build_id, was_deleted);
   const std::int64_t modified_ns = build_id.empty() ? file.module.modified_ns : 0;
+  // The loader and the kernel may know one file by different paths, so its inode stands in.
+  if (struct stat status{}; build_id.empty() && fstat(file.descriptor.get(), &status) == 0) {
+    path = fmt::format("{}:{}", status.st_dev, status.st_ino);
+  }
   return files_.try_emplace({path, build_id, modified_ns}, std::move(file)).first->second;
 }
 

@@ -110,3 +110,18 @@ def test_a_program_that_was_only_kept_off_the_cpu_is_not_said_to_wait(bench):
             each.wait()
     assert run.report["run"]["duration"] > 2 * run.report["total"]
     assert "mostly waited" not in run.done.stderr
+
+
+def test_a_library_without_build_id_is_one_module_by_whichever_path_it_is_seen(bench):
+    # The agent names it by the link, and the look at its blocked thread by the file.
+    source = bench.new_folder() / "napper.c"
+    source.write_text("""#include <unistd.h>
+        #include "tests/programs/work.h"
+        __attribute__((destructor)) static void work_and_nap(void) { burn(0.1); sleep(1); }""")
+    link = source.with_name("link.so")
+    link.symlink_to(bench.program(source, "-shared", "-fPIC", "-Wl,--build-id=none"))
+    recorded = bench.record(bench.program("hazards/hello.c", "-Wl,--no-as-needed", link), status=3,
+                            switches=True)
+    rows = [row for row in recorded.json("--metric", "wall")["functions"]
+            if row["name"] == "work_and_nap"]
+    assert len(rows) == 1 and rows[0]["total"] > 1_000_000
