@@ -118,9 +118,13 @@ def test_unwind_data(bench, hazard, mode):
     threads("unshares"),
     threads("c11_thread"),
     threads("works_in_a_destructor"),
-    threads("raw_clone", under=("main", "work")),
     threads("timer_thread"))
 def test_threads(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(threads("raw_clone", under=("main", "work")))
+def test_samples_of_a_raw_thread_are_not_its_creators(bench, hazard, mode):
     assert check(bench, hazard, mode).under("unseen_work") == 0
 
 
