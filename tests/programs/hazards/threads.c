@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #if __GLIBC_PREREQ(2, 28)
 #include <threads.h>
 #endif
@@ -116,12 +117,15 @@ static int unseen_work(void* unused) {
   return unused != NULL;
 }
 
+// In glibc 2.17, returning would end the whole process.
+static int work_and_leave(void* unused) { return (int)syscall(SYS_exit, unseen_work(unused)); }
+
 // It shares its creator's thread-local storage, and libc knows nothing of it.
 CASE(raw_clone) {
   static _Alignas(16) char stack[64 << 10];
   static volatile pid_t running = 1;
   const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
-  CHECK(clone(unseen_work, stack + sizeof stack, flags | CLONE_CHILD_CLEARTID, NULL, NULL, NULL,
+  CHECK(clone(work_and_leave, stack + sizeof stack, flags | CLONE_CHILD_CLEARTID, NULL, NULL, NULL,
               &running) > 0);
   work(1);
   while (running) usleep(1000);
