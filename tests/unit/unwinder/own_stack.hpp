@@ -7,8 +7,8 @@
 #include <sys/auxv.h>
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
-#include <stdexcept>
 
 #include "unwinder/walk.hpp"
 #include "unwinder/x86_64/decoder.hpp"
@@ -20,7 +20,7 @@ class OwnStack final : public Target {
   /// Only the first one chooses the libunwind.
   explicit OwnStack(const char* libunwind = CALLSIFT_LIBUNWIND_FOLDER "/libunwind-x86_64.so.8") {
     static const bool is_attached = attach_libunwind(open(libunwind, O_RDONLY | O_CLOEXEC));
-    if (!is_attached) throw std::runtime_error("this libunwind cannot be used");
+    if (!is_attached) std::abort();
   }
 
   void look_above(const Registers& registers, const void* top) {
