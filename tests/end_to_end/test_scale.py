@@ -7,6 +7,8 @@ import pytest
 from repeated_runs import LAST_CPU, callsift, compiled, document
 
 QUICK = ("--threads", "1,2", "--warmup", 0)
+# Waiting for a CPU is up to whatever else the machine is doing.
+OWN_CAUSES = ["more_cpu", "locks", "serial"]
 
 
 @pytest.fixture(scope="module")
@@ -15,9 +17,15 @@ def shapes(tmp_path_factory):
 
 
 def own_cause(found):
-    """Waiting for a CPU is up to whatever else the machine is doing."""
-    lost = found["points"][-1]["lost_s"]
-    return max(["more_cpu", "locks", "serial"], key=lost.get)
+    return max(OWN_CAUSES, key=found["points"][-1]["lost_s"].get)
+
+
+def own_function(found):
+    """The first in the list, had the program been alone on the machine."""
+    totals = [function["lost_s"]["total"] for function in found["functions"]]
+    assert totals == sorted(totals, reverse=True)
+    return max(found["functions"],
+               key=lambda function: sum(map(function["lost_s"].get, OWN_CAUSES)))["name"]
 
 
 @pytest.mark.parametrize("shape, cause, function, next_flag", [
@@ -28,7 +36,7 @@ def own_cause(found):
 ])
 def test_the_cause_and_its_function_come_first(build, shapes, shape, cause, function, next_flag):
     found = document(build, "scale", *QUICK, "--runs", 3, shapes, shape, "{threads}")
-    assert (own_cause(found), found["functions"][0]["name"]) == (cause, function), found
+    assert (own_cause(found), own_function(found)) == (cause, function), found
     assert found["cause"] == "cpu_wait" or next_flag in " ".join(found["next"])
 
 
@@ -40,7 +48,7 @@ def test_false_sharing_costs_the_cpu_time_that_the_program_itself_sees(build, sh
     one, two = (statistics.median(run for run in runs if run[0] == n)[2] for n in (1, 2))
     if two < 1.5 * one:
         pytest.skip("the threads seldom ran at once, so they did not contend")
-    assert (own_cause(found), found["functions"][0]["name"]) == ("more_cpu", "count_side_by_side")
+    assert (own_cause(found), own_function(found)) == ("more_cpu", "count_side_by_side")
     assert found["points"][1]["lost_s"]["more_cpu"] == pytest.approx((two - one) / 2, rel=0.5)
 
 
@@ -51,7 +59,7 @@ def test_openmp_takes_its_count_from_the_environment(build, tmp_path, shape, cau
     found = document(build, "scale", *QUICK, "--runs", 3, program, shape)
     assert [point["threads_seen"] for point in found["points"]] == [1, 2]
     assert own_cause(found) == cause, found
-    assert found["functions"][0]["name"] == function, found
+    assert own_function(found) == function, found
 
 
 def test_more_threads_than_cpus_is_said_and_shows_as_waiting_for_one(build, shapes):
