@@ -9,10 +9,17 @@
 namespace callsift {
 namespace {
 
+bool is_named(const Process& process, const char* pattern) {
+  return ::fnmatch(pattern, process.name.c_str(), FNM_EXTMATCH) == 0;
+}
+
 bool is_launcher(const Process& process) {
-  constexpr const char* kNames =
-      "@(srun|sbatch|salloc|mpirun?(.*)|mpiexec?(.*)|hydra_pmi_proxy|orterun|orted|prterun|prted)";
-  return ::fnmatch(kNames, process.name.c_str(), FNM_EXTMATCH) == 0;
+  return is_named(process, "@(srun|sbatch|salloc|mpirun?(.*)|mpiexec?(.*)|orterun|prterun)");
+}
+
+/// An MPI program that runs alone starts one of these itself, so what is above one may be a rank.
+bool is_helper(const Process& process) {
+  return is_named(process, "@(hydra_pmi_proxy|orted|prte|prted)");
 }
 
 }  // namespace
@@ -28,6 +35,9 @@ std::set<std::uint32_t> launching_pids(const Profile& profile) {
     while (above != last.end() && pids.insert(above->first).second) {
       above = last.find(above->second->parent_pid);
     }
+  }
+  for (const auto& [pid, process] : last) {
+    if (is_helper(*process)) pids.insert(pid);
   }
   return pids;
 }

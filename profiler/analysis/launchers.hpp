@@ -10,7 +10,7 @@
 
 namespace callsift {
 
-/// Those of srun, mpirun and their helpers, and of the processes above them.
+/// Those of srun or mpirun, of the processes above them, and of MPI's helpers.
 std::set<std::uint32_t> launching_pids(const Profile& profile);
 
 /// Says that ranks may be missing, if a launcher was recorded.

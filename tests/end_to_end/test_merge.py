@@ -104,6 +104,16 @@ def test_open_mpi_ranks_show_their_known_imbalance(bench, reader, tmp_path):
     assert check_imbalance(document, done.stdout) == "run.1"
 
 
+@pytest.mark.parametrize("child, ranks, noted", [("orted", 2, False), ("mpirun", 1, True)])
+def test_a_program_that_starts_mpis_helper_is_a_rank_but_one_above_a_launcher_is_not(
+        bench, tmp_path, child, ranks, noted):
+    program = shutil.copy("/bin/true", tmp_path / child)
+    recorded = bench.record("sh", "-c", f"{program}; /bin/true; exit")
+    document = recorded.json("--by", "rank")
+    assert len(document["ranks"]) == ranks
+    assert any("from outside" in note for note in document["notes"]) == noted
+
+
 @pytest.mark.parametrize("words, cause", [
     ("", "name the recordings"), ("a missing", "'missing': No such file"),
     ("a ./a", "named twice"), ("a merged.callsift", "both an input and the output"),
