@@ -47,15 +47,14 @@ std::string pattern_of(std::string stem) {
 std::string expand(std::string_view pattern, pid_t pid) {
   utsname host{};
   uname(&host);
-  const unsigned array_task = number_in("SLURM_ARRAY_TASK_ID").value_or(0);
   std::string stem;
   while (!pattern.empty()) {
     const std::string_view code = pattern.substr(0, 2);
     std::size_t used = 2;
     if (code == "%r") {
-      stem += std::to_string(cluster_rank().value_or(array_task));
+      stem += std::to_string(cluster_rank().value_or(0));
     } else if (code == "%a") {
-      stem += std::to_string(array_task);
+      stem += std::to_string(number_in("SLURM_ARRAY_TASK_ID").value_or(0));
     } else if (code == "%h") {
       stem += host.nodename;
     } else if (code == "%p") {

@@ -168,7 +168,7 @@ def test_ranks_get_files_of_their_own_and_stay_quiet(bench, folder, variable, st
 @pytest.mark.parametrize("variables, stem, expected", [
     ("SLURM_PROCID=3", "5%%r", "5%r.3"), ("PMI_ID=0 SLURM_PROCID=3", "run", "run.0"),
     ("PMI_RANK=0 PMI_SIZE=1 SLURM_PROCID=3", "run", "run.3"),
-    ("SLURM_ARRAY_TASK_ID=7 SLURM_PROCID=0", "run.%r", "run.7"),
+    ("SLURM_ARRAY_TASK_ID=7 SLURM_PROCID=0", "run.%a.%r", "run.7.0"),
     ("SLURM_ARRAY_TASK_ID=7 SLURM_PROCID=3", "run.%a", "run.7.3")])
 def test_a_tasks_name_tells_it_from_the_others(bench, folder, variables, stem, expected):
     bench.run("record", "--no-export", "-o", stem, "true", cwd=folder,

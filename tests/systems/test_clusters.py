@@ -107,7 +107,7 @@ def test_spinning_in_mpichs_transport_is_not_work_even_without_stacks(bench, she
     ("srun -N2 RECORD -o 5%%r true", "5%r.0 5%r.1"),
     ("srun -n1 RECORD -o run true", "run"),
     ("batch 'RECORD -o run true' -N2", "run"),
-    ("batch 'RECORD -o run.%r true' --array=0,1,7", "run.0 run.1 run.7"),
+    ("batch 'RECORD -o run.%a true' --array=0,1,7", "run.0 run.1 run.7"),
     ("batch 'srun RECORD -o run.%a true' --array=4,5 -n2", "run.4.0 run.4.1 run.5.0 run.5.1"),
     ("batch 'mpiexec.mpich -n 3 RECORD -o run true' -N2", "run.0 run.1 run.2"),
     ("batch 'mpiexec.mpich -pmi-port -n 3 RECORD -o run true' -N2", "run.0 run.1 run.2"),
