@@ -18,6 +18,9 @@ def hazard_cases(system):
 
 
 def class_for(system):
+    cases = list(hazard_cases(system))
+    inapplicable = []
+
     class Tests:
         @pytest.fixture(scope="class")
         def bench(self, archive):
@@ -37,27 +40,34 @@ def class_for(system):
         def test_doctor_agrees_with_record(self, bench):
             check_doctor(bench)
 
-        @pytest.mark.parametrize("test, hazard, mode", list(hazard_cases(system)))
+        @pytest.mark.parametrize("test, hazard, mode", cases)
         def test_hazard(self, bench, test, hazard, mode, request):
             request.node.user_properties.append(("hazard", hazard.label or hazard.name))
-            skip_unless_it_runs_bare(bench, hazard)
+            if reason := why_it_does_not_apply(bench, hazard):
+                inapplicable.append(reason)
+                pytest.skip(reason)
             may_say = DECLINING_LINE if system.may_decline else None
             if not (may_say and declined(record_unharmed(bench, hazard, mode, may_say))):
                 test(bench, hazard, mode)
 
+        def test_nearly_all_hazards_applied(self):
+            """A broken compiler would otherwise pass, with every hazard skipped."""
+            assert len(inapplicable) <= len(cases) // 10
+
     return Tests
 
 
-def skip_unless_it_runs_bare(bench, hazard):
+def why_it_does_not_apply(bench, hazard):
     try:
         bare = bare_run(bench, hazard)
     except CannotBuild as error:
-        pytest.skip(f"cannot be built for {bench.system.name}: {error}")
+        return f"cannot be built for {bench.system.name}: {error}"
     except subprocess.TimeoutExpired:
-        pytest.skip(f"hangs bare on {bench.system.name}")
+        return f"hangs bare on {bench.system.name}"
     if shell_status(bare) != hazard.status:
-        pytest.skip(f"{hazard.label or hazard.name} ends bare on {bench.system.name} with status "
-                    f"{shell_status(bare)}: {(bare.stdout + bare.stderr).strip()[:200]}")
+        return (f"{hazard.label or hazard.name} ends bare on {bench.system.name} with status "
+                f"{shell_status(bare)}: {(bare.stdout + bare.stderr).strip()[:200]}")
+    return None
 
 
 globals().update({f"Test_{system.name}": class_for(system) for system in SYSTEMS.values()})
