@@ -114,7 +114,7 @@ bool launch_recorder(protocol::Ticket& ticket) {
     if (go_between > 0) system_call(SYS_wait4, go_between, 0, __WCLONE, 0);
   } else {
     say("callsift: not profiling: the callsift program is not where libcallsift.so expects it. "
-        "Preload the library from where `meson install` put it.\n");
+        "Preload the library from where it was installed or unpacked.\n");
   }
   system_call(SYS_close, listener);
   return found;
