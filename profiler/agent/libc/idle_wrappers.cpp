@@ -93,8 +93,9 @@ int withdraw_from(dl_phdr_info* object, std::size_t, void*) {
 }  // namespace
 
 extern "C" {
-// The loader calls this to learn the address of the function below, which nobody calls.
-[[gnu::used]] static auto callsift_withdraw_idle_wrappers() -> void (*)() {
+// The loader calls this to learn the address of the function below, which nobody calls. It is not
+// static, because clang 14 would then mangle its name.
+[[gnu::used, gnu::visibility("hidden")]] auto callsift_withdraw_idle_wrappers() -> void (*)() {
   // The latest of the functions that we wrap. With it, glibc has them all.
   if (is_defined_after_agent("execveat")) return nullptr;
   if (auto* const for_each_object = CALLSIFT_LIBC(dl_iterate_phdr)) {
