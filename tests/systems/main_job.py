@@ -54,7 +54,7 @@ def check_profile(recorded):
 
     running = sum(thread["running"] for thread in threads)
     assert running > 25 * TICK_US
-    assert_amount(recorded, recorded.under("start_thread", "worker_start"), running)
+    assert_amount(recorded, recorded.under("worker_start"), running)
     assert recorded.under("worker_start", "lzma_lzma_encode") > 0
     # The main thread does little but wait for the other two.
     waited = recorded.under("main", "lzma_code", "pthread_cond_timedwait", metric="wall")
