@@ -16,6 +16,10 @@ class System:
     may_decline: bool = False  # callsift need not sample there, if it says why
     slowness: int = 1  # by which the main job is made smaller
 
+    @property
+    def is_emulated(self):
+        return self.kernel is debians_kernel
+
 
 def emulated(name, suite):
     return System(name, partial(debian, suite), debians_kernel, ("switches",), slowness=10)
