@@ -14,6 +14,10 @@ std::uint64_t kernel_tick_ns();
 /// The period of the slowest clock that these settings use.
 std::uint64_t longest_period_ns(const RecordSettings& settings);
 
+/// A period within 1% of `wanted_ns` over which the ticks spread evenly. With one that divides the
+/// tick, every tick may find the kernel delivering a perf signal, and count the same time again.
+std::uint64_t period_out_of_step(std::uint64_t wanted_ns, std::uint64_t tick_ns);
+
 struct Clocks {
   protocol::Sampling sampling;
   Descriptor perf_event;
