@@ -113,7 +113,7 @@ def assert_amount(recorded, found, expected, in_kernel=False):
     tolerance = 4 * math.sqrt(expected * period) + expected / 10 + TICK_US
     assert found > 0 and abs(found - expected) <= tolerance, (
         f"{found} us, not {expected} +- {tolerance:.0f}", recorded.stacks().most_common(5),
-        recorded.report["notes"])
+        recorded.report["notes"], recorded.report["run"], recorded.report["stacks"])
 
 
 def truncated(recorded):
