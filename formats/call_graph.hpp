@@ -17,7 +17,6 @@ struct CallNode {
   FunctionId function = kNone;  // kNone for the root above all stacks
   bool recursive = false;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated "== 0" for a null pointer
   std::strong_ordering operator<=>(const CallNode&) const = default;
 };
 
@@ -26,7 +25,6 @@ struct CodePosition {
   std::uint64_t address = 0;
   std::uint32_t line = 0;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated "== 0" for a null pointer
   std::strong_ordering operator<=>(const CodePosition&) const = default;
 };
 

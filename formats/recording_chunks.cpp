@@ -106,7 +106,7 @@ void read_recording_header(std::istream& in, std::string_view name) {
 
 std::optional<Chunk> read_chunk(std::istream& in) {
   while (in.peek() != std::istream::traits_type::eof()) {
-    ChunkHeader header{};
+    ChunkHeader header;
     if (!read_plain(in, header)) throw RecordingDamage("it is cut short");
     if (header.stored_size > ZSTD_compressBound(kMaxChunkBytes)) {
       throw RecordingDamage("a chunk is larger than the format allows");

@@ -16,7 +16,6 @@ struct PageFunction {
   std::string module;
   std::string source;  // "file:line"
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated "== 0" for a null pointer
   auto operator<=>(const PageFunction&) const = default;
 };
 

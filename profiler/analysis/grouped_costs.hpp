@@ -17,7 +17,6 @@ struct Group {
   std::uint32_t line = 0;       // by line
   FunctionId function = kNone;  // by line; and for a frame such as [lost], which is in no module
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated "== 0" for a null pointer
   std::strong_ordering operator<=>(const Group&) const = default;
 };
 

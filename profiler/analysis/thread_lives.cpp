@@ -39,6 +39,7 @@ std::uint64_t amount_of(const ThreadLife& life, Metric metric) {
 
 std::vector<ThreadLife> thread_lives(const Profile& profile, Metric order) {
   std::vector<ThreadLife> lives;
+  lives.reserve(profile.threads.size());
   for (ThreadId id = 0; id < profile.threads.size(); ++id) {
     lives.push_back(life_of(id, profile.threads[id]));
   }

@@ -98,6 +98,7 @@ void print_completeness(const Profile& profile, Metric metric, std::ostream& out
       fmt::format("Complete stacks: {} ({} of {}).", share_text(stacks.complete, stacks.walked),
                   count_text(stacks.complete), count_text(stacks.walked));
   std::vector<std::string> reasons;
+  reasons.reserve(stacks.truncated.size());
   for (const auto& [end, count] : stacks.truncated) {
     reasons.push_back(fmt::format("{} ({})", describe(end), count_text(count)));
   }

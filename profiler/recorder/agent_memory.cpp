@@ -27,10 +27,11 @@ AgentMemory::AgentMemory(const protocol::Ticket& ticket) {
   setrlimit(RLIMIT_FSIZE, &limit);
   // Sealed, or the program could shrink it and so kill us with SIGBUS.
   if (sized != 0 || fchmod(file_.get(), 0600) != 0 ||
-      fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
-      !(header_ = map(0, protocol::kHeaderSize))) {
+      fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     throw_errno("cannot make memory to share with it");
   }
+  header_ = map(0, protocol::kHeaderSize);
+  if (!header_) throw_errno("cannot make memory to share with it");
 }
 
 void AgentMemory::Unmap::operator()(void* address) const { munmap(address, size); }

@@ -14,7 +14,7 @@ KEPT_APART void phase_b(double seconds) { burn(seconds); }
 KEPT_APART void branch(int depth) {
   if (depth == 0) {
     compute(100000);
-  } else if (random_between(&seed, 0, 1) < 0.5) {
+  } else if (random_between(&seed, 0, 1) < 0.5) {  // NOLINT(bugprone-branch-clone): two call sites
     branch(depth - 1);
     __asm__ volatile("nop");
   } else {

@@ -58,7 +58,6 @@ CASE(vforks) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, NULL);
-  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
   const pid_t forked = vfork();
   if (forked == 0) {
     for (int number = SIGRTMIN; number < NSIG; ++number) signal(number, SIG_IGN);
@@ -69,7 +68,6 @@ CASE(vforks) {
   CHECK(status_of(forked) == 0);
   const pid_t failing = vfork();
   if (failing == 0) _exit(1);
-  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
   CHECK(status_of(failing) == 1 << 8);
   print_signals();
   work(0.5);

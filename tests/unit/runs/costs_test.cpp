@@ -89,6 +89,7 @@ TEST(Scaling, EachKindOfLossFallsOnItsFunctionAndAllAddUp) {
   EXPECT_NEAR(point.lost.cpu, 0.16, 1e-9);
   EXPECT_NEAR(point.lost.locks, 0.14, 1e-9);
   std::vector<std::string> ranking;
+  ranking.reserve(scaling.functions.size());
   for (const FunctionLoss& loss : scaling.functions) ranking.push_back(loss.function.first);
   EXPECT_THAT(ranking, testing::ElementsAre("parse", "solve", "log"));
   EXPECT_EQ(scaling.cause->word, "serial");
