@@ -170,9 +170,9 @@ def test_stress(bench, seed):
     assert_whole(recorded)
 
 
-def resident_kib(bench, threads, run_ms, **mode):
+def resident_kib(bench, threads, rounds, run_ms, **mode):
     """The program's peak, and its parent's, which under `record` is the recorder."""
-    command = command_of(bench, Hazard("threads.c", "reports_memory", (threads, run_ms)))
+    command = command_of(bench, Hazard("threads.c", "reports_memory", (threads, rounds, run_ms)))
     done = bench.record(*command, **mode).done if mode else run(command)
     if done.returncode == FORBIDDEN_STATUS:
         pytest.skip(done.stdout)
@@ -181,11 +181,12 @@ def resident_kib(bench, threads, run_ms, **mode):
 
 # The recorder first writes after half a second, which takes the compressor's megabyte once and for
 # all. With few threads that would pass for growth, so even their short run outlasts two writes.
-@pytest.mark.parametrize("threads, run_ms", [(1000, 100), (4, 1100)])
-def test_memory_is_bounded_for_each_thread_and_in_time(bench, threads, run_ms):
-    bare, _ = resident_kib(bench, threads, run_ms)
-    _, recorder = short = resident_kib(bench, threads, run_ms, frequency=10_000, switches=True)
-    long = resident_kib(bench, threads, 10 * run_ms, frequency=10_000, switches=True)
+@pytest.mark.parametrize("threads, rounds, run_ms", [(1000, 1, 0), (4, 1, 1100)])
+def test_memory_is_bounded_for_each_thread_and_in_time(bench, threads, rounds, run_ms):
+    bare, _ = resident_kib(bench, threads, rounds, run_ms)
+    busiest = {"frequency": 10_000, "switches": True}
+    _, recorder = short = resident_kib(bench, threads, rounds, run_ms, **busiest)
+    long = resident_kib(bench, threads, 10 * rounds, 10 * run_ms, **busiest)
     print(f"\nFIGURE {threads} threads, KiB: bare {bare}, short {short}, ten times as long {long}")
     for_the_process = 2048
     assert long[0] - bare < for_the_process + 256 * threads

@@ -152,14 +152,15 @@ KEPT_APART static void work_at_depth(int depth) {
 }
 
 static double rounds_end;
-static _Atomic int last_round = -1;
+static _Atomic int last_round;
 
 static void* work_in_rounds(void* seed) {
   uint64_t state = (uintptr_t)seed;
-  for (int round = 0;; ++round) {
+  const int least_rounds = atoi(operands[1]);
+  for (int round = 1;; ++round) {
     work_at_depth((int)random_between(&state, 0, 200));
     // The barrier that follows shows this to every thread before any begins another round.
-    if (seed == NULL && wall_seconds() > rounds_end) last_round = round;
+    if (seed == NULL && round >= least_rounds && wall_seconds() >= rounds_end) last_round = round;
     pthread_barrier_wait(&barrier);
     if (round == last_round) return NULL;
   }
@@ -175,12 +176,12 @@ static void print_peak_memory(pid_t process) {
   fclose(status);
 }
 
-// Takes the number of threads, and the least number of milliseconds for which they work.
+// Takes the number of threads, and the least numbers of rounds and of milliseconds that they work.
 CASE(reports_memory) {
   static pthread_t threads[1000];
   const uintptr_t count = atoi(operands[0]);
   pthread_barrier_init(&barrier, NULL, count);
-  rounds_end = wall_seconds() + atoi(operands[1]) / 1e3;
+  rounds_end = wall_seconds() + atoi(operands[2]) / 1e3;
   for (uintptr_t index = 0; index < count; ++index) {
     NEEDS(pthread_create(&threads[index], NULL, work_in_rounds, (void*)index) == 0);
   }
