@@ -58,6 +58,7 @@ def test_system_calls_and_descriptors(bench, hazard, mode):
     signals("blocks_all"),
     signals("waits_for_all"),
     signals("reads_all_from_signalfd"),
+    signals("reads_only_what_it_sent"),
     signals("resets_every_handler"),
     signals("blocks_all_by_syscall", under=("[unsampled]",)),
     signals("handles_every_signal", preloaded=True),

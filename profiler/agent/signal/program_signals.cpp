@@ -10,9 +10,28 @@ namespace {
 constinit struct sigaction tick_action {};
 constinit struct sigaction trap_action {};
 
-void send_to_this_thread(int signal, siginfo_t& info) {
-  system_call(SYS_rt_tgsigqueueinfo, system_call(SYS_getpid), system_call(SYS_gettid), signal,
-              &info);
+bool send_to_this_thread(int signal, siginfo_t& info) {
+  return system_call(SYS_rt_tgsigqueueinfo, system_call(SYS_getpid), system_call(SYS_gettid),
+                     signal, &info) == 0;
+}
+
+// Older kernels keep a tick that was queued before its timer stopped. A queue can only be read from
+// its front, so the program's own signals go round once, up to a marker, and keep their order.
+void discard_queued_tick(int signal) {
+  const SignalMask wanted = mask_of(signal);
+  SignalMask pending = 0;
+  system_call(SYS_rt_sigpending, &pending, sizeof pending);
+  if ((pending & wanted) == 0) return;
+  siginfo_t info{};
+  info.si_code = SI_QUEUE;
+  info.si_value.sival_ptr = &process;
+  if (!send_to_this_thread(signal, info)) return;
+  const timespec no_wait{};
+  while (system_call(SYS_rt_sigtimedwait, &wanted, &info, &no_wait, sizeof wanted) == signal) {
+    if (info.si_code == SI_QUEUE && info.si_value.sival_ptr == &process) return;
+    // A standard signal has no queue: it merges with the one that is about to be sent again.
+    if (!is_ours(info) && signal >= __SIGRTMIN) send_to_this_thread(signal, info);
+  }
 }
 
 // Really blocks the signal in this thread and sends it again. It then waits, or finds a thread that
@@ -22,6 +41,7 @@ void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
   if (signal != SIGTRAP && this_thread.state != nullptr && shared_header() != nullptr) {
     run_timer(*this_thread.state, false);  // or a signalfd would read our ticks too
     this_thread.timer_paused = true;
+    discard_queued_tick(signal);
   }
   const long pid = system_call(SYS_getpid);
   if (info.si_code == SI_TKILL) {

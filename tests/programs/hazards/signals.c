@@ -77,6 +77,27 @@ CASE(reads_all_from_signalfd) {
   }
 }
 
+// Sends our signal so often that a tick falls between its arrival and the pause of the timer.
+CASE(reads_only_what_it_sent) {
+  const sigset_t all = block_all();
+  const int signals = signalfd(-1, &all, SFD_NONBLOCK);
+  for (const double end = cpu_seconds() + WORK_SECONDS; cpu_seconds() < end;) {
+    for (int round = 0; round < 100; ++round) {
+      struct signalfd_siginfo info[2];
+      const union sigval value = {.sival_int = round};
+      CHECK(sigqueue(getpid(), SIGRTMAX - 3, value) == 0);
+      CHECK(read(signals, info, sizeof info) == sizeof info[0] && info[0].ssi_int == round);
+      block_all();
+    }
+  }
+  for (int sent = 0; sent < 3; ++sent) CHECK(raise(SIGRTMAX - 3) == 0);
+  block_all();
+  struct signalfd_siginfo queued[4];
+  CHECK(read(signals, queued, sizeof queued) == 3 * sizeof queued[0]);
+  block_all();
+  work(1);
+}
+
 CASE(resets_every_handler) {
   for (int number = 1; number < NSIG; ++number) signal(number, SIG_IGN);
   work(0.3);
