@@ -19,7 +19,7 @@ constexpr std::array kOurCalls{
     SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_rt_sigpending, SYS_rt_sigaction, SYS_clock_gettime,
     SYS_clock_nanosleep, SYS_readlink, SYS_getpid, SYS_getrusage,
     // When the program is sent one of our signals.
-    SYS_rt_tgsigqueueinfo, SYS_rt_sigtimedwait,
+    SYS_rt_sigtimedwait,
     // At the start and end of a thread.
     SYS_gettid, SYS_timer_create, SYS_timer_settime, SYS_timer_delete, SYS_sigaltstack, SYS_prctl,
     SYS_prlimit64, SYS_futex, SYS_mmap, SYS_mremap, SYS_mprotect,

@@ -143,6 +143,7 @@ void end_thread() {
   this_thread.watched = nullptr;
   if (thread == nullptr || shared_header() == nullptr || !owns_this_memory()) return;
   system_call(SYS_timer_delete, std::exchange(thread->timer, -1));
+  close_cpu_account(*thread);
   announce(*thread, RecordType::thread_end, read_thread_counts());
 }
 

@@ -58,6 +58,13 @@ void send_without_stack(ThreadState& thread, std::uint64_t weight_ns, std::uint6
                                    .region_path = region_path});
 }
 
+// Ticks pile up while the timer is paused, and no stack is known for them. The perf clock runs on.
+void send_ticks_of_pause(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
+  const std::uint64_t user_ns = process.sampling.perf_period_ns != 0 ? 0 : ticks.user_ns;
+  send_without_stack(thread, user_ns + ticks.kernel_ns, time_ns,
+                     path_of(*shared_header(), *thread.slot));
+}
+
 // Only the CPU clock can tell, and that was last read up to a tick before the sample began.
 std::uint64_t cost_of_sample(const CpuAccount& account, std::uint64_t start_ns) {
   const std::uint64_t elapsed = now_ns() - start_ns;
@@ -110,12 +117,22 @@ void open_cpu_account(ThreadState& thread) {
   thread.cpu.rest_of_period_ns = static_cast<std::int64_t>(period) - thread.cpu.until_kept_tick_ns;
 }
 
+void close_cpu_account(ThreadState& thread) {
+  if (thread.cpu.timer_was_paused && current_mode() == protocol::Mode::sampling) {
+    send_ticks_of_pause(thread, take_ticks(thread.cpu), now_ns());
+  }
+}
+
 void on_tick(ThreadState& thread, const ucontext_t& context) {
   const protocol::Sampling& sampling = process.sampling;
   const std::uint64_t start = now_ns();
   Ticks ticks = take_ticks(thread.cpu);
   if (current_mode() != protocol::Mode::sampling) return;
   std::uint64_t weight = ticks.user_ns + ticks.kernel_ns;
+  const bool was_paused = std::exchange(thread.cpu.timer_was_paused, false);
+  if (was_paused && weight > sampling.kernel_tick_ns * 3 / 2) {
+    return send_ticks_of_pause(thread, ticks, start);
+  }
   // User-mode ticks pile up only while our signal is blocked. This stack did not spend them.
   if (ticks.user_ns > 3 * sampling.kernel_tick_ns) {
     send_without_stack(thread, weight, start, path_of(*shared_header(), *thread.slot));

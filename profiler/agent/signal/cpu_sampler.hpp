@@ -7,6 +7,8 @@ namespace callsift::agent {
 
 /// Before the thread's timer starts.
 void open_cpu_account(ThreadState& thread);
+/// After it has stopped, with signals held.
+void close_cpu_account(ThreadState& thread);
 
 void on_tick(ThreadState& thread, const ucontext_t& context);
 void on_perf_signal(ThreadState& thread, const ucontext_t& context);

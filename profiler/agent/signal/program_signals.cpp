@@ -1,5 +1,7 @@
 #include "profiler/agent/signal/program_signals.hpp"
 
+#include <utility>
+
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
@@ -10,45 +12,47 @@ namespace {
 constinit struct sigaction tick_action {};
 constinit struct sigaction trap_action {};
 
-bool send_to_this_thread(int signal, siginfo_t& info) {
-  return system_call(SYS_rt_tgsigqueueinfo, system_call(SYS_getpid), system_call(SYS_gettid),
-                     signal, &info) == 0;
+void send_to_this_thread(int signal, siginfo_t& info) {
+  system_call(SYS_rt_tgsigqueueinfo, system_call(SYS_getpid), system_call(SYS_gettid), signal,
+              &info);
 }
 
-// Older kernels keep a tick that was queued before its timer stopped. A queue can only be read from
-// its front, so the program's own signals go round once, up to a marker, and keep their order.
-void discard_queued_tick(int signal) {
-  const SignalMask wanted = mask_of(signal);
-  SignalMask pending = 0;
-  system_call(SYS_rt_sigpending, &pending, sizeof pending);
-  if ((pending & wanted) == 0) return;
-  siginfo_t info{};
-  info.si_code = SI_QUEUE;
-  info.si_value.sival_ptr = &process;
-  if (!send_to_this_thread(signal, info)) return;
-  const timespec no_wait{};
-  while (system_call(SYS_rt_sigtimedwait, &wanted, &info, &no_wait, sizeof wanted) == signal) {
-    if (info.si_code == SI_QUEUE && info.si_value.sival_ptr == &process) return;
-    // A standard signal has no queue: it merges with the one that is about to be sent again.
-    if (!is_ours(info) && signal >= __SIGRTMIN) send_to_this_thread(signal, info);
-  }
-}
-
-// Really blocks the signal in this thread and sends it again. It then waits, or finds a thread that
-// wants it, as the program expects.
-void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
-  mask_in(context.uc_sigmask) |= mask_of(signal);
-  if (signal != SIGTRAP && this_thread.state != nullptr && shared_header() != nullptr) {
-    run_timer(*this_thread.state, false);  // or a signalfd would read our ticks too
-    this_thread.timer_paused = true;
-    discard_queued_tick(signal);
-  }
+void send_again(int signal, siginfo_t& info) {
   const long pid = system_call(SYS_getpid);
   if (info.si_code == SI_TKILL) {
     send_to_this_thread(signal, info);
   } else if (system_call(SYS_rt_sigqueueinfo, pid, signal, &info) != 0) {
     system_call(SYS_kill, pid, signal);
   }
+}
+
+// Returns whether it was running.
+bool pause_timer() {
+  if (this_thread.state == nullptr || shared_header() == nullptr || process.is_confined) {
+    return false;
+  }
+  run_timer(*this_thread.state, false);
+  this_thread.state->cpu.timer_was_paused = true;
+  return !std::exchange(this_thread.timer_paused, true);
+}
+
+bool take_queued(int signal, siginfo_t& info) {
+  const SignalMask wanted = mask_of(signal);
+  const timespec no_wait{};
+  return system_call(SYS_rt_sigtimedwait, &wanted, &info, &no_wait, sizeof wanted) == signal;
+}
+
+// Really blocks the signal in this thread and sends it again. It then waits, or finds a thread that
+// wants it, as the program expects.
+void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
+  mask_in(context.uc_sigmask) |= mask_of(signal);
+  // A signalfd would read our ticks too, and older kernels keep one that came just before the
+  // pause. Only the front of the queue is looked at: to search it would mean taking out, and
+  // perhaps losing, any number of the program's signals.
+  siginfo_t next{};
+  const bool took_next = signal != SIGTRAP && pause_timer() && take_queued(signal, next);
+  send_again(signal, info);
+  if (took_next && !is_ours(next)) send_again(signal, next);
 }
 
 void take_default_action(int signal, siginfo_t& info) {

@@ -34,6 +34,7 @@ struct CpuAccount {
   std::int64_t overspent_ns = 0;
   std::uint64_t skipped_ns = 0;
   bool has_sampled = false;
+  bool timer_was_paused = false;  // since the last tick
 };
 
 /// How often the thread makes wrapped calls, in cycles of the time-stamp counter, and the kernel's

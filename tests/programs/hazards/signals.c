@@ -1,5 +1,7 @@
 // Blocks, waits for, resets and handles signals, among them those that a profiler uses.
+#include <fcntl.h>
 #include <setjmp.h>
+#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -95,6 +97,49 @@ CASE(reads_only_what_it_sent) {
   struct signalfd_siginfo queued[4];
   CHECK(read(signals, queued, sizeof queued) == 3 * sizeof queued[0]);
   block_all();
+  work(1);
+}
+
+CASE(holds_our_signal_over_system_calls) {
+  static char zeros[1 << 22];
+  const int source = open("/dev/zero", O_RDONLY);
+  const sigset_t all = block_all();
+  int taken = 0;
+  CHECK(raise(SIGRTMAX - 3) == 0);
+  KEEP_DOING(CHECK(read(source, zeros, sizeof zeros) > 0));
+  CHECK(sigwait(&all, &taken) == 0);
+  work(1);
+}
+
+static volatile int has_spawned;
+static volatile unsigned mask_changes;
+
+static void* queue_our_signal(void* unused) {
+  const sigset_t all = block_all();
+  const int signals = signalfd(-1, &all, SFD_NONBLOCK);
+  while (!has_spawned) {
+    for (int sent = 0; sent < 200; ++sent) raise(SIGRTMAX - 3);
+    for (int call = 0; call < 20; ++call, ++mask_changes) block_all();
+    struct signalfd_siginfo queued[200];
+    (void)!read(signals, queued, sizeof queued);
+  }
+  return unused;
+}
+
+// For the child to inherit it, the signal is really ignored for a moment, which empties its queue.
+CASE(spawns_while_an_ignored_signal_queues) {
+  signal(SIGRTMAX - 3, SIG_IGN);
+  const pthread_t sender = start_thread(queue_our_signal, NULL);
+  char* const words[] = {program, NULL};
+  for (int round = 0; round < 20; ++round) {
+    pid_t child = 0;
+    usleep(2000);
+    CHECK(posix_spawn(&child, program, NULL, NULL, words, environ) == 0);
+    status_of(child);
+    for (const unsigned before = mask_changes; mask_changes == before;) usleep(1000);
+  }
+  has_spawned = 1;
+  pthread_join(sender, NULL);
   work(1);
 }
 

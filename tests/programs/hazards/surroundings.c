@@ -9,6 +9,7 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 
 #include "tests/programs/hazards/cases.h"
@@ -27,7 +28,8 @@ CASE(with_thread_and_child) {
   CHECK(status_of(child) == 0);
 }
 
-static void filter(const long* calls, unsigned short count, unsigned listed, unsigned others) {
+static void filter_with_flags(unsigned flags, const long* calls, unsigned short count,
+                              unsigned listed, unsigned others) {
   struct sock_filter code[32] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
   for (int index = 0; index < count; ++index) {
@@ -38,7 +40,11 @@ static void filter(const long* calls, unsigned short count, unsigned listed, uns
   code[count + 2] = (struct sock_filter)BPF_STMT(BPF_RET, listed);
   const struct sock_fprog whole = {count + 3, code};
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  NEEDS(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &whole) == 0);
+  NEEDS(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &whole) == 0);
+}
+
+static void filter(const long* calls, unsigned short count, unsigned listed, unsigned others) {
+  filter_with_flags(0, calls, count, listed, others);
 }
 
 // Runs its operands, which may be callsift itself, as a container would.
@@ -70,6 +76,37 @@ CASE(forbids_sockets) {
   if (child == 0) _exit(execl("/bin/echo", "echo", "child", NULL));
   CHECK(status_of(child) == 0 && system("echo shell") == 0);
 }
+
+static pthread_barrier_t filter_barrier;
+
+static void* send_and_read_our_signal(void* unused) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, NULL);
+  const int signals = signalfd(-1, &all, SFD_NONBLOCK);
+  pthread_barrier_wait(&filter_barrier);
+  pthread_barrier_wait(&filter_barrier);
+  for (int sent = 0; sent < 2; ++sent) CHECK(raise(SIGRTMAX - 3) == 0);
+  pthread_sigmask(SIG_BLOCK, &all, NULL);
+  struct signalfd_siginfo queued[4];
+  CHECK(read(signals, queued, sizeof queued) == 2 * sizeof queued[0]);
+  return unused;
+}
+
+static void forbid_signal_waits_in_another_thread(unsigned verdict) {
+  const long calls[] = {SYS_rt_sigtimedwait};
+  work(1);
+  pthread_barrier_init(&filter_barrier, NULL, 2);
+  const pthread_t reader = start_thread(send_and_read_our_signal, NULL);
+  pthread_barrier_wait(&filter_barrier);
+  filter_with_flags(SECCOMP_FILTER_FLAG_TSYNC, calls, 1, verdict, SECCOMP_RET_ALLOW);
+  pthread_barrier_wait(&filter_barrier);
+  pthread_join(reader, NULL);
+}
+
+CASE(signal_waits_fail) { forbid_signal_waits_in_another_thread(SECCOMP_RET_ERRNO | EPERM); }
+
+CASE(signal_waits_kill) { forbid_signal_waits_in_another_thread(SECCOMP_RET_KILL_PROCESS); }
 
 CASE(strict_seccomp) {
   work(1);
