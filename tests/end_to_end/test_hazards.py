@@ -60,6 +60,7 @@ def test_system_calls_and_descriptors(bench, hazard, mode):
     signals("reads_all_from_signalfd"),
     signals("reads_only_what_it_sent"),
     signals("holds_our_signal_over_system_calls"),
+    signals("queued_signals_stay_with_their_thread"),
     signals("spawns_while_an_ignored_signal_queues", under=("main", "work")),
     signals("resets_every_handler"),
     signals("blocks_all_by_syscall", under=("[unsampled]",)),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from hazards import WORK_US, assert_amount
 from recording import PATIENCE_S, Recorded, run
 
 
@@ -82,6 +83,14 @@ def test_delay_leaves_out_the_start(bench):
     server.finish()
     assert server.under("phase_b") > 0
     assert server.under("phase_a") == 0 or not was_in_time
+
+
+def test_delay_leaves_out_ticks_that_piled_up_before_it(bench):
+    recorded = bench.record(bench.program("hazards/signals.c"), "holds_our_signal_and_works_later",
+                            flags=["--delay", "1s"], frequency=4000)
+    if recorded.report["run"]["frequency_hz"] != 4000:
+        pytest.skip("only the perf clock samples a thread whose timer is paused")
+    assert_amount(recorded, recorded.under("work"), WORK_US)
 
 
 def test_a_program_that_ends_before_the_delay_is_said_to(bench):

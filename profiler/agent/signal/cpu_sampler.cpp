@@ -60,6 +60,7 @@ void send_without_stack(ThreadState& thread, std::uint64_t weight_ns, std::uint6
 
 // Ticks pile up while the timer is paused, and no stack is known for them. The perf clock runs on.
 void send_ticks_of_pause(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
+  if (thread.cpu.paused_before_recording) return;  // the recorder finds what is missing
   const std::uint64_t user_ns = process.sampling.perf_period_ns != 0 ? 0 : ticks.user_ns;
   send_without_stack(thread, user_ns + ticks.kernel_ns, time_ns,
                      path_of(*shared_header(), *thread.slot));
@@ -117,6 +118,15 @@ void open_cpu_account(ThreadState& thread) {
   thread.cpu.rest_of_period_ns = static_cast<std::int64_t>(period) - thread.cpu.until_kept_tick_ns;
 }
 
+bool has_untaken_ticks(const CpuAccount& account) {
+  return read_clock(CpuClock::ticks) != account.user_ticks_ns + account.kernel_ticks_ns;
+}
+
+void note_timer_paused(CpuAccount& account) {
+  if (std::exchange(account.timer_was_paused, true)) return;
+  account.paused_before_recording = current_mode() != protocol::Mode::sampling;
+}
+
 void close_cpu_account(ThreadState& thread) {
   if (thread.cpu.timer_was_paused && current_mode() == protocol::Mode::sampling) {
     send_ticks_of_pause(thread, take_ticks(thread.cpu), now_ns());
@@ -127,9 +137,9 @@ void on_tick(ThreadState& thread, const ucontext_t& context) {
   const protocol::Sampling& sampling = process.sampling;
   const std::uint64_t start = now_ns();
   Ticks ticks = take_ticks(thread.cpu);
+  const bool was_paused = std::exchange(thread.cpu.timer_was_paused, false);
   if (current_mode() != protocol::Mode::sampling) return;
   std::uint64_t weight = ticks.user_ns + ticks.kernel_ns;
-  const bool was_paused = std::exchange(thread.cpu.timer_was_paused, false);
   if (was_paused && weight > sampling.kernel_tick_ns * 3 / 2) {
     return send_ticks_of_pause(thread, ticks, start);
   }

@@ -7,7 +7,9 @@ namespace callsift::agent {
 
 /// Before the thread's timer starts.
 void open_cpu_account(ThreadState& thread);
-/// After it has stopped, with signals held.
+bool has_untaken_ticks(const CpuAccount& account);
+void note_timer_paused(CpuAccount& account);
+/// After the timer is deleted, with signals held.
 void close_cpu_account(ThreadState& thread);
 
 void on_tick(ThreadState& thread, const ucontext_t& context);

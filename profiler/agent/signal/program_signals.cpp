@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "profiler/agent/signal/cpu_sampler.hpp"
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
@@ -28,11 +29,12 @@ void send_again(int signal, siginfo_t& info) {
 
 // Returns whether it was running.
 bool pause_timer() {
-  if (this_thread.state == nullptr || shared_header() == nullptr || process.is_confined) {
+  ThreadState* thread = this_thread.state;
+  if (thread == nullptr || shared_header() == nullptr || process.is_confined || thread->timer < 0) {
     return false;
   }
-  run_timer(*this_thread.state, false);
-  this_thread.state->cpu.timer_was_paused = true;
+  run_timer(*thread, false);
+  note_timer_paused(thread->cpu);
   return !std::exchange(this_thread.timer_paused, true);
 }
 
@@ -47,10 +49,11 @@ bool take_queued(int signal, siginfo_t& info) {
 void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
   mask_in(context.uc_sigmask) |= mask_of(signal);
   // A signalfd would read our ticks too, and older kernels keep one that came just before the
-  // pause. Only the front of the queue is looked at: to search it would mean taking out, and
-  // perhaps losing, any number of the program's signals.
+  // pause. What is taken out may be the program's, and cannot always be put back where it was. So
+  // only the front of the queue is looked at, and only if a tick could be read from it.
   siginfo_t next{};
-  const bool took_next = signal != SIGTRAP && pause_timer() && take_queued(signal, next);
+  const bool took_next = signal != SIGTRAP && pause_timer() && process.signalfd_reads_ticks &&
+                         has_untaken_ticks(this_thread.state->cpu) && take_queued(signal, next);
   send_again(signal, info);
   if (took_next && !is_ours(next)) send_again(signal, next);
 }

@@ -35,6 +35,7 @@ struct CpuAccount {
   std::uint64_t skipped_ns = 0;
   bool has_sampled = false;
   bool timer_was_paused = false;  // since the last tick
+  bool paused_before_recording = false;
 };
 
 /// How often the thread makes wrapped calls, in cycles of the time-stamp counter, and the kernel's

@@ -163,7 +163,11 @@ CALLSIFT_EXPORT int sigwait(const sigset_t* wanted, int* signal) {
 
 CALLSIFT_EXPORT int signalfd(int descriptor, const sigset_t* wanted, int flags) noexcept {
   take_back_claimed_signals();
-  return CALLSIFT_CALL_NEXT(signalfd)(descriptor, wanted, flags);
+  const int result = CALLSIFT_CALL_NEXT(signalfd)(descriptor, wanted, flags);
+  if (result >= 0 && (mask_in(*wanted) & process.claimed_signals & ~mask_of(SIGTRAP)) != 0) {
+    process.signalfd_reads_ticks = true;
+  }
+  return result;
 }
 
 }  // namespace callsift::agent

@@ -100,14 +100,43 @@ CASE(reads_only_what_it_sent) {
   work(1);
 }
 
-CASE(holds_our_signal_over_system_calls) {
+static sigset_t hold_our_signal_in_the_kernel(void) {
   static char zeros[1 << 22];
   const int source = open("/dev/zero", O_RDONLY);
   const sigset_t all = block_all();
-  int taken = 0;
   CHECK(raise(SIGRTMAX - 3) == 0);
   KEEP_DOING(CHECK(read(source, zeros, sizeof zeros) > 0));
+  return all;
+}
+
+CASE(holds_our_signal_over_system_calls) {
+  const sigset_t all = hold_our_signal_in_the_kernel();
+  int taken = 0;
   CHECK(sigwait(&all, &taken) == 0);
+  work(1);
+}
+
+CASE(holds_our_signal_and_works_later) {
+  hold_our_signal_in_the_kernel();
+  sleep(2);
+  work(1);
+}
+
+static void* queue_two_for_itself(void* unused) {
+  const sigset_t all = block_all();
+  const union sigval value = {0};
+  int taken = 0;
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, 8);
+  CHECK(raise(SIGRTMAX - 3) == 0 && pthread_sigqueue(pthread_self(), SIGRTMAX - 3, value) == 0);
+  block_all();
+  usleep(10000);
+  CHECK(sigwait(&all, &taken) == 0 && sigwait(&all, &taken) == 0);
+  return unused;
+}
+
+// Either would end the program if it reached the main thread.
+CASE(queued_signals_stay_with_their_thread) {
+  pthread_join(start_thread(queue_two_for_itself, NULL), NULL);
   work(1);
 }
 
