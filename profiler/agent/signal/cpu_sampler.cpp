@@ -10,9 +10,6 @@
 namespace callsift::agent {
 namespace {
 
-// Sampling may take a twentieth of a thread's time, after a burst for cold caches.
-constexpr std::int64_t kBudgetDivisor = 20;
-constexpr std::int64_t kBurstNs = 10'000'000;
 // A sample that seems to have cost more than this may have been preempted.
 constexpr std::uint64_t kDearSampleNs = 2'000'000;
 
@@ -83,9 +80,8 @@ void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight
     return send_without_stack(thread, weight_ns, start_ns, region_path);
   }
   CpuAccount& account = thread.cpu;
-  account.overspent_ns = std::max<std::int64_t>(
-      0, account.overspent_ns - static_cast<std::int64_t>(weight_ns) / kBudgetDivisor);
-  if (account.overspent_ns > kBurstNs) {
+  account.budget.earn(weight_ns);
+  if (account.budget.is_spent()) {
     account.skipped_ns += weight_ns;
     report(protocol::Trouble::thinned);
     return;
@@ -102,10 +98,7 @@ void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight
     add_to(thread.slot->lost_cpu_ns, record.weight_ns);
   }
   const std::uint64_t cost = cost_of_sample(account, start_ns);
-  // The first pays for page faults, or an emulator's translation, and says nothing of the next.
-  if (std::exchange(account.has_sampled, true)) {
-    account.overspent_ns += static_cast<std::int64_t>(cost);
-  }
+  account.budget.spend(cost);
   add_to(thread.slot->handler_ns, cost);
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "profiler/agent/signal/sampling_budget.hpp"
 #include "profiler/agent/signal/system_call.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/shared_memory.hpp"
@@ -31,9 +32,8 @@ struct CpuAccount {
   std::uint64_t exact_ns = 0;
   std::int64_t until_kept_tick_ns = 0;
   std::int64_t rest_of_period_ns = 0;
-  std::int64_t overspent_ns = 0;
+  SamplingBudget budget;
   std::uint64_t skipped_ns = 0;
-  bool has_sampled = false;
   bool timer_was_paused = false;  // since the last tick
   bool paused_before_recording = false;
 };

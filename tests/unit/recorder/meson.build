@@ -1,4 +1,5 @@
 test('recorder', executable('recorder_test', 'calibration_test.cpp', 'clocks_test.cpp',
-  'ring_test.cpp', 'settings_test.cpp', '../../../profiler/agent/signal/ring_writer.cpp',
+  'ring_test.cpp', 'sampling_budget_test.cpp', 'settings_test.cpp',
+  '../../../profiler/agent/signal/ring_writer.cpp',
   dependencies: [recorder, gtest]), protocol: 'gtest', timeout: 300)
 executable('list_stacks', 'list_stacks.cpp', dependencies: [formats, fmt])
