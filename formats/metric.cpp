@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "formats/sample_variance.hpp"
+
 namespace callsift {
 
 bool measures(Metric metric, State state) {
@@ -41,13 +43,14 @@ std::vector<StackCost> stack_costs(const Profile& profile, Metric metric) {
     return to_microseconds(elapsed) - before;
   };
 
+  const double unit = metric == Metric::switches ? 1 : 1e3;
   std::vector<StackCost> costs;
   for (const Sample* sample : samples) {
     if (costs.empty() || costs.back().stack != sample->stack ||
         costs.back().thread != sample->thread) {
       costs.push_back({sample->stack, sample->thread});
     }
-    costs.back().cost += {amount_of(*sample), sample->count};
+    costs.back().cost += {amount_of(*sample), sample->count, variance_of(*sample) / unit / unit};
   }
   return costs;
 }

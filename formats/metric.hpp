@@ -50,10 +50,12 @@ inline std::uint64_t to_microseconds(std::uint64_t ns) { return (ns + 500) / 100
 struct Cost {
   std::uint64_t amount = 0;  // in the metric's unit
   std::uint64_t samples = 0;
+  double variance = 0;  // of `amount`
 
   Cost& operator+=(const Cost& other) {
     amount += other.amount;
     samples += other.samples;
+    variance += other.variance;
     return *this;
   }
   bool operator==(const Cost&) const = default;

@@ -203,6 +203,9 @@ struct Sample {
   StackEnd end = StackEnd::root;
   bool in_kernel = false;
   RegionPathId region = kNone;  // the regions of callsift.h that its thread was in
+  /// The weight that one independent observation would have, if that is not `weight / count`. It is
+  /// less for a long stretch that was seen whole, and more for samples that repeat each other.
+  std::uint64_t grain = 0;
 
   bool operator==(const Sample&) const = default;
 };

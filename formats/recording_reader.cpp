@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cerrno>
 #include <cmath>
@@ -16,6 +17,7 @@
 #include "formats/recording_regions.hpp"
 #include "formats/recording_runtime.hpp"
 #include "formats/sample_merger.hpp"
+#include "formats/sample_variance.hpp"
 
 namespace callsift {
 namespace {
@@ -34,7 +36,7 @@ struct Reading {
   Names names;
   std::vector<std::string> naming_notes;
   SampleMerger merger;
-  std::map<std::pair<ThreadId, State>, double> scales;
+  std::map<std::pair<ThreadId, State>, std::array<Correction, 2>> scales;  // by `in_kernel`
   std::uint64_t sample_time_ns = 0;
 };
 
@@ -119,7 +121,8 @@ void read_sample(FieldReader& in, Reading& reading) {
                       .state = read_code<State>(in),
                       .end = read_code<StackEnd>(in),
                       .in_kernel = in.number<bool>(),
-                      .region = in.at_end() ? kNone : in.optional_index(kMaxTableEntries)};
+                      .region = in.at_end() ? kNone : in.optional_index(kMaxTableEntries),
+                      .grain = in.at_end() ? 0 : in.number()};
   if (sample.state > State::holding) return;  // a later release's, with a weight we cannot read
   if (reading.detail == SampleDetail::merged) {
     reading.merger.add(sample);
@@ -128,12 +131,18 @@ void read_sample(FieldReader& in, Reading& reading) {
   }
 }
 
+double read_factor(FieldReader& in) {
+  const auto factor = std::bit_cast<double>(in.number());
+  if (!std::isfinite(factor) || factor < 0) throw RecordingDamage("a scale factor is out of range");
+  return factor;
+}
+
 void read_scale(FieldReader& in, Reading& reading) {
   const ThreadId thread = in.index(reading.profile.threads.size());
   const auto state = read_code<State>(in);
-  const auto factor = std::bit_cast<double>(in.number());
-  if (!std::isfinite(factor) || factor < 0) throw RecordingDamage("a scale factor is out of range");
-  reading.scales[{thread, state}] = factor;
+  const Correction user{read_factor(in), in.at_end() ? 1 : read_factor(in)};
+  const Correction kernel = in.at_end() ? user : Correction{read_factor(in), read_factor(in)};
+  reading.scales[{thread, state}] = {user, kernel};
 }
 
 Function read_function(FieldReader& in, const Reading& reading) {
@@ -237,18 +246,25 @@ void read_entry(ChunkKind kind, FieldReader in, Reading& reading) {
   }
 }
 
+std::uint64_t scaled(std::uint64_t weight, double factor) {
+  return static_cast<std::uint64_t>(
+      std::min(std::round(static_cast<double>(weight) * factor), 0x1p63));
+}
+
 void apply_scales(Reading& reading) {
-  constexpr double kHeaviest = 0x1p63;
-  const auto apply = [&](auto& sample, State state) {
-    const auto scale = reading.scales.find({sample.thread, state});
-    if (scale == reading.scales.end()) return;
-    const double scaled = std::round(static_cast<double>(sample.weight) * scale->second);
-    sample.weight = static_cast<std::uint64_t>(std::min(scaled, kHeaviest));
-  };
   for (Sample& sample : reading.profile.samples) {
-    if (sample.count != 0) apply(sample, sample.state);
+    const auto scales = reading.scales.find({sample.thread, sample.state});
+    if (sample.count == 0 || scales == reading.scales.end()) continue;
+    const auto [factor, widening] = scales->second.at(sample.in_kernel ? 1 : 0);
+    sample.weight = scaled(sample.weight, factor);
+    if (sample.grain != 0) sample.grain = std::max<std::uint64_t>(scaled(sample.grain, factor), 1);
+    if (widening != 1) set_variance(sample, variance_of(sample) * widening);
   }
-  for (DataAccess& sample : reading.profile.accesses.samples) apply(sample, State::running);
+  for (DataAccess& sample : reading.profile.accesses.samples) {
+    const auto scales = reading.scales.find({sample.thread, State::running});
+    if (scales == reading.scales.end()) continue;
+    sample.weight = scaled(sample.weight, scales->second.front().factor);
+  }
 }
 
 }  // namespace

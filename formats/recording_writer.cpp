@@ -140,7 +140,8 @@ void RecordingWriter::add(const Sample& sample) {
   fields.number(sample.weight).number(sample.thread).number(sample.stack);
   fields.optional_index(sample.object).number(sample.count);
   fields.number(code_of(sample.state)).number(code_of(sample.end)).number(sample.in_kernel);
-  if (sample.region != kNone) fields.optional_index(sample.region);
+  if (sample.region != kNone || sample.grain != 0) fields.optional_index(sample.region);
+  if (sample.grain != 0) fields.number(sample.grain);
   pending_->append(ChunkKind::samples, fields);
   pending_->sample_time_ns = sample.time_ns;
 }
@@ -192,6 +193,15 @@ void RecordingWriter::update(std::uint32_t id, const RegionPasses& passes) {
 void RecordingWriter::scale(ThreadId thread, State state, double factor) {
   FieldWriter fields;
   fields.number(thread).number(code_of(state)).number(std::bit_cast<std::uint64_t>(factor));
+  pending_->append(ChunkKind::scales, fields);
+}
+
+void RecordingWriter::scale_running(ThreadId thread, Correction user, Correction kernel) {
+  FieldWriter fields;
+  fields.number(thread).number(code_of(State::running));
+  for (const double value : {user.factor, user.widening, kernel.factor, kernel.widening}) {
+    fields.number(std::bit_cast<std::uint64_t>(value));
+  }
   pending_->append(ChunkKind::scales, fields);
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "formats/profile.hpp"
+#include "formats/sample_variance.hpp"
 
 namespace callsift {
 
@@ -44,6 +45,8 @@ class RecordingWriter {
   /// Tells readers to multiply the weights of one thread's observed samples in one state.
   /// A later factor replaces an earlier one.
   void scale(ThreadId thread, State state, double factor);
+  /// The same for its running samples, with those in the kernel apart.
+  void scale_running(ThreadId thread, Correction user, Correction kernel);
 
   /// Stores the names of `named`, which was read from this recording: its files, its functions,
   /// each location's frames and each wait object's symbol. They replace any stored earlier, and

@@ -6,6 +6,8 @@
 #include <span>
 #include <tuple>
 
+#include "formats/sample_variance.hpp"
+
 namespace callsift {
 namespace {
 
@@ -75,9 +77,11 @@ void SampleMerger::merge(const Sample& sample) {
     return;
   }
   Sample& sum = merged_[slot];
+  const double variance = variance_of(sum) + variance_of(sample);
   sum.time_ns = std::max(sum.time_ns, sample.time_ns);
   sum.weight += sample.weight;
   sum.count += std::min(sample.count, std::numeric_limits<std::uint32_t>::max() - sum.count);
+  set_variance(sum, variance);
 }
 
 }  // namespace callsift

@@ -1,5 +1,6 @@
 #include "profiler/analysis/measurements.hpp"
 
+#include "formats/sample_variance.hpp"
 #include "formats/stack_tree.hpp"
 #include "profiler/analysis/function_costs.hpp"
 
@@ -20,9 +21,9 @@ std::vector<double> self_variances(const Profile& profile, Metric metric) {
   std::vector<double> variances(profile.stacks.size());
   for (const Sample& sample : profile.samples) {
     if (!measures(metric, sample.state)) continue;
-    const double amount =
-        static_cast<double>(sample.weight) / (metric == Metric::switches ? 1 : 1e3);
-    variances[sample.stack] += amount * (sample.count == 0 ? usual : amount / sample.count);
+    const double unit = metric == Metric::switches ? 1 : 1e3;
+    variances[sample.stack] += sample.count == 0 ? static_cast<double>(sample.weight) / unit * usual
+                                                 : variance_of(sample) / unit / unit;
   }
   return variances;
 }

@@ -93,6 +93,31 @@ TEST(Recording, TheLastScaleAppliesToObservationsOfOneThreadAndState) {
   EXPECT_EQ(read_bytes(recording.bytes(), SampleDetail::merged), profile);
 }
 
+TEST(Recording, KernelTimeIsScaledAndWidenedApart) {
+  Profile profile = blank_profile();
+  add_sample(profile, {"f"}, 1000);
+  add_sample(profile, {"g"}, 1000).grain = 100;
+  add_sample(profile, {"h"}, 1000).in_kernel = true;
+  MemoryRecording recording(profile);
+  recording.writer.scale_running(0, {.factor = 2}, {.factor = 3, .widening = 10});
+  profile.samples[0].weight = profile.samples[1].weight = 2000;
+  profile.samples[1].grain = 200;
+  profile.samples[2].weight = 3000;
+  profile.samples[2].grain = 30'000;
+  EXPECT_EQ(read_bytes(recording.bytes(), SampleDetail::each), profile);
+  EXPECT_EQ(read_bytes(recording.bytes(), SampleDetail::merged), profile);
+}
+
+TEST(Recording, MergingKeepsTheVarianceOfUnequalSamples) {
+  Profile profile = blank_profile();
+  const Sample light = add_sample(profile, {"f"}, 1000);
+  profile.samples.push_back(light);
+  profile.samples.back().weight = 9000;
+  const Profile merged = read_bytes(MemoryRecording(profile).bytes(), SampleDetail::merged);
+  ASSERT_EQ(merged.samples.size(), 1);
+  EXPECT_DOUBLE_EQ(variance_of(merged.samples[0]), 1000.0 * 1000 + 9000.0 * 9000);
+}
+
 TEST(Recording, MergingKeepsTheWeightAndCountOfEachKindOfSample) {
   std::mt19937 random(1);
   const auto below = [&](std::uint32_t end) { return static_cast<std::uint32_t>(random() % end); };
