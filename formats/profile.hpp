@@ -54,8 +54,11 @@ struct Process {
   std::uint32_t parent_pid = 0;
   std::string name;
   std::vector<std::string> command;
-  std::string rank;  // in a merged profile, the name of the recording that it came from
+  std::string rank;        // in a merged profile, the name of the recording that it came from
+  std::string first_name;  // if `name` is a title that it gave itself later
 
+  /// The name that it began with.
+  const std::string& program() const { return first_name.empty() ? name : first_name; }
   bool operator==(const Process&) const = default;
 };
 

@@ -40,6 +40,7 @@ enum class ChunkKind : std::uint32_t {
   memory_areas = 22,
   data_names = 23,
   jit_functions = 24,
+  titles = 25,
 };
 
 struct Chunk {

@@ -66,6 +66,13 @@ Process read_process(FieldReader& in) {
           in.texts(), std::string(in.at_end() ? "" : in.text())};
 }
 
+void read_title(FieldReader& in, Profile& profile) {
+  Process& process = profile.processes[in.index(profile.processes.size())];
+  const std::string_view title = in.text();
+  process.first_name = process.program();
+  process.name = title;
+}
+
 Mapping read_mapping(FieldReader& in, const Profile& profile) {
   return {.process = in.index(profile.processes.size()),
           .module = in.index(profile.modules.size()),
@@ -204,6 +211,8 @@ void read_entry(ChunkKind kind, FieldReader in, Reading& reading) {
       return append(profile.modules, read_module(in));
     case ChunkKind::processes:
       return append(profile.processes, read_process(in));
+    case ChunkKind::titles:
+      return read_title(in, profile);
     case ChunkKind::mappings:
       return append(profile.mappings, read_mapping(in, profile));
     case ChunkKind::threads:

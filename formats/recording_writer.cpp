@@ -86,9 +86,16 @@ ModuleId RecordingWriter::add(const Module& module) {
 
 ProcessId RecordingWriter::add(const Process& process) {
   FieldWriter fields;
-  fields.number(process.pid).number(process.parent_pid).text(process.name).texts(process.command);
+  fields.number(process.pid).number(process.parent_pid).text(process.program());
+  fields.texts(process.command);
   if (!process.rank.empty()) fields.text(process.rank);
-  return pending_->append(ChunkKind::processes, fields);
+  const ProcessId id = pending_->append(ChunkKind::processes, fields);
+  if (!process.first_name.empty()) add_title(id, process.name);
+  return id;
+}
+
+void RecordingWriter::add_title(ProcessId process, std::string_view title) {
+  pending_->append(ChunkKind::titles, FieldWriter().number(process).text(title));
 }
 
 ThreadId RecordingWriter::add(const Thread& thread) {

@@ -35,6 +35,8 @@ class RecordingWriter {
   void add(const DataAccess& sample, const GeneralRegisters& registers);  // without its `address`
   void add(const MemoryArea& area);
   void add(const JitFunction& function);
+  /// Replaces the name of the process.
+  void add_title(ProcessId process, std::string_view title);
   void add_note(std::string_view note);
 
   /// Replace what was written earlier.

@@ -48,7 +48,7 @@ std::string_view emulator_in(const Profile& profile) {
     if (const std::string_view found = emulator_in(module.path); !found.empty()) return found;
   }
   for (const Process& process : profile.processes) {
-    if (const std::string_view found = emulator_in(process.name); !found.empty()) return found;
+    if (const std::string_view found = emulator_in(process.program()); !found.empty()) return found;
   }
   return {};
 }

@@ -10,7 +10,7 @@ namespace callsift {
 namespace {
 
 bool is_named(const Process& process, const char* pattern) {
-  return ::fnmatch(pattern, process.name.c_str(), FNM_EXTMATCH) == 0;
+  return ::fnmatch(pattern, process.program().c_str(), FNM_EXTMATCH) == 0;
 }
 
 bool is_launcher(const Process& process) {

@@ -44,6 +44,13 @@ std::string some_of(const std::set<std::string>& names) {
   return fmt::format("{}", fmt::join(listed, ", "));
 }
 
+/// Its rank, its program, or the first words of its title, whose last ones may keep changing.
+bool also_names(const std::string& wanted, const Process& process) {
+  if (wanted.empty()) return false;
+  return wanted == process.rank || wanted == process.program() ||
+         (!process.first_name.empty() && process.name.starts_with(wanted + ' '));
+}
+
 /// `flag` is "thread" or "process". Each value is the name or the number of one.
 Profile select_owners(Profile profile, const Arguments& arguments, std::string_view flag) {
   if (!arguments.has(flag)) return profile;
@@ -57,8 +64,9 @@ Profile select_owners(Profile profile, const Arguments& arguments, std::string_v
       const bool by_thread = flag == "thread";
       const std::string& name = by_thread ? thread.name : process.name;
       const std::string number = std::to_string(by_thread ? thread.tid : process.pid);
-      const bool is_rank = !by_thread && !wanted.empty() && wanted == process.rank;
-      if (wanted == name || wanted == number || is_rank) kept[id] = found = true;
+      if (wanted == name || wanted == number || (!by_thread && also_names(wanted, process))) {
+        kept[id] = found = true;
+      }
       others.insert(fmt::format("{} ({})", name, number));
     }
     if (!found) {
@@ -197,16 +205,17 @@ void note_selection(Profile& profile, const Arguments& arguments) {
 }  // namespace
 
 std::vector<Flag> narrowing_flags() {
-  return {{"thread", "NAME", "only the threads of this name or ID; may be repeated"},
-          {"process", "NAME", "only the processes of this name, ID or rank; may be repeated"},
-          {"from", "TIME", "only from this time after the start, such as 1.5s or 200ms"},
-          {"to", "TIME", "only up to this time"},
-          {"region", "NAME", "only inside this region of callsift.h; may be repeated"},
-          {"focus", "REGEX", "only the stacks that hold a matching function"},
-          {"hide", "REGEX", "take matching functions out; their cost goes to the caller"},
-          {"collapse", "MODULE", "show only the function by which a matching module is entered"},
-          {"collapse-recursion", "", "show each function once on a stack"},
-          {"no-inline", "", "count inlined code as part of the function that holds it"}};
+  return {
+      {"thread", "NAME", "only the threads of this name or ID; may be repeated"},
+      {"process", "NAME", "only the processes of this name, title, ID or rank; may be repeated"},
+      {"from", "TIME", "only from this time after the start, such as 1.5s or 200ms"},
+      {"to", "TIME", "only up to this time"},
+      {"region", "NAME", "only inside this region of callsift.h; may be repeated"},
+      {"focus", "REGEX", "only the stacks that hold a matching function"},
+      {"hide", "REGEX", "take matching functions out; their cost goes to the caller"},
+      {"collapse", "MODULE", "show only the function by which a matching module is entered"},
+      {"collapse-recursion", "", "show each function once on a stack"},
+      {"no-inline", "", "count inlined code as part of the function that holds it"}};
 }
 
 bool selects_time(const Arguments& arguments) {
