@@ -84,7 +84,10 @@ def run(command, env=None, unprivileged=False, **options):
     if unprivileged and os.geteuid() == 0:
         nobody = pwd.getpwnam("nobody")
         options.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
-    environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    # Those that steer the tests, such as CALLSIFT_BUILD, would draw a warning.
+    inherited = {name: value for name, value in os.environ.items()
+                 if not name.startswith("CALLSIFT_")}
+    environment = {**inherited, **{name: str(value) for name, value in (env or {}).items()}}
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     return subprocess.run([str(word) for word in command], env=environment, capture_output=True,

@@ -24,6 +24,7 @@ cli = declare_dependency(
     'progress.cpp',
     'record.cpp',
     'record_flags.cpp',
+    'record_variables.cpp',
     'report.cpp',
     'report_cells.cpp',
     'report_document.cpp',

@@ -1,11 +1,13 @@
 // `callsift record`, and the recorder that a preloaded agent starts.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/measurement_verdict.hpp"
 #include "profiler/cli/record_flags.hpp"
+#include "profiler/cli/record_variables.hpp"
 #include "profiler/cli/series_flags.hpp"
 #include "profiler/cli/shell_word.hpp"
 #include "profiler/cli/summary.hpp"
@@ -68,17 +70,20 @@ int run_record(const std::vector<std::string>& words) {
       .example = "callsift record -o run -- ./solver input.txt",
       .flags = record_flags(),
       .stop_at_operand = true};
-  const std::optional<Arguments> arguments = parse_arguments(syntax, words);
-  if (!arguments) return 0;
-  if (arguments->operands.empty()) throw_usage_error("record", "name a program to run, after --");
-  const RecordSettings settings = chosen_settings(*arguments);
-  const bool is_quiet = arguments->has("quiet") || cluster_rank().value_or(0) != 0;
+  const std::optional<Arguments> given = parse_arguments(syntax, words);
+  if (!given) return 0;
+  if (given->operands.empty()) throw_usage_error("record", "name a program to run, after --");
+  const auto [arguments, complaints, warnings] = add_variables(*given);
+  if (!complaints.empty()) throw std::runtime_error(complaints.front());
+  const RecordSettings settings = chosen_settings(arguments);
+  const bool is_quiet = arguments.has("quiet") || cluster_rank().value_or(0) != 0;
+  if (!is_quiet) std::ranges::for_each(warnings, complain);
 
   reserve_standard_descriptors();
-  const Judge judge = judge_from_now(chosen_cpus(*arguments), settings.naming);
+  const Judge judge = judge_from_now(chosen_cpus(arguments), settings.naming);
   std::optional<LaunchedRun> run;
   try {
-    start(run, settings, arguments->operands);
+    start(run, settings, arguments.operands);
   } catch (const LaunchError& error) {
     throw ExitError(error.status(), error.what());
   }
@@ -95,7 +100,14 @@ int run_record(const std::vector<std::string>& words) {
 }
 
 int run_serve_preloaded(const std::vector<std::string>&) {
-  serve_preloaded_program(judge_from_now());
+  auto [arguments, remarks, warnings] = add_variables({});
+  for (std::string& complaint : remarks) complaint += " Going on without it.";
+  if (!arguments.has("quiet")) remarks.insert(remarks.end(), warnings.begin(), warnings.end());
+  RecordSettings settings = chosen_settings(arguments);
+  // Nobody waits for this recorder, so it can follow a daemon unasked.
+  settings.wait_children = arguments.toggle("wait-children").value_or(true);
+  serve_preloaded_program(settings, remarks,
+                          judge_from_now(chosen_cpus(arguments), settings.naming));
   return 0;
 }
 

@@ -3,24 +3,12 @@
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <map>
 #include <regex>
 
 #include "profiler/cli/series_flags.hpp"
 
 namespace callsift {
 namespace {
-
-void apply_variables(const Arguments& arguments, RecordSettings& settings) {
-  const std::map<std::string, bool> is_overridden{
-      {"CALLSIFT_FREQUENCY", arguments.has("frequency")},
-      {"CALLSIFT_SHARING", arguments.toggle("sharing").has_value()},
-      {"CALLSIFT_STACKS", arguments.toggle("stacks").has_value()},
-      {"CALLSIFT_SWITCHES", arguments.toggle("switches").has_value()}};
-  for (const BadVariable& bad : apply_environment(settings)) {
-    if (!is_overridden.at(bad.name)) throw std::runtime_error(bad.complaint);
-  }
-}
 
 std::function<bool(const std::string&)> name_matcher(const std::string& pattern) {
   try {
@@ -87,12 +75,11 @@ std::vector<Flag> record_flags() {
 }
 
 RecordSettings chosen_settings(const Arguments& arguments) {
-  RecordSettings settings{.exports = !arguments.has("no-export"),
+  RecordSettings settings{.exports = arguments.toggle("export").value_or(true),
                           .paused = arguments.has("paused"),
                           .wait_children = arguments.has("wait-children"),
                           .naming = chosen_naming(arguments),
                           .affinity = affinity_of(chosen_cpus(arguments))};
-  apply_variables(arguments, settings);
   settings.output = arguments.value("output").value_or(settings.output);
   settings.stacks = arguments.toggle("stacks").value_or(settings.stacks);
   settings.switches = arguments.toggle("switches").value_or(settings.switches);

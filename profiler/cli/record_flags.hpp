@@ -7,7 +7,7 @@
 namespace callsift {
 
 std::vector<Flag> record_flags();
-/// Flags come before the CALLSIFT_ variables. Throws for a bad value in either.
+/// Throws for a bad value.
 RecordSettings chosen_settings(const Arguments& arguments);
 
 std::vector<Flag> naming_flags();

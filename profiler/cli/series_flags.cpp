@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "profiler/analysis/intervals.hpp"
+#include "profiler/cli/record_variables.hpp"
 #include "profiler/recorder/settings.hpp"
 
 namespace callsift {
@@ -38,14 +39,12 @@ Flag frequency_flag() {
 
 std::vector<std::string> flags_for_record(const Arguments& arguments) {
   std::vector<std::string> words;
-  RecordSettings settings;
+  unset_variables_that_change_a_run();
   if (const std::optional<std::string> rate = arguments.value("frequency")) {
     parse_frequency("the frequency (-F)", *rate);
     words.push_back("--frequency=" + *rate);
-  } else {
-    for (const BadVariable& bad : apply_environment(settings)) {
-      if (bad.name == "CALLSIFT_FREQUENCY") throw std::runtime_error(bad.complaint);
-    }
+  } else if (const char* text = std::getenv("CALLSIFT_FREQUENCY"); text && *text != '\0') {
+    parse_frequency("CALLSIFT_FREQUENCY", text);
   }
   if (const auto cpus = arguments.value("cpu")) words.push_back("--cpu=" + *cpus);
   return words;

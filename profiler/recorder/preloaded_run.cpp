@@ -62,17 +62,15 @@ void record(Session& session, const OutputFiles& files, const Judge& judge) {
 
 }  // namespace
 
-void serve_preloaded_program(const Judge& judge) {
+void serve_preloaded_program(const RecordSettings& settings,
+                             const std::vector<std::string>& remarks, const Judge& judge) {
   protocol::Ticket ticket{};
   if (!parse_ticket(std::getenv(protocol::kSessionVariable), ticket)) {
     throw std::runtime_error("only libcallsift.so runs this command. Use `callsift record`.");
   }
   Listener listener(Descriptor(protocol::kListenerDescriptor), ticket);
-  RecordSettings settings;
   std::string greeting;
-  for (const BadVariable& bad : apply_environment(settings)) {
-    greeting += line_for(bad.complaint + " Going on without it.");
-  }
+  for (const std::string& remark : remarks) greeting += line_for(remark);
   std::optional<AgentLibrary> agent;
   std::optional<OutputFiles> files;
   std::optional<Session> session;

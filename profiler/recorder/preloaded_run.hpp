@@ -6,7 +6,9 @@
 
 namespace callsift {
 
-/// Returns once the files are written, or the program has been refused.
-void serve_preloaded_program(const Judge& judge);
+/// Returns once the files are written, or the program has been refused. `remarks` are sentences for
+/// its standard error.
+void serve_preloaded_program(const RecordSettings& settings,
+                             const std::vector<std::string>& remarks, const Judge& judge);
 
 }  // namespace callsift

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <stdexcept>
 
 namespace callsift {
@@ -75,25 +74,6 @@ std::uint64_t parse_size(std::string_view source, std::string_view text) {
     refuse(source, text, "a size of at least 4k, such as 500k, 100M or 2G");
   }
   return static_cast<std::uint64_t>(*bytes);
-}
-
-std::vector<BadVariable> apply_environment(RecordSettings& settings) {
-  std::vector<BadVariable> bad;
-  const auto apply = [&](const char* name, auto& setting, auto parse) {
-    const char* text = std::getenv(name);
-    if (text == nullptr || *text == '\0') return;
-    try {
-      setting = parse(name, text);
-    } catch (const std::runtime_error& error) {
-      bad.push_back({name, error.what()});
-    }
-  };
-  apply("CALLSIFT_OUTPUT", settings.output, [](const char*, const char* text) { return text; });
-  apply("CALLSIFT_FREQUENCY", settings.frequency_hz, parse_frequency);
-  apply("CALLSIFT_STACKS", settings.stacks, parse_toggle);
-  apply("CALLSIFT_SWITCHES", settings.switches, parse_toggle);
-  apply("CALLSIFT_SHARING", settings.sharing, parse_toggle);
-  return bad;
 }
 
 }  // namespace callsift

@@ -38,12 +38,4 @@ bool parse_toggle(std::string_view source, std::string_view text);
 std::chrono::nanoseconds parse_duration(std::string_view source, std::string_view text);
 std::uint64_t parse_size(std::string_view source, std::string_view text);
 
-struct BadVariable {
-  std::string name;
-  std::string complaint;
-};
-
-/// Applies the CALLSIFT_ variables that are set and make sense, and returns the others.
-std::vector<BadVariable> apply_environment(RecordSettings& settings);
-
 }  // namespace callsift
