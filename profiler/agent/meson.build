@@ -29,17 +29,20 @@ handler = static_library('handler',
   'signal/module_log.cpp',
   'signal/module_table.cpp',
   'signal/own_process.cpp',
+  'signal/perf_clock.cpp',
   'signal/program_signals.cpp',
   'signal/register_capture.cpp',
   'signal/ring_writer.cpp',
   'signal/stack_capture.cpp',
   'signal/state.cpp',
   'signal/steady_pages.cpp',
+  'signal/tick_reading.cpp',
   unwinder_signal_safe_sources,
   kwargs: agent_settings)
 
 agent_sources = [
   files(
+    'clock_handover.cpp',
     'environment.cpp',
     'libc/idle_wrappers.cpp',
     'libc/next.cpp',

@@ -61,7 +61,9 @@ bool join(protocol::Reply& reply, bool recorder_is_starting = false) {
   if (*process.shared == nullptr) return false;
   // A fork child keeps the signal that its parent claimed.
   if (process.sampling.tick_signal != 0) reply.sampling.tick_signal = process.sampling.tick_signal;
+  if (process.sampling.tick_signal != 0 && !is_claimed(SIGTRAP)) reply.sampling.perf_period_ns = 0;
   process.sampling = reply.sampling;
+  reset_perf_clocks();
   // Under Yama, only an ancestor may otherwise see where our threads wait.
   if (process.sampling.switches) system_call(SYS_prctl, PR_SET_PTRACER, reply.recorder_pid);
   return true;
@@ -110,10 +112,8 @@ bool connect_and_claim_signals() {
   const bool found = parse_ticket(find_variable(environ, protocol::kSessionVariable), ticket);
   protocol::Reply reply;
   if ((!found && !launch_recorder(ticket)) || !map_fork_sensitive_page()) return false;
-  // The perf clock starts during the handshake, and may even if we stop waiting for the reply.
-  claim_signal(SIGTRAP);
   if (!join(reply, !found)) return false;
-  if (process.sampling.perf_period_ns == 0) return_signal(SIGTRAP);
+  if (process.sampling.perf_period_ns != 0) claim_signal(SIGTRAP);
   claim_signal(static_cast<int>(process.sampling.tick_signal));
   remember_session(ticket, reply.preload.data());
   return true;
@@ -151,7 +151,10 @@ void start_agent() {
   const auto stop = [](void*) { stop_agent(); };
   __cxa_atexit(stop, nullptr, nullptr);
   CALLSIFT_LIBC(__cxa_at_quick_exit)(stop, nullptr);
-  if (PooledThread* main_thread = acquire_thread()) begin_thread(*main_thread);
+  if (PooledThread* main_thread = acquire_thread()) {
+    main_thread->handover.prepare();
+    begin_thread(*main_thread);
+  }
 }
 
 void leave_confined_process() {
@@ -163,8 +166,7 @@ void leave_confined_process() {
   process.is_confined = true;
   if (shared_header() == nullptr) return;
   tell_recorder(ticket, protocol::Request::Kind::leave);
-  for_each_thread(
-      [](PooledThread& thread) { system_call(SYS_timer_delete, std::exchange(thread.timer, -1)); });
+  for_each_thread([](PooledThread& thread) { stop_clocks(thread); });
   await_running_samples();  // the filter may apply to every thread at once
 }
 

@@ -111,9 +111,8 @@ void take_libunwind(const Connection& connection) {
 protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply,
                                 bool is_starting) {
   const Connection connection;
-  const bool handles_traps = (process.claimed_signals & mask_of(SIGTRAP)) != 0;
   const bool is_forked = rest_of_file != nullptr;
-  if (!connection.ask(ticket, {.handles_traps = handles_traps, .is_forked = is_forked},
+  if (!connection.ask(ticket, {.is_forked = is_forked},
                       is_starting ? kFirstJoinPatience : kJoinPatience)) {
     return nullptr;
   }

@@ -27,6 +27,7 @@ constexpr std::array kOurCalls{
     SYS_socket, SYS_setsockopt, SYS_getsockopt, SYS_connect, SYS_sendmsg, SYS_recvmsg, SYS_close,
     SYS_madvise, SYS_munmap, SYS_newfstatat, SYS_openat, SYS_pread64, SYS_access};
 // clang-format on
+constexpr std::array kPerfClockCalls{SYS_perf_event_open, SYS_ioctl, SYS_fcntl};
 
 using Value = std::uint64_t;
 constexpr Value kUnknown = UINT64_MAX;  // it depends on the call's arguments
@@ -90,11 +91,19 @@ bool punishes(std::span<const sock_filter> filter, std::uint32_t call) {
   return false;
 }
 
+bool punishes_any(std::span<const sock_filter> filter, std::span<const int> calls) {
+  return filter.size() <= BPF_MAXINSNS &&
+         std::ranges::any_of(calls, [&](int call) { return punishes(filter, call); });
+}
+
 }  // namespace
 
 bool punishes_the_agent(std::span<const sock_filter> filter) {
-  return filter.size() <= BPF_MAXINSNS &&
-         std::ranges::any_of(kOurCalls, [&](int call) { return punishes(filter, call); });
+  return punishes_any(filter, kOurCalls);
+}
+
+bool punishes_perf_clocks(std::span<const sock_filter> filter) {
+  return punishes_any(filter, kPerfClockCalls);
 }
 
 }  // namespace callsift::agent

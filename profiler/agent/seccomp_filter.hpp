@@ -11,4 +11,7 @@ namespace callsift::agent {
 /// One that merely fails does no harm.
 bool punishes_the_agent(std::span<const sock_filter> filter);
 
+/// The same for the calls that open a perf clock, which a thread can do without.
+bool punishes_perf_clocks(std::span<const sock_filter> filter);
+
 }  // namespace callsift::agent

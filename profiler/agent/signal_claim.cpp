@@ -43,6 +43,21 @@ void resume_timer() {
   run_timer(*this_thread.state, true);
 }
 
+// A SIGTRAP that stayed pending, or came later, would kill a program that we cannot enter.
+bool stop_perf_clock_for_exec() {
+  ThreadState* thread = this_thread.state;
+  if (thread == nullptr || !thread->clock.is_open() || !owns_this_memory()) return false;
+  const SignalMask real = change_real_mask(SIG_BLOCK, 0);
+  if (((real | believed_blocked(real)) & mask_of(SIGTRAP)) == 0 &&
+      process.sampling.perf_signal == protocol::PerfSignal::sigtrap) {
+    return false;  // the kernel ends that clock at `exec`
+  }
+  const SignalsHeld held;
+  thread->clock.close();
+  drop_our_pending_signal(SIGTRAP);
+  return true;
+}
+
 }  // namespace
 
 void claim_signal(int signal) {
@@ -50,11 +65,6 @@ void claim_signal(int signal) {
   libc_sigaction(signal, nullptr, &program_action(signal));
   install_handler(signal);
   process.claimed_signals |= mask_of(signal);
-}
-
-void return_signal(int signal) {
-  libc_sigaction(signal, &program_action(signal), nullptr);
-  process.claimed_signals &= ~mask_of(signal);
 }
 
 bool is_claimed(int signal) {
@@ -128,7 +138,8 @@ int suspend_program(SuspendFunction* suspend, const sigset_t* wanted) {
   return result;
 }
 
-SignalsForExec::SignalsForExec() {
+SignalsForExec::SignalsForExec(bool in_place)
+    : stopped_perf_clock_(in_place && stop_perf_clock_for_exec()) {
   for (const int signal : {SIGTRAP, static_cast<int>(process.sampling.tick_signal)}) {
     if (!is_claimed(signal) || program_action(signal).sa_handler != SIG_IGN) continue;
     // A `vfork` child may have installed something else by now.
@@ -140,14 +151,17 @@ SignalsForExec::SignalsForExec() {
   }
   if (this_thread.believed_blocked == 0) return;
   const SignalMask real = change_real_mask(SIG_BLOCK, 0);
-  // Not SIGTRAP: one from the perf clock could stay pending, and kill a program we cannot enter.
-  blocked_ = believed_blocked(real) & ~real & ~mask_of(SIGTRAP);
+  blocked_ = believed_blocked(real) & ~real;
   change_real_mask(SIG_BLOCK, blocked_);
 }
 
 SignalsForExec::~SignalsForExec() {
   for (; ignored_ != 0; ignored_ &= ignored_ - 1) install_handler(__builtin_ctzl(ignored_) + 1);
   if (blocked_ != 0) change_real_mask(SIG_UNBLOCK, blocked_);
+  if (!stopped_perf_clock_) return;
+  const SignalsHeld held;
+  ThreadState& thread = *this_thread.state;
+  thread.clock.reopen(thread.tid, thread.slot->handler_ns);
 }
 
 }  // namespace callsift::agent

@@ -8,9 +8,6 @@ namespace callsift::agent {
 /// Installs our handler. What was installed becomes the program's view.
 void claim_signal(int signal);
 
-/// Undoes `claim_signal`. Only for a signal that none of our clocks has ever been set to send.
-void return_signal(int signal);
-
 bool is_claimed(int signal);
 
 /// `sigaction` for a claimed signal, as the program sees it.
@@ -33,7 +30,8 @@ int suspend_program(SuspendFunction* suspend, const sigset_t* wanted);
 /// program to inherit.
 class SignalsForExec {
  public:
-  SignalsForExec();
+  /// `in_place`: it replaces this one, and so would inherit a pending signal too.
+  explicit SignalsForExec(bool in_place);
   SignalsForExec(const SignalsForExec&) = delete;
   SignalsForExec& operator=(const SignalsForExec&) = delete;
   ~SignalsForExec();
@@ -41,6 +39,7 @@ class SignalsForExec {
  private:
   SignalMask blocked_ = 0;
   SignalMask ignored_ = 0;
+  bool stopped_perf_clock_ = false;
 };
 
 }  // namespace callsift::agent

@@ -10,6 +10,7 @@
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/cpu_sampler.hpp"
 #include "profiler/agent/signal/handler.hpp"
+#include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 #include "profiler/agent/signal_claim.hpp"
@@ -52,8 +53,11 @@ bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts coun
       .counts = counts,
       .born_ns = thread.born_ns,
       .room_between_calls = thread.calls.count_room_until(__builtin_ia32_rdtsc()),
-      .tid = static_cast<std::uint64_t>(thread.tid)};
-  record.is_paused = shared_header()->regions.is_paused;
+      .tid = static_cast<std::uint64_t>(thread.tid),
+      .own_ns = thread.slot->handler_ns,
+      .is_paused = shared_header()->regions.is_paused != 0,
+      .has_timer = thread.timer >= 0,
+      .has_perf_clock = thread.clock.is_open()};
   system_call(SYS_prctl, PR_GET_NAME, record.name.data());
   return write_record(*thread.slot, type, record);
 }
@@ -63,13 +67,25 @@ bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts coun
 bool may_take_a_timer() {
   rlimit pending{};
   getrlimit(RLIMIT_SIGPENDING, &pending);
-  return pending.rlim_cur == 0 || threads_in_use() <= pending.rlim_cur / 2;
+  return pending.rlim_cur == 0 || process.threads <= pending.rlim_cur / 2;
+}
+
+void open_clocks(PooledThread& thread) {
+  const OwnTime own(&thread);
+  thread.timer = -1;
+  // If there are no ticks at all, the recorder has said why.
+  if (process.sampling.ticks != protocol::Ticks::nowhere &&
+      !(may_take_a_timer() && create_timer(thread))) {
+    report(protocol::Trouble::thread_without_timer);
+  }
+  thread.handover.as_new_thread(thread.clock);
+  thread.clock.await_first_period();
 }
 
 void start_sampling(PooledThread& thread) {
   thread.tid = system_call(SYS_gettid);
   thread.sent_depth = 0;
-  thread.timer = -1;
+  open_clocks(thread);
   thread.cpu = {};
   thread.calls = {.counts = read_thread_counts(), .last_exit = __builtin_ia32_rdtsc()};
   thread.random.state = ((thread.calls.counts.time_ns + thread.tid) * 0x9e3779b97f4a7c15) | 1;
@@ -77,16 +93,11 @@ void start_sampling(PooledThread& thread) {
   thread.slot->region_path = 0;
   if (!announce(thread, RecordType::thread_start, thread.calls.counts)) {
     report(protocol::Trouble::thread_without_slot);
-    return;
+    return stop_clocks(thread);
   }
   open_cpu_account(thread);
-  if (process.sampling.ticks == protocol::Ticks::nowhere) {
-    // The recorder has said why.
-  } else if (may_take_a_timer() && create_timer(thread)) {
-    run_timer(thread, true);
-  } else {
-    report(protocol::Trouble::thread_without_timer);
-  }
+  if (thread.timer >= 0) run_timer(thread, true);
+  thread.clock.begin(thread.slot->handler_ns);
   this_thread.state = &thread;
   this_thread.watched = process.sampling.switches ? &thread : nullptr;
 }
@@ -117,6 +128,11 @@ protocol::ThreadCounts read_thread_counts() {
           .involuntary_switches = static_cast<std::uint64_t>(usage.ru_nivcsw)};
 }
 
+void stop_clocks(ThreadState& thread) {
+  system_call(SYS_timer_delete, std::exchange(thread.timer, -1));
+  thread.clock.close();
+}
+
 void watch_thread_exits() {
   if (has_exit_key || !next_pthread_key_create.was_found()) return;
   has_exit_key = CALLSIFT_CALL_NEXT(pthread_key_create)(&exit_key, on_thread_exit) == 0;
@@ -142,8 +158,12 @@ void end_thread() {
   auto* thread = static_cast<PooledThread*>(std::exchange(this_thread.state, nullptr));
   this_thread.watched = nullptr;
   if (thread == nullptr || shared_header() == nullptr || !owns_this_memory()) return;
-  system_call(SYS_timer_delete, std::exchange(thread->timer, -1));
-  close_cpu_account(*thread);
+  {
+    const OwnTime own(thread);
+    stop_clocks(*thread);
+    close_cpu_account(*thread);
+    count_thread_end();
+  }
   announce(*thread, RecordType::thread_end, read_thread_counts());
 }
 
@@ -157,6 +177,7 @@ void continue_thread_after_fork(std::uint64_t born_ns) {
     return;
   }
   thread->born_ns = born_ns;
+  thread->handover.prepare();
   start_sampling(*thread);
 }
 

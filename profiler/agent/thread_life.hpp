@@ -14,6 +14,9 @@ void begin_thread(PooledThread& thread);
 /// Stops sampling the calling thread and reports its counts. Its memory stays where it is.
 void end_thread();
 
+/// From any thread.
+void stop_clocks(ThreadState& thread);
+
 /// In a fork child that has joined the recorder, or failed to.
 void continue_thread_after_fork(std::uint64_t born_ns);
 

@@ -19,7 +19,6 @@ constexpr std::size_t kTrailCapacity = protocol::kMaxFrames - 1;
 
 constinit PooledThread* free_threads = nullptr;
 constinit PooledThread* all_threads = nullptr;
-constinit std::atomic<std::size_t> in_use_count{0};
 
 // Not a pthread mutex, which a thread checker would take for synchronisation in the program.
 constinit std::atomic<int> lock_state{0};
@@ -82,7 +81,7 @@ PooledThread* acquire_thread() {
                              ? std::exchange(free_threads, free_threads->next_free)
                              : make_thread();
   if (thread != nullptr && ensure_slot(*thread)) {
-    ++in_use_count;
+    ++process.threads;
     return thread;
   }
   if (thread != nullptr) push_free(*thread);
@@ -93,11 +92,9 @@ PooledThread* acquire_thread() {
 void release_thread(PooledThread& thread) {
   const SignalsHeld held;
   const PoolLock lock;
-  --in_use_count;
+  --process.threads;
   push_free(thread);
 }
-
-std::size_t threads_in_use() { return in_use_count; }
 
 void for_each_thread(void (*visit)(PooledThread&)) {
   const SignalsHeld held;
@@ -119,10 +116,11 @@ void await_running_samples() {
 void reset_thread_pool(PooledThread* survivor) {
   lock_state = 0;
   free_threads = nullptr;
-  in_use_count = survivor != nullptr ? 1 : 0;
+  process.threads = survivor != nullptr ? 1 : 0;
   for (PooledThread* thread = all_threads; thread != nullptr; thread = thread->next_made) {
     thread->slot = nullptr;
     thread->timer = -1;
+    thread->clock.forget();
     thread->in_use = false;
     if (thread != survivor) push_free(*thread);
   }

@@ -1,6 +1,7 @@
 // Hands out the memory that a thread needs from us, and takes it back for the next.
 #pragma once
 
+#include "profiler/agent/clock_handover.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
 
 namespace callsift::agent {
@@ -16,6 +17,7 @@ struct PooledThread : ThreadState {
   std::size_t stack_size = 0;
   std::uint64_t born_ns = 0;
   SignalMask believed_blocked = 0;
+  ClockHandover handover;
 
   PooledThread* next_free = nullptr;
   PooledThread* next_made = nullptr;
@@ -24,7 +26,6 @@ struct PooledThread : ThreadState {
 /// Null if there is no memory or no slot left.
 PooledThread* acquire_thread();
 void release_thread(PooledThread& thread);
-std::size_t threads_in_use();
 
 /// Those that are free too.
 void for_each_thread(void (*visit)(PooledThread&));

@@ -9,10 +9,12 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "profiler/protocol/perf_clock.hpp"
+
 namespace callsift::protocol {
 
 /// Agent and recorder must come from one build. This changes with any layout in this folder.
-inline constexpr std::uint32_t kVersion = 2;
+inline constexpr std::uint32_t kVersion = 3;
 
 /// Holds a Ticket, in hexadecimal.
 inline constexpr const char* kSessionVariable = "CALLSIFT_SESSION";
@@ -55,9 +57,8 @@ struct Request {
   std::uint32_t version = kVersion;
   Kind kind = Kind::join;
   std::array<std::uint64_t, 2> secret{};
-  std::uint64_t tree_cpu_ns = 0;    // of the process and the children it has waited for
-  std::uint32_t own_pid = 0;        // as it sees it, which differs inside a PID namespace
-  std::uint32_t handles_traps = 0;  // without which the perf clock would kill it
+  std::uint64_t tree_cpu_ns = 0;  // of the process and the children it has waited for
+  std::uint32_t own_pid = 0;      // as it sees it, which differs inside a PID namespace
   std::uint32_t is_forked = 0;
 };
 
@@ -65,20 +66,21 @@ struct Request {
 enum class Ticks : std::uint8_t { everywhere, in_user_code, nowhere };
 
 struct Sampling {
-  std::uint64_t tick_period_ns = 0;  // keep one tick in this much CPU time; 0 keeps them all
+  std::uint64_t kept_period_ns = 0;  // keep one sample in this much CPU time; 0 keeps them all
   std::uint64_t perf_period_ns = 0;  // 0 without the perf clock
+  std::uint64_t perf_signal_ns = 0;  // what the kernel takes to deliver its signal
   std::uint64_t kernel_tick_ns = 0;
+  std::uint32_t perf_pages = 0;  // that one process may map for perf clocks
   std::uint32_t tick_signal = 0;
   std::uint32_t slot_count = 0;
+  PerfSignal perf_signal = PerfSignal::sigtrap;
   Ticks ticks = Ticks::everywhere;
-  bool counts_switches = true;  // the kernel does
+  bool ticks_may_stand_in = true;  // for the perf clock, as they too deliver the rate
+  bool counts_switches = true;     // the kernel does
   bool stacks = true;
   bool switches = false;
   bool sharing = false;
 };
-
-/// Marks the perf clock's SIGTRAPs as ours.
-inline constexpr std::uint64_t kPerfSignalData = 0x7466'6973'6c6c'6163;
 
 struct Reply {
   Sampling sampling;

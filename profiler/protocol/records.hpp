@@ -15,6 +15,7 @@ enum class RecordType : std::uint32_t {
   unseen_cpu,
   call_sample,
   register_sample,
+  tick,
 };
 
 struct RecordHeader {
@@ -38,7 +39,10 @@ struct ThreadRecord {
   std::uint64_t room_between_calls;  // no more switches than this fell outside watched calls
   std::uint64_t tid;
   std::array<char, 16> name;
-  std::uint64_t is_paused;  // by the program
+  std::uint64_t own_ns;    // the slot's `handler_ns`
+  std::uint8_t is_paused;  // by the program
+  std::uint8_t has_timer;
+  std::uint8_t has_perf_clock;
 };
 
 /// A stack is the outer `kept` frames of the slot's previous one, then `added` frames, which follow
@@ -49,13 +53,29 @@ struct StackChange {
   std::uint8_t stop;  // an unwinder::Stop
 };
 
+/// A young clock's samples are not evenly spaced.
+enum class CpuSource : std::uint8_t { user_tick, kernel_tick, perf_clock, young_perf_clock };
+
+/// One or more ticks that found the thread running. A sample of them may follow.
+struct Tick {
+  RecordHeader header;
+  std::uint64_t time_ns;
+  std::uint64_t weight_ns;
+  std::uint64_t cpu_ns;
+  std::uint32_t region_path;
+  std::uint8_t in_kernel;
+  std::uint8_t follows_sleep;
+  std::uint8_t has_perf_clock;
+};
+
 struct CpuSample {
   RecordHeader header;
   std::uint64_t time_ns;
   std::uint64_t weight_ns;
-  std::uint64_t cpu_ns;  // the thread's CPU clock at its latest tick
+  std::uint64_t cpu_ns;  // the thread's CPU clock as last read
   StackChange stack;
-  std::uint8_t in_kernel;
+  CpuSource source;
+  std::uint8_t stands_for_skipped;
   std::uint32_t region_path;
 };
 
@@ -79,6 +99,7 @@ struct UnseenCpu {
   std::uint64_t weight_ns;
   std::uint64_t cpu_ns;
   std::uint32_t region_path;
+  CpuSource source;
 };
 
 enum class WaitKind : std::uint8_t { none, futex, mutex, rwlock, condition, semaphore, barrier };

@@ -26,6 +26,7 @@ enum class Trouble : std::uint32_t {
   too_many_modules,
   confined,
   child_out_of_reach,
+  thread_without_perf_clock,
   thinned,
   count,
 };
@@ -100,7 +101,8 @@ struct Slot {
   // Positions only grow; a position modulo kRingSize is an offset in `ring`.
   alignas(64) std::atomic<std::uint64_t> written;
   std::atomic<std::uint64_t> lost_cpu_ns;
-  std::atomic<std::uint64_t> handler_ns;
+  std::atomic<std::uint64_t> skipped_cpu_ns;  // since the last sample, to keep within the budget
+  std::atomic<std::uint64_t> handler_ns;      // all the agent's time in the slot's threads
   std::atomic<std::uint64_t> unwind_ns;
   // The wrapped call that the thread is in. `call_id` is 0 outside one. Inside, it is the reading
   // of the time-stamp counter after which the call counts as long, and is sure to be reported.

@@ -1,15 +1,12 @@
 #include "profiler/recorder/clocks.hpp"
 
 #include <fmt/format.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
-#include <sys/utsname.h>
+#include <sys/resource.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
-#include <cstring>
 
+#include "profiler/protocol/shared_memory.hpp"
 #include "profiler/recorder/kernel_trials.hpp"
 
 namespace callsift {
@@ -18,100 +15,79 @@ namespace {
 constexpr std::uint64_t kSecondNs = 1'000'000'000;
 constexpr std::uint32_t kSharingHz = 1000;
 
-// Before 5.19, the kernel kills a thread that has SIGTRAP blocked when the perf clock fires.
-bool perf_signals_are_safe() {
-  utsname system{};
-  uname(&system);
-  return strverscmp(system.release, "5.19") >= 0;
+std::uint32_t tick_hz() {
+  return static_cast<std::uint32_t>((kSecondNs + kernel_tick_ns() / 2) / kernel_tick_ns());
 }
 
-// Never with kernel time: a signal in the middle of a system call would cut it short.
-Descriptor open_perf_clock(pid_t pid, std::uint64_t period_ns) {
-  perf_event_attr event{};
-  event.size = sizeof event;
-  event.type = PERF_TYPE_SOFTWARE;
-  event.config = PERF_COUNT_SW_TASK_CLOCK;
-  event.sample_period = period_ns;
-  event.exclude_kernel = event.exclude_hv = 1;
-  event.inherit = event.inherit_thread = event.remove_on_exec = event.sigtrap = 1;
-  event.sig_data = protocol::kPerfSignalData;
-  return Descriptor(
-      static_cast<int>(syscall(SYS_perf_event_open, &event, pid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+std::uint32_t wanted_hz(const RecordSettings& settings) {
+  // Sharing shows only where two threads are sampled on one line within a short time.
+  const std::uint32_t default_hz = settings.sharing ? kSharingHz : tick_hz();
+  return settings.frequency_hz != 0 ? settings.frequency_hz : default_hz;
 }
 
-// Large if later ticks come back near the first one's place in the period. An early return is
-// worse, since it repeats more often.
-double crowding_of_ticks(std::uint64_t period_ns, std::uint64_t tick_ns) {
-  constexpr std::uint64_t kTicksAhead = 32;
-  double crowding = 0;
-  for (std::uint64_t ticks = 1; ticks <= kTicksAhead; ++ticks) {
-    const std::uint64_t phase = ticks * tick_ns % period_ns;
-    crowding += 1 / static_cast<double>(1 + ticks * std::min(phase, period_ns - phase));
+// A clock's page counts against the user's locked memory, and most of that stays the program's.
+// Under the old default of 64 KiB, perf's own allowance pays for a few dozen threads. That takes
+// nothing from a program, unless it is on a kernel that charges io_uring's rings to the same sum.
+std::uint32_t pages_for_perf_clocks() {
+  constexpr rlim_t kAllThreads = rlim_t{2} * protocol::kMaxSlots;
+  constexpr rlim_t kPerfAllowance = 128;
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  const rlim_t quarter = geteuid() == 0 ? kAllThreads : limit.rlim_cur / 4 / protocol::kPageSize;
+  const bool charges_rings = !is_before_linux("5.1") && is_before_linux("5.12");
+  return static_cast<std::uint32_t>(
+      std::clamp(quarter, charges_rings ? 2 : kPerfAllowance, kAllThreads));
+}
+
+std::string reason_against_perf_clock(const ProcessFacts& process) {
+  static const std::uint64_t own_filters = describe_process(getpid()).seccomp_filters;
+  if (process.is_traced) return "a debugger would stop at every sample";
+  if (process.seccomp_filters > own_filters ||
+      process.seccomp_filters == ProcessFacts::kUncountedFilters) {
+    return "a seccomp filter might kill the program for perf_event_open";
   }
-  return crowding;
+  return kernel_trials().perf_clock.refusal;
 }
 
 }  // namespace
 
 std::uint64_t kernel_tick_ns() { return kernel_trials().tick_ns; }
 
-std::uint64_t longest_period_ns(const RecordSettings& settings) {
-  return std::max(kernel_tick_ns(), settings.frequency_hz ? kSecondNs / settings.frequency_hz : 0);
+CpuCalibration::Clocks clocks_to_calibrate(const RecordSettings& settings) {
+  return {kernel_tick_ns(), kSecondNs / wanted_hz(settings), kernel_trials().perf_clock.refusal};
 }
 
-std::uint64_t period_out_of_step(std::uint64_t wanted_ns, std::uint64_t tick_ns) {
-  constexpr std::uint64_t kSteps = 100;
-  const std::uint64_t step_ns = wanted_ns / 100 / kSteps;
-  std::array<std::uint64_t, 2 * kSteps + 1> periods{};
-  for (std::uint64_t index = 0; index < periods.size(); ++index) {
-    periods[index] = wanted_ns - kSteps * step_ns + index * step_ns;
-  }
-  return std::ranges::min(periods, {}, [&](auto ns) { return crowding_of_ticks(ns, tick_ns); });
-}
-
-Clocks start_clocks(const RecordSettings& settings, pid_t pid, bool handles_traps, bool is_traced) {
-  const std::uint64_t tick_ns = kernel_tick_ns();
-  const auto tick_hz = static_cast<std::uint32_t>((kSecondNs + tick_ns / 2) / tick_ns);
-  // Sharing shows only where two threads are sampled on one line within a short time.
-  const std::uint32_t default_hz = settings.sharing ? kSharingHz : tick_hz;
-  Clocks clocks{.frequency_hz = settings.frequency_hz != 0 ? settings.frequency_hz : default_hz};
+Clocks choose_clocks(const RecordSettings& settings, const ProcessFacts& process) {
+  const KernelTrials& kernel = kernel_trials();
+  Clocks clocks{.frequency_hz = wanted_hz(settings)};
+  protocol::Sampling& sampling = clocks.sampling;
   // A debugger stops at a real-time signal, but passes this one on in silence.
-  clocks.sampling = {
-      .kernel_tick_ns = tick_ns,
-      .tick_signal = static_cast<std::uint32_t>(is_traced ? SIGVTALRM : SIGRTMAX - 3),
-      .ticks = kernel_trials().ticks,
-      .counts_switches = kernel_trials().counts_switches,
+  sampling = {
+      .kernel_tick_ns = kernel.tick_ns,
+      .tick_signal = static_cast<std::uint32_t>(process.is_traced ? SIGVTALRM : SIGRTMAX - 3),
+      .ticks = kernel.ticks,
+      .ticks_may_stand_in = clocks.frequency_hz <= tick_hz(),
+      .counts_switches = kernel.counts_switches,
       .stacks = settings.stacks,
       .switches = settings.switches,
       .sharing = settings.sharing};
-  if (clocks.sampling.ticks == protocol::Ticks::nowhere) {
+  if (sampling.ticks == protocol::Ticks::nowhere) {
     clocks.frequency_hz = 0;
     return clocks;
   }
   const std::uint64_t period_ns = kSecondNs / clocks.frequency_hz;
-  if (clocks.frequency_hz < tick_hz) clocks.sampling.tick_period_ns = period_ns;
-  if (clocks.frequency_hz <= tick_hz) return clocks;
-
-  const std::uint64_t perf_period_ns = period_out_of_step(period_ns, tick_ns);
-  std::string reason;
-  if (is_traced) {
-    reason = "a debugger would stop at every sample";
-  } else if (!handles_traps) {
-    reason = "the parent process had no faster clock";
-  } else if (!perf_signals_are_safe()) {
-    reason = "a faster clock needs Linux 5.19";
-  } else if (clocks.perf_event = open_perf_clock(pid, perf_period_ns); !clocks.perf_event) {
-    reason = fmt::format(
-        "perf_event_open was refused ({}). It needs kernel.perf_event_paranoid at 2 or less, and "
-        "a container that allows the call",
-        std::generic_category().message(errno));
-  } else {
-    clocks.sampling.perf_period_ns = perf_period_ns;
-    return clocks;
+  const bool is_low = clocks.frequency_hz < tick_hz();
+  if (is_low) sampling.kept_period_ns = period_ns;
+  if (const std::string reason = reason_against_perf_clock(process); reason.empty()) {
+    sampling.perf_period_ns = is_low ? std::max(kernel.tick_ns, period_ns / 4) : period_ns;
+    sampling.perf_signal_ns = kernel.perf_clock.signal_ns;
+    sampling.perf_pages = pages_for_perf_clocks();
+    sampling.perf_signal = kernel.perf_clock.signal;
+  } else if (!sampling.ticks_may_stand_in) {
+    clocks.refusal = fmt::format("Sampled at the kernel's tick, {} Hz, and not at {} Hz: {}.",
+                                 tick_hz(), clocks.frequency_hz, reason);
+    clocks.frequency_hz = tick_hz();
   }
-  clocks.refusal = fmt::format("Sampled at the kernel's tick, {} Hz, and not at {} Hz: {}.",
-                               tick_hz, clocks.frequency_hz, reason);
-  clocks.frequency_hz = tick_hz;
   return clocks;
 }
 

@@ -62,12 +62,6 @@ class TrialTimer {
   int error_ = 0;
 };
 
-bool is_before_linux(const char* version) {
-  utsname system{};
-  uname(&system);
-  return strverscmp(system.release, version) < 0;
-}
-
 enum class Outcome { harmless, cut_short, no_tick, not_tried };
 
 // Linux before 5.9 sends the signal from the tick's interrupt, and later ones as the call returns.
@@ -176,14 +170,23 @@ bool counts_switches() {
 
 KernelTrials run_trials() {
   KernelTrials found;
+  PerfTrial perf(is_before_linux("5.19") ? protocol::PerfSignal::async
+                                         : protocol::PerfSignal::sigtrap);
   try_timers(found);
   found.counts_switches = counts_switches();
   found.counts_time_runnable =
       read_schedule(open_task_file({getpid(), getpid()}, "schedstat")).has_value();
+  found.perf_clock = std::move(perf).finish();
   return found;
 }
 
 }  // namespace
+
+bool is_before_linux(const char* version) {
+  utsname system{};
+  uname(&system);
+  return strverscmp(system.release, version) < 0;
+}
 
 const KernelTrials& kernel_trials() {
   static const KernelTrials found = run_trials();

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "profiler/protocol/handshake.hpp"
+#include "profiler/recorder/perf_trial.hpp"
 
 namespace callsift {
 
@@ -13,11 +14,15 @@ struct KernelTrials {
   protocol::Ticks ticks = protocol::Ticks::everywhere;
   std::string tick_limit;  // a sentence, unless ticks may fall everywhere
   std::uint64_t tick_ns = 0;
+  PerfClockFacts perf_clock;
   bool counts_switches = true;
   bool counts_time_runnable = true;
 };
 
-/// The first call takes about one tick, in which it handles SIGURG. No other thread may be running.
+bool is_before_linux(const char* version);
+
+/// The first call takes a tick or a few, in which it handles SIGURG and has a child. No other
+/// thread may be running.
 const KernelTrials& kernel_trials();
 
 }  // namespace callsift

@@ -61,7 +61,10 @@ ProcessFacts describe_process(pid_t pid) {
     const std::string whole = std::filesystem::path(word).filename();
     if (whole.starts_with(process.name)) process.name = whole;
   }
-  return {std::move(process), status_number(status, "TracerPid") != 0};
+  const std::uint64_t filters = status_number(status, "Seccomp_filters");
+  const bool are_uncounted = filters == 0 && status_number(status, "Seccomp") != 0;
+  return {std::move(process), status_number(status, "TracerPid") != 0,
+          are_uncounted ? ProcessFacts::kUncountedFilters : filters};
 }
 
 pid_t find_thread(pid_t pid, pid_t own_tid) {

@@ -31,8 +31,11 @@ std::uint64_t status_number(std::string_view status, std::string_view key);
 std::string thread_name(Task task);
 
 struct ProcessFacts {
+  static constexpr std::uint64_t kUncountedFilters = UINT64_MAX;  // before Linux 5.9
+
   Process process;
   bool is_traced = false;
+  std::uint64_t seccomp_filters = 0;
 };
 ProcessFacts describe_process(pid_t pid);
 

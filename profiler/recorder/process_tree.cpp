@@ -29,15 +29,14 @@ void ProcessTree::admit(const Caller& caller, protocol::Reply reply) {
   ProcessFacts facts = describe_process(caller.pid);
   const std::string name = facts.process.name;
   const bool is_selected = !settings.selects_process || settings.selects_process(name);
-  Clocks clocks = start_clocks(is_selected ? settings : RecordSettings{.stacks = false}, caller.pid,
-                               request.handles_traps != 0, facts.is_traced);
+  const Clocks clocks =
+      choose_clocks(is_selected ? settings : RecordSettings{.stacks = false}, facts);
   if (!clocks.refusal.empty()) recording_.journal.note(clocks.refusal);
   has_selected_any_ = has_selected_any_ || is_selected;
   if (is_selected) frequency_hz_ = std::max(frequency_hz_, clocks.frequency_hz);
   try {
     Arrival arrival{std::move(facts.process), static_cast<pid_t>(request.own_pid),
-                    main_thread_start(caller.pid, follows_exec), std::move(clocks.perf_event),
-                    is_selected};
+                    main_thread_start(caller.pid, follows_exec), is_selected};
     RecordedProcess& process =
         processes_.try_emplace(caller.pid, recording_, ticket_, std::move(arrival)).first->second;
     process.set_mode(mode_, monotonic_ns());

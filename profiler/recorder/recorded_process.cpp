@@ -13,7 +13,6 @@ RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ti
                                  Arrival arrival)
     : memory_(ticket),
       exit_(static_cast<pid_t>(arrival.process.pid)),
-      perf_event_(std::move(arrival.perf_event)),
       jit_(recording.journal, static_cast<pid_t>(arrival.process.pid), arrival.own_pid,
            memory_.header().generated_code),
       space_(recording.journal, recording.files, jit_, std::move(arrival.process)),
@@ -50,7 +49,6 @@ void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
   }
   if (!context_.is_recording) regions_.write();
   if (mode != Mode::finished) return;
-  perf_event_ = {};
   jit_.finish(process());
   note_troubles();
 }

@@ -18,14 +18,13 @@ struct RecordingContext {
   CpuCalibration calibration;
 
   RecordingContext(const RecordSettings& chosen, int descriptor)
-      : settings(chosen), journal(descriptor), calibration(journal, longest_period_ns(chosen)) {}
+      : settings(chosen), journal(descriptor), calibration(journal, clocks_to_calibrate(chosen)) {}
 };
 
 struct Arrival {
   Process process;
   pid_t own_pid = 0;
   Books main_thread_start;
-  Descriptor perf_event;
   bool is_selected = true;
 };
 
@@ -57,7 +56,6 @@ class RecordedProcess {
 
   AgentMemory memory_;
   ExitWatch exit_;
-  Descriptor perf_event_;
   JitWatch jit_;
   AddressSpace space_;
   AccessLog accesses_;

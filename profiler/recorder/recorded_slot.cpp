@@ -7,6 +7,8 @@
 namespace callsift {
 namespace {
 
+using protocol::CpuSource;
+
 std::string name_in(const protocol::ThreadRecord& record) {
   return {record.name.data(), strnlen(record.name.data(), record.name.size())};
 }
@@ -23,17 +25,21 @@ void RecordedSlot::open(const Books& first, std::uint64_t sampled_from_ns, std::
     entry_->watch = std::make_unique<ThreadWatch>(process_.journal, entry_->ledger, task(), slot_,
                                                   process_.regions);
   }
+  entry_->ledger.cpu_tally().has_timer = has_timer_;
+  entry_->ledger.cpu_tally().began_with_clock = has_perf_clock_;
   last_running_ = {};
 }
 
-void RecordedSlot::close(bool is_whole) {
+void RecordedSlot::close(bool is_whole, std::uint64_t own_ns) {
   take_losses();
+  entry_->ledger.saw_own_time(own_ns - std::min(own_ns, own_at_open_ns_));
   entry_->ledger.close(process_.calibration, is_whole, process_.switches);
   entry_.reset();
 }
 
 void RecordedSlot::begin_entry() {
   if (entry_ || own_tid_ == 0) return;
+  own_at_open_ns_ = slot_.handler_ns;
   if (const auto books = read_books(task())) open(*books, books->running_ns, thread_name(task()));
 }
 
@@ -49,22 +55,29 @@ void RecordedSlot::end_entry(std::uint64_t now_ns, bool is_sampled) {
     entry_->ledger.extend_life(now_ns);
   }
   if (process_.header.regions.is_paused != 0) entry_->ledger.end_paused();
-  close(books.has_value());
+  const std::uint64_t life_ns = now_ns - std::min(now_ns, entry_->ledger.start_ns());
+  add_label(kUnsampledLabel, std::min(slot_.skipped_cpu_ns.exchange(0), life_ns), now_ns);
+  close(books.has_value(), slot_.handler_ns);
 }
 
 void RecordedSlot::on_thread_start(const protocol::ThreadRecord& record) {
   const protocol::ThreadCounts& counts = record.counts;
   end_entry(counts.time_ns, false);
   own_tid_ = static_cast<pid_t>(record.tid);
+  own_at_open_ns_ = record.own_ns;
+  has_timer_ = record.has_timer != 0;
+  has_perf_clock_ = record.has_perf_clock != 0;
   tid_ = process_.own_pid == process_.pid ? own_tid_ : find_thread(process_.pid, own_tid_);
   if (!process_.is_recording) return;
   const bool is_main = own_tid_ == process_.own_pid;
   const std::uint64_t born_ns =
       std::clamp(record.born_ns, process_.journal.origin_ns(), monotonic_ns());
-  open(is_main ? process_.main_thread_start : Books{born_ns}, counts.cpu_ns, name_in(record));
+  // It may have waited for its creator to open its clocks.
+  const Books at_birth{.time_ns = born_ns, .voluntary_switches = counts.voluntary_switches};
+  open(is_main ? process_.main_thread_start : at_birth, counts.cpu_ns, name_in(record));
   if (is_main || !process_.switches) return;
   // Until its first instruction, a new thread only waits for a CPU.
-  entry_->ledger.saw_exit({counts.time_ns, counts.cpu_ns, 0, counts.involuntary_switches}, false);
+  entry_->ledger.saw_exit(counts, false);
 }
 
 void RecordedSlot::take(const protocol::ThreadRecord& record) {
@@ -79,18 +92,26 @@ void RecordedSlot::take(const protocol::ThreadRecord& record) {
   entry_->ledger.bound_unplaced_switches(record.room_between_calls);
   entry_->ledger.rename(name_in(record));
   if (record.is_paused != 0) entry_->ledger.end_paused();
-  close(true);
+  close(true, record.own_ns);
 }
 
 void RecordedSlot::take(const protocol::CpuSample& record) {
   if (!entry_) return;
   last_running_ = path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop));
-  entry_->ledger.add({.time_ns = record.time_ns,
-                      .weight = record.weight_ns,
-                      .stack = last_running_.stack,
-                      .end = last_running_.end,
-                      .in_kernel = record.in_kernel != 0,
-                      .region = process_.regions.path(record.region_path)});
+  CpuTally& tally = entry_->ledger.cpu_tally();
+  const bool is_of_tick = record.source <= CpuSource::kernel_tick;
+  Sample sample{.time_ns = record.time_ns,
+                .weight = record.weight_ns,
+                .stack = last_running_.stack,
+                .end = last_running_.end,
+                .in_kernel = record.source == CpuSource::kernel_tick,
+                .region = process_.regions.path(record.region_path)};
+  // Each tick of a long system call found it there.
+  const std::uint64_t grain = process_.calibration.tick_grain_ns();
+  if (is_of_tick && record.stands_for_skipped == 0 && sample.weight > grain) sample.grain = grain;
+  entry_->ledger.add(sample);
+  if (record.source == CpuSource::young_perf_clock) tally.young_variance += variance_of(sample);
+  if (is_of_tick && !has_perf_clock_) tally.rhythm.set_last_place(path_.caller());
   if (registers_ && registers_->time_ns == record.time_ns) {
     process_.accesses.add(*registers_, thread(), record.weight_ns);
   }
@@ -100,8 +121,19 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
 void RecordedSlot::take(const protocol::UnseenCpu& record) {
   if (!entry_) return;
   const RegionPathId region = process_.regions.path(record.region_path);
-  if (region != kPausedRegion) add_label(kUnsampledLabel, record.weight_ns, record.time_ns, region);
+  if (region != kPausedRegion) {
+    add_label(kUnsampledLabel, record.weight_ns, record.time_ns, region,
+              record.source == CpuSource::kernel_tick);
+  }
   entry_->ledger.saw_tick(record.cpu_ns, record.time_ns, region == kPausedRegion);
+}
+
+void RecordedSlot::take(const protocol::Tick& record) {
+  has_perf_clock_ = record.has_perf_clock != 0;
+  if (!entry_) return;
+  entry_->ledger.cpu_tally().add(record);
+  entry_->ledger.saw_tick(record.cpu_ns, record.time_ns,
+                          record.region_path == protocol::kPausedPath);
 }
 
 void RecordedSlot::take(const protocol::CallSample& record) {
@@ -134,12 +166,14 @@ void RecordedSlot::take(const protocol::CallSample& record) {
 }
 
 void RecordedSlot::add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,
-                             RegionPathId region) {
+                             RegionPathId region, bool in_kernel) {
   entry_->ledger.add({.time_ns = time_ns,
                       .weight = weight_ns,
                       .stack = process_.journal.label(label),
                       .end = StackEnd::not_walked,
-                      .region = region});
+                      .in_kernel = in_kernel,
+                      .region = region,
+                      .grain = std::min(weight_ns, process_.calibration.tick_grain_ns())});
 }
 
 // Even without switches, a program that waited must be told from one that was kept off the CPU.

@@ -50,15 +50,16 @@ class RecordedSlot {
   };
 
   void open(const Books& first, std::uint64_t sampled_from_ns, std::string name);
-  void close(bool is_whole);
+  void close(bool is_whole, std::uint64_t own_ns);
   void on_thread_start(const protocol::ThreadRecord& record);
   void take(const protocol::ThreadRecord& record);
   void take(const protocol::CpuSample& record);
   void take(const protocol::UnseenCpu& record);
+  void take(const protocol::Tick& record);
   void take(const protocol::CallSample& record);
   void take(const protocol::RegisterSample& record) { registers_ = record; }
   void add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,
-                 RegionPathId region = kNone);
+                 RegionPathId region = kNone, bool in_kernel = false);
   void read_time_runnable();
   void take_losses();
 
@@ -69,6 +70,9 @@ class RecordedSlot {
   PlacedStack last_running_;
   std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next
   std::uint64_t lost_ns_ = 0;
+  std::uint64_t own_at_open_ns_ = 0;
+  bool has_timer_ = false;
+  bool has_perf_clock_ = false;
   pid_t own_tid_ = 0;  // 0 while the slot has no thread
   pid_t tid_ = 0;      // 0 also if it was gone before we could translate its number
   std::unique_ptr<Entry> entry_;

@@ -14,7 +14,7 @@
 namespace callsift {
 
 using RingRecord = std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
-                                protocol::CallSample, protocol::RegisterSample>;
+                                protocol::CallSample, protocol::RegisterSample, protocol::Tick>;
 
 class RingReader {
  public:

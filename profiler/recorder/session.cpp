@@ -238,7 +238,9 @@ void Session::end(const Ending& ending) {
   } else if (!tree_.has_selected_any()) {
     journal.note("Nothing was recorded: no process had a name that --only matches.");
   }
-  recording_.calibration.settle_run(saw_everything_ ? ending.tree_cpu_ns : 0, ending.time_ns);
+  const std::uint64_t programs_ns =
+      ending.tree_cpu_ns - std::min(ending.tree_cpu_ns, tree_.cost().handler_ns);
+  recording_.calibration.settle_run(saw_everything_ ? programs_ns : 0, ending.time_ns);
   run_.exit_status = ending.exit_status;
   run_.finished = true;
   checkpoint(ending.time_ns);

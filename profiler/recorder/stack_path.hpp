@@ -35,6 +35,9 @@ class StackPath {
     return {stack != kNone ? stack : journal.label(kUnsampledLabel), end};
   }
 
+  /// Of the stack that was last entered.
+  StackId caller() const { return stacks_.size() > 1 ? stacks_[stacks_.size() - 2] : kNone; }
+
  private:
   std::vector<LocationId> locations_;
   std::vector<StackId> stacks_;

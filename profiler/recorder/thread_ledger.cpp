@@ -1,7 +1,6 @@
 #include "profiler/recorder/thread_ledger.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "profiler/recorder/kernel_trials.hpp"
 
@@ -37,7 +36,8 @@ ThreadLedger::ThreadLedger(Journal& journal, Thread thread, const Books& first,
       reading_(first),
       end_ns_(first.time_ns),
       cpu_ns_(sampled_from_ns),
-      sampled_from_ns_(sampled_from_ns) {
+      sampled_from_ns_(sampled_from_ns),
+      cpu_tally_(kernel_trials().tick_ns) {
   thread_.start_ns = thread_.end_ns = journal.since_start(first.time_ns);
   id_ = journal.writer().add(thread_);
 }
@@ -46,7 +46,7 @@ void ThreadLedger::add(Sample sample) {
   if (sample.weight == 0) return;
   sample.thread = id_;
   placed_.at(static_cast<std::size_t>(sample.state)) += sample.weight;
-  if (sample.state == State::running) cpu_variance_ += std::pow(sample.weight, 2);
+  if (sample.state == State::running) cpu_tally_.add(sample);
   journal_.add(sample);
   has_news_ = true;
 }
@@ -153,11 +153,12 @@ void ThreadLedger::settle(State state, std::uint64_t counted, std::uint64_t most
 
 void ThreadLedger::close(CpuCalibration& calibration, bool is_whole, bool switches) {
   write_entry();
-  const std::uint64_t sampled_ns = placed_[static_cast<std::size_t>(State::running)];
+  const std::uint64_t clocked_ns = cpu_ns_ - sampled_from_ns_;
+  cpu_tally_.clocked_ns = static_cast<double>(clocked_ns);
+  cpu_tally_.counted_ns = static_cast<double>(excess(clocked_ns, paused_cpu_ns_ + own_ns_));
+  cpu_tally_.life_ns = static_cast<double>(end_ns_ - first_.time_ns);
   calibration.leave_out(paused_cpu_ns_);
-  calibration.settle_thread(
-      id_, {sampled_ns, cpu_ns_ - sampled_from_ns_ - paused_cpu_ns_, cpu_variance_}, is_whole,
-      end_ns_);
+  calibration.settle_thread(id_, thread_.name, cpu_tally_, is_whole, end_ns_);
   if (!switches) return;
   settle(State::blocked, blocked_ns());
   settle(State::runnable, thread_.runnable_ns);

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "profiler/protocol/records.hpp"
-#include "profiler/recorder/cpu_calibration.hpp"
+#include "profiler/recorder/cpu/calibration.hpp"
 #include "profiler/recorder/proc_files.hpp"
 
 namespace callsift {
@@ -38,6 +38,9 @@ class ThreadLedger {
   /// A wrapper timed this much waiting.
   void saw_wait(std::uint64_t waited_ns) { waited_since_reading_ns_ += waited_ns; }
 
+  CpuTally& cpu_tally() { return cpu_tally_; }
+  /// The agent has used this much of the thread's CPU time.
+  void saw_own_time(std::uint64_t own_ns) { own_ns_ = own_ns; }
   void saw_cpu(std::uint64_t cpu_ns, std::uint64_t time_ns);
   /// As `saw_cpu`. If the program had paused sampling, the CPU time since the last is left out.
   void saw_tick(std::uint64_t cpu_ns, std::uint64_t time_ns, bool is_paused);
@@ -74,7 +77,8 @@ class ThreadLedger {
   std::uint64_t waited_since_reading_ns_ = 0;
   std::array<std::uint64_t, static_cast<std::size_t>(State::holding) + 1> placed_{};
   std::uint64_t most_unplaced_switches_ = UINT64_MAX;
-  double cpu_variance_ = 0;
+  CpuTally cpu_tally_;
+  std::uint64_t own_ns_ = 0;
   std::vector<Sample> short_waits_;
   std::uint64_t last_tick_cpu_ns_ = 0;
   std::uint64_t paused_cpu_ns_ = 0;

@@ -36,6 +36,12 @@ std::string describe(protocol::Trouble trouble, std::string_view process) {
           "Some threads of '{}' were not sampled, as there were no timers to spare. Raise the "
           "limit on pending signals (ulimit -i).",
           process);
+    case thread_without_perf_clock:
+      return fmt::format(
+          "Some threads of '{}' were sampled only at the kernel's tick. A faster clock needs two "
+          "free descriptors for a moment, two pages of locked memory (raise ulimit -l), and no "
+          "seccomp filter against perf_event_open.",
+          process);
     case too_many_modules:
       return fmt::format("'{}' loaded more than {} libraries. Code in later ones has no name.",
                          process, protocol::kMaxModules);

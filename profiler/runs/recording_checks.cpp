@@ -32,8 +32,8 @@ Check check_sampling(const Profile& profile) {
     const std::string why = !limit.empty() ? limit : fmt::to_string(fmt::join(profile.notes, " "));
     return {"Sampling", Health::failed, "A trial took no samples. " + why};
   }
-  const std::string found = fmt::format("A trial took {} samples at the kernel's tick, {} Hz.",
-                                        samples, profile.run.frequency_hz);
+  const std::string found =
+      fmt::format("A trial took {} samples at {} Hz.", samples, profile.run.frequency_hz);
   if (!limit.empty()) return {"Sampling", Health::limited, fmt::format("{} {}", found, limit)};
   return {"Sampling", Health::ok, found};
 }
@@ -54,7 +54,7 @@ Check check_high_rate(const Profile& profile) {
         fmt::format("A trial took {} samples at {} Hz.", effort_of(profile).samples, kHighRate)};
   }
   return {"High rates", Health::limited,
-          fmt::format("Asked for {} Hz, a trial got {}. Higher rates need Linux 5.19 and "
+          fmt::format("Asked for {} Hz, a trial got {}. Higher rates need "
                       "perf_event_open: set kernel.perf_event_paranoid to 2 or less, and in a "
                       "container add CAP_PERFMON.",
                       kHighRate, profile.run.frequency_hz)};

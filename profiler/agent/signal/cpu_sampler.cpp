@@ -1,7 +1,10 @@
 #include "profiler/agent/signal/cpu_sampler.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
+#include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/register_capture.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
@@ -10,109 +13,189 @@
 namespace callsift::agent {
 namespace {
 
+using protocol::CpuSource;
+
 // A sample that seems to have cost more than this may have been preempted.
 constexpr std::uint64_t kDearSampleNs = 2'000'000;
 
-struct Ticks {
-  std::uint64_t user_ns;
-  std::uint64_t kernel_ns;
+struct Weight {
+  std::uint64_t ns;
+  CpuSource source;
 };
 
-// A long system call gathers many ticks into one signal, so ask the kernel how many there were.
-Ticks take_ticks(CpuAccount& account) {
-  const std::uint64_t all = read_clock(CpuClock::ticks);
-  const std::uint64_t user = std::max(read_clock(CpuClock::user_ticks), account.user_ticks_ns);
-  // A tick between the two readings makes this low; the next reading makes up for it.
-  const std::uint64_t kernel = std::max(all - std::min(all, user), account.kernel_ticks_ns);
-  const Ticks ticks{user - account.user_ticks_ns, kernel - account.kernel_ticks_ns};
-  account.user_ticks_ns = user;
-  account.kernel_ticks_ns = kernel;
-  account.exact_ns = read_clock(CpuClock::exact);
-  return ticks;
-}
-
 // One moment at random in each period: the rate is exact, and locks on to nothing in the program.
-std::uint64_t weight_at_low_rate(ThreadState& thread, std::uint64_t ticks_ns) {
-  const std::uint64_t period = process.sampling.tick_period_ns;
+std::uint64_t weight_at_low_rate(ThreadState& thread, std::uint64_t weight_ns) {
+  const std::uint64_t period = process.sampling.kept_period_ns;
+  if (period == 0) return weight_ns;
   CpuAccount& account = thread.cpu;
   std::uint64_t weight = 0;
-  for (account.until_kept_tick_ns -= static_cast<std::int64_t>(ticks_ns);
-       account.until_kept_tick_ns < 0; weight += period) {
+  for (account.until_kept_ns -= static_cast<std::int64_t>(weight_ns); account.until_kept_ns < 0;
+       weight += period) {
     const auto moment = static_cast<std::int64_t>(thread.random.below(period));
-    account.until_kept_tick_ns += account.rest_of_period_ns + moment;
+    account.until_kept_ns += account.rest_of_period_ns + moment;
     account.rest_of_period_ns = static_cast<std::int64_t>(period) - moment;
   }
   return weight;
 }
 
 // The recorder is told of the time all the same, or it would find it missing from the samples.
-void send_without_stack(ThreadState& thread, std::uint64_t weight_ns, std::uint64_t time_ns,
-                        protocol::RegionPath region_path) {
+void send_without_stack(ThreadState& thread, Weight weight, std::uint64_t time_ns) {
   write_record(*thread.slot, protocol::RecordType::unseen_cpu,
                protocol::UnseenCpu{.time_ns = time_ns,
-                                   .weight_ns = weight_ns,
-                                   .cpu_ns = thread.cpu.exact_ns,
-                                   .region_path = region_path});
+                                   .weight_ns = weight.ns,
+                                   .cpu_ns = thread.cpu.clocks.exact_ns,
+                                   .region_path = path_of(*shared_header(), *thread.slot),
+                                   .source = weight.source});
 }
 
-// Ticks pile up while the timer is paused, and no stack is known for them. The perf clock runs on.
-void send_ticks_of_pause(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
-  if (thread.cpu.paused_before_recording) return;  // the recorder finds what is missing
-  const std::uint64_t user_ns = process.sampling.perf_period_ns != 0 ? 0 : ticks.user_ns;
-  send_without_stack(thread, user_ns + ticks.kernel_ns, time_ns,
-                     path_of(*shared_header(), *thread.slot));
+// Ticks pile up while the timer is paused or its signal blocked, and no stack is known for them.
+// The perf clock may have run on.
+void send_piled_up(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
+  if (thread.cpu.signals_since_tick <= 1) {
+    send_without_stack(thread, {ticks.user_ns, CpuSource::user_tick}, time_ns);
+  }
+  send_without_stack(thread, {ticks.kernel_ns, CpuSource::kernel_tick}, time_ns);
 }
 
 // Only the CPU clock can tell, and that was last read up to a tick before the sample began.
-std::uint64_t cost_of_sample(const CpuAccount& account, std::uint64_t start_ns) {
+std::uint64_t cost_since(const ThreadState& thread, std::uint64_t start_ns) {
   const std::uint64_t elapsed = now_ns() - start_ns;
   if (elapsed <= kDearSampleNs) return elapsed;
-  const std::uint64_t since_tick = read_clock(CpuClock::exact) - account.exact_ns;
-  const std::uint64_t before =
-      process.sampling.perf_period_ns != 0 ? process.sampling.kernel_tick_ns : 0;
-  return std::clamp(since_tick - std::min(since_tick, before), kDearSampleNs, elapsed);
+  const CpuAccount& account = thread.cpu;
+  const std::uint64_t since_reading = read_clock(CpuClock::exact) - account.clocks.exact_ns;
+  return std::min(since_reading - std::min(since_reading, account.weight_since_reading_ns),
+                  elapsed);
 }
 
-void sample(ThreadState& thread, const ucontext_t& context, std::uint64_t weight_ns, bool in_kernel,
-            std::uint64_t start_ns) {
-  const protocol::RegionPath region_path = path_of(*shared_header(), *thread.slot);
+// Returns whether it walked the stack.
+bool sample(ThreadState& thread, const ucontext_t& context, Weight weight, std::uint64_t start_ns) {
+  weight.ns = weight_at_low_rate(thread, weight.ns);
+  if (weight.ns == 0) return false;
+  protocol::Slot& slot = *thread.slot;
+  const protocol::RegionPath region_path = path_of(*shared_header(), slot);
   if (region_path == protocol::kPausedPath) {
-    return send_without_stack(thread, weight_ns, start_ns, region_path);
+    send_without_stack(thread, weight, start_ns);
+    return false;
   }
   CpuAccount& account = thread.cpu;
-  account.budget.earn(weight_ns);
+  account.budget.earn(weight.ns);
   if (account.budget.is_spent()) {
-    account.skipped_ns += weight_ns;
+    add_to(slot.skipped_cpu_ns, weight.ns);
     report(protocol::Trouble::thinned);
-    return;
+    return false;
   }
+  const std::uint64_t skipped_ns = slot.skipped_cpu_ns.load(std::memory_order_relaxed);
+  slot.skipped_cpu_ns.store(0, std::memory_order_relaxed);
   protocol::CpuSample record{.header = {protocol::RecordType::cpu_sample, sizeof record},
                              .time_ns = start_ns,
-                             .weight_ns = weight_ns + std::exchange(account.skipped_ns, 0),
-                             .cpu_ns = account.exact_ns,
-                             .in_kernel = in_kernel,
+                             .weight_ns = weight.ns + skipped_ns,
+                             .cpu_ns = account.clocks.exact_ns,
+                             .source = weight.source,
+                             .stands_for_skipped = skipped_ns != 0,
                              .region_path = region_path};
-  if (process.sampling.sharing && !in_kernel) send_registers(thread, context, start_ns);
+  if (process.sampling.sharing && weight.source != CpuSource::kernel_tick) {
+    send_registers(thread, context, start_ns);
+  }
   unwinder::Registers registers = unwinder::interrupted_registers(context);
   if (!send_with_stack(thread, capture_stack(thread, registers), record.header, record.stack)) {
-    add_to(thread.slot->lost_cpu_ns, record.weight_ns);
+    add_to(slot.lost_cpu_ns, record.weight_ns);
   }
-  const std::uint64_t cost = cost_of_sample(account, start_ns);
-  account.budget.spend(cost);
-  add_to(thread.slot->handler_ns, cost);
+  return true;
+}
+
+// Returns when the handler ended.
+std::uint64_t charge(ThreadState& thread, std::uint64_t start_ns, bool has_walked) {
+  const std::uint64_t cost = cost_since(thread, start_ns);
+  if (has_walked) thread.cpu.budget.spend(cost);
+  charge_sample(thread, cost);
+  return start_ns + cost;
+}
+
+// Tells the recorder, which looks for a rhythm in them. Returns the thread's counts.
+SwitchRate::Counts send_tick(ThreadState& thread, Ticks taken, bool in_kernel,
+                             std::uint64_t time_ns) {
+  CpuAccount& account = thread.cpu;
+  rusage usage{};
+  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  write_record(*thread.slot, protocol::RecordType::tick,
+               protocol::Tick{
+                   .time_ns = time_ns,
+                   .weight_ns = taken.all_ns(),
+                   .cpu_ns = account.clocks.exact_ns,
+                   .region_path = path_of(*shared_header(), *thread.slot),
+                   .in_kernel = in_kernel,
+                   .follows_sleep = std::exchange(account.sleeps, usage.ru_nvcsw) != usage.ru_nvcsw,
+                   .has_perf_clock = thread.clock.is_open()});
+  return {time_ns, account.clocks.exact_ns,
+          static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw)};
+}
+
+// The program may have turned its perf events off, or blocked SIGTRAP alone.
+bool perf_clock_is_silent(CpuAccount& account, Ticks ticks) {
+  constexpr std::uint64_t kPatience = 16;
+  if (account.signals_since_tick != 0) {
+    account.silent_user_ticks = 0;
+    account.silent_since_cpu_ns = account.clocks.exact_ns;
+  }
+  account.silent_user_ticks += ticks.user_ns != 0 ? 1 : 0;
+  return account.silent_user_ticks > kPatience &&
+         account.clocks.exact_ns - account.silent_since_cpu_ns >
+             kPatience * process.sampling.perf_period_ns;
+}
+
+void choose_clocks(ThreadState& thread, Ticks ticks, const SwitchRate::Counts& counts) {
+  CpuAccount& account = thread.cpu;
+  if (!thread.clock.is_open()) {
+    if (!account.switch_rate.has_calmed(counts) ||
+        !thread.clock.reopen(thread.tid, thread.slot->handler_ns)) {
+      return;
+    }
+    account.silent_user_ticks = 0;
+    account.silent_since_cpu_ns = counts.cpu_ns;
+  } else if (perf_clock_is_silent(account, ticks) ||
+             (process.sampling.ticks_may_stand_in && account.switch_rate.is_too_high(counts))) {
+    thread.clock.close();
+    account.switch_rate.start(counts);
+  } else {
+    thread.clock.close_first_if_late(counts.cpu_ns);
+  }
+}
+
+// Such a tick found the kernel delivering the perf clock's signal, or returning from it.
+bool follows_perf_signal(const CpuAccount& account, const ucontext_t& context,
+                         std::uint64_t time_ns) {
+  return context.uc_mcontext.gregs[REG_RIP] == account.last_signal_address &&
+         time_ns - account.last_signal_end_ns < process.sampling.perf_signal_ns + 10'000;
+}
+
+bool sample_tick(ThreadState& thread, const Interruption& at, Ticks ticks, std::uint64_t time_ns) {
+  const bool in_kernel = ticks.kernel_ns > ticks.user_ns;
+  if (at.is_in_agent || follows_perf_signal(thread.cpu, at.context, time_ns)) return false;
+  if (process.sampling.ticks == protocol::Ticks::in_user_code && ticks.kernel_ns != 0) {
+    // No signal came while the thread was in the kernel, so nothing says which call that was.
+    send_without_stack(thread, {ticks.kernel_ns, CpuSource::kernel_tick}, time_ns);
+    return !thread.clock.is_open() &&
+           sample(thread, at.context, {ticks.user_ns, CpuSource::user_tick}, time_ns);
+  }
+  const Weight weight =
+      thread.clock.is_open()
+          ? Weight{ticks.kernel_ns, CpuSource::kernel_tick}
+          : Weight{ticks.all_ns(), in_kernel ? CpuSource::kernel_tick : CpuSource::user_tick};
+  return sample(thread, at.context, weight, time_ns);
 }
 
 }  // namespace
 
 void open_cpu_account(ThreadState& thread) {
-  take_ticks(thread.cpu);
-  const std::uint64_t period = process.sampling.tick_period_ns;
-  thread.cpu.until_kept_tick_ns = static_cast<std::int64_t>(thread.random.below(period));
-  thread.cpu.rest_of_period_ns = static_cast<std::int64_t>(period) - thread.cpu.until_kept_tick_ns;
-}
-
-bool has_untaken_ticks(const CpuAccount& account) {
-  return read_clock(CpuClock::ticks) != account.user_ticks_ns + account.kernel_ticks_ns;
+  CpuAccount& account = thread.cpu;
+  account.clocks.take();
+  const protocol::ThreadCounts& counts = thread.calls.counts;
+  account.switch_rate.start(
+      {counts.time_ns, counts.cpu_ns, counts.voluntary_switches + counts.involuntary_switches});
+  const std::uint64_t period = process.sampling.kept_period_ns;
+  account.until_kept_ns = static_cast<std::int64_t>(thread.random.below(period));
+  account.rest_of_period_ns = static_cast<std::int64_t>(period) - account.until_kept_ns;
+  thread.slot->skipped_cpu_ns = 0;
 }
 
 void note_timer_paused(CpuAccount& account) {
@@ -121,40 +204,69 @@ void note_timer_paused(CpuAccount& account) {
 }
 
 void close_cpu_account(ThreadState& thread) {
-  if (thread.cpu.timer_was_paused && current_mode() == protocol::Mode::sampling) {
-    send_ticks_of_pause(thread, take_ticks(thread.cpu), now_ns());
+  if (current_mode() != protocol::Mode::sampling) return;
+  CpuAccount& account = thread.cpu;
+  const Ticks ticks = account.clocks.take();
+  if (const std::uint64_t skipped_ns = thread.slot->skipped_cpu_ns.exchange(0)) {
+    send_without_stack(thread, {skipped_ns, CpuSource::perf_clock}, now_ns());
   }
+  if (ticks.all_ns() == 0) return;
+  send_tick(thread, ticks, false, now_ns());
+  const bool has_piled_up = account.timer_was_paused
+                                ? !account.paused_before_recording
+                                : ticks.all_ns() > 3 * process.sampling.kernel_tick_ns;
+  if (has_piled_up) send_piled_up(thread, ticks, now_ns());
 }
 
-void on_tick(ThreadState& thread, const ucontext_t& context) {
+void on_tick(ThreadState& thread, const Interruption& at) {
   const protocol::Sampling& sampling = process.sampling;
+  CpuAccount& account = thread.cpu;
   const std::uint64_t start = now_ns();
-  Ticks ticks = take_ticks(thread.cpu);
-  const bool was_paused = std::exchange(thread.cpu.timer_was_paused, false);
-  if (current_mode() != protocol::Mode::sampling) return;
-  std::uint64_t weight = ticks.user_ns + ticks.kernel_ns;
-  if (was_paused && weight > sampling.kernel_tick_ns * 3 / 2) {
-    return send_ticks_of_pause(thread, ticks, start);
+  const Ticks taken = account.clocks.take();
+  account.weight_since_reading_ns = 0;
+  const bool was_paused = std::exchange(account.timer_was_paused, false);
+  if (current_mode() != protocol::Mode::sampling || taken.all_ns() == 0) return;
+  const Ticks found = account.clocks.found_at(at.context, taken,
+                                              account.signals_since_tick * sampling.perf_signal_ns);
+  const SwitchRate::Counts counts = send_tick(thread, taken, found.kernel_ns != 0, start);
+  bool has_walked = false;
+  if (was_paused && taken.all_ns() > sampling.kernel_tick_ns * 3 / 2) {
+    // Otherwise the recorder finds what is missing.
+    if (!account.paused_before_recording) send_piled_up(thread, taken, start);
+  } else if (taken.user_ns > 3 * sampling.kernel_tick_ns) {
+    send_piled_up(thread, taken, start);
+  } else {
+    has_walked = sample_tick(thread, at, found, start);
   }
-  // User-mode ticks pile up only while our signal is blocked. This stack did not spend them.
-  if (ticks.user_ns > 3 * sampling.kernel_tick_ns) {
-    send_without_stack(thread, weight, start, path_of(*shared_header(), *thread.slot));
-    return;
-  }
-  if (sampling.ticks == protocol::Ticks::in_user_code && ticks.kernel_ns != 0) {
-    // No signal came while the thread was in the kernel, so nothing says which call that was.
-    send_without_stack(thread, std::exchange(ticks.kernel_ns, 0), start,
-                       path_of(*shared_header(), *thread.slot));
-    weight = ticks.user_ns;
-  }
-  if (sampling.perf_period_ns != 0) weight = ticks.kernel_ns;  // the perf clock covers user time
-  if (sampling.tick_period_ns != 0) weight = weight_at_low_rate(thread, weight);
-  if (weight != 0) sample(thread, context, weight, ticks.kernel_ns > ticks.user_ns, start);
+  if (sampling.perf_period_ns != 0) choose_clocks(thread, found, counts);
+  account.signals_since_tick = 0;
+  charge(thread, start, has_walked);
 }
 
-void on_perf_signal(ThreadState& thread, const ucontext_t& context) {
+void on_perf_signal(ThreadState& thread, const Interruption& at) {
+  CpuAccount& account = thread.cpu;
+  const std::uint64_t start = now_ns();
+  const PerfClock::Firing firing = thread.clock.take_signal(at.info, thread.slot->handler_ns);
+  ++account.signals_since_tick;
   if (current_mode() != protocol::Mode::sampling) return;
-  sample(thread, context, process.sampling.perf_period_ns, false, now_ns());
+  // A thread that ticks never meet may still vanish, and its count then ends at the last reading.
+  account.weight_since_reading_ns += firing.weight_ns;
+  if (account.weight_since_reading_ns > process.sampling.kernel_tick_ns) {
+    account.clocks.exact_ns = read_clock(CpuClock::exact);
+    account.weight_since_reading_ns = 0;
+  }
+  const CpuSource source = firing.is_young ? CpuSource::young_perf_clock : CpuSource::perf_clock;
+  const bool has_walked =
+      !at.is_in_agent && sample(thread, at.context, {firing.weight_ns, source}, start);
+  account.last_signal_address = at.context.uc_mcontext.gregs[REG_RIP];
+  account.last_signal_end_ns = charge(thread, start, has_walked);
+  if (!thread.clock.may_vary_period()) return;
+  {
+    const OwnTime own(&thread);
+    thread.clock.vary_period(thread.tid, thread.random.below(UINT32_MAX));
+  }
+  thread.clock.forgive(thread.slot->handler_ns);
+  account.last_signal_end_ns = now_ns();
 }
 
 }  // namespace callsift::agent

@@ -1,7 +1,5 @@
 #include "profiler/agent/signal/handler.hpp"
 
-#include <cstring>
-
 #include "profiler/agent/signal/cpu_sampler.hpp"
 #include "profiler/agent/signal/interrupted_call.hpp"
 #include "profiler/agent/signal/process_state.hpp"
@@ -11,18 +9,8 @@
 namespace callsift::agent {
 namespace {
 
-// glibc 2.36 knows neither TRAP_PERF nor `si_perf_data`, which follows `si_addr`.
-constexpr int kTrapPerf = 6;
-
-std::uint64_t perf_data(const siginfo_t& info) {
-  std::uint64_t data = 0;
-  std::memcpy(&data, reinterpret_cast<const char*>(&info.si_addr) + sizeof info.si_addr,
-              sizeof data);
-  return data;
-}
-
-// One made by a raw `clone` may share its creator's thread-local storage, and inherits the perf
-// clock. It starts with no alternate stack, which spares the others the system call.
+// One made by a raw `clone` may share its creator's thread-local storage. It starts with no
+// alternate stack, which spares the others the system call.
 bool is_another_thread(const ThreadState& thread, const ucontext_t& context) {
   return context.uc_stack.ss_size == 0 && system_call(SYS_gettid) != thread.tid;
 }
@@ -30,9 +18,7 @@ bool is_another_thread(const ThreadState& thread, const ucontext_t& context) {
 }  // namespace
 
 bool is_ours(const siginfo_t& info) {
-  if (info.si_signo == SIGTRAP) {
-    return info.si_code == kTrapPerf && perf_data(info) == protocol::kPerfSignalData;
-  }
+  if (info.si_signo == SIGTRAP) return is_perf_signal(info);
   return info.si_code == SI_TIMER && info.si_value.sival_ptr == &process;
 }
 
@@ -48,15 +34,18 @@ bool is_ours(const siginfo_t& info) {
   if (thread == nullptr || process.is_confined || is_another_thread(*thread, interrupted)) return;
   if (current_mode() == protocol::Mode::finished) {
     this_thread.watched = nullptr;
-    if (shared_header() != nullptr) run_timer(*thread, false);
+    if (shared_header() == nullptr) return;
+    run_timer(*thread, false);
+    thread->clock.close();
     return;
   }
+  const Interruption at{*info, interrupted, this_thread.inside_agent};
   run_on_walk_stack(*thread, [&] {
     if (signal == SIGTRAP) {
-      on_perf_signal(*thread, interrupted);
+      on_perf_signal(*thread, at);
     } else {
       undo_restart_if_interrupted(*thread, interrupted);
-      on_tick(*thread, interrupted);
+      on_tick(*thread, at);
     }
   });
 }

@@ -51,7 +51,7 @@ void undo_restart_if_interrupted(const ThreadState& thread, ucontext_t& context)
     return;
   }
   // A tick in user mode may find the same, left over from the call before.
-  if (read_clock(CpuClock::user_ticks) != thread.cpu.user_ticks_ns ||
+  if (read_clock(CpuClock::user_ticks) != thread.cpu.clocks.user_ticks_ns ||
       !next_handler_interrupts(mask_in(context.uc_sigmask))) {
     return;
   }

@@ -31,6 +31,8 @@ struct ProcessState {
   bool can_unwind = false;
   /// A seccomp filter would end the program for one of our system calls, so we make no more.
   std::atomic<bool> is_confined{false};
+  std::atomic<bool> filter_forbids_perf{false};
+  std::atomic<std::size_t> threads{0};  // that have a state of ours
   std::atomic<bool> signalfd_reads_ticks{false};
 
   // libc's own, not whatever stands in front of them.

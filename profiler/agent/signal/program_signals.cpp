@@ -53,7 +53,7 @@ void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
   // only the front of the queue is looked at, and only if a tick could be read from it.
   siginfo_t next{};
   const bool took_next = signal != SIGTRAP && pause_timer() && process.signalfd_reads_ticks &&
-                         has_untaken_ticks(this_thread.state->cpu) && take_queued(signal, next);
+                         this_thread.state->cpu.clocks.has_untaken() && take_queued(signal, next);
   send_again(signal, info);
   if (took_next && !is_ours(next)) send_again(signal, next);
 }
@@ -68,6 +68,11 @@ void take_default_action(int signal, siginfo_t& info) {
 
 struct sigaction& program_action(int signal) {
   return signal == SIGTRAP ? trap_action : tick_action;
+}
+
+void drop_our_pending_signal(int signal) {
+  siginfo_t info{};
+  if (take_queued(signal, info) && !is_ours(info)) send_again(signal, info);
 }
 
 SignalMask believed_blocked(SignalMask real_mask) {

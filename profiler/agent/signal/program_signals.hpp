@@ -8,6 +8,9 @@ namespace callsift::agent {
 /// What the program believes is installed for a claimed signal.
 struct sigaction& program_action(int signal);
 
+/// It must be blocked.
+void drop_our_pending_signal(int signal);
+
 /// The claimed signals that the program believes blocked, given the thread's real mask.
 SignalMask believed_blocked(SignalMask real_mask);
 

@@ -71,7 +71,7 @@ unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers
   self.stack = window_above(thread, registers.value[unwinder::kRsp]);
   const unwinder::Walk walk = unwinder::walk(self, rules, registers, thread.trail);
   thread.sent_depth = std::min(thread.sent_depth, thread.trail.unchanged());
-  add_to(thread.slot->unwind_ns, now_ns() - start);
+  thread.walk_ns = now_ns() - start;
   return {walk.depth, self.was_refused() ? Stop::busy : walk.stop};
 }
 

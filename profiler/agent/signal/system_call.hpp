@@ -42,7 +42,8 @@ inline std::uint64_t to_ns(const timespec& time) {
   return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
 }
 
-inline std::uint64_t read_clock(CpuClock clock) {
+/// A CpuClock, or the kernel's number for another thread's.
+inline std::uint64_t read_clock(auto clock) {
   timespec time{};
   system_call(SYS_clock_gettime, clock, &time);
   return to_ns(time);

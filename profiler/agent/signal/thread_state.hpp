@@ -4,8 +4,11 @@
 #include <atomic>
 #include <utility>
 
+#include "profiler/agent/signal/perf_clock.hpp"
 #include "profiler/agent/signal/sampling_budget.hpp"
+#include "profiler/agent/signal/switch_rate.hpp"
 #include "profiler/agent/signal/system_call.hpp"
+#include "profiler/agent/signal/tick_reading.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/shared_memory.hpp"
 #include "unwinder/trail.hpp"
@@ -25,15 +28,21 @@ struct Random {
   }
 };
 
-/// The tick clocks as last read, and the state of the two ways in which samples are skipped.
+/// The clocks as last read, and the state of the two ways in which samples are skipped.
 struct CpuAccount {
-  std::uint64_t user_ticks_ns = 0;
-  std::uint64_t kernel_ticks_ns = 0;
-  std::uint64_t exact_ns = 0;
-  std::int64_t until_kept_tick_ns = 0;
+  TickClocks clocks;
+  std::uint64_t weight_since_reading_ns = 0;
+  std::int64_t until_kept_ns = 0;
   std::int64_t rest_of_period_ns = 0;
   SamplingBudget budget;
-  std::uint64_t skipped_ns = 0;
+  SwitchRate switch_rate;
+  long sleeps = -1;  // by the last tick
+  // Of the perf clock.
+  std::uint64_t signals_since_tick = 0;
+  std::uint64_t silent_user_ticks = 0;
+  std::uint64_t silent_since_cpu_ns = 0;
+  std::uint64_t last_signal_end_ns = 0;
+  greg_t last_signal_address = 0;
   bool timer_was_paused = false;  // since the last tick
   bool paused_before_recording = false;
 };
@@ -64,6 +73,7 @@ struct ThreadRun {
   Random random;
   CpuAccount cpu;
   CallAccount calls;
+  std::uint64_t walk_ns = 0;                         // of the sample that is being taken
   std::array<std::uint64_t, 16> code_sent_lately{};  // with --sharing
 };
 
@@ -71,6 +81,7 @@ struct ThreadRun {
 struct ThreadState : ThreadRun {
   protocol::Slot* slot = nullptr;
   struct RegionThread* regions = nullptr;  // once one of its threads has marked a region
+  PerfClock clock;                         // its creator may open it
   stack_t signal_stack{};
   void* walk_stack_top = nullptr;
   // A thread made by a raw `clone` may share its creator's thread-local storage.

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
 #include "profiler/agent/thread_life.hpp"
 
@@ -123,7 +124,7 @@ void WatchedCall::look_closely() {
   }
   keep_to_budget(start);
   thread_.calls.last_exit = __builtin_ia32_rdtsc();
-  add_to(thread_.slot->handler_ns, now_ns() - start);
+  charge_sample(thread_, now_ns() - start);
 }
 
 }  // namespace callsift::agent

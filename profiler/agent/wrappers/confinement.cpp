@@ -10,6 +10,7 @@
 #include "profiler/agent/own_memory.hpp"
 #include "profiler/agent/process_life.hpp"
 #include "profiler/agent/seccomp_filter.hpp"
+#include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/thread_pool.hpp"
@@ -28,6 +29,11 @@ void before_filter(Word address) {
   const auto* program = reinterpret_cast<const sock_fprog*>(address);
   if (program == nullptr || program->filter == nullptr) return;
   if (process.kernel_may_copy.exchange(false) && owns_this_memory()) await_running_samples();
+  if (punishes_perf_clocks({program->filter, program->len})) {
+    process.filter_forbids_perf = true;
+    const SignalsHeld held;
+    if (owns_this_memory() && enter_gate()) leave_gate();  // a clock may be half open
+  }
   if (punishes_the_agent({program->filter, program->len})) leave_confined_process();
 }
 

@@ -39,7 +39,7 @@ int run_program(Where where, const char* path, Strings environment, Run run) {
   const bool announces = where == Where::in_place && path != nullptr && child.expects_agent();
   if (announces) announce_next_program(path);
   errno = program_errno;
-  const SignalsForExec signals;
+  const SignalsForExec signals(where == Where::in_place);
   const int result = run(child.build(alloca(child.storage_size() + 1)));
   if (announces) announce_next_program("");
   return result;

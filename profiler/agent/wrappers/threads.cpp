@@ -51,8 +51,8 @@ SignalMask inherited_belief(const pthread_attr_t* attributes) {
 
 // `create` returns 0 on success.
 template <class Create>
-int create_thread(const pthread_attr_t* attributes, Routine routine, void* argument,
-                  Create create) {
+int create_thread(const pthread_t* handle, const pthread_attr_t* attributes, Routine routine,
+                  void* argument, Create create) {
   if (environ != nullptr) start_agent();  // it is null until libc has started
   const int program_errno = errno;
   if (!next_pthread_create.was_found()) resolve_next_functions();
@@ -66,8 +66,13 @@ int create_thread(const pthread_attr_t* attributes, Routine routine, void* argum
   thread->stack_size = stack_size_of(attributes);
   thread->born_ns = now_ns();
   thread->believed_blocked = inherited_belief(attributes);
+  const ClockHandover::Turn turn = thread->handover.prepare();
   const int result = create(run_thread, thread);
-  if (result != 0) release_thread(*thread);
+  if (result == 0) {
+    thread->handover.as_creator(turn, handle, thread->clock);
+  } else {
+    release_thread(*thread);
+  }
   return result;
 }
 
@@ -75,15 +80,15 @@ int create_thread(const pthread_attr_t* attributes, Routine routine, void* argum
 
 CALLSIFT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                    Routine routine, void* argument) noexcept {
-  return create_thread(attributes, routine, argument, [&](Routine start, void* value) {
+  return create_thread(thread, attributes, routine, argument, [&](Routine start, void* value) {
     return CALLSIFT_CALL_NEXT(pthread_create)(thread, attributes, start, value);
   });
 }
 
 // Its routine returns an int, in the register in which ours returns a pointer. Success is 0.
-CALLSIFT_EXPORT int wrap_thrd_create(void*, Routine, void*) asm("thrd_create");
-int wrap_thrd_create(void* thread, Routine routine, void* argument) {
-  return create_thread(nullptr, routine, argument, [&](Routine start, void* value) {
+CALLSIFT_EXPORT int wrap_thrd_create(pthread_t*, Routine, void*) asm("thrd_create");
+int wrap_thrd_create(pthread_t* thread, Routine routine, void* argument) {
+  return create_thread(thread, nullptr, routine, argument, [&](Routine start, void* value) {
     return next_thrd_create.get<decltype(wrap_thrd_create)>()(thread, start, value);
   });
 }

@@ -19,13 +19,14 @@ struct Shown {
 Shown calibrate(int threads, int samples_each, std::uint64_t weight_ns, std::uint64_t counted_ns) {
   const Descriptor file(memfd_create("recording", 0));
   Journal journal(file.get());
-  CpuCalibration calibration(journal, kTick);
+  CpuCalibration calibration(journal, {kTick, kTick});
   const ProcessId process = journal.writer().add(Process{});
   for (int thread = 0; thread < threads; ++thread) {
     ThreadLedger ledger(journal, {.process = process}, {}, 0);
     for (int sample = 0; sample < samples_each; ++sample) {
       ledger.add({.weight = weight_ns, .stack = journal.label("work")});
     }
+    ledger.cpu_tally().has_timer = false;
     ledger.saw_cpu(counted_ns, counted_ns);
     ledger.close(calibration, true, false);
   }
@@ -50,6 +51,45 @@ TEST(CalibrationTest, TimeThatWasMissedIsShownAndNotSpread) {
 
 TEST(CalibrationTest, ManyFineSamplesLeaveLittleToChance) {
   EXPECT_EQ(calibrate(1000, 2, kMs / 4, 3 * kMs / 4), (Shown{500, 250}));
+}
+
+// One second of a thread that a perf clock sampled at 1 kHz.
+CpuTally clocked(double user_ms, int kernel_ticks, int all_ticks) {
+  CpuTally tally(kTick);
+  tally.counted_ns = tally.clocked_ns = 1000 * kMs;
+  tally.life_ns = 4 * tally.clocked_ns;
+  tally.began_with_clock = true;
+  tally.user = {user_ms * kMs, user_ms * kMs * kMs};
+  for (int tick = 0; tick < kernel_ticks; ++tick) {
+    tally.add(Sample{.weight = kTick, .in_kernel = true});
+  }
+  tally.ticked_ns = tally.ticked_with_clock_ns = static_cast<double>(all_ticks * kTick);
+  return tally;
+}
+
+TEST(CalibrationTest, KernelTimeIsWhatThePerfClockMissedWhenTicksKeepTime) {
+  const CpuTally tally = clocked(750, 500, 500);
+  const Settlement found = settle(tally, kMs);
+  EXPECT_DOUBLE_EQ(found.user.factor, 1);
+  EXPECT_DOUBLE_EQ(found.kernel.factor * tally.kernel.ns, 250 * kMs);
+  EXPECT_EQ(found.user.widening, 1);
+  EXPECT_DOUBLE_EQ(found.doubtful_ns, 250 * kMs);
+}
+
+TEST(CalibrationTest, KernelTimeThatNoTickMetIsNotSpreadOverUserCode) {
+  const Settlement found = settle(clocked(750, 0, 250), kMs);
+  EXPECT_DOUBLE_EQ(found.user.factor, 1);
+  EXPECT_DOUBLE_EQ(found.unsampled_ns, 250 * kMs);
+}
+
+TEST(CalibrationTest, TwoClocksThatAgreeLeaveNoDoubt) {
+  const CpuTally tally = clocked(740, 60, 250);
+  const Settlement found = settle(tally, kMs);
+  const double kernel_ns = found.kernel.factor * tally.kernel.ns;
+  EXPECT_GT(kernel_ns, 245 * kMs);
+  EXPECT_LT(kernel_ns, 260 * kMs);
+  EXPECT_DOUBLE_EQ(kernel_ns + found.user.factor * tally.user.ns, 1000 * kMs);
+  EXPECT_EQ(found.doubtful_ns + found.unsampled_ns, 0);
 }
 
 }  // namespace

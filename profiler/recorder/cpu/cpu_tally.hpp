@@ -1,0 +1,57 @@
+// What the samples and the kernel say of a thread's CPU time, or of many short threads' together,
+// and how to make the two agree.
+#pragma once
+
+#include "formats/sample_variance.hpp"
+#include "profiler/protocol/records.hpp"
+#include "profiler/recorder/cpu/tick_rhythm.hpp"
+
+namespace callsift {
+
+struct CpuTally {
+  struct Part {
+    double ns = 0;
+    double variance = 0;
+  };
+
+  explicit CpuTally(std::uint64_t kernel_tick_ns)
+      : tick_ns(static_cast<double>(kernel_tick_ns)), rhythm(kernel_tick_ns) {}
+
+  void add(const Sample& sample);
+  void add(const protocol::Tick& tick);
+  void add(const CpuTally& other);
+
+  double sampled_ns() const { return user.ns + kernel.ns; }
+  /// Whether a perf clock sampled its user time, or nearly all of it.
+  bool is_clocked() const {
+    return ticked_ns == 0 ? began_with_clock : ticked_with_clock_ns >= 0.75 * ticked_ns;
+  }
+
+  double tick_ns;
+  double counted_ns = 0;  // the program's, by the CPU clock, while it was being sampled
+  double life_ns = 0;
+  double threads = 1;
+  Part user;
+  Part kernel;
+  double young_variance = 0;  // of the perf clocks' first samples, which are not evenly spaced
+  double ticked_ns = 0;
+  double ticked_with_clock_ns = 0;
+  double ticked_after_sleep_ns = 0;
+  double clocked_ns = 0;  // by the CPU clock, all that ticks could have met
+  bool began_with_clock = false;
+  bool has_timer = true;
+  TickRhythm rhythm;
+};
+
+struct Settlement {
+  Correction user;
+  Correction kernel;
+  double unsampled_ns = 0;
+  double doubtful_ns = 0;  // placed by ticks, or not at all, in work that keeps time with them
+};
+
+/// A difference that chance explains is scaled away. A larger one is time that was not sampled.
+/// `period_ns` is that of the samples of user time.
+Settlement settle(CpuTally tally, double period_ns);
+
+}  // namespace callsift

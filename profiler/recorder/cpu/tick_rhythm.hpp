@@ -1,0 +1,43 @@
+// Finds work that keeps time with the kernel's tick. Ticks then meet the same few moments of its
+// cycle again and again, and say no more than those few would.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace callsift {
+
+class TickRhythm {
+ public:
+  /// A tick that found the thread running.
+  struct Hit {
+    std::uint64_t time_ns = 0;
+    std::uint32_t place = 0;  // any number that tells parts of the program apart
+    bool follows_sleep = false;
+  };
+
+  explicit TickRhythm(std::uint64_t tick_ns) : tick_ns_(tick_ns) {}
+
+  void add(Hit hit);
+  void set_last_place(std::uint32_t place);
+  /// Takes in another thread's.
+  void add(const TickRhythm& other);
+
+  struct Verdict {
+    std::uint64_t hits = 0;
+    std::uint64_t hits_in_step = 0;
+    double widening = 1;  // of the variance
+  };
+  Verdict judge();
+
+ private:
+  void judge_block();
+
+  std::uint64_t tick_ns_;
+  std::vector<Hit> block_;
+  std::uint64_t hits_ = 0;
+  std::uint64_t hits_in_step_ = 0;
+  double hits_per_moment_ = 0;  // summed over the blocks that were in step
+};
+
+}  // namespace callsift

@@ -1,0 +1,69 @@
+#include "profiler/recorder/cpu/tick_rhythm.hpp"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <optional>
+#include <random>
+
+namespace callsift {
+namespace {
+
+constexpr std::uint64_t kTickUs = 4000;
+
+using Place = std::optional<std::uint32_t>;  // none while the thread is off its CPU
+
+TickRhythm::Verdict judge(std::uint64_t ticks, bool sleeps,
+                          const std::function<Place(std::uint64_t)>& place_at_us) {
+  TickRhythm rhythm(kTickUs * 1000);
+  bool was_away = false;
+  for (std::uint64_t tick = 0; tick < ticks; ++tick) {
+    const Place place = place_at_us(tick * kTickUs);
+    if (place) rhythm.add({tick * kTickUs * 1000 + tick % 7 * 9000, *place, sleeps && was_away});
+    was_away = !place;
+  }
+  return rhythm.judge();
+}
+
+TEST(TickRhythmTest, WorkByATimerIsWorthOnlyTheMomentsThatAreMet) {
+  for (const std::uint64_t period_us : {3000, 5000, 7000, 8000, 10'000, 16'667, 33'333, 100'000}) {
+    const auto verdict = judge(2000, true, [&](std::uint64_t us) {
+      return us % period_us < 2000 ? Place(0) : std::nullopt;
+    });
+    EXPECT_EQ(verdict.hits_in_step, verdict.hits) << period_us;
+    EXPECT_LT(static_cast<double>(verdict.hits) / verdict.widening, 4) << period_us;
+  }
+}
+
+TEST(TickRhythmTest, ALoopThatSpinsUntilItsDeadlineIsFound) {
+  const auto verdict =
+      judge(500, false, [](std::uint64_t us) { return Place(us % 10'000 < 7500 ? 1 : 2); });
+  EXPECT_EQ(verdict.hits_in_step, 500);
+  EXPECT_NEAR(verdict.widening, 100, 2);
+}
+
+TEST(TickRhythmTest, TakingTurnsOnACpuIsNoRhythmOfThePrograms) {
+  std::mt19937 random(1);
+  const auto verdict = judge(2000, false, [&](std::uint64_t us) {
+    return us / kTickUs % 2 == 0 ? Place(random() % 3) : std::nullopt;
+  });
+  EXPECT_EQ(verdict.hits_in_step, 0);
+  EXPECT_EQ(verdict.widening, 1);
+}
+
+TEST(TickRhythmTest, BurstsAndPhasesOfRandomLengthRaiseNoAlarm) {
+  std::mt19937 random(1);
+  for (int run = 0; run < 1000; ++run) {
+    const std::uint64_t stay = 1 + random() % 40;
+    const bool sleeps = run % 2 == 0;
+    Place place = 0;
+    const auto verdict = judge(20 + random() % 2000, true, [&](std::uint64_t) {
+      if (random() % stay == 0) place = sleeps && random() % 2 == 0 ? Place() : Place(random() % 3);
+      return place;
+    });
+    ASSERT_EQ(verdict.hits_in_step, 0) << run;
+  }
+}
+
+}  // namespace
+}  // namespace callsift
