@@ -20,6 +20,7 @@ static const struct Lack {
              CALL(getrandom),
              CALL(memfd_create),
              CALL(mlock2),
+             CALL(perf_event_open),
              CALL(pidfd_open),
              CALL(process_vm_readv),
              CALL(rseq),

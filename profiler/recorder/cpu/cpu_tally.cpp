@@ -9,22 +9,24 @@ namespace {
 double square(double value) { return value * value; }
 double ratio(double wanted, double sampled) { return sampled > 0 ? wanted / sampled : 1; }
 
-// A cycle that divides the tick is met every time or never, so it shows only in their number.
-bool has_wrong_number_of_ticks(const CpuTally& tally) {
-  const double expected = tally.clocked_ns / tally.tick_ns;
-  const double awake = std::min(ratio(tally.clocked_ns, tally.life_ns), 1.0);
-  const double variance = expected * (1 - awake) + std::min(tally.threads, expected) / 4;
-  // The clocks themselves may be a tenth out. Less cannot be chance in one that is always met.
-  const bool always_slept = tally.ticked_after_sleep_ns > 0.9 * tally.ticked_ns;
-  const double slack = expected * (always_slept && tally.threads == 1 ? 0.02 : 0.1);
-  return std::abs(tally.ticked_ns / tally.tick_ns - expected) > slack + 4 * std::sqrt(variance) + 1;
-}
-
+// Ticks meet a thread too often or too seldom if its cycle divides theirs, or if the scheduler
+// gives it its turns by them.
 TickRhythm::Verdict judge_ticks(CpuTally& tally) {
-  const TickRhythm::Verdict verdict = tally.rhythm.judge();
-  if (!tally.has_timer || !has_wrong_number_of_ticks(tally)) return verdict;
-  const std::uint64_t hits = std::max<std::uint64_t>(verdict.hits, 1);
-  return {hits, hits, static_cast<double>(hits)};
+  TickRhythm::Verdict verdict = tally.rhythm.judge();
+  const double expected = tally.clocked_ns / tally.tick_ns;
+  const double seen = tally.ticked_ns / tally.tick_ns;
+  const double awake = std::min(ratio(tally.clocked_ns, tally.life_ns), 1.0);
+  const double error = std::sqrt(expected * (1 - awake) + std::min(tally.threads, expected) / 4);
+  // The clocks themselves may be a tenth out.
+  const double slack = expected * (verdict.each_tick_follows_sleep ? 0.02 : 0.1);
+  if (!tally.has_timer || std::abs(seen - expected) <= slack + 4 * error + 1) return verdict;
+  // A share may be off by as much as the number of ticks is.
+  const double doubt =
+      verdict.each_tick_follows_sleep ? 1 : std::abs(seen - expected) / std::max(seen, expected);
+  verdict.hits = verdict.hits_in_step = std::max<std::uint64_t>(verdict.hits, 1);
+  verdict.widening =
+      std::max(verdict.widening, 1 + static_cast<double>(verdict.hits) * square(doubt));
+  return verdict;
 }
 
 double share_in_step(const TickRhythm::Verdict& verdict) {
@@ -88,15 +90,13 @@ void CpuTally::add(const protocol::Tick& tick) {
   const auto weight = static_cast<double>(tick.weight_ns);
   ticked_ns += weight;
   if (tick.has_perf_clock != 0) ticked_with_clock_ns += weight;
-  if (tick.follows_sleep != 0) ticked_after_sleep_ns += weight;
   rhythm.add({tick.time_ns, tick.in_kernel, tick.follows_sleep != 0});
 }
 
 void CpuTally::add(const CpuTally& other) {
   for (const auto figure :
        {&CpuTally::counted_ns, &CpuTally::life_ns, &CpuTally::threads, &CpuTally::young_variance,
-        &CpuTally::ticked_ns, &CpuTally::ticked_with_clock_ns, &CpuTally::ticked_after_sleep_ns,
-        &CpuTally::clocked_ns}) {
+        &CpuTally::ticked_ns, &CpuTally::ticked_with_clock_ns, &CpuTally::clocked_ns}) {
     this->*figure += other.*figure;
   }
   for (const auto part : {&CpuTally::user, &CpuTally::kernel}) {

@@ -36,7 +36,6 @@ struct CpuTally {
   double young_variance = 0;  // of the perf clocks' first samples, which are not evenly spaced
   double ticked_ns = 0;
   double ticked_with_clock_ns = 0;
-  double ticked_after_sleep_ns = 0;
   double clocked_ns = 0;  // by the CPU clock, all that ticks could have met
   bool began_with_clock = false;
   bool has_timer = true;

@@ -94,6 +94,7 @@ void TickRhythm::set_last_place(std::uint32_t place) {
 void TickRhythm::add(const TickRhythm& other) {
   for (const Hit& hit : other.block_) add(hit);
   hits_ += other.hits_;
+  sleeps_within_a_tick_ += other.sleeps_within_a_tick_;
   hits_in_step_ += other.hits_in_step_;
   hits_per_moment_ += other.hits_per_moment_;
 }
@@ -110,6 +111,10 @@ void TickRhythm::judge_block() {
   }
   block_.clear();
   hits_ += ticks.size();
+  for (std::size_t index = 1; index < ticks.size(); ++index) {
+    const bool is_next = ticks[index].number <= ticks[index - 1].number + 1;
+    sleeps_within_a_tick_ += is_next && ticks[index].follows_sleep ? 1 : 0;
+  }
   std::optional<double> found = moments_between_sleeps(ticks);
   if (!found) found = moments_of_places(ticks, places.size());
   if (!found) return;
@@ -122,7 +127,8 @@ TickRhythm::Verdict TickRhythm::judge() {
   judge_block();
   if (hits_ == 0) return {};
   const double share = static_cast<double>(hits_in_step_) / static_cast<double>(hits_);
-  return {hits_, hits_in_step_, std::max(1 - share + share * hits_per_moment_, 1.0)};
+  return {hits_, hits_in_step_, std::max(1 - share + share * hits_per_moment_, 1.0),
+          sleeps_within_a_tick_ > hits_ * 9 / 10};
 }
 
 }  // namespace callsift

@@ -26,7 +26,8 @@ class TickRhythm {
   struct Verdict {
     std::uint64_t hits = 0;
     std::uint64_t hits_in_step = 0;
-    double widening = 1;  // of the variance
+    double widening = 1;                   // of the variance
+    bool each_tick_follows_sleep = false;  // and none is missed
   };
   Verdict judge();
 
@@ -37,6 +38,7 @@ class TickRhythm {
   std::vector<Hit> block_;
   std::uint64_t hits_ = 0;
   std::uint64_t hits_in_step_ = 0;
+  std::uint64_t sleeps_within_a_tick_ = 0;
   double hits_per_moment_ = 0;  // summed over the blocks that were in step
 };
 
