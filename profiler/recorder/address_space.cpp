@@ -28,9 +28,9 @@ void AddressSpace::read_module_log(const protocol::Header& header) {
         entry.build_id_size > entry.build_id.size()) {
       continue;
     }
-    std::string path(bytes + sizeof entry, entry.path_size);
+    std::optional path = std::string(bytes + sizeof entry, entry.path_size);
     if (entry.role == Role::vdso) path = kVdsoPath;
-    if (entry.role == Role::agent) path.clear();
+    if (entry.role == Role::agent) path.reset();
     if (entry.index >= logged_.size()) logged_.resize(entry.index + 1);
     logged_[entry.index] = &add_module({entry.bias, entry.begin, entry.end}, path,
                                        std::span(entry.build_id).first(entry.build_id_size));
@@ -41,9 +41,9 @@ MappedModule* AddressSpace::logged_module(unwinder::ModuleIndex index) {
   return index < logged_.size() ? logged_[index] : nullptr;
 }
 
-MappedModule& AddressSpace::add_module(MappedModule range, const std::string& path,
+MappedModule& AddressSpace::add_module(MappedModule range, const std::optional<std::string>& path,
                                        std::span<const std::uint8_t> build_id) {
-  if (!path.empty()) {
+  if (path) {
     // The loader and the kernel may know one file by different paths.
     const std::string id = fmt::format("{:02x}", fmt::join(build_id, ""));
     for (MappedModule& known : modules_) {
@@ -52,7 +52,7 @@ MappedModule& AddressSpace::add_module(MappedModule range, const std::string& pa
         return known;
       }
     }
-    range.file = &files_.find(static_cast<pid_t>(process_.pid), range.begin, path, id);
+    range.file = &files_.find(static_cast<pid_t>(process_.pid), range.begin, *path, id);
   }
   return modules_.emplace_back(range);
 }
@@ -92,6 +92,9 @@ LocationId AddressSpace::location(unwinder::Frame frame, MappedModule* module) {
 
 WaitObjectId AddressSpace::wait_object(protocol::WaitKind kind, std::uint64_t address) {
   if (kind == protocol::WaitKind::none || kind > protocol::WaitKind::barrier) return kNone;
+  if (kind == protocol::WaitKind::futex && lock_behind_.contains(address)) {
+    return wait_object(protocol::WaitKind::mutex, lock_behind_.at(address));
+  }
   // A program may make a new lock for every request. Past this many, those on the heap become one.
   constexpr std::size_t kMaxWaitObjects = 65'536;
   if (const auto known = wait_objects_.find({address, kind}); known != wait_objects_.end()) {

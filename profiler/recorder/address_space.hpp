@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <span>
 
 #include "profiler/protocol/records.hpp"
@@ -34,8 +35,9 @@ class AddressSpace {
   /// Null if the agent has logged none under that index.
   MappedModule* logged_module(unwinder::ModuleIndex index);
 
-  /// An empty `path` stands for the agent. The result lives as long as this object.
-  MappedModule& add_module(MappedModule range, const std::string& path,
+  /// No `path` stands for the agent, and an empty one for a file whose path is not known. The
+  /// result lives as long as this object.
+  MappedModule& add_module(MappedModule range, const std::optional<std::string>& path,
                            std::span<const std::uint8_t> build_id);
 
   /// The module that most lately held the address, which is then entered in the recording; or null.
@@ -45,6 +47,8 @@ class AddressSpace {
   LocationId location(unwinder::Frame frame, MappedModule* module);
   /// kNone for WaitKind::none.
   WaitObjectId wait_object(protocol::WaitKind kind, std::uint64_t address);
+  /// From now on, waits on `futex` count for `lock`, on whose behalf a library sleeps there.
+  void park_for(std::uint64_t futex, std::uint64_t lock) { lock_behind_[futex] = lock; }
 
  private:
   ModuleId record(MappedModule& module);
@@ -58,6 +62,7 @@ class AddressSpace {
   std::vector<MappedModule*> logged_;
   std::uint32_t log_read_ = 0;
   std::map<std::pair<std::uint64_t, protocol::WaitKind>, WaitObjectId> wait_objects_;
+  std::map<std::uint64_t, std::uint64_t> lock_behind_;
 };
 
 }  // namespace callsift

@@ -16,6 +16,7 @@ namespace callsift {
 namespace {
 
 constexpr std::string_view kDeleted = " (deleted)";
+constexpr std::string_view kUnknownPath = "[unknown file]";
 const std::time_t kStartedAt = std::time(nullptr);
 
 // Every 64-bit process has the same one as we do.
@@ -99,20 +100,38 @@ ModuleFile open_module(pid_t pid, std::uint64_t address, const std::string& path
 
 }  // namespace
 
+ModuleFile* ModuleFiles::with_build_id(const std::string& build_id) {
+  for (auto& [key, file] : files_) {
+    if (!build_id.empty() && file.module.build_id == build_id) return &file;
+  }
+  return nullptr;
+}
+
 ModuleFile& ModuleFiles::find(pid_t pid, std::uint64_t address, std::string path,
                               const std::string& build_id) {
+  // A process without a /proc of its own, as in a chroot, cannot tell where its files lie.
+  if (!path.starts_with('/') && path != kVdsoPath) {
+    if (const std::optional<MapsLine> line = mapping_at(pid, address)) path = line->path;
+    if (path.empty()) path = kUnknownPath;
+  }
   const bool was_deleted = path.ends_with(kDeleted);
   if (was_deleted) path.resize(path.size() - kDeleted.size());
-  if (const auto known = files_.find({path, build_id, 0}); known != files_.end()) {
-    return known->second;
-  }
+  const auto known = by_path_and_build_id_.find({path, build_id});
+  if (known != by_path_and_build_id_.end()) return *known->second;
+
   ModuleFile file = open_module(pid, address, path, build_id, was_deleted);
-  const std::int64_t modified_ns = build_id.empty() ? file.module.modified_ns : 0;
-  // The loader and the kernel may know one file by different paths, so its inode stands in.
-  if (struct stat status{}; build_id.empty() && fstat(file.descriptor.get(), &status) == 0) {
-    path = fmt::format("{}:{}", status.st_dev, status.st_ino);
+  ModuleFile* found = file.descriptor ? nullptr : with_build_id(build_id);
+  if (found == nullptr || (!found->descriptor && found->module.path != path)) {
+    // The loader and the kernel know one file by different paths, so its inode stands in.
+    std::string place = path;
+    if (struct stat status{}; fstat(file.descriptor.get(), &status) == 0) {
+      place = fmt::format("{}:{}", status.st_dev, status.st_ino);
+    }
+    const std::int64_t modified_ns = build_id.empty() ? file.module.modified_ns : 0;
+    found = &files_.try_emplace({place, build_id, modified_ns}, std::move(file)).first->second;
   }
-  return files_.try_emplace({path, build_id, modified_ns}, std::move(file)).first->second;
+  if (!build_id.empty()) by_path_and_build_id_[{path, build_id}] = found;
+  return *found;
 }
 
 OpenModules ModuleFiles::open_modules() const {

@@ -23,15 +23,18 @@ struct ModuleFile {
 
 class ModuleFiles {
  public:
-  /// `path` is as the process sees it, and is mapped at `address`. The result lives as long as
-  /// this object.
+  /// `path` is as the process sees it, and is mapped at `address`. One file is one result, by
+  /// whichever path it is reached. That lives as long as this object.
   ModuleFile& find(pid_t pid, std::uint64_t address, std::string path, const std::string& build_id);
 
   OpenModules open_modules() const;
 
  private:
-  // Path, build ID, and for want of one the time of the last change.
+  ModuleFile* with_build_id(const std::string& build_id);
+
+  // Where it lies, its build ID, and for want of one the time of its last change.
   std::map<std::tuple<std::string, std::string, std::int64_t>, ModuleFile> files_;
+  std::map<std::pair<std::string, std::string>, ModuleFile*> by_path_and_build_id_;
 };
 
 }  // namespace callsift

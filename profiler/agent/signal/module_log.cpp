@@ -14,6 +14,10 @@ namespace {
 
 using Role = protocol::ModuleEntry::Role;
 
+// A forked child logs its modules again, and by then may have no /proc to ask.
+constinit std::array<char, PATH_MAX> executable_path{};
+constinit std::size_t executable_path_size = 0;
+
 // The kernel knows the path of every mapped file, whatever folder the program is in by now.
 long mapped_path(std::uint64_t begin, std::uint64_t end, char* out) {
   constexpr std::string_view kFolder = "/proc/self/map_files/";
@@ -27,10 +31,18 @@ long mapped_path(std::uint64_t begin, std::uint64_t end, char* out) {
 
 std::size_t write_path(const unwinder::CodeModule& module, const unwinder::LoadedElf& elf,
                        const char* name, Role role, char* out) {
+  if (role == Role::executable && executable_path_size != 0) {
+    std::memcpy(out, executable_path.data(), executable_path_size);
+    return executable_path_size;
+  }
   if (name[0] != '/' && role != Role::vdso) {
     long size = mapped_path(module.begin, elf.first_mapping_end, out);
     if (size <= 0 && role == Role::executable) {
       size = system_call(SYS_readlink, "/proc/self/exe", out, PATH_MAX);
+    }
+    if (size > 0 && role == Role::executable) {
+      executable_path_size = size;
+      std::memcpy(executable_path.data(), out, size);
     }
     if (size > 0) return size;
   }

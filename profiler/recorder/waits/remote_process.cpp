@@ -22,6 +22,12 @@ void RemoteProcess::begin_look(Task task) {
   ++look_;
 }
 
+bool RemoteProcess::copy_stack(std::uint64_t stack_pointer) {
+  if (page_at(stack_pointer) == nullptr) return false;
+  page_at(stack_pointer + kPageSize);
+  return true;
+}
+
 const RemoteProcess::Page* RemoteProcess::page_at(std::uint64_t address) {
   const std::uint64_t start = address / kPageSize * kPageSize;
   const auto [entry, is_new] = pages_.try_emplace(start);
@@ -91,8 +97,9 @@ const RemoteProcess::Known* RemoteProcess::discover(std::uint64_t address) {
                                     glibc_part(line.path) == "libpthread"};
     Known& known = modules_.emplace_back(Known{code, elf, build_id_of(elf), nullptr, look_});
     const bool is_agent = line.path.find("/libcallsift.so") != std::string::npos;
-    known.mapped = &space_.add_module({elf.bias, line.begin, elf.end}, is_agent ? "" : line.path,
-                                      known.build_id);
+    known.mapped =
+        &space_.add_module({elf.bias, line.begin, elf.end},
+                           is_agent ? std::nullopt : std::optional(line.path), known.build_id);
     return &known;
   }
   return nullptr;

@@ -18,6 +18,9 @@ class RemoteProcess final : public unwinder::Target {
   bool is_readable() const { return static_cast<bool>(memory_); }
   /// Forgets what was read before. `task` is any thread that is alive.
   void begin_look(Task task);
+  /// Reads the innermost frames at once, before the thread can change them. False if they are not
+  /// there, as when `exec` has replaced the program.
+  bool copy_stack(std::uint64_t stack_pointer);
 
   bool read(std::uint64_t address, std::uint64_t& word) override;
   const unwinder::CodeModule* module_at(std::uint64_t address) override;

@@ -35,9 +35,12 @@ bool ThreadWatch::look(WaitReader& reader, std::uint64_t now_ns) {
   const bool has_run = std::exchange(schedule_, *schedule) != *schedule;
   if (has_run || look_again_) {
     leave_wait();
-    const Sighting sighting = reader.look(task_, system_call_, slot_);
+    const Sighting sighting = reader.look(task_, system_call_, slot_, [&] {
+      const std::optional<Schedule> later = read_schedule(schedstat_);
+      return !later || later->turns != schedule->turns;
+    });
     look_again_ = sighting.kind == Sighting::Kind::in_short_call;
-    if (sighting.kind == Sighting::Kind::waiting && read_schedule(schedstat_) == schedule) {
+    if (sighting.kind == Sighting::Kind::waiting) {
       wait_ = sighting.wait;
       accounts_[wait_->call_id].wait = *wait_;
       idle_since_ns_ = now_ns;

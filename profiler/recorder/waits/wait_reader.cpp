@@ -48,6 +48,23 @@ bool is_openmp(const ModuleFile& file) {
   });
 }
 
+// TBB sleeps in a node on the waiter's stack. That holds the lock's address, and its type's name
+// shows that it is such a node.
+std::optional<std::uint64_t> tbb_lock(RemoteProcess& process, std::uint64_t futex,
+                                      std::uint64_t stack_pointer) {
+  constexpr std::string_view kType = "N3tbb6detail2r110sleep_nodeINS1_15address_contextEEE";
+  constexpr std::uint64_t kFutexInNode = 48, kLockInNode = 24, kNearestFrames = 1024;
+  if (futex - stack_pointer > kNearestFrames) return std::nullopt;
+  const std::uint64_t node = futex - kFutexInNode;
+  std::uint64_t methods = 0, type = 0, name = 0, lock = 0;
+  std::array<std::uint8_t, kType.size()> text{};
+  const bool is_node = process.read(node + kLockInNode, lock) && process.read(node, methods) &&
+                       process.read(methods - 8, type) && process.read(type + 8, name) &&
+                       read_bytes(process, name, text.data(), text.size()) &&
+                       std::ranges::equal(text, kType);
+  return is_node ? std::optional(lock) : std::nullopt;
+}
+
 }  // namespace
 
 WaitReader::WaitReader(Journal& journal, AddressSpace& space, const protocol::Header& header,
@@ -116,7 +133,8 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
   return wait;
 }
 
-Sighting WaitReader::look(Task task, const Descriptor& system_call, const protocol::Slot& slot) {
+Sighting WaitReader::look(Task task, const Descriptor& system_call, const protocol::Slot& slot,
+                          const std::function<bool()>& has_run) {
   if (slot.call_id > __builtin_ia32_rdtsc()) return {Sighting::Kind::in_short_call};
   std::array<char, 256> text{};
   const bool is_open = system_call && process_.is_readable();
@@ -130,14 +148,27 @@ Sighting WaitReader::look(Task task, const Descriptor& system_call, const protoc
   const std::uint64_t call_id = slot.call_id;
   if (call_id > __builtin_ia32_rdtsc()) return {Sighting::Kind::in_short_call};
 
+  const std::uint64_t function = slot.call_function;
+  const std::uint64_t object = slot.call_object;
+  const auto kind = static_cast<protocol::WaitKind>(slot.call_kind.load());
+
+  // The longer it takes to make sure of a wait, the more short ones end meanwhile and go unseen.
   process_.begin_look(task);
-  Wait wait = place(walk(call.end()[-2], call.back()), slot.call_function, call_id);
+  if (!process_.copy_stack(call.end()[-2]) || has_run()) return {};
+  const unwinder::Walk walked = walk(call.end()[-2], call.back());
+  if (walked.stop > unwinder::Stop::not_walked && has_run()) return {};
+
+  Wait wait = place(walked, function, call_id);
   if (wait.call_id != 0) {
-    wait.kind = static_cast<protocol::WaitKind>(slot.call_kind.load());
-    wait.address = slot.call_object;
+    wait.kind = kind;
+    wait.address = object;
   } else if (is_futex_wait(call)) {
     wait.kind = protocol::WaitKind::futex;
     wait.address = call[1];
+  }
+  if (wait.kind == protocol::WaitKind::futex) {
+    const std::optional<std::uint64_t> lock = tbb_lock(process_, wait.address, call.end()[-2]);
+    if (lock) space_.park_for(wait.address, *lock);
   }
   wait.object = space_.wait_object(wait.kind, wait.address);
   return {Sighting::Kind::waiting, wait};

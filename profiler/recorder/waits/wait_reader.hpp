@@ -1,6 +1,7 @@
 // Finds out, from outside and without a signal, where a blocked thread is and what it waits for.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "profiler/recorder/stack_path.hpp"
@@ -32,9 +33,10 @@ class WaitReader {
  public:
   WaitReader(Journal& journal, AddressSpace& space, const protocol::Header& header, bool stacks);
 
-  /// `system_call` is the thread's /proc file of that name. If the thread runs meanwhile, the
-  /// answer means nothing.
-  Sighting look(Task task, const Descriptor& system_call, const protocol::Slot& slot);
+  /// `system_call` is the thread's /proc file of that name. `has_run` says whether the thread has
+  /// been on a CPU since just before this call, in which case its stack means nothing.
+  Sighting look(Task task, const Descriptor& system_call, const protocol::Slot& slot,
+                const std::function<bool()>& has_run);
 
   /// The holder of a pthread mutex, as the process numbers its threads, or 0.
   pid_t owner_of(Task task, std::uint64_t mutex);
