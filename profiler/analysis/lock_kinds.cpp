@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <string>
 
 #include "profiler/analysis/own_stack.hpp"
 #include "profiler/analysis/runtime_code.hpp"
@@ -17,6 +19,7 @@ constexpr std::array kRecordedKinds = {  // by WaitKind
     LockKind{"semaphore", "semaphore", WaitRole::idle},
     LockKind{"barrier", "barrier", WaitRole::barrier}};
 
+constexpr LockKind kOwnLock{"futex_lock", "futex lock", WaitRole::lock};
 constexpr LockKind kOpenMpLock{"openmp_lock", "OpenMP lock", WaitRole::lock};
 constexpr LockKind kOpenMpBarrier{"openmp_barrier", "OpenMP barrier", WaitRole::barrier};
 constexpr LockKind kOpenMpPool{"openmp_pool", "OpenMP thread pool", WaitRole::idle};
@@ -39,8 +42,12 @@ constexpr std::array kSigns = {
           "__kmpc_critical"},
          kOpenMpLock},
     Sign{{"GOMP_barrier", "gomp_team_barrier", "GOMP_loop_end", "__kmpc_barrier"}, kOpenMpBarrier},
-    Sign{{"pthread_cond_", "Condvar::wait"}, kRecordedKinds[3]},
-    Sign{{"pthread_rwlock_", "RwLock::read", "RwLock::write"}, kRecordedKinds[2]},
+    Sign{{"pthread_cond_", "Condvar::wait", "CondVar::Wait", "Notification::Wait", "Mutex::Await",
+          "LockWhen"},
+         kRecordedKinds[3]},
+    Sign{{"pthread_rwlock_", "RwLock::read", "RwLock::write", "RawRwLock::", "rw_mutex::"},
+         kRecordedKinds[2]},
+    Sign{{"Mutex::Lock", "Mutex::ReaderLock", "r1::wait_on_address"}, kRecordedKinds[1]},
     Sign{{"pthread_mutex_", "lll_lock_wait", "lll_timedlock_wait", "lll_clocklock_wait",
           "lll_robust_", "Mutex::lock"},
          kRecordedKinds[1]},
@@ -50,52 +57,106 @@ constexpr std::array kSigns = {
          kRecordedKinds[5]},
     Sign{{"__atomic_futex_unsigned", "Parker::park"}, {"future", "future", WaitRole::idle}}};
 
+/// Without generic arguments and parameters, and with Rust's `<Type>::method` as `Type::method`.
+std::string plain_name(std::string_view name) {
+  std::string plain;
+  int depth = 0;
+  for (const char letter : name) {
+    if (letter == '(' && depth == 0 && !plain.empty() && !plain.ends_with("::")) break;
+    if (letter == '<') {
+      depth += plain.empty() ? 0 : 1;
+    } else if (letter == '>') {
+      depth = std::max(depth - 1, 0);
+    } else if (depth == 0) {
+      plain += letter;
+    }
+  }
+  return plain;
+}
+
 /// The runtime's frames at the inner end of a stack.
 struct InnerFrames {
-  std::vector<const Function*> functions;
-  bool is_whole_stack = true;
+  std::vector<std::string> names;
+  bool in_openmp = false;
+  std::vector<std::string> callers;  // the program's innermost functions
 };
 
 InnerFrames inner_frames(const Profile& profile, StackId stack) {
   InnerFrames inner;
   for (const SourceFrame& frame : frames_of(profile, stack)) {
     const Function& function = profile.functions[frame.function];
-    if (!is_runtime(profile, function)) {
-      inner.is_whole_stack = false;
-      break;
+    if (inner.callers.empty() && is_runtime(profile, function)) {
+      inner.names.push_back(plain_name(function.name));
+      inner.in_openmp = inner.in_openmp || is_openmp(profile, function);
+      continue;
     }
-    inner.functions.push_back(&function);
+    inner.callers.push_back(plain_name(function.name));
+    // A lock's own code may wait through a `futex_wait`.
+    const std::string& caller = inner.callers.back();
+    if (caller.find("futex") == caller.npos && caller.find("Futex") == caller.npos) break;
   }
   return inner;
 }
 
-bool shows(const Sign& sign, const Function& function) {
-  return std::ranges::any_of(sign.names, [&](std::string_view name) {
-    return !name.empty() && function.name.find(name) != std::string::npos;
+bool shows(const InnerFrames& inner, const auto& parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) {
+    return !part.empty() && std::ranges::any_of(inner.names, [&](const std::string& name) {
+      return name.find(part) != name.npos;
+    });
   });
+}
+
+/// As `Spin::lock`, `mutex_lock_slow` and `LockSlow` do, and `unlock`, `block` and `clock` do not.
+bool is_named_for_locking(std::string_view name) {
+  name.remove_prefix(name.rfind(':') + 1);
+  const auto is_lower = [&](std::size_t at) {
+    return at < name.size() && std::islower(static_cast<unsigned char>(name[at])) != 0;
+  };
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const std::string_view word = name.substr(at, 4);
+    if ((word == "Lock" || (word == "lock" && !is_lower(at - 1))) && !is_lower(at + 4)) return true;
+  }
+  return false;
 }
 
 }  // namespace
 
 LockKind lock_kind(const Profile& profile, WaitKind recorded, std::span<const StackId> waiters) {
   LockKind kind = kRecordedKinds.at(static_cast<std::size_t>(recorded));
+  const auto is_in_tbb_table = [&](StackId stack) {
+    return shows(inner_frames(profile, stack), std::array{"d1::rw_mutex::"});
+  };
+  if (recorded == WaitKind::mutex && std::ranges::any_of(waiters, is_in_tbb_table)) {
+    return kRecordedKinds[2];
+  }
   if (recorded != WaitKind::futex && recorded != WaitKind::condition) return kind;
   auto best = kSigns.end();
   bool in_openmp = false;
   bool in_program = false;
+  bool in_own_lock = false;
   for (const StackId stack : waiters) {
     const InnerFrames inner = inner_frames(profile, stack);
-    in_program = in_program || !inner.is_whole_stack;
-    for (const Function* function : inner.functions) {
-      best = std::find_if(kSigns.begin(), best,
-                          [&](const Sign& sign) { return shows(sign, *function); });
-      in_openmp = in_openmp || is_openmp(profile, *function);
-    }
+    best = std::find_if(kSigns.begin(), best,
+                        [&](const Sign& sign) { return shows(inner, sign.names); });
+    in_openmp = in_openmp || inner.in_openmp;
+    in_program = in_program || !inner.callers.empty();
+    in_own_lock = in_own_lock || std::ranges::any_of(inner.callers, is_named_for_locking);
   }
   if (in_openmp && !in_program) return kOpenMpPool;
   if (best != kSigns.end()) return best->kind;
   // A stripped libgomp reaches its barriers by tail calls, which leave no exported name behind.
-  return in_openmp ? kOpenMpBarrier : kind;
+  if (in_openmp) return kOpenMpBarrier;
+  return in_own_lock && recorded == WaitKind::futex ? kOwnLock : kind;
+}
+
+bool parks_thread(const Profile& profile, StackId waiter) {
+  return shows(inner_frames(profile, waiter),
+               std::array{"parking_lot", "absl::", "r1::wait_on_address"});
+}
+
+bool announces_event(const Profile& profile, StackId releaser) {
+  return shows(inner_frames(profile, releaser),
+               std::array{"CondVar::Signal", "Notification::Notify", "Condvar::notify"});
 }
 
 }  // namespace callsift

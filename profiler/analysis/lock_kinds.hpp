@@ -26,4 +26,11 @@ struct LockKind {
 
 LockKind lock_kind(const Profile& profile, WaitKind recorded, std::span<const StackId> waiters);
 
+/// Some libraries put a thread to sleep on a futex of its own, whatever it waits for. That futex
+/// says which thread waited, and not for what.
+bool parks_thread(const Profile& profile, StackId waiter);
+
+/// Whether a stack that woke such a thread told it of an event, and did not release a lock.
+bool announces_event(const Profile& profile, StackId releaser);
+
 }  // namespace callsift

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formats/profile.hpp"
-#include "profiler/analysis/lock_kinds.hpp"
+#include "profiler/analysis/lock_groups.hpp"
 #include "profiler/analysis/own_stack.hpp"
 
 namespace callsift {
@@ -20,7 +20,9 @@ struct StackShare {
 
 /// In each list the longest comes first.
 struct LockWaits {
-  WaitObjectId object = kNone;
+  WaitObjectId object = kNone;  // the first, if it stands for several
+  LockIdentity identity = LockIdentity::one;
+  std::size_t objects = 1;
   LockKind kind;
   std::uint64_t microseconds = 0;
   std::uint64_t waits = 0;
@@ -28,6 +30,7 @@ struct LockWaits {
   std::vector<StackShare> waiters;
   std::vector<StackShare> releasers;        // unlocked or woke it, with the waiting that they ended
   std::vector<StackShare> blocked_holders;  // held it while they were blocked themselves
+  std::vector<StackShare> foreign_holders;  // held it in another process
 };
 
 /// In the order of WaitRole, and then the longest wait first. Stacks that agree in their innermost

@@ -20,6 +20,22 @@ bool is_in_library(const Profile& profile, const Function& function, Prefixes li
          begins_with(base_name(profile.modules[function.module].path), libraries);
 }
 
+// Rust's libraries, and often the others, are linked into the program, where only a name tells.
+bool is_locking_library(const Profile& profile, const Function& function) {
+  std::string_view name = function.name;
+  if (name.starts_with('<')) name.remove_prefix(1);
+  return is_in_library(profile, function, {"libtbb.so", "libabsl_synchronization"}) ||
+         begins_with(name, {"std::sys::", "std::sys_common::", "std::sync::", "parking_lot::",
+                            "parking_lot_core::", "lock_api::", "tbb::detail::r1::",
+                            "AbslInternalPerThreadSem"}) ||
+         (name.starts_with("absl::") &&
+          std::ranges::any_of(
+              Prefixes{"::Mutex", "::CondVar::", "::Notification::", "::synchronization_internal"},
+              [&](std::string_view part) {
+                return name.substr(0, name.find_first_of("<(")).find(part) != name.npos;
+              }));
+}
+
 }  // namespace
 
 bool is_runtime(const Profile& profile, const Function& function) {
@@ -29,7 +45,7 @@ bool is_runtime(const Profile& profile, const Function& function) {
     const std::string_view part = glibc_part(profile.modules[function.module].path);
     if (!part.empty()) return part != "libm";
   }
-  return is_openmp(profile, function) ||
+  return is_openmp(profile, function) || is_locking_library(profile, function) ||
          is_in_library(profile, function,
                        {"linux-vdso", "[vdso]", "libstdc++.so", "libc++.so", "libc++abi.so",
                         "libQt5Core.so", "libQt6Core.so", "libcallsift.so"});

@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
+
+#include "formats/metric.hpp"
+#include "profiler/analysis/timelines.hpp"
 
 namespace callsift {
 namespace {
@@ -94,10 +98,12 @@ Profile select_threads(Profile profile, const std::vector<bool>& kept) {
 }
 
 Profile select_time(Profile profile, TimeRange range) {
+  std::optional<Timelines> timelines;
+  if (profile.run.switches) timelines.emplace(profile, range).clip(profile.samples);
   std::uint64_t timeless_ns = 0;
   for (Sample& sample : profile.samples) {
     if (sample.count > 0) {
-      clip(sample, range);
+      if (!timelines || !measures(Metric::wall, sample.state)) clip(sample, range);
       continue;
     }
     if (!counts_switches(sample.state)) timeless_ns += sample.weight;
@@ -114,6 +120,7 @@ Profile select_time(Profile profile, TimeRange range) {
                     static_cast<double>(timeless_ns) / 1e6));
   }
   recount_threads(profile, range);
+  if (timelines) timelines->fill_lives(profile.threads);
 
   std::vector<bool> alive;
   alive.reserve(profile.threads.size());

@@ -17,9 +17,9 @@ struct TimeRange {
   std::uint64_t to_ns = std::numeric_limits<std::uint64_t>::max();
 };
 
-/// Needs samples that were not merged. One that straddles an end keeps the part inside. The
-/// kernel's counts have no time, so remainders are left out, with a note, and each thread's counts
-/// are rebuilt from its samples.
+/// Needs samples that were not merged. One that straddles an end keeps the part inside. Remainders
+/// have no time, so they are left out, with a note. Each thread's counts are rebuilt from its
+/// samples, and with switches they add up to its life in the range.
 Profile select_time(Profile profile, TimeRange range);
 
 }  // namespace callsift

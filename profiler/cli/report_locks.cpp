@@ -51,7 +51,7 @@ class LockPrinter {
     out_ << emphasized(fmt::format("{}:", section.heading), terminal_) << '\n';
     const std::size_t shown = std::min(locks.size(), cells_.options.limit);
     for (const LockWaits& lock : locks.first(shown)) {
-      std::string text = fmt::format("{} {}: {} waited", lock.kind.title, object_name(lock.object),
+      std::string text = fmt::format("{} {}: {} waited", lock.kind.title, lock_name(lock),
                                      time_text(lock.microseconds));
       if (lock.waits > 0) text += " in " + counted(lock.waits, "wait");
       out_ << '\n';
@@ -61,8 +61,9 @@ class LockPrinter {
                                                         : section.releasers,
                    lock.releasers);
       print_stacks("Held while blocked in", lock.blocked_holders);
+      print_stacks("Held by another process, in", lock.foreign_holders);
       if (lock.kind.role == WaitRole::lock && lock.releasers.empty() &&
-          lock.blocked_holders.empty()) {
+          lock.blocked_holders.empty() && lock.foreign_holders.empty()) {
         print_line("  Its holder was not seen.");
       }
     }
@@ -74,11 +75,24 @@ class LockPrinter {
   }
 
  private:
+  std::string with_process(const std::string& name, WaitObjectId id) const {
+    if (profile_.processes.size() == 1) return name;
+    const ProcessId process = profile_.wait_objects[id].process;
+    return fmt::format("{} (pid {})", name, profile_.processes[process].pid);
+  }
+
   std::string object_name(WaitObjectId id) const {
     const WaitObject& object = profile_.wait_objects[id];
-    std::string name = object.symbol.empty() ? fmt::format("{:#x}", object.address) : object.symbol;
-    if (profile_.processes.size() == 1) return name;
-    return fmt::format("{} (pid {})", name, profile_.processes[object.process].pid);
+    return with_process(
+        object.symbol.empty() ? fmt::format("{:#x}", object.address) : object.symbol, id);
+  }
+
+  std::string lock_name(const LockWaits& lock) const {
+    if (lock.identity == LockIdentity::one) return object_name(lock.object);
+    return with_process(lock.identity == LockIdentity::crowd
+                            ? fmt::format("at {} or more addresses", count_text(lock.objects))
+                            : "at an unknown address",
+                        lock.object);
   }
 
   void print_line(const std::string& text) {
@@ -138,7 +152,11 @@ void print_locks(const Profile& profile, const ReportOptions& options, std::ostr
   for (const Deadlock& deadlock : find_deadlocks(profile)) printer.print_deadlock(deadlock);
   const std::vector<LockWaits> locks = lock_waits(profile, kFramesShown);
   if (locks.empty() || locks.front().kind.role != WaitRole::lock) {
-    out << "No thread was seen waiting for a lock.\n\n";
+    const bool may_be_locks = std::ranges::any_of(
+        locks, [](const LockWaits& lock) { return lock.kind.role == WaitRole::unknown; });
+    out << (may_be_locks ? "No lock of a known kind was waited for, but a futex below may be one."
+                         : "No thread was seen waiting for a lock.")
+        << "\n\n";
   }
   for (auto first = locks.begin(); first != locks.end();) {
     const WaitRole role = first->kind.role;

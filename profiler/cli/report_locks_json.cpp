@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "profiler/analysis/deadlocks.hpp"
@@ -12,6 +14,7 @@ namespace callsift {
 namespace {
 
 constexpr std::array kRoles = {"lock", "barrier", "unknown", "idle"};  // by WaitRole
+constexpr std::array kIdentities = {"one", "unknown", "crowd"};          // by LockIdentity
 
 Json object_json(const Profile& profile, WaitObjectId id) {
   const WaitObject& object = profile.wait_objects[id];
@@ -66,13 +69,19 @@ void print_locks_json(const Profile& profile, const ReportOptions& options, std:
     const auto role = static_cast<std::size_t>(lock.kind.role);
     if (listed.at(role)++ >= options.limit) continue;
     Json row = object_json(profile, lock.object);
-    row.update({{"kind", lock.kind.word},
+    if (lock.identity != LockIdentity::one) row["symbol"] = nullptr;
+    std::vector<StackShare> holders = lock.releasers;
+    holders.insert(holders.end(), lock.foreign_holders.begin(), lock.foreign_holders.end());
+    std::ranges::stable_sort(holders, std::greater(), &StackShare::microseconds);
+    row.update({{"identity", kIdentities.at(static_cast<std::size_t>(lock.identity))},
+                {"objects", lock.objects},
+                {"kind", lock.kind.word},
                 {"role", kRoles.at(role)},
                 {"time", lock.microseconds},
                 {"waits", lock.waits},
                 {"threads", lock.threads},
                 {"waiters", shares_json(profile, lock.waiters, true)},
-                {"holders", shares_json(profile, lock.releasers, false)},
+                {"holders", shares_json(profile, holders, false)},
                 {"blocked_holders", shares_json(profile, lock.blocked_holders, false)}});
     rows.push_back(std::move(row));
   }
