@@ -38,7 +38,9 @@ bool lists(std::string_view list, std::string_view wanted) {
   return false;
 }
 
-std::size_t preload_size(std::string_view list) { return list.size() + agent_path.size() + 2; }
+std::size_t preload_size(std::string_view list) {
+  return list.size() + std::strlen(agent_path.data()) + 2;
+}
 
 // We go first, so that our wrappers stand in front of any others.
 void write_preload(char* out, std::string_view list, bool with_agent) {

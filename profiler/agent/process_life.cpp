@@ -1,6 +1,7 @@
 #include "profiler/agent/process_life.hpp"
 
 #include <linux/mman.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 
 #include "profiler/agent/environment.hpp"
 #include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/program_handlers.hpp"
 #include "profiler/agent/recorder_launch.hpp"
 #include "profiler/agent/recorder_link.hpp"
 #include "profiler/agent/regions/program_interface.hpp"
@@ -17,6 +19,7 @@
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal_claim.hpp"
+#include "profiler/agent/signal_stack.hpp"
 #include "profiler/agent/thread_life.hpp"
 #include "profiler/agent/unwinder_setup.hpp"
 #include "profiler/agent/waits/watched_call.hpp"
@@ -144,6 +147,8 @@ void start_agent() {
   if (process.sampling.switches) calibrate_watched_calls();
   register_startup_modules();
   if (process.sampling.stacks) prepare_unwinding();
+  find_processor_modes(CALLSIFT_LIBC(getauxval)(AT_HWCAP2));
+  adopt_program_handlers();
   watch_thread_exits();
   __register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, nullptr);
   // Registered before the loader's own handler, and for no library, this runs after all
@@ -164,6 +169,8 @@ void leave_confined_process() {
   report(protocol::Trouble::confined);
   end_thread();
   process.is_confined = true;
+  return_program_handlers();
+  if (this_thread.owned != nullptr) withdraw_signal_stack(*this_thread.owned);
   if (shared_header() == nullptr) return;
   tell_recorder(ticket, protocol::Request::Kind::leave);
   for_each_thread([](PooledThread& thread) { stop_clocks(thread); });

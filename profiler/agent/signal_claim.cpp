@@ -110,16 +110,17 @@ int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, s
     const bool keeps_view = (after & claimed) != this_thread.believed_blocked && is_vfork_child();
     if (!keeps_view) believe(after & claimed, after);
     mask_in(filtered) = keeps_view ? after : after & ~claimed;
-    change(SIG_SETMASK, &filtered, nullptr);
-    resume_timer();
   }
-  if (before != nullptr) mask_in(*before) = seen;
-  return 0;
+  const int result = change(SIG_SETMASK, wanted != nullptr ? &filtered : nullptr, before);
+  if (wanted != nullptr) resume_timer();
+  if (result == 0 && before != nullptr) mask_in(*before) = seen;
+  return result;
 }
 
 int suspend_program(SuspendFunction* suspend, const sigset_t* wanted) {
   const SignalMask claimed = process.claimed_signals;
   if (claimed == 0 || process.is_confined) return suspend(wanted);
+  const PlainModes plain;
   // Blocked but for the call itself, ours can tell when it is they that have ended it.
   const SignalMask before = change_real_mask(SIG_BLOCK, claimed);
   sigset_t filtered = *wanted;

@@ -2,50 +2,103 @@
 
 #include <cerrno>
 
+#include "profiler/agent/signal/own_stack.hpp"
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/thread_pool.hpp"
+
 namespace callsift::agent {
 namespace {
 
-// Room for a handler of the program's, and the kernel's frame for ours on top of it.
-constexpr std::size_t kLargeEnough = std::size_t{32} << 10;
+static_assert(OwnStack::kSize + sizeof(OwnStack) <= kSignalStackSize);
 
-stack_t real_signal_stack() {
-  stack_t stack{};
-  system_call(SYS_sigaltstack, 0, &stack);
-  return stack;
+stack_t stack_for_kernel(const ThreadState& thread) {
+  return {.ss_sp = thread.signal_stack.ss_sp, .ss_size = OwnStack::kSize};
 }
 
-bool is_disabled(const stack_t& stack) { return (stack.ss_flags & SS_DISABLE) != 0; }
+OwnStack& own_stack_of(const ThreadState& thread) {
+  return *reinterpret_cast<OwnStack*>(top_of(stack_for_kernel(thread)));
+}
+
+std::uint64_t stack_pointer() {
+  return reinterpret_cast<std::uint64_t>(__builtin_frame_address(0));
+}
+
+// The kernel refuses to replace a stack that the caller is on. Signals must be blocked.
+long replace_even_if_in_use(const stack_t* wanted, stack_t* before) {
+  long result = system_call(SYS_sigaltstack, wanted, before);
+  if (result != -EPERM) return result;
+  result = SYS_sigaltstack;
+  asm volatile("mov %%rsp, %%rdx; xor %%esp, %%esp; syscall; mov %%rdx, %%rsp"
+               : "+a"(result)
+               : "D"(wanted), "S"(before)
+               : "rcx", "rdx", "r11", "memory");
+  return result;
+}
+
+void install_ours(const ThreadState& thread) {
+  const stack_t ours = stack_for_kernel(thread);
+  stack_t chosen{};
+  if (replace_even_if_in_use(&ours, &chosen) != 0 || as_own_stack(chosen) != nullptr) return;
+  chosen.ss_flags &= ~SS_ONSTACK;
+  own_stack_of(thread).program_stack = chosen;
+}
+
+stack_t as_reported(const OwnStack& own) {
+  stack_t seen = own.program_stack;
+  if (seen.ss_size == 0) seen.ss_flags |= SS_DISABLE;
+  if (own.is_on_program_stack(stack_pointer())) seen.ss_flags |= SS_ONSTACK;
+  return seen;
+}
+
+// The kernel judges what is wanted, and for that moment has it.
+long replace_program_stack(const ThreadState& thread, const stack_t* wanted, stack_t* before) {
+  const SignalsHeld held;
+  const OwnStack& own = own_stack_of(thread);
+  const stack_t seen = as_reported(own);
+  if ((seen.ss_flags & SS_ONSTACK) != 0) return -EPERM;
+  const long result = holds(stack_for_kernel(thread), stack_pointer())
+                          ? replace_even_if_in_use(wanted, before)
+                          : system_call(SYS_sigaltstack, wanted, before);
+  if (result == 0 || result == -EFAULT) install_ours(thread);
+  if (result == 0 && before != nullptr && as_own_stack(*before) != nullptr) *before = seen;
+  return result;
+}
 
 }  // namespace
 
 void provide_signal_stack(ThreadState& thread) {
-  const stack_t chosen = thread.program_signal_stack = real_signal_stack();
-  if (is_disabled(chosen) || chosen.ss_size < kLargeEnough) {
-    system_call(SYS_sigaltstack, &thread.signal_stack, 0);
+  static constinit std::atomic<bool> has_met_first_thread{false};
+  OwnStack& own = own_stack_of(thread);
+  own = {.thread_pointer = reinterpret_cast<std::uint64_t>(__builtin_thread_pointer())};
+  install_ours(thread);
+  // `exec` empties the stack and leaves it enabled, so a handler's return does not disable it.
+  if (!has_met_first_thread.exchange(true) && own.program_stack.ss_size == 0) {
+    own.program_stack.ss_flags = 0;
   }
 }
 
 bool withdraw_signal_stack(ThreadState& thread) {
-  return real_signal_stack().ss_sp != thread.signal_stack.ss_sp ||
-         system_call(SYS_sigaltstack, &thread.program_signal_stack, 0) == 0;
+  stack_t real{};
+  system_call(SYS_sigaltstack, 0, &real);
+  if (real.ss_sp != thread.signal_stack.ss_sp) return true;
+  const stack_t chosen = as_reported(own_stack_of(thread));
+  return system_call(SYS_sigaltstack, &chosen, 0) == 0;
 }
 
-long change_program_signal_stack(ThreadState& thread, const stack_t* wanted, stack_t* before) {
-  const SignalsHeld held;
-  const stack_t real = real_signal_stack();
-  const bool ours = real.ss_sp == thread.signal_stack.ss_sp;
-  const bool on_ours = ours && (real.ss_flags & SS_ONSTACK) != 0;
-  stack_t seen = ours ? thread.program_signal_stack : real;
-  if (on_ours && !is_disabled(seen)) seen.ss_flags |= SS_ONSTACK;
-
-  if (wanted != nullptr && on_ours && is_disabled(seen)) {
-    thread.program_signal_stack = *wanted;  // the kernel would refuse, but only because of us
-  } else if (wanted != nullptr) {
-    if (const long error = system_call(SYS_sigaltstack, wanted, 0); error != 0) return error;
-    provide_signal_stack(thread);
+long change_program_signal_stack(const stack_t* wanted, stack_t* before) {
+  if (wanted != nullptr && this_thread.state != nullptr && !process.is_confined &&
+      !is_vfork_child()) {
+    return replace_program_stack(*this_thread.state, wanted, before);
   }
-  if (before != nullptr) *before = seen;
-  return 0;
+  const long result = system_call(SYS_sigaltstack, wanted, before);
+  const OwnStack* own = result == 0 && before != nullptr ? as_own_stack(*before) : nullptr;
+  if (own != nullptr) *before = as_reported(*own);
+  return result;
+}
+
+bool is_on_program_signal_stack() {
+  return this_thread.owned != nullptr &&
+         holds(own_stack_of(*this_thread.owned).program_stack, stack_pointer());
 }
 
 }  // namespace callsift::agent

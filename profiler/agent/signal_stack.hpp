@@ -1,5 +1,4 @@
-// Sees that our handler never lands on a small stack: a thread without a large enough alternate
-// stack of its own gets ours, and the program is shown what it asked for.
+// Gives each thread our alternate stack, and shows the program the one that it asked for.
 #pragma once
 
 #include "profiler/agent/signal/thread_state.hpp"
@@ -13,6 +12,9 @@ void provide_signal_stack(ThreadState& thread);
 bool withdraw_signal_stack(ThreadState& thread);
 
 /// `sigaltstack`, as the program sees it. Returns 0 or the negated error number.
-long change_program_signal_stack(ThreadState& thread, const stack_t* wanted, stack_t* before);
+long change_program_signal_stack(const stack_t* wanted, stack_t* before);
+
+/// Whether the caller runs on the program's alternate stack, unknown to the kernel.
+bool is_on_program_signal_stack();
 
 }  // namespace callsift::agent

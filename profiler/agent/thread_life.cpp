@@ -48,11 +48,15 @@ void find_stack_bounds(PooledThread& thread) {
   thread.stack_bottom = thread.stack_top - std::min(limit.rlim_cur, kStackGap);
 }
 
+std::uint64_t counter_or(std::uint64_t otherwise) {
+  return may_read_counter() ? __builtin_ia32_rdtsc() : otherwise;
+}
+
 bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts counts) {
   protocol::ThreadRecord record{
       .counts = counts,
       .born_ns = thread.born_ns,
-      .room_between_calls = thread.calls.count_room_until(__builtin_ia32_rdtsc()),
+      .room_between_calls = thread.calls.count_room_until(counter_or(INT64_MAX)),
       .tid = static_cast<std::uint64_t>(thread.tid),
       .own_ns = thread.slot->handler_ns,
       .is_paused = shared_header()->regions.is_paused != 0,
@@ -87,7 +91,7 @@ void start_sampling(PooledThread& thread) {
   thread.sent_depth = 0;
   open_clocks(thread);
   thread.cpu = {};
-  thread.calls = {.counts = read_thread_counts(), .last_exit = __builtin_ia32_rdtsc()};
+  thread.calls = {.counts = read_thread_counts(), .last_exit = counter_or(0)};
   thread.random.state = ((thread.calls.counts.time_ns + thread.tid) * 0x9e3779b97f4a7c15) | 1;
   thread.slot->call_id = 0;
   thread.slot->region_path = 0;
@@ -99,7 +103,7 @@ void start_sampling(PooledThread& thread) {
   if (thread.timer >= 0) run_timer(thread, true);
   thread.clock.begin(thread.slot->handler_ns);
   this_thread.state = &thread;
-  this_thread.watched = process.sampling.switches ? &thread : nullptr;
+  this_thread.watched = process.sampling.switches && may_read_counter() ? &thread : nullptr;
 }
 
 void on_thread_exit(void* value) {
@@ -140,6 +144,7 @@ void watch_thread_exits() {
 }
 
 void begin_thread(PooledThread& thread) {
+  const PlainModes plain;
   const InsideAgent inside;
   static_cast<ThreadRun&>(thread) = {};
   find_stack_bounds(thread);

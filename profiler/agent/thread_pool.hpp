@@ -6,7 +6,7 @@
 
 namespace callsift::agent {
 
-/// The program's own handlers run on it too if they ask for an alternate stack, hence its size.
+/// Go's handlers run on it too, hence its size.
 inline constexpr std::size_t kSignalStackSize = std::size_t{256} << 10;
 inline constexpr std::size_t kWalkStackSize = std::size_t{64} << 10;
 

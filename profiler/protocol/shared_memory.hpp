@@ -27,6 +27,7 @@ enum class Trouble : std::uint32_t {
   confined,
   child_out_of_reach,
   thread_without_perf_clock,
+  waits_in_a_ring,
   thinned,
   count,
 };

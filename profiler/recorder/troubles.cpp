@@ -47,13 +47,20 @@ std::string describe(protocol::Trouble trouble, std::string_view process) {
                          process, protocol::kMaxModules);
     case confined:
       return fmt::format(
-          "'{}' installed a seccomp filter that would have killed it for our system calls, so it "
+          "'{}' installed a seccomp filter, or syscall user dispatch, that would have killed it "
+          "for our system calls, so it "
           "and its later children were not sampled from then on. Turn its sandbox off.",
           process);
     case child_out_of_reach:
       return fmt::format(
           "A child of '{}' could not reach the recorder, and was not profiled. It needs two free "
           "descriptors, local sockets, and callsift's network namespace.",
+          process);
+    case waits_in_a_ring:
+      return fmt::format(
+          "A thread of '{}' waits in io_uring, where a sample would end the wait. From then on, "
+          "its "
+          "time in the kernel has no stack, and shows as [unsampled].",
           process);
     case thinned:
     case count:

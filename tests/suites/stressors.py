@@ -35,6 +35,7 @@ def findings(name: str, scratch: Path) -> set[str]:
     complaints = re.findall(r"(?m)^stress-ng: (?:fail|error):.*|child died.*|terminated on.*",
                             output)
     found = {re.sub(r"0x[0-9a-f]+|\d+", "N", complaint) for complaint in complaints}
-    if re.search(rf"metrc: \[\d+\] {re.escape(name)} +[1-9]", output):
+    # The work of sockdiag is to list local sockets, and the recorder's is the only one there.
+    if name != "sockdiag" and re.search(rf"metrc: \[\d+\] {re.escape(name)} +[1-9]", output):
         found.add("did some work")
     return found

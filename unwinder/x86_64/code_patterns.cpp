@@ -4,11 +4,13 @@ namespace callsift::unwinder {
 namespace {
 
 bool is_sigreturn_at(Target& target, std::uint64_t address) {
-  // mov $15, %rax; syscall
   std::uint64_t first = 0;
   std::uint64_t shifted = 0;
-  return target.read(address, first) && first == 0x0f0000000fc0c748 &&
-         target.read(address + 1, shifted) && shifted >> 56 == 0x05;
+  if (!target.read(address, first)) return false;
+  // nopl 0x74726773(%rax,%rax), which marks the agent's own trampoline
+  if (first == 0x7472677300841f0f) return true;
+  // mov $15, %rax; syscall
+  return first == 0x0f0000000fc0c748 && target.read(address + 1, shifted) && shifted >> 56 == 0x05;
 }
 
 }  // namespace

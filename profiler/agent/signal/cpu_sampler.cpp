@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/register_capture.hpp"
@@ -171,7 +172,7 @@ bool follows_perf_signal(const CpuAccount& account, const ucontext_t& context,
 bool sample_tick(ThreadState& thread, const Interruption& at, Ticks ticks, std::uint64_t time_ns) {
   const bool in_kernel = ticks.kernel_ns > ticks.user_ns;
   if (at.is_in_agent || follows_perf_signal(thread.cpu, at.context, time_ns)) return false;
-  if (process.sampling.ticks == protocol::Ticks::in_user_code && ticks.kernel_ns != 0) {
+  if (!ticks_fall_in_kernel(thread) && ticks.kernel_ns != 0) {
     // No signal came while the thread was in the kernel, so nothing says which call that was.
     send_without_stack(thread, {ticks.kernel_ns, CpuSource::kernel_tick}, time_ns);
     return !thread.clock.is_open() &&

@@ -1,6 +1,7 @@
 #include "profiler/agent/signal/handler.hpp"
 
 #include "profiler/agent/signal/cpu_sampler.hpp"
+#include "profiler/agent/signal/cut_waits.hpp"
 #include "profiler/agent/signal/interrupted_call.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_signals.hpp"
@@ -15,18 +16,15 @@ bool is_another_thread(const ThreadState& thread, const ucontext_t& context) {
   return context.uc_stack.ss_size == 0 && system_call(SYS_gettid) != thread.tid;
 }
 
-}  // namespace
-
-bool is_ours(const siginfo_t& info) {
-  if (info.si_signo == SIGTRAP) return is_perf_signal(info);
-  return info.si_code == SI_TIMER && info.si_value.sival_ptr == &process;
+void mend_cut_wait(ThreadState& thread, ucontext_t& context) {
+  if (!ticks_fall_in_kernel(thread)) return;
+  if (continue_ring_wait(context)) return keep_ticks_out_of_kernel(thread);
+  repeat_masked_wait(context);
 }
 
-// qemu-user 7.2 starts a handler with its stack 8 bytes off the alignment that SSE needs.
-[[gnu::force_align_arg_pointer]] void handle_signal(int signal, siginfo_t* info, void* context) {
-  auto& interrupted = *static_cast<ucontext_t*>(context);
-  if (!is_ours(*info)) {
-    deliver_to_program(signal, *info, interrupted);
+[[gnu::noinline]] void take_signal(int signal, siginfo_t& info, ucontext_t& interrupted) {
+  if (!is_ours(info)) {
+    deliver_to_program(signal, info, interrupted);
     return;
   }
   if (was_let_in(signal, interrupted)) this_thread.woken_for_nothing = true;
@@ -39,22 +37,37 @@ bool is_ours(const siginfo_t& info) {
     thread->clock.close();
     return;
   }
-  const Interruption at{*info, interrupted, this_thread.inside_agent};
+  const Interruption at{info, interrupted, this_thread.inside_agent};
   run_on_walk_stack(*thread, [&] {
     if (signal == SIGTRAP) {
       on_perf_signal(*thread, at);
     } else {
       undo_restart_if_interrupted(*thread, interrupted);
       on_tick(*thread, at);
+      mend_cut_wait(*thread, interrupted);
     }
   });
+}
+
+}  // namespace
+
+bool is_ours(const siginfo_t& info) {
+  if (info.si_signo == SIGTRAP) return is_perf_signal(info);
+  return info.si_code == SI_TIMER && info.si_value.sival_ptr == &process;
+}
+
+// qemu-user 7.2 starts a handler with its stack 8 bytes off the alignment that SSE needs.
+[[gnu::force_align_arg_pointer]] void handle_signal(int signal, siginfo_t* info, void* context) {
+  auto& interrupted = *static_cast<ucontext_t*>(context);
+  const HandlerModes modes(interrupted);
+  take_signal(signal, *info, interrupted);
 }
 
 bool create_timer(ThreadState& thread) {
   sigevent event =
       protocol::signal_for_thread(static_cast<int>(process.sampling.tick_signal), thread.tid);
   event.sigev_value.sival_ptr = &process;
-  const bool counts_kernel_time = process.sampling.ticks == protocol::Ticks::everywhere;
+  const bool counts_kernel_time = ticks_fall_in_kernel(thread);
   return system_call(SYS_timer_create, counts_kernel_time ? CpuClock::exact : CpuClock::user_ticks,
                      &event, &thread.timer) == 0;
 }
@@ -62,6 +75,14 @@ bool create_timer(ThreadState& thread) {
 void run_timer(const ThreadState& thread, bool running) {
   const itimerspec setting = running ? protocol::kOnEveryTick : itimerspec{};
   system_call(SYS_timer_settime, thread.timer, 0, &setting, 0);
+}
+
+void keep_ticks_out_of_kernel(ThreadState& thread) {
+  thread.waits_in_a_ring = true;
+  if (thread.timer < 0) return;
+  report(protocol::Trouble::waits_in_a_ring);
+  system_call(SYS_timer_delete, std::exchange(thread.timer, -1));
+  if (create_timer(thread)) run_timer(thread, !this_thread.timer_paused);
 }
 
 }  // namespace callsift::agent

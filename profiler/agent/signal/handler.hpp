@@ -1,6 +1,7 @@
 // The signal handler, and the timer that sends it ticks.
 #pragma once
 
+#include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
 
 namespace callsift::agent {
@@ -13,5 +14,12 @@ bool is_ours(const siginfo_t& info);
 /// False if the kernel refuses.
 bool create_timer(ThreadState& thread);
 void run_timer(const ThreadState& thread, bool running);
+
+/// For a thread that waits in io_uring. Signals must be held.
+void keep_ticks_out_of_kernel(ThreadState& thread);
+
+inline bool ticks_fall_in_kernel(const ThreadState& thread) {
+  return process.sampling.ticks == protocol::Ticks::everywhere && !thread.waits_in_a_ring;
+}
 
 }  // namespace callsift::agent

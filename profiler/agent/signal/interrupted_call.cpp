@@ -5,11 +5,10 @@
 #include <cerrno>
 
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/returned_call.hpp"
 
 namespace callsift::agent {
 namespace {
-
-constexpr greg_t kSyscallSize = 2;
 
 // Some others, such as `fork` and a priority-inheriting lock, restart whatever the handler asks.
 bool obeys_restart_flag(const greg_t* registers) {

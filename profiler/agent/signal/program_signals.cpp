@@ -4,6 +4,7 @@
 
 #include "profiler/agent/signal/cpu_sampler.hpp"
 #include "profiler/agent/signal/handler.hpp"
+#include "profiler/agent/signal/handler_entry.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
 
@@ -105,7 +106,10 @@ void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context) {
   }
   if ((action.sa_flags & SA_RESETHAND) != 0) program_action(signal).sa_handler = SIG_DFL;
   const SignalMask itself = (action.sa_flags & SA_NODEFER) != 0 ? 0 : mask_of(signal);
-  change_real_mask(SIG_SETMASK, real_mask | mask_in(action.sa_mask) | itself);
+  const ProgramHandler handler{action.sa_sigaction, mask_in(action.sa_mask) | itself,
+                               (action.sa_flags & SA_ONSTACK) != 0};
+  if (enter_on_return(handler, signal, info, context)) return;
+  prepare_call_in_place(handler, context);
   action.sa_sigaction(signal, &info, &context);
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <atomic>
+#include <span>
 #include <utility>
 
 #include "profiler/agent/signal/perf_clock.hpp"
+#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/sampling_budget.hpp"
 #include "profiler/agent/signal/switch_rate.hpp"
 #include "profiler/agent/signal/system_call.hpp"
@@ -69,7 +71,7 @@ struct ThreadRun {
   int destructor_rounds = 0;
   std::uint64_t stack_bottom = 0;  // the thread's own stack, all of it mapped above the pointer
   std::uint64_t stack_top = 0;
-  stack_t program_signal_stack{.ss_flags = SS_DISABLE};  // the program's view
+  bool waits_in_a_ring = false;  // so its timer counts user time alone
   Random random;
   CpuAccount cpu;
   CallAccount calls;
@@ -84,6 +86,7 @@ struct ThreadState : ThreadRun {
   PerfClock clock;                         // its creator may open it
   stack_t signal_stack{};
   void* walk_stack_top = nullptr;
+  std::span<std::byte> room_for_children;  // for the environment, after `vfork`
   // A thread made by a raw `clone` may share its creator's thread-local storage.
   std::atomic<bool> in_use{false};
 
@@ -134,6 +137,7 @@ class SignalsHeld {
   ~SignalsHeld() { change_real_mask(SIG_SETMASK, before_); }
 
  private:
+  PlainModes plain_;
   SignalMask before_;
 };
 

@@ -92,6 +92,7 @@ protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now
 }
 
 void WatchedCall::look_closely() {
+  const PlainModes plain;
   const std::uint64_t start = now_ns();
   const double ns_per_cycle =
       static_cast<double>(start - first_ns) / static_cast<double>(exit_ - first_cycle);

@@ -5,6 +5,9 @@
 #include <sys/syscall.h>
 
 #include <cstdint>
+#include <optional>
+
+#include "profiler/agent/signal/returned_call.hpp"
 
 namespace callsift::agent {
 
@@ -15,10 +18,12 @@ inline bool changes_a_mapping(std::uint64_t number) {
 
 inline bool concerns_the_agent(std::uint64_t number) {
   return number == SYS_rt_sigaction || number == __NR_seccomp || number == SYS_prctl ||
+         number == SYS_sigaltstack || number == SYS_arch_prctl || number == ring::kEnter ||
          changes_a_mapping(number);
 }
 
-/// Before such a call. True if it has been carried out here, and has succeeded.
-bool intercept_system_call(std::uint64_t number, std::uint64_t a, std::uint64_t b, std::uint64_t c);
+/// Before such a call. If it has been carried out here, returns what libc's `syscall` would.
+std::optional<long> intercept_system_call(std::uint64_t number,
+                                          const std::uint64_t (&arguments)[6]);
 
 }  // namespace callsift::agent

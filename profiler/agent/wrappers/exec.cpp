@@ -11,8 +11,11 @@
 #include <cstdlib>
 
 #include "profiler/agent/environment.hpp"
+#include "profiler/agent/environment_storage.hpp"
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/processor_modes.hpp"
+#include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/protocol/entry.hpp"
 
@@ -32,21 +35,41 @@ using Strings = char* const*;
 
 enum class Where { in_place, in_a_child };
 
+// If our two variables are what makes the arguments too long, the program runs without them.
+template <class Run>
+int run_with(const ChildEnvironment& child, Strings environment, Run run) {
+  constexpr std::size_t kMostOnStack = 2048;
+  const std::size_t size = child.storage_size();
+  const EnvironmentStorage mapped(size > kMostOnStack ? size : 0);
+  void* storage = size > kMostOnStack ? mapped.get() : alloca(size + 1);
+  if (size == 0 || storage == nullptr) return run(environment);
+  const int result = run(child.build(storage));
+  return (result < 0 ? errno : result) == E2BIG ? run(environment) : result;
+}
+
 template <class Run>
 int run_program(Where where, const char* path, Strings environment, Run run) {
+  const PlainModes plain;
+  // The call is then to fail as it does without us.
+  if (ProgramMemory memory; (path != nullptr && !memory.can_read_string(path)) ||
+                            (environment != nullptr && !memory.can_read_strings(environment))) {
+    return run(environment);
+  }
   const int program_errno = errno;
   const ChildEnvironment child(path, environment);
   const bool announces = where == Where::in_place && path != nullptr && child.expects_agent();
   if (announces) announce_next_program(path);
   errno = program_errno;
   const SignalsForExec signals(where == Where::in_place);
-  const int result = run(child.build(alloca(child.storage_size() + 1)));
+  const int result = run_with(child, environment, run);
   if (announces) announce_next_program("");
   return result;
 }
 
 template <class Run>
 int search_and_run_program(Where where, const char* name, Strings environment, Run run) {
+  const PlainModes plain;
+  if (!ProgramMemory().can_read_string(name)) return run(environment);
   protocol::PathBuffer buffer;
   const char* path = process.is_confined ? nullptr : protocol::find_on_path(name, buffer);
   return run_program(where, path, environment, run);
@@ -91,7 +114,8 @@ CALLSIFT_EXPORT int execve(const char* path, Strings arguments, Strings environm
 
 CALLSIFT_EXPORT int execveat(int folder, const char* path, Strings arguments, Strings environment,
                              int flags) noexcept {
-  const char* known = folder == AT_FDCWD || path[0] == '/' ? path : nullptr;
+  const bool is_absolute = ProgramMemory().can_read(path, 1) && path[0] == '/';
+  const char* known = folder == AT_FDCWD || is_absolute ? path : nullptr;
   return run_program(Where::in_place, known, environment, [&](Strings changed) {
     return next_execveat.get<decltype(execveat)>()(folder, path, arguments, changed, flags);
   });

@@ -1,22 +1,26 @@
 // Shows the program the handlers, masks and alternate stacks that it set up, and none of ours.
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 
 #include <cerrno>
 
 #include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/program_handlers.hpp"
 #include "profiler/agent/regions/program_interface.hpp"
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/program_signals.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
 
+CALLSIFT_NEXT(__longjmp_chk);
 CALLSIFT_NEXT(__sysv_signal);
 CALLSIFT_NEXT(pthread_sigmask);
 CALLSIFT_NEXT(raise);
 CALLSIFT_NEXT(sigaction);
-CALLSIFT_NEXT(sigaltstack);
+CALLSIFT_NEXT(siglongjmp);
 CALLSIFT_NEXT(signal);
 CALLSIFT_NEXT(signalfd);
 CALLSIFT_NEXT(sigprocmask);
@@ -27,20 +31,13 @@ CALLSIFT_NEXT(sigtimedwait);
 namespace callsift::agent {
 namespace {
 
-// For each signal, those of ours that the program's handler asked to have blocked.
-constinit std::array<std::atomic<SignalMask>, NSIG> hidden_from_handler_mask{};
-
-void note_hidden(int signal, SignalMask hidden) {
-  if (hidden_from_handler_mask[signal] != hidden && !is_vfork_child()) {
-    hidden_from_handler_mask[signal] = hidden;
-  }
-}
-
 sighandler_t set_handler(NextFunction& next, int signal, sighandler_t handler, unsigned flags) {
   if (!is_claimed(signal) || handler == SIG_ERR) {
     const sighandler_t before = next.get<decltype(::signal)>()(signal, handler);
-    if (before != SIG_ERR) note_hidden(signal, 0);
-    return before;
+    if (before == SIG_ERR) return before;
+    const ActionChange change(signal);
+    if (handler != SIG_HOLD) change.commit();
+    return change.as_asked_for({.handler = before}).handler;
   }
   struct sigaction action {};
   action.sa_handler = handler;
@@ -63,16 +60,15 @@ CALLSIFT_EXPORT int sigaction(int signal, const struct sigaction* wanted,
     change_program_action(signal, wanted, before);
     return 0;
   }
-  // The program's handlers are to be sampled like any other code.
-  struct sigaction filtered {};
-  if (wanted != nullptr) filtered = *wanted;
-  const SignalMask hidden = mask_in(filtered.sa_mask) & process.claimed_signals;
-  mask_in(filtered.sa_mask) &= ~hidden;
+  if (signal <= 0 || signal >= NSIG) return CALLSIFT_CALL_NEXT(sigaction)(signal, wanted, before);
+  ActionChange change(signal);
+  struct sigaction given {};
+  if (wanted != nullptr) given = with(change.translate(for_kernel(*wanted)), *wanted);
   const int result =
-      CALLSIFT_CALL_NEXT(sigaction)(signal, wanted != nullptr ? &filtered : nullptr, before);
+      CALLSIFT_CALL_NEXT(sigaction)(signal, wanted != nullptr ? &given : nullptr, before);
   if (result != 0) return result;
-  if (before != nullptr) mask_in(before->sa_mask) |= hidden_from_handler_mask[signal];
-  if (wanted != nullptr) note_hidden(signal, hidden);
+  if (before != nullptr) *before = with(change.as_asked_for(for_kernel(*before)), *before);
+  if (wanted != nullptr) change.commit();
   return 0;
 }
 
@@ -123,16 +119,23 @@ CALLSIFT_EXPORT int pthread_sigmask(int how, const sigset_t* wanted, sigset_t* b
 }
 
 CALLSIFT_EXPORT int sigaltstack(const stack_t* wanted, stack_t* before) noexcept {
-  if (this_thread.state == nullptr || process.is_confined || is_vfork_child()) {
-    return CALLSIFT_CALL_NEXT(sigaltstack)(wanted, before);
-  }
-  const long error = change_program_signal_stack(*this_thread.state, wanted, before);
+  const long error = change_program_signal_stack(wanted, before);
   if (error == 0) return 0;
   errno = static_cast<int>(-error);
   return -1;
 }
 
+// With _FORTIFY_SOURCE, a jump to a lower address aborts unless the kernel says that it leaves the
+// alternate stack.
+CALLSIFT_EXPORT void __longjmp_chk(sigjmp_buf target, int value) {
+  NextFunction& jump = is_on_program_signal_stack() ? next_siglongjmp : next___longjmp_chk;
+  jump.get<decltype(__longjmp_chk)>()(target, value);
+}
+
 CALLSIFT_EXPORT int sigsuspend(const sigset_t* wanted) {
+  if (!ProgramMemory().can_read(wanted, sizeof(SignalMask))) {
+    return CALLSIFT_CALL_NEXT(sigsuspend)(wanted);
+  }
   return suspend_program(CALLSIFT_CALL_NEXT(sigsuspend), wanted);
 }
 
@@ -143,7 +146,12 @@ CALLSIFT_EXPORT int sigtimedwait(const sigset_t* wanted, siginfo_t* info, const 
     signal = CALLSIFT_CALL_NEXT(sigtimedwait)(wanted, &taken, timeout);
   } while (is_claimed(signal) && is_ours(taken));
   if (is_claimed(signal)) take_back_claimed_signals();
-  if (signal > 0 && info != nullptr) *info = taken;
+  if (signal <= 0 || info == nullptr) return signal;
+  if (!can_overwrite(info, sizeof *info)) {
+    errno = EFAULT;
+    return -1;
+  }
+  *info = taken;
   return signal;
 }
 

@@ -137,7 +137,7 @@ using Syscall = Word(Word, Word, Word, Word, Word, Word, Word);
 }
 
 [[gnu::noinline]] Word inspect_call(Word number, Word a, Word b, Word c, Word d, Word e, Word f) {
-  if (intercept_system_call(number, a, b, c)) return 0;
+  if (const auto result = intercept_system_call(number, {a, b, c, d, e, f})) return *result;
   return next_syscall.get<Syscall>()(number, a, b, c, d, e, f);
 }
 

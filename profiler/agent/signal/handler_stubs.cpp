@@ -1,0 +1,112 @@
+#include "profiler/agent/signal/handler_stubs.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "profiler/agent/signal/handler_entry.hpp"
+#include "profiler/agent/signal/processor_modes.hpp"
+
+// Each adds two arguments: its number, and where a kernel that called it would put the context.
+asm(R"(
+  .pushsection .text
+  .balign 32
+  .type callsift_handler_stubs, @function
+callsift_handler_stubs:
+  .cfi_startproc
+  .set .Lstub, 0
+  .rept 256
+  endbr64
+  mov $.Lstub, %ecx
+  lea 8(%rsp), %r8
+  jmp callsift_enter_by_stub
+  .balign 32
+  .set .Lstub, .Lstub + 1
+  .endr
+  .cfi_endproc
+  .size callsift_handler_stubs, . - callsift_handler_stubs
+  .popsection
+)");
+extern "C" [[gnu::visibility("hidden")]] void callsift_handler_stubs();
+
+namespace callsift::agent {
+namespace {
+
+constexpr std::size_t kStubSize = 32;
+
+struct Meaning {
+  std::atomic<sighandler_t> handler;  // written last
+  SignalMask mask;
+  bool blocks_own_signal;
+};
+
+constinit std::array<Meaning, 256> meanings{};
+constinit std::atomic<std::size_t> stubs_taken{0};
+
+std::uint64_t first_stub() { return reinterpret_cast<std::uint64_t>(callsift_handler_stubs); }
+
+std::size_t number_of(sighandler_t stub) {
+  return (reinterpret_cast<std::uint64_t>(stub) - first_stub()) / kStubSize;
+}
+
+std::size_t find_or_take_stub(const KernelAction& action) {
+  const bool blocks_own_signal = (action.flags & SA_NODEFER) == 0;
+  for (std::size_t number = 0; number < std::min(stubs_taken.load(), meanings.size()); ++number) {
+    const Meaning& meaning = meanings[number];
+    if (meaning.handler == action.handler && meaning.mask == action.mask &&
+        meaning.blocks_own_signal == blocks_own_signal) {
+      return number;
+    }
+  }
+  const std::size_t number = stubs_taken++;
+  if (number < meanings.size()) {
+    meanings[number].mask = action.mask;
+    meanings[number].blocks_own_signal = blocks_own_signal;
+    meanings[number].handler = action.handler;
+  }
+  return number;
+}
+
+// qemu-user 7.2 starts a handler with its stack 8 bytes off the alignment that SSE needs.
+[[gnu::noinline, gnu::force_align_arg_pointer]] bool redirect(const Meaning& meaning,
+                                                              HandlerFunction function, int signal,
+                                                              siginfo_t& info,
+                                                              ucontext_t& context) {
+  const PlainModes plain;
+  const ProgramHandler handler{
+      function, meaning.mask | (meaning.blocks_own_signal ? mask_of(signal) : 0), true};
+  if (enter_on_return(handler, signal, info, context)) return true;
+  prepare_call_in_place(handler, context);
+  return false;
+}
+
+}  // namespace
+
+// Ends in a tail call, so that a handler that stays in place sees no frame of ours either.
+extern "C" [[gnu::used, gnu::visibility("hidden")]] void callsift_enter_by_stub(
+    int signal, siginfo_t* info, ucontext_t* context, unsigned number, const void* from_kernel) {
+  const Meaning& meaning = meanings[number];
+  const auto function =
+      reinterpret_cast<HandlerFunction>(reinterpret_cast<void (*)()>(meaning.handler.load()));
+  if (context == from_kernel && redirect(meaning, function, signal, *info, *context)) return;
+  function(signal, info, context);
+}
+
+KernelAction through_stub(const KernelAction& action) {
+  if ((action.flags & SA_ONSTACK) == 0 || action.handler == SIG_DFL || action.handler == SIG_IGN ||
+      number_of(action.handler) < meanings.size()) {
+    return action;
+  }
+  const std::size_t number = find_or_take_stub(action);
+  if (number >= meanings.size()) return action;
+  // Until the frame has moved, another would land on top of it.
+  return {reinterpret_cast<sighandler_t>(first_stub() + number * kStubSize), action.flags,
+          action.restorer, kAllSignals};
+}
+
+KernelAction without_stub(const KernelAction& action) {
+  const std::size_t number = number_of(action.handler);
+  if (number >= meanings.size()) return action;
+  return {meanings[number].handler, action.flags, action.restorer, meanings[number].mask};
+}
+
+}  // namespace callsift::agent

@@ -1,0 +1,17 @@
+// The system calls that change how a thread runs, in a way that the agent has to keep up with.
+#pragma once
+
+#include <cstdint>
+
+namespace callsift::agent {
+
+/// Carries out `prctl(PR_SET_TSC, mode)`. Returns 0 or the negated error number, as the next does.
+long set_counter_mode(unsigned mode);
+
+/// Carries out io_uring_enter so that no tick ends its wait.
+long enter_ring(const std::uint64_t (&arguments)[6]);
+
+/// Before `arch_prctl`. Uses no thread-local storage, which may be gone.
+void before_arch_prctl(int operation);
+
+}  // namespace callsift::agent

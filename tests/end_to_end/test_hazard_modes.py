@@ -1,0 +1,68 @@
+"""Whatever a program does to its own stacks, processor and calls, they work as they do bare."""
+from functools import partial
+
+from hazards import Hazard, assert_note, assert_whole, check, in_every_mode, record_unharmed
+
+handler_stacks = partial(Hazard, "handler_stacks.c",
+                         flags=("-D_FORTIFY_SOURCE=2", "-fexceptions", "-lm"))
+modes = partial(Hazard, "modes.c", flags=("-lm",), under=("main", "spin"))
+arguments = partial(Hazard, "arguments.c", flags=("-w",))
+
+
+def rings(name, call):
+    return Hazard("rings.c", name, (call,), label=f"{name}-{call}")
+
+
+@in_every_mode(
+    handler_stacks("unused_stack_is_left_alone"),
+    handler_stacks("without_an_alternate_stack", under=("main", "use_a_megabyte", "work")),
+    handler_stacks("frames_lie_where_the_kernel_puts_them"),
+    handler_stacks("signals_arrive_together", under=("main", "work")),
+    handler_stacks("jumps_down_from_an_overflow", whole=False),
+    handler_stacks("switches_out_of_a_disarmed_stack", under=("work_beside", "work")),
+    handler_stacks("return_restores_the_stack"),
+    handler_stacks("unwinds_through_the_frame"),
+    handler_stacks("no_room_for_the_frame", whole=False),
+    handler_stacks("sees_its_own_handlers"),
+    handler_stacks("installed_before_the_agent"),
+    handler_stacks("masked_wait_ends_with_its_handler", under=(), in_kernel=True))
+def test_handlers_run_where_they_would_bare(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(
+    modes("checks_alignment"),
+    modes("steps_singly"),
+    modes("copies_backwards"),
+    modes("traps_on_inexact_results"),
+    modes("forbids_the_counter"),
+    modes("forbids_the_counter", ("raw",), label="forbids_the_counter_by_syscall"),
+    modes("forbids_cpuid"),
+    modes("moves_its_thread_pointer"),
+    modes("writes_its_thread_pointer"),
+    modes("protects_its_stack_by_a_key", under=("spin_on_a_keyed_stack", "spin")),
+    modes("dispatches_its_own_calls", note="syscall user dispatch"),
+    modes("hardens_itself"))
+def test_modes_of_the_process_and_the_processor(bench, hazard, mode):
+    recorded = record_unharmed(bench, hazard, mode)
+    assert recorded.under(*hazard.under) > 0, recorded.stacks()
+    assert_whole(recorded)
+    if hazard.note:
+        assert_note(recorded, hazard.note)
+
+
+@in_every_mode(
+    arguments("bad_pointers_to_exec"),
+    arguments("bad_pointers_to_signal_calls"),
+    arguments("large_environment_from_a_small_stack"),
+    arguments("environment_at_the_limit"))
+def test_bad_and_large_arguments(bench, hazard, mode):
+    check(bench, hazard, mode)
+
+
+@in_every_mode(*(rings(name, call) for call in ("inline", "libc") for name in (
+    "submits_and_waits", "waits_out_its_time", "is_never_interrupted",
+    "is_interrupted_by_its_own_signal")))
+def test_waits_in_io_uring(bench, hazard, mode):
+    recorded = record_unharmed(bench, hazard, mode)
+    assert recorded.under("main", "work") > 0
