@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "formats/callgrind_names.hpp"
 
@@ -26,6 +27,9 @@ std::vector<std::string_view> words_of(std::string_view text) {
 
 bool is_cost_line(std::string_view line) { return line.find_first_of("0123456789+-*") == 0; }
 
+/// Xdebug puts a row of `=` signs before each run that it appends to a file.
+bool is_comment(std::string_view line) { return line.starts_with('#') || line.starts_with("===="); }
+
 class Reader {
  public:
   Reader(std::string_view text, std::string_view name, std::string_view event)
@@ -36,7 +40,7 @@ class Reader {
 
   Profile read() && {
     while (const std::optional<std::string_view> line = lines_.next()) {
-      if (line->starts_with('#')) continue;
+      if (is_comment(*line)) continue;
       if (is_cost_line(*line)) {
         add_self_cost(read_cost(*line));
         continue;
@@ -47,6 +51,7 @@ class Reader {
       (this->*read_line)(line->substr(0, mark), trimmed(line->substr(mark + 1)));
     }
     if (events_.empty()) lines_.reject("the file ends without an 'events:' line");
+    note_missing_lines();
     add_unlisted_cost();
     for (const auto& [key, call] : calls_) import_.calls.push_back(call);
     profile_.import = std::move(import_);
@@ -67,6 +72,7 @@ class Reader {
   void read_header(std::string_view key, std::string_view value) {
     if (key == "events") {
       choose_event(words_of(value));
+      part_has_costs_ = false;
     } else if (key == "positions") {
       position_names_ = words_of(value);
       if (position_names_.size() > positions_.size()) lines_.reject("too many kinds of position");
@@ -75,11 +81,13 @@ class Reader {
       profile_.run.command.assign(words.begin(), words.end());
     } else if (key == "creator") {
       is_ours_ = value == "callsift";
+      promises_end_ = value.starts_with("xdebug") || value.starts_with("callgrind-");
     } else if (key == "desc" && is_ours_ && take_word(value) == "Sampling:") {
       profile_.run.frequency_hz = static_cast<std::uint32_t>(number(take_word(value)));
     } else if (key == "totals" || key == "summary") {
       std::uint64_t& stated = key == "totals" ? totals_ : summaries_;
       if (!events_.empty()) stated += chosen_cost(value);
+      has_end_ = part_has_costs_ || key == "totals";
     }
   }
 
@@ -127,8 +135,12 @@ class Reader {
     for (std::size_t column = 0; !costs.empty(); ++column) {
       if (column == events_.size()) lines_.reject("there are more costs than events");
       const std::string_view word = take_word(costs);
-      const std::uint64_t cost = word == "." ? 0 : number(word);
-      if (column == column_) chosen = cost;
+      if (word == ".") continue;
+      if (column == column_) {
+        chosen = number(word);
+      } else {
+        number(word.substr(word.starts_with('-') ? 1 : 0));  // Xdebug 2 counts freed memory
+      }
     }
     return chosen;
   }
@@ -159,6 +171,8 @@ class Reader {
   std::uint64_t read_cost(std::string_view line) {
     if (events_.empty()) lines_.reject("a cost comes before the 'events:' line");
     if (!function_) lines_.reject("a cost comes before any 'fn=' line");
+    // Xdebug 2 states its summary just before the costs of the last function.
+    if (!std::exchange(part_has_costs_, true)) has_end_ = false;
     at_ = take_position(line, positions_);
     return chosen_cost(line);
   }
@@ -181,15 +195,22 @@ class Reader {
     profile_.samples[id].weight += cost * kImportedWeight;
   }
 
+  void note_missing_lines() {
+    const std::uint64_t stated = has_end_ ? totals_ : std::max(totals_, summaries_);
+    if (stated > sum_) {
+      profile_.notes.push_back(fmt::format(
+          "The file states a total of {}, but its lines add up to {}: it may be cut short.", stated,
+          sum_));
+    } else if (promises_end_ && !has_end_) {
+      profile_.notes.emplace_back(
+          "The file lacks the total that its writer ends with: it may be cut short.");
+    }
+  }
+
   /// A summary may exceed the lines by design, and is the whole that other readers show.
   void add_unlisted_cost() {
     const std::uint64_t stated = std::max(totals_, summaries_);
     if (stated <= sum_) return;
-    if (totals_ != sum_ || sum_ == 0) {
-      profile_.notes.push_back(fmt::format(
-          "The file states a total of {}, but its lines add up to {}: it may be cut short.", stated,
-          sum_));
-    }
     module_ = file_ = kNone;
     at_ = {};
     function_ = names_.function(kNone, kNone, kUnplacedLabel);
@@ -220,6 +241,9 @@ class Reader {
   Import import_{.format = ImportFormat::callgrind};
   CallgrindNames names_{profile_, lines_};
   bool is_ours_ = false;
+  bool promises_end_ = false;  // its writer always states a total after the costs
+  bool part_has_costs_ = false;
+  bool has_end_ = false;  // the last part has such a total
   std::vector<std::string_view> events_;
   std::size_t column_ = 0;
   std::vector<std::string_view> position_names_ = {"line"};
@@ -263,7 +287,7 @@ bool is_callgrind(std::string_view text) {
              (rest.starts_with(' ') || rest.find(';') == rest.npos);
     };
     if (std::ranges::any_of(kOpenings, opens)) return true;
-    if (!line->starts_with('#')) break;
+    if (!is_comment(*line)) break;
   }
   return false;
 }

@@ -1,10 +1,11 @@
-// Compresses bytes into a gzip file as they come.
+// Compresses bytes into a gzip file as they come, and unpacks such a file.
 #pragma once
 
 #define ZLIB_CONST
 #include <zlib.h>
 
 #include <iosfwd>
+#include <string>
 #include <string_view>
 
 namespace callsift {
@@ -26,5 +27,9 @@ class GzipStream {
   std::ostream& out_;
   z_stream stream_{};
 };
+
+/// The text in all of a file's members, or up to just past its first null byte. Throws
+/// std::runtime_error, with words that follow the file's name, if it is damaged or over 1 GiB.
+std::string gunzip_text(std::string_view packed);
 
 }  // namespace callsift

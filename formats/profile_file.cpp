@@ -3,11 +3,38 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <iterator>
 
 #include "formats/callgrind_reader.hpp"
 #include "formats/folded_reader.hpp"
+#include "formats/gzip_stream.hpp"
 
 namespace callsift {
+namespace {
+
+std::string read_text(std::istream& in, const std::string& name) {
+  constexpr std::string_view kGzipMagic = "\x1f\x8b\x08";
+  std::string text;
+  std::getline(in, text, '\0');  // so that an endless device is not read on
+  if (!in.eof()) text += '\0';
+  if (text.starts_with(kGzipMagic)) {
+    text.append(std::istreambuf_iterator(in), {});
+    try {
+      text = gunzip_text(text);
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(fmt::format("'{}' {}.", name, error.what()));
+    }
+  }
+  if (text.find('\0') != text.npos) {
+    throw std::runtime_error(fmt::format(
+        "'{}' is not a callsift recording, nor callgrind or folded text. Convert UTF-16 to UTF-8 "
+        "first, and unpack any compressed file but gzipped text.",
+        name));
+  }
+  return text;
+}
+
+}  // namespace
 
 Profile read_profile_file(const std::filesystem::path& path, SampleDetail detail,
                           std::string_view event) {
@@ -21,14 +48,7 @@ Profile read_profile_file(const std::filesystem::path& path, SampleDetail detail
   }
   if (first_byte == kRecordingsFirstByte) return read_recording(in, name, detail);
 
-  std::string text;
-  std::getline(in, text, '\0');
-  if (!in.eof()) {
-    throw std::runtime_error(fmt::format(
-        "'{}' is not a callsift recording, nor callgrind or folded text. If it is compressed or "
-        "UTF-16, convert it to plain UTF-8 first.",
-        name));
-  }
+  const std::string text = read_text(in, name);
   if (is_callgrind(text)) return read_callgrind(text, name, event);
   Profile profile;
   try {

@@ -1,5 +1,5 @@
 """Reading callgrind files and folded stacks."""
-import gzip
+import lzma
 
 import pytest
 
@@ -91,7 +91,7 @@ def test_a_callgrind_file_cut_short_is_said(reader, tmp_path):
     ("a 99999999999999999999", "", "too large"),
     ("a 9000000000000000\nb 9000000000000000", "", "line 2: the counts add up to too much"),
     ("\n\n", "", "is empty"),
-    (gzip.compress(b"a 1", mtime=0), "", "compressed"),
+    (lzma.compress(b"a 1"), "", "compressed"),
     ("a 1".encode("utf-16"), "", "UTF-16"),
     ("events: Ir\nfn=f\n1 x\n", "", "line 3: expected a whole number"),
     ("events: Ir\nfn=f\n1 2 3\n", "", "line 3: there are more costs than events"),
