@@ -20,7 +20,7 @@ subdir('symbolizer')
 subdir('unwinder')
 subdir('profiler')
 
-callsift = executable('callsift', 'profiler/cli/main.cpp',
+callsift = executable('callsift', 'profiler/cli/main.cpp', 'profiler/cli/roomy_stack.cpp',
   cpp_args: '-DCALLSIFT_VERSION="@0@"'.format(meson.project_version()),
   dependencies: cli,
   install: true)

@@ -4,12 +4,67 @@
 #include <map>
 #include <tuple>
 
+#include "formats/stack_tree.hpp"
+
 namespace callsift {
 namespace {
 
 bool is_marked(const std::vector<bool>& marks, std::uint32_t id) {
   return id < marks.size() && marks[id];
 }
+
+/// The functions of one stack, none twice. Each step and its undoing take constant time.
+class DistinctPath {
+ public:
+  explicit DistinctPath(std::size_t functions) : depths_(functions, kNone) {}
+
+  std::size_t steps() const { return steps_.size(); }
+
+  /// The node above the function's own frame, if it has one; otherwise the last.
+  std::uint32_t caller_of(FunctionId function) const {
+    const std::uint32_t depth = depth_for(function);
+    return depth == 0 ? kNone : frames_[depth - 1].node;
+  }
+
+  void enter(FunctionId function, std::uint32_t node) {
+    const std::uint32_t depth = depth_for(function);
+    if (depth == frames_.size()) frames_.emplace_back();
+    steps_.push_back({frames_[depth], depths_[function], length_});
+    frames_[depth] = {function, node};
+    depths_[function] = depth;
+    length_ = depth + 1;
+  }
+
+  void undo_to(std::size_t steps) {
+    for (; steps_.size() > steps; steps_.pop_back()) {
+      Frame& last = frames_[length_ - 1];
+      depths_[last.function] = steps_.back().depth;
+      last = steps_.back().replaced;
+      length_ = steps_.back().length;
+    }
+  }
+
+ private:
+  struct Frame {
+    FunctionId function = kNone;
+    std::uint32_t node = kNone;
+  };
+  struct Step {
+    Frame replaced;
+    std::uint32_t depth;
+    std::uint32_t length;
+  };
+
+  std::uint32_t depth_for(FunctionId function) const {
+    const std::uint32_t depth = depths_[function];
+    return depth < length_ && frames_[depth].function == function ? depth : length_;
+  }
+
+  std::vector<Frame> frames_;  // those past `length_` come back when steps are undone
+  std::uint32_t length_ = 0;
+  std::vector<std::uint32_t> depths_;  // where each function was last put
+  std::vector<Step> steps_;
+};
 
 /// The new stacks, one node for each source frame. A caller comes before its callees.
 class FrameTree {
@@ -21,23 +76,23 @@ class FrameTree {
   };
 
   FrameTree(const Profile& profile, const Reshaping& reshaping)
-      : profile_(profile), reshaping_(reshaping) {}
-
-  /// The node that a stack ending at `top` ends at once it has called into `location`.
-  std::uint32_t extend(std::uint32_t top, LocationId location) {
-    const std::vector<SourceFrame>& frames = profile_.locations[location].frames;
-    const std::size_t count = reshaping_.inlined_frames ? frames.size() : 1;
-    for (std::uint32_t frame = 0; frame < count; ++frame) {
-      const FunctionId function = frames[frame].function;
-      if (is_left_out(function, top)) continue;
-      const Node node{caller_of(function, top), location, frame};
-      const auto [known, is_new] = ids_.try_emplace({node.caller, location, frame}, nodes_.size());
-      if (is_new) nodes_.push_back(node);
-      top = known->second;
-    }
-    return top;
+      : profile_(profile),
+        reshaping_(reshaping),
+        path_(profile.functions.size()),
+        ends_(profile.stacks.size()) {
+    std::vector<std::pair<std::uint32_t, std::size_t>> open = {{kNone, 0}};  // node and steps
+    std::uint32_t frame = 0;
+    visit_frames(profile, [&](const FrameVisit& visit) {
+      open.resize(visit.depth + 1);
+      path_.undo_to(open.back().second);
+      ends_[visit.stack] = extend(open.back().first, profile.stacks[visit.stack].location, frame);
+      open.emplace_back(ends_[visit.stack], path_.steps());
+      frame = visit.innermost ? 0 : frame + 1;
+    });
   }
 
+  /// Each old stack's node.
+  const std::vector<std::uint32_t>& ends() const { return ends_; }
   const std::vector<Node>& nodes() const { return nodes_; }
 
  private:
@@ -52,16 +107,21 @@ class FrameTree {
            profile_.functions[function_at(top)].module == module;
   }
 
-  std::uint32_t caller_of(FunctionId function, std::uint32_t top) const {
-    if (!reshaping_.collapse_recursion) return top;
-    for (std::uint32_t node = top; node != kNone; node = nodes_[node].caller) {
-      if (function_at(node) == function) return nodes_[node].caller;
-    }
-    return top;
+  /// The node that a stack ending at `top` ends at once it has called into that frame.
+  std::uint32_t extend(std::uint32_t top, LocationId location, std::uint32_t frame) {
+    const FunctionId function = profile_.locations[location].frames[frame].function;
+    if ((frame > 0 && !reshaping_.inlined_frames) || is_left_out(function, top)) return top;
+    const std::uint32_t caller = reshaping_.collapse_recursion ? path_.caller_of(function) : top;
+    const auto [known, is_new] = ids_.try_emplace({caller, location, frame}, nodes_.size());
+    if (is_new) nodes_.push_back({caller, location, frame});
+    if (reshaping_.collapse_recursion) path_.enter(function, known->second);
+    return known->second;
   }
 
   const Profile& profile_;
   const Reshaping& reshaping_;
+  DistinctPath path_;
+  std::vector<std::uint32_t> ends_;
   std::vector<Node> nodes_;
   std::map<std::tuple<std::uint32_t, LocationId, std::uint32_t>, std::uint32_t> ids_;
 };
@@ -123,16 +183,11 @@ Profile focus_on(Profile profile, const std::vector<bool>& focused) {
 }
 
 Profile reshape(Profile profile, const Reshaping& reshaping) {
-  FrameTree tree(profile, reshaping);
-  std::vector<std::uint32_t> ends;  // each old stack's node
-  ends.reserve(profile.stacks.size());
-  for (const Stack& stack : profile.stacks) {
-    ends.push_back(tree.extend(stack.caller == kNone ? kNone : ends[stack.caller], stack.location));
-  }
+  const FrameTree tree(profile, reshaping);
   const std::vector<StackId> stacks = adopt(tree.nodes(), profile);
   StackId hidden = kNone;
   for (Sample& sample : profile.samples) {
-    const std::uint32_t node = ends[sample.stack];
+    const std::uint32_t node = tree.ends()[sample.stack];
     if (node == kNone && hidden == kNone) hidden = add_hidden_stack(profile);
     sample.stack = node == kNone ? hidden : stacks[node];
   }

@@ -21,6 +21,9 @@ std::string lower_case(std::string_view text) {
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
+  // The work is the product of the lengths, and nobody types so long a name.
+  constexpr std::size_t kLongestTyped = 200;
+  if (std::max(a.size(), b.size()) > kLongestTyped) return SIZE_MAX;
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {

@@ -7,6 +7,7 @@
 
 #include "formats/printable.hpp"
 #include "profiler/cli/commands.hpp"
+#include "profiler/cli/roomy_stack.hpp"
 #include "profiler/protocol/handshake.hpp"
 #include "profiler/runs/checks.hpp"
 
@@ -79,15 +80,24 @@ int report_failure(const std::exception& error) {
   return with_status ? with_status->status() : kFailureStatus;
 }
 
+int run(std::vector<std::string> words) {
+  try {
+    const int status = dispatch(std::move(words));
+    if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+    return status;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "callsift: out of memory. Raise ulimit -v, or ask for less with --limit.\n";
+    return kFailureStatus;
+  } catch (const std::exception& error) {
+    return report_failure(error);
+  }
+}
+
 }  // namespace
 }  // namespace callsift
 
 int main(int argc, char** argv) {
-  try {
-    const int status = callsift::dispatch({argv + 1, argv + argc});
-    if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
-    return status;
-  } catch (const std::exception& error) {
-    return callsift::report_failure(error);
-  }
+  int status = 0;
+  callsift::run_on_roomy_stack([&] { status = callsift::run({argv + 1, argv + argc}); });
+  return status;
 }

@@ -20,6 +20,7 @@ cli = declare_dependency(
     'narrowing.cpp',
     'overhead.cpp',
     'overhead_text.cpp',
+    'pattern_trial.cpp',
     'profile_input.cpp',
     'progress.cpp',
     'record.cpp',

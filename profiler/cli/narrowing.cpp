@@ -14,6 +14,7 @@
 #include "profiler/analysis/reshaping.hpp"
 #include "profiler/analysis/selection.hpp"
 #include "profiler/cli/function_lookup.hpp"
+#include "profiler/cli/pattern_trial.hpp"
 #include "profiler/cli/wording.hpp"
 
 namespace callsift {
@@ -39,7 +40,7 @@ std::string some_of(const std::set<std::string>& names) {
   std::vector<std::string> listed(names.begin(), names.end());
   if (listed.size() > kListed) {
     listed.resize(kListed);
-    listed.emplace_back("...");
+    listed.push_back(fmt::format("and {} more", names.size() - kListed));
   }
   return fmt::format("{}", fmt::join(listed, ", "));
 }
@@ -120,6 +121,7 @@ Profile select_range(Profile profile, const Arguments& arguments) {
 }
 
 Pattern pattern_of(std::string_view flag, const std::string& expression) {
+  require_manageable_pattern(flag, [&] { Pattern(expression).found_in(expression.substr(0, 20)); });
   try {
     return Pattern(expression);
   } catch (const std::invalid_argument& error) {

@@ -5,12 +5,15 @@
 #include <filesystem>
 #include <regex>
 
+#include "profiler/cli/pattern_trial.hpp"
 #include "profiler/cli/series_flags.hpp"
 
 namespace callsift {
 namespace {
 
 std::function<bool(const std::string&)> name_matcher(const std::string& pattern) {
+  require_manageable_pattern("only",
+                             [&] { std::regex_search("a_programs_name", std::regex(pattern)); });
   try {
     return [regex = std::regex(pattern)](const std::string& name) {
       return std::regex_search(name, regex);

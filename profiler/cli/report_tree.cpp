@@ -11,6 +11,9 @@
 namespace callsift {
 namespace {
 
+// Every row of a table is as wide as the widest.
+constexpr std::uint32_t kMostIndents = 100;
+
 /// The lines before each row's name. Only a fork indents, so a deep stack stays on the screen.
 std::vector<std::string> guides_of(const std::vector<TreeRow>& rows) {
   const auto slot = [&](std::uint32_t parent) { return parent == kNone ? rows.size() : parent; };
@@ -19,11 +22,17 @@ std::vector<std::string> guides_of(const std::vector<TreeRow>& rows) {
 
   std::vector<std::uint32_t> unseen = children;
   std::vector<std::string> below(rows.size() + 1);
+  std::vector<std::uint32_t> forks_above(rows.size() + 1);
   std::vector<std::string> guides;
   for (const TreeRow& row : rows) {
     const std::size_t parent = slot(row.parent);
     const bool forks = children[parent] > 1;
     const bool is_last = --unseen[parent] == 0;
+    const std::uint32_t level = forks_above[guides.size()] = forks_above[parent] + (forks ? 1 : 0);
+    if (level > kMostIndents) {
+      guides.push_back(fmt::format("[depth {}] ", row.depth));
+      continue;
+    }
     below[guides.size()] = below[parent] + (!forks ? "" : is_last ? "  " : "│ ");
     guides.push_back(below[parent] + (!forks ? "" : is_last ? "└ " : "├ "));
   }

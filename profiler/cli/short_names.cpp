@@ -62,11 +62,13 @@ std::string emptied(std::string_view name, const std::vector<Group>& groups, Cho
   return text.append(name.substr(copied));
 }
 
-std::string replaced(std::string text, std::string_view old, std::string_view fresh) {
-  for (std::size_t at = 0; (at = text.find(old, at)) != text.npos; at += fresh.size()) {
-    text.replace(at, old.size(), fresh);
+std::string replaced(std::string_view text, std::string_view old, std::string_view fresh) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(old)) != text.npos;
+       text.remove_prefix(at + old.size())) {
+    result.append(text.substr(0, at)).append(fresh);
   }
-  return text;
+  return result.append(text);
 }
 
 }  // namespace
@@ -74,7 +76,7 @@ std::string replaced(std::string text, std::string_view old, std::string_view fr
 std::string short_name(std::string_view name) {
   if (name.size() <= kOrdinaryWidth) return std::string(name);
   std::string plain = replaced(
-      replaced(std::string(name), "std::__cxx11::", "std::"),
+      replaced(name, "std::__cxx11::", "std::"),
       "std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string");
   const std::vector<Group> groups = groups_of(plain);
   const auto fits = [](const std::string& text) { return display_width(text) <= kOrdinaryWidth; };
@@ -101,7 +103,7 @@ std::string bare_name(std::string_view name) {
   if (copied == 0) return std::string(name);
   // After the last bracket comes either more of the name, or qualifiers such as `const`.
   if (name.substr(copied).starts_with("::")) bare.append(name.substr(copied));
-  bare = replaced(replaced(std::move(bare), " const::", "::"), std::string(kAnonymous) + "::", "");
+  bare = replaced(replaced(bare, " const::", "::"), std::string(kAnonymous) + "::", "");
   while (bare.ends_with(' ')) bare.pop_back();
   // Only a template has a return type. An operator's own name may hold a space.
   const std::size_t space = bare.rfind(' ', bare.find("operator"));
