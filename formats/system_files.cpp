@@ -18,6 +18,18 @@ constexpr std::array kGlibcParts = {"libc"sv,  "libm"sv,  "libpthread"sv,
 constexpr std::array kPackagedRoots = {"/usr/"sv, "/lib/"sv,  "/lib64/"sv,
                                        "/bin/"sv, "/sbin/"sv, "/opt/rh/"sv};
 
+constexpr std::array kUnpackagedRoots = {"/usr/local/"sv, "/usr/src/app/"sv};
+
+constexpr std::array kPrebuiltPatterns = {
+    "*/?(.)rustup/toolchains/*",
+    "*/lib@(LLVM*-rust-|rustc_driver-)*([!/])",
+    "*/@(site-packages|dist-packages|node_modules)/*",
+    "*/@(?(mini|ana|.)conda?(3)|miniforge?(3)|mambaforge|micromamba)/*",
+    "*/.@(nvm|sdkman|pyenv|rbenv|ghcup|juliaup|julia|dotnet|bun|deno|volta|linuxbrew|pixi)/*",
+    "*/@(uv/python|go/pkg/tool|opt/spack|hostedtoolcache|cmdline-tools)/*",
+    "*/lib@(jvm|cuda|cudart|cublas|cudnn|mkl_*([!/])|iomp5).so*([!/])",
+    "/@(snap|cvmfs|usr/local/go|usr/local/cuda*([!/])|opt/@(intel|nvidia|rocm*([!/])|google))/*"};
+
 constexpr std::array kSourceRoots = {"/usr/include/"sv, "/usr/lib/"sv,      "/opt/rh/"sv,
                                      "/rustc/"sv,       "/usr/src/rustc"sv, "/rust/deps/"sv};
 
@@ -57,7 +69,14 @@ bool is_in_store(std::string_view path) {
 
 bool is_packaged(std::string_view module_path) {
   return is_in_store(module_path) ||
-         (is_under(module_path, kPackagedRoots) && !module_path.starts_with("/usr/local/"));
+         (is_under(module_path, kPackagedRoots) && !is_under(module_path, kUnpackagedRoots));
+}
+
+bool is_prebuilt(std::string_view module_path) {
+  const std::string path(module_path);
+  return std::ranges::any_of(kPrebuiltPatterns, [&](const char* pattern) {
+    return ::fnmatch(pattern, path.c_str(), FNM_EXTMATCH) == 0;
+  });
 }
 
 bool is_system_source(const std::string& source_path) {

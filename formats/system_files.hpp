@@ -16,6 +16,9 @@ bool is_in_store(std::string_view path);
 /// A binary in a folder that only a package manager writes to.
 bool is_packaged(std::string_view module_path);
 
+/// A binary that a toolchain's or a language's own installer brings, wherever it puts it.
+bool is_prebuilt(std::string_view module_path);
+
 /// A header or source of a compiler, its standard library, or a library installed beside them.
 bool is_system_source(const std::string& source_path);
 

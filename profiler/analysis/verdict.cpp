@@ -89,7 +89,7 @@ bool is_about_conditions(std::string_view note) {
   return note.starts_with(kDisturbed) || note.ends_with(kEmulated);
 }
 
-std::vector<std::string> judge_samples(const Profile& profile) {
+std::vector<std::string> judge_samples(const Profile& profile, bool can_sample_faster) {
   const SampleTotals totals = cpu_totals(profile);
   std::vector<std::string> notes;
   const double cpu_s = totals.weight / 1e9;
@@ -101,19 +101,23 @@ std::vector<std::string> judge_samples(const Profile& profile) {
                                                      : totals.samples / std::max(cpu_s, 1e-9);
     notes.push_back(fmt::format(
         "Too few samples ({:.0f}): a share may be off by {:.0f} points. Run for {:.3g} s of CPU "
-        "time, or raise -F.",
-        totals.samples, 100 / std::sqrt(totals.samples), kEnoughSamples / rate));
+        "time{}.",
+        totals.samples, 100 / std::sqrt(totals.samples), kEnoughSamples / rate,
+        can_sample_faster ? ", or raise -F" : ""));
   }
   if (totals.lost_weight > kLostShare * totals.weight) {
     notes.push_back(fmt::format(
-        "Samples for {:.0f}% of the CPU time were lost, as the recorder fell behind. Lower -F.",
+        "Samples for {:.0f}% of the CPU time were lost, as the recorder fell behind. Lower -F, or "
+        "leave the recorder a CPU.",
         100 * totals.lost_weight / totals.weight));
   }
   // With no rate at all, the recorder has said why.
   if (profile.run.frequency_hz != 0 &&
       totals.unsampled_weight > std::max(kUnsampledShare * totals.weight, kStartUpNs)) {
     notes.push_back(fmt::format(
-        "{:.0f}% of the CPU time was never sampled. If threads run in short bursts, try -F 2000.",
+        "{:.0f}% of the CPU time was never sampled, and shows as [unsampled]. Such time goes into "
+        "starting and ending processes, programs that cannot be entered, and threads that block "
+        "every signal.",
         100 * totals.unsampled_weight / totals.weight));
   }
   if (totals.truncated > kNoticeableShare * totals.samples && totals.truncated > 1) {

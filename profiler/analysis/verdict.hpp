@@ -28,6 +28,6 @@ std::vector<std::string> judge_conditions(const Conditions& conditions);
 bool is_about_conditions(std::string_view note);
 
 /// Too few samples, lost samples and truncated stacks.
-std::vector<std::string> judge_samples(const Profile& profile);
+std::vector<std::string> judge_samples(const Profile& profile, bool can_sample_faster = true);
 
 }  // namespace callsift

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "profiler/cli/annotate_listing.hpp"
+#include "profiler/recorder/symbol_advice.hpp"
 
 namespace callsift {
 namespace {
@@ -85,6 +86,14 @@ ListedFile list_file(const std::string& path, const LineCosts& costs, std::uint3
   return file;
 }
 
+std::string no_lines_note(const Profile& profile, const Function& function) {
+  if (profile.import) return "This file gives no source lines for the function.";
+  if (function.module == kNone) return "It stands for no code, so it has no source lines.";
+  const std::string& path = profile.modules[function.module].path;
+  return fmt::format("No source lines are known; --asm works without them.{}",
+                     path.starts_with('/') ? ' ' + how_to_get_symbols(path, false) : "");
+}
+
 }  // namespace
 
 void list_source(const Profile& profile, const FunctionPositions& positions,
@@ -99,11 +108,7 @@ void list_source(const Profile& profile, const FunctionPositions& positions,
                                    built_ns(profile, function), listing.notes));
   }
   if (positions.lines.size() == 1 && positions.lines.contains(kNone)) {
-    listing.notes.emplace_back(
-        profile.import
-            ? "This file gives no source lines for the function."
-            : "No source lines are known. Build with -g, or install the debug files, and "
-              "record again; --asm works without them.");
+    listing.notes.push_back(no_lines_note(profile, function));
   }
 }
 

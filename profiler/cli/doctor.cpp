@@ -12,6 +12,7 @@
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/doctor_result.hpp"
 #include "profiler/cli/terminal.hpp"
+#include "profiler/recorder/symbol_advice.hpp"
 #include "profiler/recorder/troubles.hpp"
 #include "profiler/runs/machine_watch.hpp"
 #include "profiler/runs/single_run.hpp"
@@ -27,9 +28,10 @@ constexpr auto kLoadWatch = 300ms;  // long enough for the kernel's counts to sh
 Check check_entry(const std::string& path) {
   const protocol::Obstacle obstacle = protocol::find_obstacle(path.c_str());
   if (obstacle != protocol::Obstacle::none) {
-    const std::string sentence = describe(obstacle, "");
+    const std::string sentence = describe(obstacle, path);
     return {"Entry", Health::failed,
-            fmt::format("'{}' cannot be profiled{}", path, sentence.substr(sentence.find(':')))};
+            fmt::format("'{}' cannot be profiled{}", path,
+                        sentence.substr(sentence.find(':', path.size() + 2)))};
   }
   if (::getuid() != 0 && ::getxattr(path.c_str(), "security.capability", nullptr, 0) > 0) {
     return {"Entry", Health::failed,
@@ -40,13 +42,12 @@ Check check_entry(const std::string& path) {
   return {"Entry", Health::ok, fmt::format("Nothing in '{}' keeps callsift out.", path)};
 }
 
-Check check_names(const symbolizer::BuildFacts& facts) {
+Check check_names(const symbolizer::BuildFacts& facts, const std::string& path) {
   if (facts.has_dwarf) return {"Names", Health::ok, "It has functions, files and lines."};
   return {"Names", Health::limited,
-          facts.has_symbols
-              ? "It has function names, but no lines or inlined frames. Build it with -g."
-              : "It is stripped, so most functions will have no name. Build it with "
-                "-g and do not strip it, or install its debug package."};
+          (facts.has_symbols ? "It has function names, but no lines or inlined frames. "
+                             : "It is stripped, so most functions will have no name. ") +
+              how_to_get_symbols(path, false)};
 }
 
 std::vector<Check> check_program(const std::string& path) {
@@ -59,16 +60,20 @@ std::vector<Check> check_program(const std::string& path) {
          "that it starts: run `callsift doctor` on those."});
     return checks;
   }
-  checks.push_back(check_names(facts));
+  const std::string file = std::filesystem::weakly_canonical(path);
+  const auto advising = [can_rebuild = is_own(file)](std::string finding, const char* advice) {
+    return can_rebuild ? finding + advice : finding;
+  };
+  checks.push_back(check_names(facts, file));
   if (!facts.has_unwind_table) {
     checks.push_back({"Unwinding", Health::limited,
-                      "It has no unwind tables, so its stacks may be cut short. Build it with "
-                      "-fasynchronous-unwind-tables."});
+                      advising("It has no unwind tables, so its stacks may be cut short.",
+                               " Build it with -fasynchronous-unwind-tables.")});
   }
   if (facts.mostly_unoptimised) {
     checks.push_back({"Build", Health::limited,
-                      "It was built without optimisation. Build with -O2 -g to measure what you "
-                      "would ship."});
+                      advising("It was built without optimisation.",
+                               " Build with -O2 -g to measure what you would ship.")});
   }
   return checks;
 }

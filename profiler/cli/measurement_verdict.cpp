@@ -10,6 +10,8 @@
 #include "formats/system_files.hpp"
 #include "profiler/analysis/emulators.hpp"
 #include "profiler/analysis/launchers.hpp"
+#include "profiler/recorder/kernel_trials.hpp"
+#include "profiler/recorder/symbol_advice.hpp"
 #include "profiler/runs/machine_watch.hpp"
 #include "symbolizer/build_facts.hpp"
 
@@ -19,7 +21,10 @@ namespace {
 constexpr double kHotShare = 0.25;
 constexpr double kWorthOpeningShare = 0.1;
 constexpr std::uint64_t kFewestSamples = 10;
-constexpr std::string_view kOptimiseAdvice = "Build with -O2 -g to measure what you would ship.";
+
+std::string_view optimise_advice(const std::string& path) {
+  return is_own(path) ? " Build with -O2 -g to measure what you would ship." : "";
+}
 
 struct ModuleHeat {
   std::vector<std::uint64_t> addresses;
@@ -46,7 +51,7 @@ std::map<ModuleId, ModuleHeat> heat_by_module(const Profile& profile) {
 std::optional<std::string> judge_hot_code(const Profile& profile,
                                           const symbolizer::Options& options) {
   double total = 0;
-  std::pair<double, std::string_view> worst;
+  std::pair<double, std::string> worst;
   for (const auto& [id, heat] : heat_by_module(profile)) {
     const Module& module = profile.modules[id];
     // The system's libraries are optimised, and their debug files are slow to open.
@@ -61,11 +66,11 @@ std::optional<std::string> judge_hot_code(const Profile& profile,
     for (std::size_t i = 0; i < unoptimised.size(); ++i)
       share += unoptimised[i] ? heat.shares[i] : 0;
     total += share;
-    worst = std::max(worst, {share, base_name(module.path)});
+    worst = std::max(worst, {share, module.path});
   }
   if (total < kHotShare) return std::nullopt;
-  return fmt::format("{:.0f}% of the time is in code built without optimisation, in {}. {}",
-                     100 * total, worst.second, kOptimiseAdvice);
+  return fmt::format("{:.0f}% of the time is in code built without optimisation, in {}.{}",
+                     100 * total, base_name(worst.second), optimise_advice(worst.second));
 }
 
 std::vector<std::string> judge_recording(const Profile& profile, Conditions conditions,
@@ -74,12 +79,23 @@ std::vector<std::string> judge_recording(const Profile& profile, Conditions cond
   std::vector<std::string> notes = judge_conditions(conditions);
   if (const auto note = launcher_note(profile)) notes.push_back(*note);
   if (!conditions.emulator.empty()) return notes;  // the samples are of the emulator's own code
-  for (std::string& note : judge_samples(profile)) notes.push_back(std::move(note));
+  for (std::string& note : judge_samples(profile, can_sample_faster(profile)))
+    notes.push_back(std::move(note));
   if (const auto note = judge_hot_code(profile, options)) notes.push_back(*note);
   return notes;
 }
 
 }  // namespace
+
+bool can_sample_faster(const Profile& profile) {
+  constexpr std::uint32_t kHighestHz = 10'000;
+  const auto is_held_back = [](std::string_view note) {
+    return note.starts_with("Sampled at the kernel's tick") ||
+           note.find("thinned out") != note.npos;
+  };
+  return profile.run.frequency_hz < kHighestHz && kernel_trials().perf_clock.refusal.empty() &&
+         std::ranges::none_of(profile.notes, is_held_back);
+}
 
 Judge judge_from_now(const CpuList& cpus, const symbolizer::Options& options) {
   return [watch = MachineWatch(cpus), options](const Profile& profile) {
@@ -90,8 +106,8 @@ Judge judge_from_now(const CpuList& cpus, const symbolizer::Options& options) {
 std::vector<std::string> judge_runs(const Conditions& conditions, const std::string& program) {
   std::vector<std::string> notes = judge_conditions(conditions);
   if (conditions.emulator.empty() && symbolizer::build_facts(program).mostly_unoptimised) {
-    notes.push_back(
-        fmt::format("{} was built without optimisation. {}", base_name(program), kOptimiseAdvice));
+    notes.push_back(fmt::format("{} was built without optimisation.{}", base_name(program),
+                                optimise_advice(program)));
   }
   return notes;
 }

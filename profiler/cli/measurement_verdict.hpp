@@ -11,6 +11,9 @@
 
 namespace callsift {
 
+/// Whether a higher -F would give such a run more samples, on this machine.
+bool can_sample_faster(const Profile& profile);
+
 /// Starts to watch `cpus`, or all, for a recording that is about to begin.
 Judge judge_from_now(const CpuList& cpus = {}, const symbolizer::Options& options = {});
 

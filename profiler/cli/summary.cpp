@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "profiler/analysis/wait_sites.hpp"
+#include "profiler/cli/measurement_verdict.hpp"
 #include "profiler/cli/report_functions.hpp"
 #include "profiler/cli/report_regions.hpp"
 #include "profiler/cli/run_facts.hpp"
@@ -20,8 +21,8 @@ void print_top_functions(const Profile& profile, std::ostream& out) {
   FunctionCosts costs = function_costs(profile, Metric::cpu);
   if (costs.whole.samples == 0) {
     if (profile.run.frequency_hz == 0) return;  // a note says why
-    print_paragraph(
-        "No samples: too little CPU time was seen. Give the program more work, or raise -F.", out);
+    std::string text = "No samples: too little CPU time was seen. Give the program more work";
+    print_paragraph(text.append(can_sample_faster(profile) ? ", or raise -F." : "."), out);
     return;
   }
   costs.functions.resize(std::min(costs.functions.size(), kTopFunctions));

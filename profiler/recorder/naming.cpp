@@ -10,7 +10,6 @@
 #include <unordered_map>
 
 #include "formats/cancellation_stubs.hpp"
-#include "formats/system_files.hpp"
 #include "profiler/recorder/sharing/data_naming.hpp"
 #include "profiler/recorder/symbol_advice.hpp"
 #include "profiler/recorder/truncation_notes.hpp"
@@ -143,7 +142,7 @@ std::vector<double> self_shares(const Profile& profile) {
 
 /// A sentence, or none, and the share of the time that it is about.
 std::pair<double, std::string> note_on(const ModuleWork& work, const Module& module,
-                                       const std::vector<double>& shares) {
+                                       const std::vector<double>& shares, bool asked_debuginfod) {
   const symbolizer::Names& names = work.names;
   double nameless = 0;
   double undescribed = 0;
@@ -160,13 +159,12 @@ std::pair<double, std::string> note_on(const ModuleWork& work, const Module& mod
   } else if (!module.image.empty()) {
     // Nothing can be installed for the vDSO.
   } else if (!names.debug_problem.empty() &&
-             (undescribed >= kNoticeableShare || !is_packaged(module.path))) {
+             (undescribed >= kNoticeableShare || looks_own(module.path))) {
     note = fmt::format("Debug information for {} went unread: {}.", name, names.debug_problem);
   } else if (nameless >= kNoticeableShare) {
     note = fmt::format("{:.0f}% of the time is in code of {} that has no symbols. {}",
-                       100 * nameless, name, how_to_get_symbols(module.path));
-  } else if (undescribed >= kNoticeableShare && names.files.size() == 1 &&
-             !is_packaged(module.path)) {
+                       100 * nameless, name, how_to_get_symbols(module.path, asked_debuginfod));
+  } else if (undescribed >= kNoticeableShare && names.files.size() == 1 && is_own(module.path)) {
     note = fmt::format("{} has no source lines or inlined frames. Build it with -g.", name);
   }
   return {undescribed, note};
@@ -186,11 +184,12 @@ std::optional<std::string> note_on_cancellation_stubs(const Profile& profile) {
       100 * share);
 }
 
-std::vector<std::string> write_notes(const std::vector<ModuleWork>& work, const Profile& profile) {
+std::vector<std::string> write_notes(const std::vector<ModuleWork>& work, const Profile& profile,
+                                     bool asked_debuginfod) {
   const std::vector<double> shares = self_shares(profile);
   std::multimap<double, std::string, std::greater<>> by_share;
   for (const ModuleWork& one : work) {
-    auto note = note_on(one, profile.modules[one.module], shares);
+    auto note = note_on(one, profile.modules[one.module], shares, asked_debuginfod);
     if (!note.second.empty()) by_share.insert(std::move(note));
   }
   std::vector<std::string> notes;
@@ -226,7 +225,7 @@ std::vector<std::string> name_profile(Profile& profile, const OpenModules& open_
   name_locations_outside_modules(profile);
   name_shared_data(profile, open_modules, options);
   skip_cancellation_stubs(profile);
-  std::vector<std::string> notes = write_notes(work, profile);
+  std::vector<std::string> notes = write_notes(work, profile, options.debuginfod);
   if (auto note = note_on_cancellation_stubs(profile)) notes.push_back(std::move(*note));
   std::ranges::move(truncation_notes(profile), std::back_inserter(notes));
   return notes;

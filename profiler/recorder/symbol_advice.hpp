@@ -1,4 +1,5 @@
-// Says how to get the symbols of a stripped binary, in the terms of this machine's distribution.
+// Advice on a binary that suits where it came from: nobody rebuilds a compiler to profile it, and
+// no package holds the symbols of one's own program.
 #pragma once
 
 #include <filesystem>
@@ -6,7 +7,14 @@
 
 namespace callsift {
 
-std::string how_to_get_symbols(const std::string& module_path,
+/// Whether the user is likely to have built it, by its path alone.
+bool looks_own(const std::string& path);
+
+/// The same, but asks the system under `root` about a file that lies among those of its packages.
+bool is_own(const std::string& path, const std::filesystem::path& root = "/");
+
+/// A sentence. It offers debuginfod only if that has not been asked already.
+std::string how_to_get_symbols(const std::string& module_path, bool asked_debuginfod,
                                const std::filesystem::path& root = "/");
 
 }  // namespace callsift

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "profiler/recorder/symbol_advice.hpp"
+
 namespace callsift {
 namespace {
 
@@ -41,10 +43,13 @@ std::vector<std::string> truncation_notes(const Profile& profile) {
   for (const auto& [module, weight] : cut_in) {
     if (module >= profile.modules.size() || weight <= total * kNoticeableShare) continue;
     const std::string& path = profile.modules[module].path;
+    const bool can_rebuild = path.starts_with('/') && is_own(path);
     notes.push_back(fmt::format(
-        "{:.0f}% of the stacks end in {}, whose unwind rules are missing or wrong there. Build it "
-        "with -fasynchronous-unwind-tables, and give its assembly .cfi directives.",
-        100 * weight / total, path.substr(path.rfind('/') + 1)));
+        "{:.0f}% of the stacks end in {}, whose unwind rules are missing or wrong there. {}",
+        100 * weight / total, path.substr(path.rfind('/') + 1),
+        can_rebuild
+            ? "Build it with -fasynchronous-unwind-tables, and give its assembly .cfi directives."
+            : "Self costs are still right."));
   }
   return notes;
 }
