@@ -7,6 +7,7 @@
 #include <ostream>
 
 #include "formats/gzip_stream.hpp"
+#include "formats/identities.hpp"
 #include "formats/printable.hpp"
 #include "formats/timed_costs.hpp"
 
@@ -185,8 +186,8 @@ void add_in_pieces(const Run& run, TimedCost cost, std::vector<TimedCost>& costs
   costs.push_back(cost);
 }
 
-Json thread_json(const Profile& profile, const Thread& thread, Metric metric,
-                 std::vector<TimedCost> costs) {
+Json thread_json(const Profile& profile, const Thread& thread, const std::string& pid,
+                 const std::string& tid, Metric metric, std::vector<TimedCost> costs) {
   std::ranges::stable_sort(costs, {}, &TimedCost::end_ns);
   const bool is_time = names_of(profile, metric).unit == "microseconds";
   ThreadTables tables(profile);
@@ -202,8 +203,8 @@ Json thread_json(const Profile& profile, const Thread& thread, Metric metric,
   json["samples"] = samples.take();
   json["samples"]["weightType"] = is_time ? "tracing-ms" : "samples";
   json.update({{"name", printable_name(thread.name)},
-               {"tid", thread.tid},
-               {"pid", std::to_string(process.pid)},
+               {"tid", tid == std::to_string(thread.tid) ? Json(thread.tid) : Json(tid)},
+               {"pid", pid},
                {"isMainThread", thread.tid == process.pid},
                {"processName", printable_name(process.name)},
                {"processType", "default"},
@@ -271,9 +272,14 @@ void write_document(const Profile& profile, Metric metric, const Write& write) {
   }
   write(R"({"meta":)" + meta_json(profile).dump() + R"(,"libs":)" + libraries_json(profile).dump() +
         R"(,"threads":[)");
+  const Identities pids = process_identities(profile);
+  const Identities tids = thread_identities(profile);
   for (ThreadId id = 0; id < profile.threads.size(); ++id) {
     if (id > 0) write(",");
-    write(thread_json(profile, profile.threads[id], metric, std::move(costs[id])).dump());
+    const Thread& thread = profile.threads[id];
+    write(thread_json(profile, thread, pids.labels[thread.process], tids.labels[id], metric,
+                      std::move(costs[id]))
+              .dump());
   }
   write("]}\n");
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <ostream>
 
+#include "formats/identities.hpp"
 #include "formats/printable.hpp"
 #include "formats/stack_tree.hpp"
 
@@ -29,13 +30,35 @@ struct NameTree {
   std::vector<std::uint32_t> node_of_stack;
 };
 
-NameTree merge_by_name(const Profile& profile, const std::vector<std::string>& function_names) {
+/// Frames that were read from folded stacks keep their spelling, which may hold a file and a line.
+class FrameNames {
+ public:
+  explicit FrameNames(const Profile& profile)
+      : profile_(profile), is_by_location_(profile.import && !holds_only_calls(profile)) {
+    if (is_by_location_) {
+      for (const Location& one : profile.locations) names_.push_back(frame_name(one.label));
+    } else {
+      for (const Function& one : profile.functions) names_.push_back(frame_name(one.name));
+    }
+  }
+
+  std::string_view of(const FrameVisit& visit) const {
+    return names_[is_by_location_ ? profile_.stacks[visit.stack].location : visit.frame.function];
+  }
+
+ private:
+  const Profile& profile_;
+  bool is_by_location_;
+  std::vector<std::string> names_;
+};
+
+NameTree merge_by_name(const Profile& profile, const FrameNames& names) {
   NameTree tree;
   tree.node_of_stack.resize(profile.stacks.size());
   std::vector<std::uint32_t> path = {0};
   visit_frames(profile, [&](const FrameVisit& visit) {
     path.resize(visit.depth + 1);
-    const std::string_view name = function_names[visit.frame.function];
+    const std::string_view name = names.of(visit);
     const auto fresh = static_cast<std::uint32_t>(tree.nodes.size());
     const std::uint32_t node =
         tree.nodes[path.back()].callees.try_emplace(name, fresh).first->second;
@@ -62,15 +85,21 @@ std::vector<std::uint32_t> ranks_by_name(const NameTree& tree) {
   return ranks;
 }
 
-std::string owner_frames(const Profile& profile, ThreadId id, const FoldedOptions& options) {
-  const Thread& thread = profile.threads[id];
-  const Process& process = profile.processes[thread.process];
-  std::string frames;
-  if (options.process_frames) {
-    frames += fmt::format("{} (pid {});", frame_name(process.name), process.pid);
-  }
-  if (options.thread_frames) {
-    frames += fmt::format("{} (tid {});", frame_name(thread.name), thread.tid);
+/// What each thread's stacks begin with.
+std::vector<std::string> owner_frames(const Profile& profile, const FoldedOptions& options) {
+  const Identities pids = process_identities(profile);
+  const Identities tids = thread_identities(profile);
+  std::vector<std::string> frames(profile.threads.size());
+  for (ThreadId id = 0; id < frames.size(); ++id) {
+    const Thread& thread = profile.threads[id];
+    if (options.process_frames) {
+      frames[id] += fmt::format("{} (pid {});", frame_name(profile.processes[thread.process].name),
+                                frame_name(pids.labels[thread.process]));
+    }
+    if (options.thread_frames) {
+      frames[id] +=
+          fmt::format("{} (tid {});", frame_name(thread.name), frame_name(tids.labels[id]));
+    }
   }
   return frames;
 }
@@ -84,23 +113,20 @@ void write_frames(const NameTree& tree, std::uint32_t node, std::ostream& out) {
 }  // namespace
 
 void write_folded(const Profile& profile, const FoldedOptions& options, std::ostream& out) {
-  std::vector<std::string> function_names;
-  function_names.reserve(profile.functions.size());
-  for (const Function& function : profile.functions) {
-    function_names.push_back(frame_name(function.name));
-  }
-  const NameTree tree = merge_by_name(profile, function_names);
+  const FrameNames names(profile);
+  const NameTree tree = merge_by_name(profile, names);
   const std::vector<std::uint32_t> ranks = ranks_by_name(tree);
 
   struct Line {
     std::uint32_t node = 0;
     std::uint64_t amount = 0;
   };
-  std::map<std::pair<std::string, std::uint32_t>, Line> lines;
+  const std::vector<std::string> owners = owner_frames(profile, options);
+  std::map<std::pair<std::string_view, std::uint32_t>, Line> lines;
   for (const StackCost& entry : stack_costs(profile, options.metric)) {
     if (entry.cost.amount == 0) continue;
     const std::uint32_t node = tree.node_of_stack[entry.stack];
-    Line& line = lines[{owner_frames(profile, entry.thread, options), ranks[node]}];
+    Line& line = lines[{owners[entry.thread], ranks[node]}];
     line = {node, line.amount + entry.cost.amount};
   }
   for (const auto& [order, line] : lines) {

@@ -8,6 +8,7 @@
 
 #include "formats/html/page_tables.hpp"
 #include "formats/html/page_text.hpp"
+#include "formats/identities.hpp"
 #include "formats/printable.hpp"
 #include "formats/timed_costs.hpp"
 
@@ -61,12 +62,14 @@ Json calls_json(const PageTree& tree, const std::vector<PageEvent>& events) {
 }
 
 Json threads_json(const Profile& profile) {
+  const Identities pids = process_identities(profile);
+  const Identities tids = thread_identities(profile);
   return column(profile.threads, [&](const Thread& thread) {
     const Process& process = profile.processes[thread.process];
     return Json{{"name", printable(thread.name)},
-                {"tid", thread.tid},
+                {"tid", tids.labels[&thread - profile.threads.data()]},
                 {"process", printable(process.name)},
-                {"pid", process.pid},
+                {"pid", pids.labels[thread.process]},
                 {"start", to_microseconds(thread.start_ns)},
                 {"end", to_microseconds(thread.end_ns)}};
   });

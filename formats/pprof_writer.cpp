@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "formats/gzip_stream.hpp"
+#include "formats/identities.hpp"
 #include "formats/printable.hpp"
 
 namespace callsift {
@@ -176,9 +177,10 @@ class Encoder {
         label.add_uint64(LabelField::text, intern(text));
       };
       add_label("thread", thread.name);
-      add_label("tid", std::to_string(thread.tid));
+      add_label("tid", tids_.labels[id]);
       add_label("process", process.name);
-      add_label("pid", std::to_string(process.pid));
+      add_label("pid", pids_.labels[thread.process]);
+      if (!process.rank.empty()) add_label("rank", process.rank);
     });
   }
 
@@ -210,6 +212,8 @@ class Encoder {
   }
 
   const Profile& profile_;
+  Identities pids_ = process_identities(profile_);
+  Identities tids_ = thread_identities(profile_);
   GzipStream gzip_;
   std::unordered_map<std::string, std::uint64_t> strings_;
   std::map<std::pair<FunctionId, FileId>, std::uint64_t> functions_;

@@ -54,8 +54,9 @@ struct Process {
   std::uint32_t parent_pid = 0;
   std::string name;
   std::vector<std::string> command;
-  std::string rank;        // in a merged profile, the name of the recording that it came from
-  std::string first_name;  // if `name` is a title that it gave itself later
+  std::string rank;             // in a merged profile, the name of the recording that it came from
+  std::string first_name;       // if `name` is a title that it gave itself later
+  std::uint32_t pid_reuse = 0;  // how many earlier processes of its recording had that `pid`
 
   /// The name that it began with.
   const std::string& program() const { return first_name.empty() ? name : first_name; }
@@ -234,6 +235,7 @@ struct Run {
   bool finished = false;           // false while it grows, and if the recorder was killed
   OwnCost cost;
   bool sharing = false;  // samples have their registers
+  int signal = 0;        // that killed the program, if one is known to have
 
   bool operator==(const Run&) const = default;
 };

@@ -35,6 +35,7 @@ struct Reading {
   Profile profile;
   Names names;
   std::vector<std::string> naming_notes;
+  std::map<std::uint64_t, std::size_t> notes_by_topic;
   SampleMerger merger;
   std::map<std::pair<ThreadId, State>, std::array<Correction, 2>> scales;  // by `in_kernel`
   std::uint64_t sample_time_ns = 0;
@@ -62,8 +63,13 @@ Module read_module(FieldReader& in) {
 }
 
 Process read_process(FieldReader& in) {
-  return {in.number<std::uint32_t>(), in.number<std::uint32_t>(), std::string(in.text()),
-          in.texts(), std::string(in.at_end() ? "" : in.text())};
+  return {in.number<std::uint32_t>(),
+          in.number<std::uint32_t>(),
+          std::string(in.text()),
+          in.texts(),
+          std::string(in.at_end() ? "" : in.text()),
+          {},
+          in.at_end() ? 0 : in.number<std::uint32_t>()};
 }
 
 void read_title(FieldReader& in, Profile& profile) {
@@ -152,6 +158,16 @@ void read_scale(FieldReader& in, Reading& reading) {
   reading.scales[{thread, state}] = {user, kernel};
 }
 
+void read_note(FieldReader& in, Reading& reading) {
+  std::vector<std::string>& notes = reading.profile.notes;
+  std::string note(in.text());
+  if (in.at_end()) return append(notes, std::move(note));
+  const std::size_t index =
+      reading.notes_by_topic.try_emplace(in.number(), notes.size()).first->second;
+  if (index == notes.size()) append(notes, {});
+  notes[index] = std::move(note);
+}
+
 Function read_function(FieldReader& in, const Reading& reading) {
   Function function{std::string(in.text()), in.optional_index(reading.profile.modules.size()),
                     in.optional_index(reading.names.files.size()), in.number<std::uint32_t>()};
@@ -200,6 +216,7 @@ Run read_run(FieldReader& in) {
   if (has_status) run.exit_status = status;
   run.cost = {in.number(), in.number(), in.number()};
   run.sharing = !in.at_end() && in.number<bool>();
+  run.signal = in.at_end() ? 0 : in.number<std::uint8_t>();
   return run;
 }
 
@@ -228,7 +245,7 @@ void read_entry(ChunkKind kind, FieldReader in, Reading& reading) {
     case ChunkKind::scales:
       return read_scale(in, reading);
     case ChunkKind::notes:
-      return append(profile.notes, std::string(in.text()));
+      return read_note(in, reading);
     case ChunkKind::files:
       return append(names.files, std::string(in.text()));
     case ChunkKind::functions:

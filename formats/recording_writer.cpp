@@ -1,15 +1,12 @@
 #include "formats/recording_writer.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 #include <map>
 #include <span>
-#include <system_error>
+#include <utility>
 
-#include "formats/recording_chunks.hpp"
+#include "formats/chunk_queue.hpp"
 #include "formats/recording_fields.hpp"
 #include "formats/recording_regions.hpp"
 #include "formats/recording_runtime.hpp"
@@ -17,64 +14,46 @@
 namespace callsift {
 namespace {
 
-// Small enough to decompress in cache, and for damage to cost little.
-constexpr std::size_t kUsualChunkBytes = std::size_t{1} << 20;
-
 template <typename Enum>
 std::uint64_t code_of(Enum value) {
   return static_cast<std::uint64_t>(value);
 }
 
+void append(ChunkQueue& queue, ChunkKind kind, const FieldWriter& fields) {
+  queue.append(kind, fields.bytes());
+}
+
 }  // namespace
 
 struct RecordingWriter::Pending {
-  struct Table {
-    std::vector<std::string> chunks;
-    std::uint32_t added = 0;
-  };
-
-  std::uint32_t append(ChunkKind kind, const FieldWriter& fields) {
-    FieldWriter entry;
-    const std::string_view bytes = entry.text(fields.bytes()).bytes();
-    if (bytes.size() > kMaxChunkBytes) {
-      throw std::length_error("a name, command or module image is too large for a recording");
-    }
-    Table& table = tables[kind];
-    if (table.chunks.empty() || table.chunks.back().size() + bytes.size() > kUsualChunkBytes) {
-      table.chunks.emplace_back();
-    }
-    table.chunks.back().append(bytes);
-    return table.added++;
+  std::uint32_t append(ChunkKind kind, const FieldWriter& fields, bool is_urgent = false) {
+    return queue.append(kind, fields.bytes(), is_urgent);
   }
 
-  /// Keeps what a full disk refused, so that a later attempt continues at the very next byte.
-  void write_out() {
-    while (!unwritten.empty()) {
-      const ssize_t written = ::write(descriptor, unwritten.data(), unwritten.size());
-      if (written >= 0) {
-        unwritten.erase(0, written);
-      } else if (errno != EINTR) {
-        throw std::system_error(errno, std::generic_category(), "cannot write the recording");
-      }
+  void append_revised_notes() {
+    for (const auto& [topic, note] : std::exchange(revised_notes, {})) {
+      append(ChunkKind::notes, FieldWriter().text(note).number(topic));
     }
   }
 
-  int descriptor = -1;
-  std::map<ChunkKind, Table> tables;  // in the order of their kinds, so references point back
-  std::string unwritten;
+  ChunkQueue queue;
+  std::map<std::uint32_t, std::string> revised_notes;
   ThreadId threads = 0;
   std::uint32_t regions = 0;
   std::uint64_t sample_time_ns = 0;
 };
 
 RecordingWriter::RecordingWriter(int descriptor, Start start)
-    : pending_(std::make_unique<Pending>()) {
-  pending_->descriptor = descriptor;
-  if (start == Start::empty_file) pending_->unwritten = encode_recording_header();
-  pending_->write_out();
+    : pending_(std::make_unique<Pending>(
+          Pending{{descriptor, start == Start::empty_file ? encode_recording_header() : ""}})) {
+  pending_->queue.write_out();
 }
 
 RecordingWriter::~RecordingWriter() = default;
+
+void RecordingWriter::limit_size(std::uint64_t bytes) { pending_->queue.limit_size(bytes); }
+
+bool RecordingWriter::is_full() const { return pending_->queue.is_full(); }
 
 ModuleId RecordingWriter::add(const Module& module) {
   FieldWriter fields;
@@ -88,7 +67,8 @@ ProcessId RecordingWriter::add(const Process& process) {
   FieldWriter fields;
   fields.number(process.pid).number(process.parent_pid).text(process.program());
   fields.texts(process.command);
-  if (!process.rank.empty()) fields.text(process.rank);
+  if (!process.rank.empty() || process.pid_reuse != 0) fields.text(process.rank);
+  if (process.pid_reuse != 0) fields.number(process.pid_reuse);
   const ProcessId id = pending_->append(ChunkKind::processes, fields);
   if (!process.first_name.empty()) add_title(id, process.name);
   return id;
@@ -112,7 +92,7 @@ LocationId RecordingWriter::add(const Location& location) {
 
 StackId RecordingWriter::add(const Stack& stack) {
   // A caller is mostly the entry just before, so the distance to it is the smaller number.
-  const StackId id = pending_->tables[ChunkKind::stacks].added;
+  const StackId id = pending_->queue.added(ChunkKind::stacks);
   FieldWriter fields;
   fields.number(stack.caller == kNone ? 0 : id - stack.caller).number(stack.location);
   return pending_->append(ChunkKind::stacks, fields);
@@ -149,8 +129,11 @@ void RecordingWriter::add(const Sample& sample) {
   fields.number(code_of(sample.state)).number(code_of(sample.end)).number(sample.in_kernel);
   if (sample.region != kNone || sample.grain != 0) fields.optional_index(sample.region);
   if (sample.grain != 0) fields.number(sample.grain);
-  pending_->append(ChunkKind::samples, fields);
-  pending_->sample_time_ns = sample.time_ns;
+  ChunkQueue& queue = pending_->queue;
+  const std::uint32_t kept = queue.kept(ChunkKind::samples);
+  const bool is_remainder = sample.count == 0 && sample.stack < queue.kept(ChunkKind::stacks);
+  pending_->append(ChunkKind::samples, fields, is_remainder);
+  if (queue.kept(ChunkKind::samples) != kept) pending_->sample_time_ns = sample.time_ns;
 }
 
 std::uint32_t RecordingWriter::add(const AccessSite& site) {
@@ -173,6 +156,10 @@ void RecordingWriter::add_note(std::string_view note) {
   pending_->append(ChunkKind::notes, FieldWriter().text(note));
 }
 
+void RecordingWriter::revise_note(std::uint32_t topic, std::string note) {
+  pending_->revised_notes[topic] = std::move(note);
+}
+
 void RecordingWriter::update(const Run& run) {
   FieldWriter fields;
   fields.texts(run.command).signed_number(run.started_unix_ns).number(run.duration_ns);
@@ -180,8 +167,9 @@ void RecordingWriter::update(const Run& run) {
   fields.number(run.exit_status.has_value()).signed_number(run.exit_status.value_or(0));
   fields.number(run.cost.handler_ns).number(run.cost.unwind_ns).number(run.cost.recorder_ns);
   fields.number(run.sharing);
-  pending_->tables.erase(ChunkKind::run);
-  pending_->append(ChunkKind::run, fields);
+  if (run.signal != 0) fields.number(run.signal);
+  pending_->queue.forget(ChunkKind::run);
+  pending_->append(ChunkKind::run, fields, run.finished);
 }
 
 void RecordingWriter::update(ThreadId id, const Thread& thread) {
@@ -213,18 +201,15 @@ void RecordingWriter::scale_running(ThreadId thread, Correction user, Correction
 }
 
 void RecordingWriter::add_names(const Profile& named, const std::vector<std::string>& notes) {
-  for (const ChunkKind kind : {ChunkKind::files, ChunkKind::functions, ChunkKind::frames,
-                               ChunkKind::symbols, ChunkKind::names_end}) {
-    pending_->tables.erase(kind);
-  }
+  ChunkQueue names(-1, "");
   for (const std::string& file : named.files) {
-    pending_->append(ChunkKind::files, FieldWriter().text(file));
+    append(names, ChunkKind::files, FieldWriter().text(file));
   }
   for (const Function& function : named.functions) {
     FieldWriter fields;
     fields.text(function.name).optional_index(function.module);
     fields.optional_index(function.file).number(function.line);
-    pending_->append(ChunkKind::functions, fields);
+    append(names, ChunkKind::functions, fields);
   }
   for (const Location& location : named.locations) {
     const std::size_t kept = std::min(location.frames.size(), kMaxFramesInLocation);
@@ -233,25 +218,21 @@ void RecordingWriter::add_names(const Profile& named, const std::vector<std::str
     for (const SourceFrame& frame : std::span(location.frames).first(kept)) {
       fields.number(frame.function).optional_index(frame.file).number(frame.line);
     }
-    pending_->append(ChunkKind::frames, fields);
+    append(names, ChunkKind::frames, fields);
   }
   for (const WaitObject& object : named.wait_objects) {
-    pending_->append(ChunkKind::symbols, FieldWriter().text(object.symbol));
+    append(names, ChunkKind::symbols, FieldWriter().text(object.symbol));
   }
   for (const DataName& name : named.accesses.names) {
-    pending_->append(ChunkKind::data_names, fields_of(name));
+    append(names, ChunkKind::data_names, fields_of(name));
   }
-  pending_->append(ChunkKind::names_end, FieldWriter().texts(notes));
+  append(names, ChunkKind::names_end, FieldWriter().texts(notes));
+  pending_->queue.append_whole(std::move(names));
 }
 
 void RecordingWriter::flush() {
-  for (auto& [kind, table] : pending_->tables) {
-    for (const std::string& entries : table.chunks) {
-      pending_->unwritten += encode_chunk(kind, entries);
-    }
-    table.chunks.clear();
-  }
-  pending_->write_out();
+  pending_->append_revised_notes();
+  pending_->queue.write_out();
 }
 
 void write_recording(const Profile& named, int descriptor) {
@@ -263,8 +244,8 @@ void write_recording(const Profile& named, int descriptor) {
           named.stacks, named.wait_objects, named.region_paths, named.regions, named.samples,
           named.jit_functions);
   for (const std::string& note : named.notes) writer.add_note(note);
-  writer.add_names(named);
   writer.update(named.run);
+  writer.add_names(named);
   writer.flush();
 }
 

@@ -21,6 +21,12 @@ class RecordingWriter {
   explicit RecordingWriter(int descriptor, Start start = Start::empty_file);
   ~RecordingWriter();
 
+  /// The file then never grows past `bytes`: samples are the first to be dropped, and names are
+  /// stored whole or not at all.
+  void limit_size(std::uint64_t bytes);
+  /// Whether that has begun.
+  bool is_full() const;
+
   ModuleId add(const Module& module);
   ProcessId add(const Process& process);
   ThreadId add(const Thread& thread);
@@ -40,6 +46,7 @@ class RecordingWriter {
   void add_note(std::string_view note);
 
   /// Replace what was written earlier.
+  void revise_note(std::uint32_t topic, std::string note);
   void update(const Run& run);
   void update(ThreadId id, const Thread& thread);
   void update(std::uint32_t id, const RegionPasses& passes);

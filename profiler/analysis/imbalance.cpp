@@ -9,6 +9,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "formats/identities.hpp"
 #include "profiler/analysis/launchers.hpp"
 #include "profiler/analysis/runtime_code.hpp"
 
@@ -61,8 +62,9 @@ std::set<std::uint32_t> pids_of_no_rank(const Profile& profile) {
 
 /// Fills `ranks`, and returns each process's index there, or kNone.
 std::vector<std::size_t> name_ranks(const Profile& profile, std::vector<RankCosts>& ranks) {
-  const auto name_of = [](const Process& process) {
-    return process.rank.empty() ? fmt::format("pid {}", process.pid) : process.rank;
+  const auto name_of = [&, pids = process_identities(profile)](const Process& process) {
+    return process.rank.empty() ? "pid " + pids.labels[&process - profile.processes.data()]
+                                : process.rank;
   };
   const auto in_order = [](const std::string& a, const std::string& b) {
     return ::strverscmp(a.c_str(), b.c_str()) < 0;

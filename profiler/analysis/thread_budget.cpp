@@ -4,6 +4,7 @@
 #include <ratio>
 #include <set>
 
+#include "formats/identities.hpp"
 #include "profiler/analysis/stack_roles.hpp"
 
 namespace callsift {
@@ -121,12 +122,8 @@ void TimeSplit::add(const TimeSplit& other, double factor) {
 ThreadBudget thread_budget(const Profile& profile, unsigned threads) {
   ThreadBudget budget{.wall_s = seconds(profile.run.duration_ns)};
   TimeSplit& whole = budget.whole;
-  std::set<std::uint32_t> tids;
-  for (const Thread& thread : profile.threads) {
-    tids.insert(thread.tid);
-    whole.cpu_wait += seconds(thread.runnable_ns);
-  }
-  budget.threads_seen = tids.size();
+  for (const Thread& thread : profile.threads) whole.cpu_wait += seconds(thread.runnable_ns);
+  budget.threads_seen = thread_identities(profile).distinct;
   budget.threads_at_once = most_at_once(profile.threads);
 
   const std::vector<StackRole> roles = stack_roles(profile);

@@ -63,6 +63,8 @@ ThreadLife sum_of(const std::vector<ThreadLife>& lives) {
 
 bool mostly_waited(const Profile& profile) {
   constexpr std::uint64_t kBlinkNs = 200'000'000;  // below this, starting up is most of a run
+  // What short processes took is known only at the end.
+  if (!profile.run.finished && profile.processes.size() > 1) return false;
   std::uint64_t sampled_ns = 0;
   for (const Sample& sample : profile.samples) {
     if (sample.state == State::running) sampled_ns += sample.weight;

@@ -56,6 +56,14 @@ std::filesystem::path recording_operand(const Syntax& syntax, const Arguments& a
   return operands.front();
 }
 
+void note_if_unfinished(Profile& profile) {
+  if (profile.run.finished) return;
+  profile.notes.emplace_back(
+      "The recording has no end: it is still growing, its recorder was killed, or it is damaged. "
+      "Its total may be far too low, and its shares off: CPU time that no sample caught, which can "
+      "be most of a short process's, is added only at the end.");
+}
+
 Profile load_profile(const std::filesystem::path& path, const Arguments& arguments,
                      SampleDetail detail) {
   const Metric metric = chosen_metric(arguments);
@@ -68,11 +76,7 @@ Profile load_profile(const std::filesystem::path& path, const Arguments& argumen
         path.string()));
   }
   require_metric(profile, metric, path);
-  if (!profile.run.finished) {
-    profile.notes.emplace_back(
-        "The recording has no end: it is still growing, its recorder was killed, or it is "
-        "damaged.");
-  }
+  note_if_unfinished(profile);
   if (!is_named(profile)) {
     for (std::string& note : name_profile(profile)) {
       if (std::ranges::count(profile.notes, note) == 0) profile.notes.push_back(std::move(note));

@@ -27,4 +27,6 @@ std::filesystem::path recording_operand(const Syntax& syntax, const Arguments& a
 Profile load_profile(const std::filesystem::path& path, const Arguments& arguments,
                      SampleDetail detail = SampleDetail::merged);
 
+void note_if_unfinished(Profile& profile);
+
 }  // namespace callsift

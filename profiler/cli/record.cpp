@@ -96,7 +96,12 @@ int run_record(const std::vector<std::string>& words) {
   } catch (const std::exception& error) {
     complain(error.what());
   }
-  return run->wait();
+  const bool has_outlived_recording = !run->has_ended();
+  const int status = run->wait();
+  if (has_outlived_recording && run->killing_signal() != 0 && !is_quiet) {
+    complain(fmt::format("the program {}.", describe_killing(run->killing_signal())));
+  }
+  return status;
 }
 
 int run_serve_preloaded(const std::vector<std::string>&) {

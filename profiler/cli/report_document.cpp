@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
+#include "formats/printable.hpp"
 #include "profiler/analysis/completeness.hpp"
 #include "profiler/analysis/sampling_error.hpp"
 #include "profiler/cli/run_facts.hpp"
@@ -19,6 +20,7 @@ Json run_json(const Run& run) {
           {"stacks", run.stacks},
           {"switches", run.switches},
           {"exit_status", run.exit_status ? Json(*run.exit_status) : Json()},
+          {"signal", run.signal != 0 ? Json(signal_name(run.signal)) : Json()},
           {"finished", run.finished},
           {"own_cost",
            {{"handler", to_microseconds(run.cost.handler_ns)},

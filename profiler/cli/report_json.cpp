@@ -166,6 +166,7 @@ void print_threads_json(const Profile& profile, const ReportOptions& options, st
                     {"tid", thread.tid},
                     {"process", process.name},
                     {"pid", process.pid},
+                    {"rank", process.rank.empty() ? Json() : Json(process.rank)},
                     {"start", to_microseconds(thread.start_ns)},
                     {"lifetime", life.lifetime},
                     {"running", life.running},

@@ -2,6 +2,7 @@
 
 #include <ostream>
 
+#include "formats/identities.hpp"
 #include "profiler/analysis/thread_lives.hpp"
 #include "profiler/cli/report_cells.hpp"
 #include "profiler/cli/wording.hpp"
@@ -30,10 +31,11 @@ void print_threads(const Profile& profile, const ReportOptions& options, std::os
   const auto if_recorded = [&](const std::string& cell) {
     return profile.run.switches ? cell : std::string();
   };
+  const Identities tids = thread_identities(profile);
   for (const ThreadLife& life : thread_lives(profile, options.metric)) {
     const Thread& thread = profile.threads[life.thread];
     table.rows.push_back(
-        {thread.name, std::to_string(thread.tid),
+        {thread.name, tids.labels[life.thread],
          options.focused ? amount_text(costs[life.thread].amount, options.metric) : "",
          time_text(life.lifetime), time_text(life.running), if_recorded(time_text(life.blocked)),
          if_recorded(time_text(life.runnable)), if_recorded(count_text(life.voluntary_switches)),

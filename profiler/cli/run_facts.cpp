@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
-
+#include "formats/identities.hpp"
 #include "formats/printable.hpp"
 #include "formats/stack_tree.hpp"
 #include "profiler/analysis/completeness.hpp"
@@ -48,17 +47,14 @@ std::string_view describe(StackEnd end) {
 
 void print_sampling(const Profile& profile, std::ostream& out) {
   const Cost cpu = tree_costs(profile, Metric::cpu).whole;
-  // Each exec adds a process and a thread to the profile, but not to the user's count of them.
-  std::set<std::uint32_t> pids;
-  std::set<std::uint32_t> tids;
-  for (const Process& process : profile.processes) pids.insert(process.pid);
-  for (const Thread& thread : profile.threads) tids.insert(thread.tid);
+  const std::size_t threads = thread_identities(profile).distinct;
+  const std::size_t processes = process_identities(profile).distinct;
   std::string text = fmt::format("{} of CPU time in {}: {}", spoken_time(cpu.amount),
                                  spoken_time(to_microseconds(profile.run.duration_ns)),
                                  counted(cpu.samples, "sample"));
   if (profile.run.frequency_hz != 0) text += " at " + count_text(profile.run.frequency_hz) + " Hz";
-  if (tids.size() > 1) text += ", " + counted(tids.size(), "thread");
-  if (pids.size() > 1) text += ", " + counted(pids.size(), "process");
+  if (threads > 1) text += ", " + counted(threads, "thread");
+  if (processes > 1) text += ", " + counted(processes, "process");
   print_paragraph(text + '.', out);
 }
 

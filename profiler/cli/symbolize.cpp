@@ -22,7 +22,9 @@ int run_symbolize(const std::vector<std::string>& words) {
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return 0;
   const std::filesystem::path path = recording_operand(syntax, *arguments);
-  print_summary(rename_recording(path, chosen_naming(*arguments)), std::cerr);
+  Profile profile = rename_recording(path, chosen_naming(*arguments));
+  note_if_unfinished(profile);
+  print_summary(profile, std::cerr);
   std::cerr << fmt::format("Next: callsift report {0}\n      callsift export {0} -o {1}\n",
                            shell_word(path),
                            shell_word(std::filesystem::path(path).replace_extension(".callgrind")));

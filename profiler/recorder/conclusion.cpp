@@ -13,28 +13,32 @@ namespace {
 // A recording without its names still opens, and is then named from the binaries on disk.
 void store_names(RecordingContext& recording, const StagedFile& file, const Profile& profile,
                  const std::vector<std::string>& notes) {
-  const std::uintmax_t unnamed_size = file_size(file.handle());
   RecordingWriter& writer = recording.journal.writer();
+  writer.flush();
+  const std::uintmax_t unnamed_size = file_size(file.handle());
   writer.add_names(profile, notes);
   try {
     writer.flush();
-    if (file_size(file.handle()) <= recording.settings.max_size.value_or(UINT64_MAX)) return;
   } catch (const std::system_error&) {
     resize_file(file.handle(), unnamed_size);
     throw;
   }
-  resize_file(file.handle(), unnamed_size);
 }
 
 }  // namespace
 
-Conclusion conclude(Session& session, const OutputFiles& files, const Judge& judge) {
+Conclusion conclude(Session& session, OutputFiles& files, const Judge& judge) {
   RecordingContext& recording = session.recording();
+  files.require_intact();
   Conclusion conclusion{read_recording(files.file().handle(), SampleDetail::merged)};
   Profile& profile = conclusion.profile;
-  std::vector<std::string> notes =
+  const std::vector<std::string> notes =
       name_profile(profile, recording.files.open_modules(), recording.settings.naming);
-  for (std::string& note : judge(profile)) notes.push_back(std::move(note));
+  // The verdict is about the run, so it is not kept with the names, which `symbolize` replaces.
+  for (std::string& note : judge(profile)) {
+    recording.journal.writer().add_note(note);
+    profile.notes.push_back(std::move(note));
+  }
   profile.notes.insert(profile.notes.end(), notes.begin(), notes.end());
   if (!session.failure().empty()) conclusion.failures.push_back(session.failure());
   try {
@@ -45,6 +49,7 @@ Conclusion conclude(Session& session, const OutputFiles& files, const Judge& jud
                     "symbolize` on it.",
                     files.recording().string(), error.code().message()));
   }
+  if (auto move = files.restore()) conclusion.failures.push_back(std::move(*move));
   try {
     if (recording.settings.exports) {
       write_file(files.callgrind(), [&](std::ostream& out) { write_callgrind(profile, out); });

@@ -11,13 +11,13 @@ namespace callsift {
 struct Conclusion {
   Profile profile;  // named, with its samples merged
   bool is_exported = false;
-  std::vector<std::string> failures;  // sentences on what could not be written
+  std::vector<std::string> failures;  // sentences on what could not be written as asked
 };
 
 /// Takes the named profile, and returns more notes for it.
 using Judge = std::function<std::vector<std::string>(const Profile&)>;
 
 /// Names the frames, stores the names and the verdict, and writes the callgrind file.
-Conclusion conclude(Session& session, const OutputFiles& files, const Judge& judge);
+Conclusion conclude(Session& session, OutputFiles& files, const Judge& judge);
 
 }  // namespace callsift

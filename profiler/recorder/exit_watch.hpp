@@ -1,7 +1,9 @@
-// Tells when a process that need not be our child has ended.
+// Tells when a process that need not be our child has ended, and how.
 #pragma once
 
 #include <sys/types.h>
+
+#include <string>
 
 #include "profiler/recorder/descriptor.hpp"
 
@@ -15,10 +17,18 @@ class ExitWatch {
   int descriptor() const { return process_.get(); }
   /// Where there is no descriptor, this must be asked now and then. Where there is, it is false.
   bool has_ended_unheard() const;
+  /// Once it has ended: the signal that killed it, or 0. Before Linux 6.15 that is known only until
+  /// its parent has waited for it.
+  int killing_signal() const;
 
  private:
   pid_t pid_;
   Descriptor process_;
 };
+
+/// "was killed by SIGSEGV (Segmentation fault)"
+std::string describe_killing(int signal);
+/// Whether a child's death by it is news: pipelines and parents routinely use the others.
+bool is_violent(int signal);
 
 }  // namespace callsift

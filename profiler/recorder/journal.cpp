@@ -1,5 +1,9 @@
 #include "profiler/recorder/journal.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <chrono>
 
 namespace callsift {
@@ -45,8 +49,53 @@ void Journal::add(Sample sample) {
 }
 
 void Journal::note(const std::string& sentence) {
-  constexpr std::size_t kMaxNotes = 100;
-  if (notes_.size() < kMaxNotes && notes_.insert(sentence).second) writer_.add_note(sentence);
+  constexpr std::size_t kMostNotes = 100;
+  if (!notes_.insert(sentence).second) return;
+  if (notes_.size() <= kMostNotes) return writer_.add_note(sentence);
+  writer_.revise_note(0, fmt::format("{} more notes were left out.", notes_.size() - kMostNotes));
+}
+
+void Journal::note(const Process& process, const std::string& sentence) {
+  Topic& topic = topic_of(process.name, sentence);
+  if (topic.pids.emplace(process.pid, process.pid_reuse).second) count_in(topic, process.name, 1);
+}
+
+void Journal::note(std::string_view name, std::uint64_t count, const std::string& sentence,
+                   bool is_theirs) {
+  count_in(topic_of(name, sentence), is_theirs ? name : "", count);
+}
+
+Journal::Topic& Journal::topic_of(std::string_view name, const std::string& sentence) {
+  std::string wording = sentence;
+  if (const std::size_t at = wording.find(fmt::format("'{}'", name)); at != wording.npos) {
+    wording.erase(at + 1, name.size());
+  }
+  std::erase_if(wording, [](char c) { return c >= '0' && c <= '9'; });
+  const auto number = static_cast<std::uint32_t>(topics_.size() + 1);
+  return topics_.try_emplace(std::move(wording), Topic{number, sentence}).first->second;
+}
+
+void Journal::count_in(Topic& topic, std::string_view name, std::uint64_t count) {
+  constexpr std::size_t kMostNamed = 3;
+  topic.processes += count;
+  const auto known =
+      std::ranges::find(topic.named, name, &decltype(topic.named)::value_type::first);
+  if (known != topic.named.end()) {
+    known->second += count;
+  } else if (topic.named.size() < kMostNamed && !name.empty()) {
+    topic.named.emplace_back(name, count);
+  }
+  if (topic.processes == 1) return writer_.revise_note(topic.number, topic.sentence);
+  std::vector<std::string> names;
+  std::uint64_t others = topic.processes;
+  for (const auto& [program, runs] : topic.named) {
+    names.push_back(fmt::format("'{}'{}", program, runs > 1 ? fmt::format(" ({})", runs) : ""));
+    others -= runs;
+  }
+  writer_.revise_note(
+      topic.number,
+      fmt::format("{} This holds for {} processes: {}{}.", topic.sentence, topic.processes,
+                  fmt::join(names, ", "), others != 0 ? fmt::format(" and {} more", others) : ""));
 }
 
 }  // namespace callsift

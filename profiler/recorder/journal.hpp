@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -36,8 +37,14 @@ class Journal {
 
   /// Its time is the clock's.
   void add(Sample sample);
-  /// Once, however often it is said. Past a hundred, no more.
+  /// Once, however often it is said. Past a hundred, they are only counted.
   void note(const std::string& sentence);
+  /// A sentence that quotes the name of one process. Those that differ only in names and figures
+  /// become one note, which counts the processes, each once.
+  void note(const Process& process, const std::string& sentence);
+  /// The same for `count` more processes. Unless `is_theirs`, the name is only that of their like.
+  void note(std::string_view name, std::uint64_t count, const std::string& sentence,
+            bool is_theirs = true);
 
  private:
   using LocationKey = std::array<std::uint64_t, 2>;
@@ -45,12 +52,24 @@ class Journal {
     std::size_t operator()(const LocationKey& key) const { return key[0] * 0x9e3779b1 + key[1]; }
   };
 
+  struct Topic {
+    std::uint32_t number = 0;
+    std::string sentence;  // the first
+    std::uint64_t processes = 0;
+    std::vector<std::pair<std::string, std::uint64_t>> named;  // the first few programs
+    std::set<std::pair<std::uint32_t, std::uint32_t>> pids;
+  };
+
+  Topic& topic_of(std::string_view name, const std::string& sentence);
+  void count_in(Topic& topic, std::string_view name, std::uint64_t count);
+
   RecordingWriter writer_;
   std::uint64_t origin_ns_ = 0;
   std::unordered_map<LocationKey, LocationId, LocationHash> locations_;
   std::unordered_map<std::uint64_t, StackId> stacks_;
   std::unordered_map<std::string_view, StackId> labels_;
   std::set<std::string> notes_;
+  std::map<std::string, Topic> topics_;  // by their wording
 };
 
 }  // namespace callsift

@@ -38,7 +38,8 @@ bool LaunchedRun::reap() {
     ending_.time_ns = monotonic_ns();
     ending_.tree_cpu_ns += to_ns(usage.ru_utime) + to_ns(usage.ru_stime);
     if (ended != program_.pid) continue;
-    ending_.exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    ending_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    ending_.exit_status = ending_.signal != 0 ? 128 + ending_.signal : WEXITSTATUS(status);
   }
 }
 
@@ -51,9 +52,13 @@ void LaunchedRun::record() {
   }
   if (!has_ended() || settings_.wait_children) ending_.time_ns = monotonic_ns();
   if (session_.root_has_old_libc()) program_.obstacle = protocol::Obstacle::old_libc;
-  if (!session_.was_entered()) throw std::runtime_error(describe(program_.obstacle, name_));
+  if (!session_.was_entered()) {
+    std::string why = describe(program_.obstacle, name_);
+    if (ending_.signal != 0) why += " It " + describe_killing(ending_.signal) + '.';
+    throw std::runtime_error(why);
+  }
   if (program_.obstacle != protocol::Obstacle::none) {
-    journal().note(describe(program_.obstacle, name_));
+    journal().note(name_, 1, describe(program_.obstacle, name_));
   }
   session_.end(ending_);
 }

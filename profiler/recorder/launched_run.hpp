@@ -22,6 +22,7 @@ class LaunchedRun {
   Conclusion conclude(const Judge& judge) { return callsift::conclude(session_, files_, judge); }
 
   bool has_ended() const { return ending_.exit_status.has_value(); }
+  int killing_signal() const { return ending_.signal; }
   /// Waits for the program, passing signals on. Returns its status as a shell reports it.
   int wait();
 

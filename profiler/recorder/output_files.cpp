@@ -6,6 +6,9 @@
 #include <sys/utsname.h>
 
 #include <cstdlib>
+#include <fstream>
+
+#include "formats/recording_chunks.hpp"
 
 namespace callsift {
 namespace fs = std::filesystem;
@@ -79,6 +82,28 @@ bool claim(const fs::path& name) {
   return static_cast<bool>(made);
 }
 
+fs::path working_folder() {
+  std::error_code removed;
+  return fs::current_path(removed);
+}
+
+bool is_recording(const fs::path& path) {
+  const std::string header = encode_recording_header();
+  std::string start(header.size(), '\0');
+  if (std::error_code missing; !fs::is_regular_file(path, missing)) return false;
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == header;
+}
+
+// Another run may have taken the name, and its profile is worth as much as ours.
+fs::path free_name(const fs::path& wanted) {
+  fs::path name = wanted;
+  for (unsigned number = 2; is_recording(name); ++number) {
+    name.replace_filename(fmt::format("{}-{}{}", wanted.stem().string(), number, kRecording));
+  }
+  return name;
+}
+
 }  // namespace
 
 std::optional<unsigned> cluster_rank() {
@@ -94,17 +119,21 @@ std::optional<unsigned> cluster_rank() {
 }
 
 OutputFiles::OutputFiles(const std::string& stem, bool exports)
-    : stem_(pattern_of(stem)), file_(likely_name(stem_, kRecording)) {
+    : working_folder_(working_folder()),
+      stem_(pattern_of(stem)),
+      file_(likely_name(stem_, kRecording)) {
   flock(file_.descriptor(), LOCK_EX | LOCK_NB);  // tells `symbolize` that it is still growing
   if (exports) const StagedFile trial(likely_name(stem_, kCallgrind));
 }
 
 void OutputFiles::publish(const std::string& program, pid_t pid) {
   const std::string stem = expand(stem_, pid);
+  // A program that the agent could not enter may already have cleaned the folder out.
+  const bool is_staged = file_.is_staged();
   if (is_folder(stem_)) {
     const std::string name = program.substr(0, 200);
-    for (unsigned attempt = 1; attempt == 1 || fs::exists(callgrind_) || !claim(recording_);
-         ++attempt) {
+    for (unsigned attempt = 1;
+         attempt == 1 || (is_staged && (fs::exists(callgrind_) || !claim(recording_))); ++attempt) {
       const std::string number =
           fmt::format(fmt::runtime(attempt == 1 ? "{}" : "{}-{}"), pid, attempt);
       recording_ = fmt::format("{}{}.{}{}", stem, name, number, kRecording);
@@ -114,9 +143,50 @@ void OutputFiles::publish(const std::string& program, pid_t pid) {
     recording_ = stem + kRecording;
     callgrind_ = stem + kCallgrind;
   }
-  file_.publish(recording_);
+  if (is_staged) file_.publish(recording_);
   // The earlier run's export must not pass for this one's.
   if (fs::is_regular_file(fs::symlink_status(callgrind_))) ::unlink(callgrind_.c_str());
+}
+
+void OutputFiles::copy_to(const fs::path& target) const {
+  fs::create_directories(target.parent_path());
+  StagedFile copy(target);
+  fs::copy_file(file_.handle(), copy.handle(), fs::copy_options::overwrite_existing);
+  copy.publish(target);
+}
+
+void OutputFiles::require_intact() const {
+  if (!is_recording(file_.handle())) {
+    throw std::runtime_error(fmt::format(
+        "'{}' was overwritten during the run, so the recording is lost. Choose another place with "
+        "-o.",
+        recording_.string()));
+  }
+}
+
+std::optional<std::string> OutputFiles::restore() {
+  if (file_.is_at(recording_)) return std::nullopt;
+  const fs::path wanted = working_folder_ / recording_;
+  std::error_code error;
+  for (const fs::path& folder :
+       {wanted.parent_path(), working_folder_, fs::temp_directory_path(error)}) {
+    const fs::path target = free_name(folder / wanted.filename());
+    try {
+      copy_to(target);
+    } catch (const std::runtime_error&) {
+      continue;
+    }
+    if (fs::equivalent(target, recording_, error)) return std::nullopt;
+    const fs::path former = std::exchange(recording_, target);
+    callgrind_ = target == wanted ? working_folder_ / callgrind_
+                                  : fs::path(target).replace_extension(kCallgrind);
+    return fmt::format("'{}' was removed or replaced during the run. The recording is in '{}'.",
+                       former.string(), target.string());
+  }
+  throw std::runtime_error(fmt::format(
+      "'{}' was removed during the run, and no copy could be written. Choose another place with "
+      "-o.",
+      recording_.string()));
 }
 
 }  // namespace callsift

@@ -22,11 +22,20 @@ class OutputFiles {
   /// Gives the recording its name, in place of an earlier profile of that stem.
   void publish(const std::string& program, pid_t pid);
 
+  /// Throws if someone has written over the recording.
+  void require_intact() const;
+  /// Once it is whole: if the recording has lost its name, puts a copy there, or failing that
+  /// nearby. Returns a sentence if the names had to change. Throws if there is no place for it.
+  std::optional<std::string> restore();
+
   const StagedFile& file() const { return file_; }
   const std::filesystem::path& recording() const { return recording_; }
   const std::filesystem::path& callgrind() const { return callgrind_; }
 
  private:
+  void copy_to(const std::filesystem::path& target) const;
+
+  std::filesystem::path working_folder_;  // by name, since it may be removed and made anew
   std::string stem_;
   StagedFile file_;
   std::filesystem::path recording_;

@@ -42,7 +42,7 @@ Descriptor listen_for_termination() {
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
-void record(Session& session, const OutputFiles& files, const Judge& judge) {
+void record(Session& session, OutputFiles& files, const Judge& judge) {
   const Descriptor termination = listen_for_termination();
   const std::uint64_t deadline_ns =
       monotonic_ns() + kFirstCallPatienceMs * std::uint64_t{1'000'000};
@@ -54,8 +54,12 @@ void record(Session& session, const OutputFiles& files, const Judge& judge) {
   const std::optional<Caller>& leaver = session.leaver();
   session.end({.time_ns = monotonic_ns(), .tree_cpu_ns = leaver ? leaver->request.tree_cpu_ns : 0});
   std::string message;
-  for (const std::string& failure : conclude(session, files, judge).failures) {
-    message += line_for(failure);
+  try {
+    for (const std::string& failure : conclude(session, files, judge).failures) {
+      message += line_for(failure);
+    }
+  } catch (const std::runtime_error& error) {
+    message = line_for(error.what());
   }
   if (leaver) tell(*leaver, message);
 }

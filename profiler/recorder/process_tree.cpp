@@ -27,6 +27,8 @@ void ProcessTree::admit(const Caller& caller, protocol::Reply reply) {
     retire(caller.pid);
   }
   ProcessFacts facts = describe_process(caller.pid);
+  if (!follows_exec) ++holders_[caller.pid];
+  facts.process.pid_reuse = holders_[caller.pid] - 1;
   const std::string name = facts.process.name;
   const bool is_selected = !settings.selects_process || settings.selects_process(name);
   const Clocks clocks =
@@ -47,7 +49,7 @@ void ProcessTree::admit(const Caller& caller, protocol::Reply reply) {
     caller.answer(reply, process.memory().descriptor());
     if (reply.libunwind_follows) caller.answer({}, libunwind_file());
   } catch (const std::system_error& error) {
-    recording_.journal.note(fmt::format("'{}' was not profiled: {}.", name, error.what()));
+    recording_.journal.note(name, 1, fmt::format("'{}' was not profiled: {}.", name, error.what()));
     caller.answer(reply);
   }
 }
@@ -92,7 +94,16 @@ void ProcessTree::retire_ended_unheard() {
 }
 
 void ProcessTree::retire_at_exit(pid_t pid) {
-  processes_.at(pid).note_unheard_program();
+  RecordedProcess& ended = processes_.at(pid);
+  ended.note_unheard_program();
+  const int signal = ended.exit().killing_signal();
+  const Process& process = ended.process();
+  if (pid == root_ && process.pid_reuse == 0) {
+    root_signal_ = signal;
+  } else if (is_violent(signal) && ended.is_selected()) {
+    recording_.journal.note(
+        process, fmt::format("The child '{}' {}.", process.name, describe_killing(signal)));
+  }
   release(pid);
 }
 

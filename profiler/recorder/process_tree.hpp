@@ -17,6 +17,10 @@ class ProcessTree {
   /// Completes `reply` and sends it. A process that cannot be admitted runs on, with a note.
   void admit(const Caller& caller, protocol::Reply reply);
 
+  void set_root(pid_t pid) { root_ = pid; }
+  /// The signal that was seen to kill that process, or 0. The death of any other gets a note.
+  int root_signal() const { return root_signal_; }
+
   /// Stops recording a process that lives on, if it was being recorded.
   void release(pid_t pid);
 
@@ -51,6 +55,9 @@ class ProcessTree {
   RecordingContext& recording_;
   protocol::Ticket ticket_;
   std::map<pid_t, RecordedProcess> processes_;
+  std::map<pid_t, std::uint32_t> holders_;  // how many processes have had each ID
+  pid_t root_ = 0;
+  int root_signal_ = 0;
   protocol::Mode mode_ = protocol::Mode::paused;
   bool has_selected_any_ = false;
   std::uint32_t frequency_hz_ = 0;

@@ -17,7 +17,7 @@ RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ti
            memory_.header().generated_code),
       space_(recording.journal, recording.files, jit_, std::move(arrival.process)),
       accesses_(recording.journal, space_),
-      regions_(recording.journal, memory_.header(), space_.id(), space_.process().name),
+      regions_(recording.journal, memory_.header(), space_.id(), space_.process()),
       context_{.journal = recording.journal,
                .calibration = recording.calibration,
                .space = space_,
@@ -64,7 +64,7 @@ void RecordedProcess::end_at_exec(std::uint64_t now_ns) {
 void RecordedProcess::note_unheard_program() {
   const auto& field = memory_.header().next_program;
   const std::string path(field.data(), strnlen(field.data(), field.size()));
-  if (!path.empty()) context_.journal.note(describe(protocol::Obstacle::none, path));
+  if (!path.empty()) context_.journal.note(path, 1, describe(protocol::Obstacle::none, path));
 }
 
 void RecordedProcess::drain() {
@@ -107,7 +107,8 @@ void RecordedProcess::note_troubles() {
   const protocol::Header& header = memory_.header();
   for (std::size_t kind = 0; is_selected_ && kind < header.troubles.size(); ++kind) {
     if (header.troubles[kind] == 0) continue;
-    context_.journal.note(describe(static_cast<protocol::Trouble>(kind), process().name));
+    context_.journal.note(process(),
+                          describe(static_cast<protocol::Trouble>(kind), process().name));
   }
   for (const protocol::ObstacleNotice& notice : header.notices) {
     const auto obstacle = static_cast<protocol::Obstacle>(notice.obstacle.load());

@@ -211,6 +211,7 @@ void RecordedSlot::drain() {
   take_losses();
   if (ring_.is_damaged()) {
     process_.journal.note(
+        space.process(),
         fmt::format("'{}' overwrote the memory that it shares with us, so later samples of a "
                     "thread are missing.",
                     space.process().name));

@@ -38,12 +38,13 @@ std::vector<std::array<std::size_t, 3>> quality_of_names(const Profile& profile)
 }
 
 void restore_names(ModuleId module, const Profile& earlier, Profile& profile) {
+  std::map<std::string, FileId> files;
+  for (FileId id = 0; id < profile.files.size(); ++id) files.try_emplace(profile.files[id], id);
   const auto file = [&](FileId id) {
     if (id == kNone) return kNone;
-    const auto known = std::ranges::find(profile.files, earlier.files[id]);
-    const auto index = static_cast<FileId>(known - profile.files.begin());
-    if (known == profile.files.end()) profile.files.push_back(earlier.files[id]);
-    return index;
+    const auto [known, is_new] = files.try_emplace(earlier.files[id], profile.files.size());
+    if (is_new) profile.files.push_back(earlier.files[id]);
+    return known->second;
   };
   std::map<FunctionId, FunctionId> functions;
   for (std::size_t id = 0; id < profile.locations.size(); ++id) {
@@ -63,16 +64,32 @@ void restore_names(ModuleId module, const Profile& earlier, Profile& profile) {
   }
 }
 
-// Up to the last whole chunk, less a set of names that never got its end.
-std::uintmax_t size_to_keep(const fs::path& path) {
+// Version 0.1.0 stored its verdict among the notes on names, in these words.
+bool is_verdict(std::string_view note) {
+  constexpr std::array kPhrases = {"Timings may be off:",       "under an emulator",
+                                   "was recorded from outside", "Too few samples",
+                                   "the recorder fell behind",  "was never sampled",
+                                   "stacks are truncated",      "built without optimisation"};
+  return std::ranges::any_of(kPhrases, [&](auto phrase) { return note.find(phrase) != note.npos; });
+}
+
+struct Stored {
+  std::uintmax_t size = 0;  // up to the last whole chunk, less a set of names without its end
+  std::vector<std::string> naming_notes;
+};
+
+Stored look_through(const fs::path& path) {
   std::ifstream in(path, std::ios::binary);
   read_recording_header(in, path.string());
-  std::uintmax_t kept = in.tellg();
-  std::uintmax_t whole = kept;
+  std::uintmax_t whole = in.tellg();
+  Stored stored{whole};
   try {
     while (const std::optional<Chunk> chunk = read_chunk(in)) {
       whole = in.tellg();
-      if (chunk->kind < ChunkKind::files || chunk->kind > ChunkKind::symbols) kept = whole;
+      if (chunk->kind < ChunkKind::files || chunk->kind > ChunkKind::symbols) stored.size = whole;
+      if (chunk->kind != ChunkKind::names_end) continue;
+      FieldReader entry(FieldReader(chunk->entries).text());
+      stored.naming_notes = entry.at_end() ? std::vector<std::string>() : entry.texts();
     }
   } catch (const RecordingDamage&) {
     // A recording that was cut short loses only part of one chunk. Other damage may hide much more.
@@ -82,7 +99,7 @@ std::uintmax_t size_to_keep(const fs::path& path) {
           path.string()));
     }
   }
-  return kept;
+  return stored;
 }
 
 }  // namespace
@@ -94,7 +111,7 @@ Profile rename_recording(const fs::path& path, const symbolizer::Options& option
     throw std::runtime_error(fmt::format(
         "'{}' is still being recorded. `callsift report` can read it meanwhile.", path.string()));
   }
-  const std::uintmax_t kept = size_to_keep(path);
+  const Stored stored = look_through(path);
   Profile profile = earlier;
   std::vector<std::string> notes = name_profile(profile, {}, options);
   const auto before = quality_of_names(earlier);
@@ -103,14 +120,18 @@ Profile rename_recording(const fs::path& path, const symbolizer::Options& option
     if (after[module] >= before[module]) continue;
     restore_names(module, earlier, profile);
     const std::string_view name = base_name(profile.modules[module].path);
-    std::erase_if(notes,
-                  [&](const std::string& note) { return note.find(name) != std::string::npos; });
+    const auto is_about_it = [&](const std::string& note) {
+      return note.find(name) != note.npos && !is_verdict(note);
+    };
+    std::erase_if(notes, is_about_it);
+    std::ranges::copy_if(stored.naming_notes, std::back_inserter(notes), is_about_it);
   }
+  std::ranges::copy_if(stored.naming_notes, std::back_inserter(notes), is_verdict);
 
   const fs::path target = canonical(path);
   StagedFile staged(target);
   copy_file(target, staged.handle(), fs::copy_options::overwrite_existing);
-  resize_file(staged.handle(), kept);
+  resize_file(staged.handle(), stored.size);
   lseek(staged.descriptor(), 0, SEEK_END);
   RecordingWriter writer(staged.descriptor(), RecordingWriter::Start::after_earlier_chunks);
   writer.add_names(profile, notes);

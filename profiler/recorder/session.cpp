@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "profiler/recorder/troubles.hpp"
 
@@ -46,7 +47,9 @@ Session::Session(const RecordSettings& settings, OutputFiles& files, Listener& l
 void Session::begin(Process root, std::uint64_t start_ns) {
   const RecordSettings& settings = recording_.settings;
   allow_all_descriptors();
+  if (settings.max_size) recording_.journal.writer().limit_size(*settings.max_size);
   root_ = std::move(root);
+  tree_.set_root(static_cast<pid_t>(root_.pid));
   run_.command = root_.command;
   recording_.journal.start_clock(start_ns);
   saw_everything_ = !settings.paused && settings.delay.count() == 0 && !settings.selects_process;
@@ -106,8 +109,8 @@ void Session::turn_away(const Caller& caller) {
   if (!was_entered_ && std::cmp_equal(caller.pid, root_.pid)) {
     root_has_old_libc_ = true;
   } else {
-    recording_.journal.note(
-        describe(protocol::Obstacle::old_libc, describe_process(caller.pid).process.name));
+    const std::string name = describe_process(caller.pid).process.name;
+    recording_.journal.note(name, 1, describe(protocol::Obstacle::old_libc, name));
   }
   tree_.release(caller.pid);
   caller.answer({});
@@ -192,9 +195,9 @@ void Session::checkpoint(std::uint64_t now_ns) {
   try {
     journal.writer().flush();
     failure_.clear();
-    // The last quarter is for the threads' last entries, and the names.
-    if (!max_size || is_over() || file_size(files_.file().handle()) < *max_size / 4 * 3) return;
+    if (!journal.writer().is_full() || std::exchange(was_full_, true)) return;
     journal.note("Recording stopped early, as the file neared --max-size.");
+    journal.writer().flush();
   } catch (const std::system_error& error) {
     failure_ = fmt::format("Recording stopped early, as '{}' could not be written: {}.",
                            files_.recording().string(), error.code().message());
@@ -214,12 +217,12 @@ void Session::note_survivors() {
     survivors.push_back(fmt::format("{} ({})", process.name, process.pid));
   }
   if (survivors.empty()) return;
-  const bool are_many = survivors.size() > 5;
-  survivors.resize(std::min<std::size_t>(survivors.size(), 5));
+  const std::size_t more = survivors.size() - std::min<std::size_t>(survivors.size(), 5);
+  survivors.resize(survivors.size() - more);
   recording_.journal.note(fmt::format(
       "The program left children running, unharmed and no longer sampled: {}{}. `callsift record "
       "--wait-children` follows them to their end.",
-      fmt::join(survivors, ", "), are_many ? " and others" : ""));
+      fmt::join(survivors, ", "), more != 0 ? fmt::format(" and {} more", more) : ""));
 }
 
 void Session::end(const Ending& ending) {
@@ -242,6 +245,11 @@ void Session::end(const Ending& ending) {
       ending.tree_cpu_ns - std::min(ending.tree_cpu_ns, tree_.cost().handler_ns);
   recording_.calibration.settle_run(saw_everything_ ? programs_ns : 0, ending.time_ns);
   run_.exit_status = ending.exit_status;
+  run_.signal = ending.exit_status ? ending.signal : tree_.root_signal();
+  if (run_.signal != 0) {
+    run_.exit_status = 128 + run_.signal;
+    journal.note(fmt::format("The program {}.", describe_killing(run_.signal)));
+  }
   run_.finished = true;
   checkpoint(ending.time_ns);
   listener_.close();

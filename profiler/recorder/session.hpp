@@ -12,6 +12,7 @@ namespace callsift {
 struct Ending {
   std::uint64_t time_ns = 0;
   std::optional<int> exit_status;
+  int signal = 0;  // that killed it
   std::uint64_t tree_cpu_ns = 0;
 };
 
@@ -70,6 +71,7 @@ class Session {
   bool was_entered_ = false;
   bool root_has_old_libc_ = false;
   bool saw_everything_ = true;
+  bool was_full_ = false;
   std::uint64_t checkpoint_due_ns_ = 0;
   std::optional<std::uint64_t> start_due_ns_;
   std::uint64_t resumed_ns_ = 0;

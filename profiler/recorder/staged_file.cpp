@@ -42,6 +42,11 @@ StagedFile::~StagedFile() {
 
 fs::path StagedFile::handle() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
 
+bool StagedFile::is_at(const fs::path& path) const {
+  std::error_code missing;
+  return fs::equivalent(handle(), path, missing);
+}
+
 void StagedFile::publish(const fs::path& target) {
   if (::rename(temporary_.c_str(), target.c_str()) != 0) throw_unwritable(target, errno);
   temporary_.clear();

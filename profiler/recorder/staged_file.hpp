@@ -22,6 +22,11 @@ class StagedFile {
   /// A path that opens this very file, whatever has become of its name.
   std::filesystem::path handle() const;
 
+  /// Whether `path` names this very file.
+  bool is_at(const std::filesystem::path& path) const;
+  /// False once it is published, and if someone has deleted it.
+  bool is_staged() const { return is_at(temporary_); }
+
   /// Replaces `target`, which must lie in the folder that the constructor's did.
   void publish(const std::filesystem::path& target);
 

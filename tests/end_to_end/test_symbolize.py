@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 from binaries import run
+from reading import MS, stack
+from synthetic_recording import Sample, chunk, write_recording
 
 
 @pytest.fixture
@@ -52,3 +54,26 @@ def test_a_recording_that_was_cut_short_takes_names(stripped):
 def test_a_growing_recording_is_left_alone(bench):
     done = bench.record(bench.callsift, "symbolize", "run.callsift", status=2).done
     assert "still being recorded" in done.stderr
+
+
+def test_the_verdict_outlives_naming_and_merging(bench):
+    recorded = bench.record("valgrind", "-q", "--tool=none", "true")
+    verdict = [note for note in recorded.report["notes"] if "under an emulator" in note]
+    assert len(verdict) == 1
+    for _ in range(2):
+        recorded.output_of("symbolize")
+        assert recorded.json()["notes"].count(verdict[0]) == 1
+    merged = recorded.recording.with_name("merged.callsift")
+    recorded.output_of("merge", "-o", merged)
+    assert "under an emulator" in bench.run("symbolize", merged).stderr
+
+
+def test_a_verdict_that_an_earlier_release_kept_with_the_names_stays(reader, tmp_path):
+    verdict = "Timings may be off: the machine was busy (other processes took 80% of the CPUs)."
+    path = write_recording(tmp_path / "r", [Sample(stack("main"), MS)], address=0x1000)
+    with path.open("ab") as out:
+        out.write(chunk(15, [[2, b"libold.so has no symbols.", verdict.encode()]]))
+    said = reader.run("symbolize", "r").stderr
+    notes = reader.json("report", "r")["notes"]
+    assert verdict in notes and "libold" not in str(notes)
+    assert "total may be far too low" in said and "total may be far too low" in str(notes)

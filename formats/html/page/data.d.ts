@@ -28,9 +28,10 @@ interface Events {
 
 interface Thread {
   name: string;
-  tid: number;
+  /** With more than the number, where that does not tell it from another. So is `pid`. */
+  tid: string;
   process: string;
-  pid: number;
+  pid: string;
   start: number;
   end: number;
 }

@@ -27,7 +27,7 @@ export function lanesOf({ threads, events }) {
   const lanes = busiest.sort((left, right) => left - right).map(id => {
     const { name, tid, process, pid } = threads[id];
     const title = `${name} (tid ${tid}) of ${process} (pid ${pid})`;
-    return { name, remark: String(tid), title, threads: [id] };
+    return { name, remark: tid, title, threads: [id] };
   });
   if (rest.length === 0) return lanes;
   const name = counted(rest.length, "other thread");

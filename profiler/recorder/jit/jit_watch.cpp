@@ -75,7 +75,7 @@ void JitWatch::finish(const Process& process) {
   const PerfMapFile::Reading reading = file_.read();
   enter_functions(reading.map, *copy_);
   const JitOutcome outcome{process, runtime_, file_.path(), reading, 10 * dead_ends_ > walks_};
-  for (const std::string& sentence : advice_on(outcome)) journal_.note(sentence);
+  for (const std::string& sentence : advice_on(outcome)) journal_.note(process, sentence);
   copy_.reset();
   places_.clear();
   replaced_.clear();

@@ -9,11 +9,11 @@
 namespace callsift {
 
 ProcessRegions::ProcessRegions(Journal& journal, const protocol::Header& header, ProcessId process,
-                               std::string process_name)
+                               Process owner)
     : journal_(journal),
       header_(header),
       process_(process),
-      process_name_(std::move(process_name)),
+      owner_(std::move(owner)),
       born_ns_(monotonic_ns()) {}
 
 void ProcessRegions::find_new_tallies() {
@@ -81,27 +81,29 @@ void ProcessRegions::write() {
 void ProcessRegions::note_limits() {
   const protocol::RegionHeader& shared = header_.regions;
   if (shared.was_paused != 0) {
-    journal_.note(fmt::format(
-        "'{}' paused its own sampling. What it did meanwhile is left out, except from each "
-        "thread's totals.",
-        process_name_));
+    journal_.note(
+        owner_,
+        fmt::format(
+            "'{}' paused its own sampling. What it did meanwhile is left out, except from each "
+            "thread's totals.",
+            owner_.name));
   }
   if (shared.ran_out_of_tallies != 0) {
-    journal_.note(fmt::format(
-        "Some regions of '{}' were not counted: a thread used more than {} names, or there was no "
-        "memory left. Use fewer names.",
-        process_name_, protocol::kMaxRegionNames));
+    journal_.note(owner_, fmt::format("Some regions of '{}' were not counted: a thread used more "
+                                      "than {} names, or there was no "
+                                      "memory left. Use fewer names.",
+                                      owner_.name, protocol::kMaxRegionNames));
   }
   if (shared.ran_out_of_paths != 0) {
-    journal_.note(fmt::format(
-        "'{}' nested its regions in too many ways, so --region misses some samples of inner ones.",
-        process_name_));
+    journal_.note(owner_, fmt::format("'{}' nested its regions in too many ways, so --region "
+                                      "misses some samples of inner ones.",
+                                      owner_.name));
   }
   if (shared.met_unknown_thread != 0) {
-    journal_.note(fmt::format(
-        "Some regions of '{}' were not counted: they ran in a thread that was not sampled. Start "
-        "it with pthread_create.",
-        process_name_));
+    journal_.note(owner_, fmt::format("Some regions of '{}' were not counted: they ran in a thread "
+                                      "that was not sampled. Start "
+                                      "it with pthread_create.",
+                                      owner_.name));
   }
 }
 

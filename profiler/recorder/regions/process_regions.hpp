@@ -13,7 +13,7 @@ namespace callsift {
 class ProcessRegions {
  public:
   ProcessRegions(Journal& journal, const protocol::Header& header, ProcessId process,
-                 std::string process_name);
+                 Process owner);
 
   /// Any slot may turn out to hold tallies. It must outlive this object's use.
   void add_slot(const protocol::Slot& slot) { slots_.push_back(&slot); }
@@ -40,7 +40,7 @@ class ProcessRegions {
   Journal& journal_;
   const protocol::Header& header_;
   ProcessId process_;
-  std::string process_name_;
+  Process owner_;
   CounterRate rate_;
   std::uint64_t born_ns_;
   std::uint64_t due_ns_ = 0;
