@@ -7,6 +7,7 @@
 
 #include "profiler/protocol/handshake.hpp"
 #include "profiler/recorder/memory_file.hpp"
+#include "profiler/recorder/proc_numbers.hpp"
 #include "profiler/recorder/unsupported_system.hpp"
 
 namespace callsift {
@@ -33,7 +34,12 @@ std::string find_libunwind() {
 std::string own_program() {
   std::error_code error;
   const fs::path path = fs::read_symlink("/proc/self/exe", error);
-  if (error) throw UnsupportedSystem("/proc is not mounted.");
+  if (error) {
+    throw UnsupportedSystem(
+        fs::exists("/proc/version", error)
+            ? "/proc is that of a PID namespace that callsift is not in. Mount this one's own."
+            : "/proc is not mounted.");
+  }
   return path;
 }
 
@@ -60,7 +66,7 @@ AgentLibrary::AgentLibrary() : name_(agent_path()) {
   // The loader splits its list at spaces and colons, and expands dollars. There is no escape.
   if (name_.find_first_of(" :$") != std::string::npos ||
       name_.size() >= sizeof(protocol::Reply::preload)) {
-    name_ = fmt::format("/proc/{}/fd/{}", getpid(), file_.get());
+    name_ = fmt::format("{}/fd/{}", process_folder(getpid()), file_.get());
   }
 }
 

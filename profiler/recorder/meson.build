@@ -33,6 +33,7 @@ recorder = declare_dependency(
     'perf_trial.cpp',
     'preloaded_run.cpp',
     'proc_files.cpp',
+    'proc_numbers.cpp',
     'process_tree.cpp',
     'recorded_process.cpp',
     'recorded_slot.cpp',

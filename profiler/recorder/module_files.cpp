@@ -9,6 +9,7 @@
 #include <ctime>
 #include <filesystem>
 
+#include "profiler/recorder/descriptor_budget.hpp"
 #include "profiler/recorder/proc_files.hpp"
 #include "symbolizer/elf/elf_file.hpp"
 
@@ -29,7 +30,7 @@ std::vector<std::byte> own_vdso() {
 
 // The process's own view comes first: in another mount namespace, our path names another file.
 std::vector<std::string> places_of(pid_t pid, const std::string& path) {
-  const std::string process = fmt::format("/proc/{}", pid);
+  const std::string process = process_folder(pid);
   constexpr std::string_view kSelf = "/proc/self";
   if (path.starts_with(kSelf)) return {process + path.substr(kSelf.size())};
   std::error_code gone;
@@ -93,7 +94,7 @@ ModuleFile open_module(pid_t pid, std::uint64_t address, const std::string& path
   }
   // The very file that is mapped, even if it has been deleted, but only for an administrator.
   if (const std::optional<MapsLine> line = mapping_at(pid, address)) {
-    open_at(fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, line->begin, line->end), file);
+    open_at(fmt::format("{}/map_files/{:x}-{:x}", process_folder(pid), line->begin, line->end), file);
   }
   return file;
 }
@@ -121,13 +122,15 @@ ModuleFile& ModuleFiles::find(pid_t pid, std::uint64_t address, std::string path
 
   ModuleFile file = open_module(pid, address, path, build_id, was_deleted);
   ModuleFile* found = file.descriptor ? nullptr : with_build_id(build_id);
-  if (found == nullptr || (!found->descriptor && found->module.path != path)) {
+  if (found == nullptr || (!found->is_readable && found->module.path != path)) {
     // The loader and the kernel know one file by different paths, so its inode stands in.
     std::string place = path;
     if (struct stat status{}; fstat(file.descriptor.get(), &status) == 0) {
       place = fmt::format("{}:{}", status.st_dev, status.st_ino);
     }
     const std::int64_t modified_ns = build_id.empty() ? file.module.modified_ns : 0;
+    file.is_readable = static_cast<bool>(file.descriptor);
+    file.descriptor = kept_if_spare(std::move(file.descriptor), Worth::outlives_file);
     found = &files_.try_emplace({place, build_id, modified_ns}, std::move(file)).first->second;
   }
   if (!build_id.empty()) by_path_and_build_id_[{path, build_id}] = found;

@@ -17,8 +17,9 @@ inline constexpr std::string_view kVdsoPath = "[vdso]";
 
 struct ModuleFile {
   Module module;
-  Descriptor descriptor;
+  Descriptor descriptor;  // unless there was none to spare
   ModuleId id = kNone;
+  bool is_readable = false;
 };
 
 class ModuleFiles {

@@ -15,7 +15,7 @@ namespace callsift {
 namespace {
 
 std::string task_path(Task task, std::string_view name) {
-  return fmt::format("/proc/{}/task/{}/{}", task.pid, task.tid, name);
+  return fmt::format("{}/{}", task_folder(task), name);
 }
 
 }  // namespace
@@ -49,8 +49,9 @@ std::string thread_name(Task task) {
 ProcessFacts describe_process(pid_t pid) {
   const Task task{pid, pid};
   const std::string status = read_task_file(task, "status");
+  const auto parent = static_cast<pid_t>(status_number(status, "PPid"));
   Process process{.pid = static_cast<std::uint32_t>(pid),
-                  .parent_pid = static_cast<std::uint32_t>(status_number(status, "PPid")),
+                  .parent_pid = static_cast<std::uint32_t>(our_number(parent)),
                   .name = thread_name(task)};
   std::istringstream words(read_task_file(task, "cmdline"));
   for (std::string word; std::getline(words, word, '\0');) process.command.push_back(word);
@@ -69,9 +70,9 @@ ProcessFacts describe_process(pid_t pid) {
 
 pid_t find_thread(pid_t pid, pid_t own_tid) {
   std::error_code gone;
-  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/task", pid), gone), end;
+  for (std::filesystem::directory_iterator entry(process_folder(pid) + "/task", gone), end;
        entry != end; entry.increment(gone)) {
-    const pid_t tid = std::stoi(entry->path().filename());
+    const pid_t tid = our_number(std::stoi(entry->path().filename()));
     if (std::cmp_equal(status_number(read_task_file({pid, tid}, "status"), "NSpid"), own_tid)) {
       return tid;
     }

@@ -12,14 +12,9 @@
 
 #include "formats/profile.hpp"
 #include "profiler/recorder/descriptor.hpp"
+#include "profiler/recorder/proc_numbers.hpp"
 
 namespace callsift {
-
-/// A thread as the recorder's PID namespace numbers it.
-struct Task {
-  pid_t pid = 0;
-  pid_t tid = 0;
-};
 
 Descriptor open_task_file(Task task, std::string_view name);
 /// Empty if it cannot be read.

@@ -1,7 +1,5 @@
 #include "profiler/runs/live_processes.hpp"
 
-#include <fmt/format.h>
-
 #include <fstream>
 #include <sstream>
 
@@ -16,10 +14,10 @@ std::vector<pid_t> with_descendants(pid_t root) {
   std::vector<pid_t> tree = {root};
   for (std::size_t next = 0; next < tree.size(); ++next) {
     std::error_code gone;
-    for (fs::directory_iterator thread(fmt::format("/proc/{}/task", tree[next]), gone);
+    for (fs::directory_iterator thread(process_folder(tree[next]) + "/task", gone);
          thread != fs::directory_iterator(); thread.increment(gone)) {
       std::ifstream children(thread->path() / "children");
-      for (pid_t child = 0; children >> child;) tree.push_back(child);
+      for (pid_t child = 0; children >> child;) tree.push_back(our_number(child));
     }
   }
   return tree;
@@ -36,7 +34,7 @@ std::string_view emulator_of_process(pid_t pid) {
 
 double cpu_seconds_of_process(pid_t pid) {
   constexpr int kFieldsBeforeTimes = 11;  // after the name, which may hold anything
-  const std::string stat = kernel_text(fmt::format("/proc/{}/stat", pid));
+  const std::string stat = kernel_text(process_folder(pid) + "/stat");
   std::istringstream fields(stat.substr(stat.rfind(')') + 1));
   std::string skipped;
   for (int i = 0; i < kFieldsBeforeTimes; ++i) fields >> skipped;

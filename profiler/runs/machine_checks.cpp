@@ -30,7 +30,7 @@ std::string look_at_child() {
   std::string failure;
   if (!open_task_file({pid, pid}, "mem")) {
     failure = fmt::format("/proc/PID/mem cannot be opened ({})", std::strerror(errno));
-  } else if (kernel_text(fmt::format("/proc/{}/syscall", pid)).empty()) {
+  } else if (kernel_text(process_folder(pid) + "/syscall").empty()) {
     failure = "/proc/PID/syscall cannot be read";
   }
   ::kill(pid, SIGKILL);
@@ -41,6 +41,11 @@ std::string look_at_child() {
 Check check_waits() {
   if (kernel_text("/proc/self/stat").empty()) {
     return {"Waits", Health::limited, "No process can be looked at. Mount /proc."};
+  }
+  if (!can_find_processes()) {
+    return {"Waits", Health::limited,
+            "/proc is that of another PID namespace, so no process can be looked at. Mount this "
+            "namespace's own, as `unshare --mount-proc` does."};
   }
   if (!kernel_trials().counts_time_runnable) {
     return {"Waits", Health::limited,

@@ -130,7 +130,7 @@ std::string last_line(const Descriptor& file) {
 CounterReading read_migrations(const Counter& counter, pid_t pid) {
   CounterReading reading = counter.read();
   if (reading.value) return reading;
-  reading.value = kernel_number(fmt::format("/proc/{}/sched", pid), "se.nr_migrations");
+  reading.value = kernel_number(process_folder(pid) + "/sched", "se.nr_migrations");
   if (reading.value) reading.remark.insert(0, "of the first thread only, since ");
   return reading;
 }

@@ -26,7 +26,7 @@ std::uint64_t start_of_seen(std::uint64_t address) {
 
 std::string CodeCopy::read(std::uint64_t address, std::size_t size) const {
   std::string content(size, '\0');
-  const ssize_t got = pread(memory_.get(), content.data(), size, static_cast<off_t>(address));
+  const ssize_t got = memory_.read(content.data(), size, address);
   return std::cmp_equal(got, size) ? content : "";
 }
 

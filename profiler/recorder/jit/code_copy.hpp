@@ -5,13 +5,13 @@
 #include <map>
 #include <string>
 
-#include "profiler/recorder/proc_files.hpp"
+#include "profiler/recorder/task_file.hpp"
 
 namespace callsift {
 
 class CodeCopy {
  public:
-  explicit CodeCopy(pid_t pid) : memory_(open_task_file({pid, pid}, "mem")) {}
+  explicit CodeCopy(pid_t pid) : memory_({pid, pid}, "mem", Worth::watches_process) {}
 
   /// The few bytes round the address as they are now, or none. Copies the pages near it.
   std::string look_at(std::uint64_t address);
@@ -26,7 +26,7 @@ class CodeCopy {
  private:
   std::string read(std::uint64_t address, std::size_t size) const;
 
-  Descriptor memory_;
+  TaskFile memory_;
   std::map<std::uint64_t, std::string> pages_;
 };
 

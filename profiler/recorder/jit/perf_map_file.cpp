@@ -6,6 +6,9 @@
 
 #include <algorithm>
 
+#include "profiler/recorder/descriptor_budget.hpp"
+#include "profiler/recorder/proc_numbers.hpp"
+
 namespace callsift {
 namespace {
 
@@ -25,9 +28,9 @@ bool is_same_file(const std::string& one, const char* other) {
 PerfMapFile::PerfMapFile(pid_t pid, pid_t own_pid)
     : pid_(pid),
       name_(fmt::format("perf-{}.map", own_pid)),
-      folder_(fmt::format("/proc/{}/root/tmp", pid)) {
+      folder_(process_folder(pid) + "/root/tmp") {
   if (is_same_file(folder_, "/tmp")) folder_ = "/tmp";
-  if (struct stat process{}; stat(fmt::format("/proc/{}", pid_).c_str(), &process) == 0) {
+  if (struct stat process{}; stat(process_folder(pid_).c_str(), &process) == 0) {
     owners_.push_back(process.st_uid);
   }
   std::string stale;
@@ -37,9 +40,10 @@ PerfMapFile::PerfMapFile(pid_t pid, pid_t own_pid)
 }
 
 void PerfMapFile::keep_folder() {
-  kept_folder_ = Descriptor(open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  kept_folder_ = kept_if_spare(Descriptor(open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
+                               Worth::watches_process);
   // A server may have given up its privileges since it began.
-  if (struct stat process{}; stat(fmt::format("/proc/{}", pid_).c_str(), &process) == 0) {
+  if (struct stat process{}; stat(process_folder(pid_).c_str(), &process) == 0) {
     owners_.push_back(process.st_uid);
   }
 }
