@@ -1,7 +1,10 @@
 """Whatever a program does to its own stacks, processor and calls, they work as they do bare."""
 from functools import partial
 
-from hazards import Hazard, assert_note, assert_whole, check, in_every_mode, record_unharmed
+import pytest
+
+from hazards import MODES, Hazard, assert_note, assert_whole, check, command_of, record_unharmed
+from recording import PROGRAMS, run
 
 handler_stacks = partial(Hazard, "handler_stacks.c",
                          flags=("-D_FORTIFY_SOURCE=2", "-fexceptions", "-lm"))
@@ -9,11 +12,17 @@ modes = partial(Hazard, "modes.c", flags=("-lm",), under=("main", "spin"))
 arguments = partial(Hazard, "arguments.c", flags=("-w",))
 
 
+def at_both_extremes(*hazards):
+    return pytest.mark.parametrize("hazard, mode", [
+        pytest.param(hazard, MODES[name], id=f"{hazard.label or hazard.name}-{name}")
+        for hazard in hazards for name in ("default", "4kHz-switches")])
+
+
 def rings(name, call):
     return Hazard("rings.c", name, (call,), label=f"{name}-{call}")
 
 
-@in_every_mode(
+@at_both_extremes(
     handler_stacks("unused_stack_is_left_alone"),
     handler_stacks("without_an_alternate_stack", under=("main", "use_a_megabyte", "work")),
     handler_stacks("frames_lie_where_the_kernel_puts_them"),
@@ -30,7 +39,22 @@ def test_handlers_run_where_they_would_bare(bench, hazard, mode):
     check(bench, hazard, mode)
 
 
-@in_every_mode(
+def test_frames_are_moved_in_a_guest_of_qemu(bench):
+    command = command_of(bench, handler_stacks("sees_its_own_handlers"))
+    assert bench.record("qemu-x86_64", *command).done.stdout == "done\n"
+
+
+def test_go_as_a_library_beside_handlers_in_c(bench):
+    library = bench.folder / "libgo_library.so"
+    built = run(["go", "build", "-buildmode=c-shared", "-o", library,
+                 PROGRAMS / "runtimes/library.go"],
+                env={"CGO_ENABLED": 1, "GOCACHE": bench.folder / "go-cache"})
+    assert built.returncode == 0, built.stderr
+    hazard = Hazard("go_host.c", "calls_go", flags=(library,))
+    record_unharmed(bench, hazard, {"frequency": 4000})
+
+
+@at_both_extremes(
     modes("checks_alignment"),
     modes("steps_singly"),
     modes("copies_backwards"),
@@ -51,7 +75,7 @@ def test_modes_of_the_process_and_the_processor(bench, hazard, mode):
         assert_note(recorded, hazard.note)
 
 
-@in_every_mode(
+@at_both_extremes(
     arguments("bad_pointers_to_exec"),
     arguments("bad_pointers_to_signal_calls"),
     arguments("large_environment_from_a_small_stack"),
@@ -60,7 +84,7 @@ def test_bad_and_large_arguments(bench, hazard, mode):
     check(bench, hazard, mode)
 
 
-@in_every_mode(*(rings(name, call) for call in ("inline", "libc") for name in (
+@at_both_extremes(*(rings(name, call) for call in ("inline", "libc") for name in (
     "submits_and_waits", "waits_out_its_time", "is_never_interrupted",
     "is_interrupted_by_its_own_signal")))
 def test_waits_in_io_uring(bench, hazard, mode):

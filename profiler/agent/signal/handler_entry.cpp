@@ -159,9 +159,9 @@ void prepare_call_in_place(const ProgramHandler& handler, const ucontext_t& cont
 
 // `sigreturn` sets the alternate stack from the frame. The program's view takes that in its stead.
 // The kernel is asked for ours, since a handler that was left by `swapcontext` may end in another
-// thread.
-extern "C" [[gnu::used, gnu::visibility("hidden")]] void callsift_leave_handler(
-    ucontext_t& context) {
+// thread. qemu-user 7.2 misaligns the frame.
+extern "C" [[gnu::used, gnu::visibility("hidden"), gnu::force_align_arg_pointer]] void
+callsift_leave_handler(ucontext_t& context) {
   stack_t real{};
   if (!process.is_confined) system_call(SYS_sigaltstack, 0, &real);
   OwnStack* own = as_own_stack(real);
