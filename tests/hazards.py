@@ -32,7 +32,6 @@ class Hazard:
     under: tuple = ("work",)  # stacks with all these functions add up to `amount`
     amount: int = WORK_US
     in_kernel: bool = False  # much of that time is, and only ticks sample there
-    between_ticks: bool = False  # on a shared CPU, its turns start at a tick and end before one
     status: int = 0
     whole: bool = True  # stacks reach their root
     note: str = ""  # a pattern that one note must match
@@ -107,13 +106,19 @@ def record_unharmed(bench, hazard, mode, may_say=None, **options):
 
 
 def assert_amount(recorded, found, expected, in_kernel=False):
-    """Allows four standard errors of a count of samples, and a tenth for the clocks."""
-    period = TICK_US if in_kernel else 1e6 / recorded.report["run"]["frequency_hz"]
+    """Allows four standard errors of its share of the samples, two samples for the ends of the run,
+    and a twentieth for the clocks."""
+    period = 1e6 / recorded.report["run"]["frequency_hz"]
+    if in_kernel:
+        period = max(period, TICK_US)
+    rest = max(1 - expected / recorded.report["total"], 0)
     # At any rate, a stray tick in the kernel weighs a whole tick.
-    tolerance = 4 * math.sqrt(expected * period) + expected / 10 + TICK_US
-    assert found > 0 and abs(found - expected) <= tolerance, (
-        f"{found} us, not {expected} +- {tolerance:.0f}", recorded.stacks().most_common(5),
-        recorded.report["notes"], recorded.report["run"], recorded.report["stacks"])
+    tolerance = 4 * math.sqrt(expected * period * rest) + 2 * period + expected / 20 + TICK_US
+    evidence = (f"{found} us, not {expected} +- {tolerance:.0f}", recorded.stacks().most_common(5),
+                recorded.report["notes"], recorded.report["run"], recorded.report["stacks"])
+    assert abs(found - expected) <= tolerance, evidence
+    # Scaling alone could make one sample weigh the whole.
+    assert recorded.report["samples"] >= expected / max(period, TICK_US) / 4, evidence
 
 
 def truncated(recorded):
@@ -137,9 +142,6 @@ def assert_note(recorded, pattern):
 def check(bench, hazard, mode, **options):
     recorded = record_unharmed(bench, hazard, mode, **options)
     found = recorded.under(*hazard.under)
-    if hazard.between_ticks:
-        assert found > 0
-        found += recorded.under("[unsampled]")
     assert_amount(recorded, found, hazard.amount, hazard.in_kernel)
     if hazard.whole:
         assert_whole(recorded)

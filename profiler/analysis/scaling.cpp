@@ -71,6 +71,12 @@ Scaling scaling_of(const std::vector<unsigned>& threads,
     scaling.cause = &*std::ranges::max_element(
         kLossCauses, {}, [&](const LossCause& cause) { return last.lost.*cause.part; });
   }
+  double most_s = (1 - kGoodEfficiency) * typical.whole.cpu / last.threads;
+  for (const LossCause& cause : kLossCauses) {
+    if (cause.part == &TimeSplit::cpu_wait || last.lost.*cause.part <= most_s) continue;
+    most_s = last.lost.*cause.part;
+    scaling.own_cause = &cause;
+  }
   return scaling;
 }
 

@@ -43,8 +43,9 @@ struct FunctionLoss {
 struct Scaling {
   std::vector<ScalePoint> points;
   // The rest is of the last point.
-  std::vector<FunctionLoss> functions;  // the worst first
-  const LossCause* cause = nullptr;     // the largest; none if little is lost
+  std::vector<FunctionLoss> functions;   // the worst first
+  const LossCause* cause = nullptr;      // the largest; none if little is lost
+  const LossCause* own_cause = nullptr;  // the same, apart from waiting for a CPU
 };
 
 /// `threads` rises. `runs` has an entry for each of them, and in it one for each round.

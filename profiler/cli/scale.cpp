@@ -133,6 +133,13 @@ void conclude(ScaleResult& result) {
   }
   result.verdict =
       fmt::format("With {} threads, most is lost to {}.", last.threads, cause->description);
+  if (cause->part == &TimeSplit::cpu_wait) {
+    result.verdict += " Use fewer threads, or stop what else is running.";
+    if (result.scaling.own_cause != nullptr) {
+      cause = result.scaling.own_cause;
+      result.verdict += fmt::format(" Of the rest, most is lost to {}.", cause->description);
+    }
+  }
   std::string flag = "--switches";
   std::string view = "--by thread";
   if (cause->part == &TimeSplit::cpu) {
@@ -142,8 +149,6 @@ void conclude(ScaleResult& result) {
     flag = view = "--sharing";
   } else if (cause->part == &TimeSplit::locks) {
     view = "--locks";
-  } else if (cause->part == &TimeSplit::cpu_wait) {
-    result.verdict += " Use fewer threads, or stop what else is running.";
   }
   const std::string redirection =
       result.plan.input == SeriesPlan().input ? "" : " <" + shell_word(result.plan.input);

@@ -3,6 +3,9 @@ import copy
 import math
 import re
 from dataclasses import astuple, dataclass
+from functools import cache
+
+import pytest
 
 from calibration.trials import Outcome, machine, stated_share
 
@@ -71,6 +74,17 @@ def record(bench, rhythm, frequency=None, tick_alone=False, before=()):
     behind.execute = lambda command, **options: bench.execute([*before, *command], **options)
     return behind.record(bench.program("rhythms.c"), *astuple(rhythm), frequency=frequency,
                          flags=["--no-export"], unprivileged=True)
+
+
+@cache
+def has_perf_clock(bench):
+    notes = bench.record("true", frequency=10_000, unprivileged=True).report["notes"]
+    return not any("perf_event_open was refused" in note for note in notes)
+
+
+def skip_without_perf_clock(bench):
+    if not has_perf_clock(bench):
+        pytest.skip("this system refuses perf_event_open")
 
 
 def outcome_of(recorded, label=""):

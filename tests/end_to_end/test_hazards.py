@@ -113,7 +113,7 @@ def test_unwind_data(bench, hazard, mode):
 
 
 @in_every_mode(
-    threads("short_lived", ("300",), amount=315_000, between_ticks=True),
+    threads("short_lived", ("300",), amount=315_000),
     threads("thousand_at_once", in_kernel=True),
     threads("started_by_a_constructor", under=("run_early", "first_plugin"),
             flags=("-Wl,--no-as-needed", "EARLY_PLUGIN"), preloaded=True),
@@ -172,7 +172,7 @@ def test_endings(bench, hazard, mode):
 
 @in_every_mode(
     libraries("same_address", amount=WORK_US // 2),
-    libraries("come_and_go_in_threads", under=("churn",), in_kernel=True, between_ticks=True),
+    libraries("come_and_go_in_threads", under=("churn",), in_kernel=True),
     libraries("relative_path"),
     libraries("relative_path", operands=("PRELINKED_PLUGIN",), label="not_linked_at_0"),
     libraries("relative_path", operands=("LATE_CODE_PLUGIN",), label="code_after_data"),

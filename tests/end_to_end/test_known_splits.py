@@ -3,16 +3,14 @@ import json
 
 import pytest
 
+from calibration.cpu_time import IN_STEP, skip_without_perf_clock
 from callgrind_annotate import annotate
 from kcachegrind import load_in_kcachegrind
 from recording import share_tolerance, ticks_in
+from repeated_runs import LAST_CPU, competitor
 
 CASES = ["two_callers", "inlined", "recursion", "reading", "alternating"]
 IN_KERNEL = {"reading", "alternating"}
-
-
-def faster_clock_was_refused(run):
-    return any("perf_event_open was refused" in note for note in run.report["notes"])
 
 
 @pytest.mark.parametrize("preloaded", [False, True], ids=["launched", "preloaded"])
@@ -35,13 +33,32 @@ def test_split_is_right(bench, case, frequency, unprivileged, preloaded):
     assert run.report["stacks"]["truncated"] == {}
 
 
+@pytest.mark.parametrize("frequency", [None, 4000])
+@pytest.mark.parametrize("case", CASES)
+def test_split_by_the_cpu_clock_is_right_on_a_shared_cpu(bench, case, frequency):
+    """Its turns end before most ticks."""
+    skip_without_perf_clock(bench)
+    with competitor(LAST_CPU):
+        run = bench.record(bench.program("splits.c", "-DREADS_CPU_CLOCK"), case,
+                           0.4 if frequency else 1, frequency=frequency, flags=["--cpu", LAST_CPU])
+    truth = json.loads(run.done.stdout)
+    whole = run.under()
+    assert whole == pytest.approx(truth["getrusage"] * 1e6, rel=0.05)
+    samples = whole / 1e6 * run.report["run"]["frequency_hz"]
+    shares = list(truth["functions"].items())
+    if case in IN_KERNEL and IN_STEP in " ".join(run.report["notes"]):
+        shares = shares[1:]  # only ticks could have placed the first
+    for function, share in shares:
+        assert run.under(function) / whole == pytest.approx(
+            share, abs=share_tolerance(share, samples)), (function, run.report["notes"])
+
+
 @pytest.mark.parametrize("frequency", [1, 20, 100, 1000, 10_000])
 def test_rate_is_delivered(bench, frequency):
+    skip_without_perf_clock(bench)
     seconds = 3 if frequency == 1 else 1
     run = bench.record(bench.program("splits.c"), "two_callers", seconds, frequency=frequency,
                        unprivileged=True)
-    if faster_clock_was_refused(run):
-        pytest.skip("this system refuses perf_event_open")
     assert run.report["run"]["frequency_hz"] == frequency
     assert run.report["samples"] == pytest.approx(frequency * seconds, rel=0.2, abs=1)
     assert run.report["total"] == pytest.approx(seconds * 1e6, rel=0.03)

@@ -4,7 +4,7 @@ import statistics
 import subprocess
 
 import pytest
-from repeated_runs import LAST_CPU, callsift, compiled, document
+from repeated_runs import LAST_CPU, callsift, competitor, compiled, document
 
 QUICK = ("--threads", "1,2", "--warmup", 0)
 # Waiting for a CPU is up to whatever else the machine is doing.
@@ -14,6 +14,11 @@ OWN_CAUSES = ["more_cpu", "locks", "serial"]
 @pytest.fixture(scope="module")
 def shapes(tmp_path_factory):
     return compiled(tmp_path_factory.mktemp("scale"), "thread_shapes.c", "-O2 -g -pthread")
+
+
+@pytest.fixture(scope="module", params=["", "-DREADS_CPU_CLOCK"], ids=["counting", "by_cpu_clock"])
+def pace(request):
+    return request.param
 
 
 def own_cause(found):
@@ -34,10 +39,20 @@ def own_function(found):
     ("spin", "locks", "take_turns_spinning", "report --locks"),
     ("serial", "serial", "work_alone", "report --by thread"),
 ])
-def test_the_cause_and_its_function_come_first(build, shapes, shape, cause, function, next_flag):
+def test_the_cause_and_its_function_come_first(build, tmp_path, pace, shape, cause, function,
+                                               next_flag):
+    shapes = compiled(tmp_path, "thread_shapes.c", f"-O2 -g -pthread {pace}")
     found = document(build, "scale", *QUICK, "--runs", 3, shapes, shape, "{threads}")
     assert (own_cause(found), own_function(found)) == (cause, function), found
-    assert found["cause"] == "cpu_wait" or next_flag in " ".join(found["next"])
+    assert next_flag in " ".join(found["next"])
+
+
+def test_the_programs_own_loss_is_pursued_on_a_busy_machine(build, shapes):
+    with competitor(LAST_CPU), competitor(LAST_CPU), competitor(LAST_CPU):
+        found = document(build, "scale", *QUICK, "--runs", 3, "--cpu", LAST_CPU, shapes, "dearer",
+                         "{threads}")
+    assert (found["cause"], own_cause(found)) == ("cpu_wait", "more_cpu"), found
+    assert "record --sharing" in " ".join(found["next"])
 
 
 def test_false_sharing_costs_the_cpu_time_that_the_program_itself_sees(build, shapes, tmp_path):
@@ -54,8 +69,9 @@ def test_false_sharing_costs_the_cpu_time_that_the_program_itself_sees(build, sh
 
 @pytest.mark.parametrize("shape, cause, function", [
     ("critical", "locks", "enter_critical"), ("unbalanced", "serial", "long_piece")])
-def test_openmp_takes_its_count_from_the_environment(build, tmp_path, shape, cause, function):
-    program = compiled(tmp_path, "openmp_shapes.c", "-O2 -g -fopenmp")
+def test_openmp_takes_its_count_from_the_environment(build, tmp_path, pace, shape, cause,
+                                                     function):
+    program = compiled(tmp_path, "openmp_shapes.c", f"-O2 -g -fopenmp {pace}")
     found = document(build, "scale", *QUICK, "--runs", 3, program, shape)
     assert [point["threads_seen"] for point in found["points"]] == [1, 2]
     assert own_cause(found) == cause, found

@@ -16,8 +16,19 @@ static double other_seconds;
 static char buffer[1 << 20];
 static int zeros;
 
-// By the wall clock, leaving out pieces that lost the CPU. Reading the CPU clock this often would
-// let the scheduler end each turn on a shared CPU before any tick.
+#ifdef READS_CPU_CLOCK
+// Pieces of milliseconds. On a shared CPU, each reading lets the scheduler end the turn before a
+// tick.
+enum { kPiece = 20, kReads = 1, kSums = 1 };
+#define TIMED(total, call)               \
+  do {                                   \
+    const double before = cpu_seconds(); \
+    call;                                \
+    (total) += cpu_seconds() - before;   \
+  } while (0)
+#else
+// Short pieces by the wall clock, leaving out those that lost the CPU.
+enum { kPiece = 1, kReads = 40, kSums = 20 };
 #define TIMED(total, call)                         \
   do {                                             \
     const double before = wall_seconds();          \
@@ -25,12 +36,13 @@ static int zeros;
     const double length = wall_seconds() - before; \
     if (length < 1e-3) (total) += length;          \
   } while (0)
+#endif
 
 static long steps(double mean) { return (long)random_between(&seed, mean / 2, mean * 3 / 2); }
 
 KEPT_APART void leaf(long count) { compute(count); }
-KEPT_APART void heavy_caller(void) { leaf(steps(1.5e5)); }
-KEPT_APART void light_caller(void) { leaf(steps(5e4)); }
+KEPT_APART void heavy_caller(void) { leaf(steps(1.5e5 * kPiece)); }
+KEPT_APART void light_caller(void) { leaf(steps(5e4 * kPiece)); }
 
 static void two_callers(void) {
   TIMED(first_seconds, heavy_caller());
@@ -39,8 +51,8 @@ static void two_callers(void) {
 
 INLINED void inlined_part(long count) { compute(count); }
 KEPT_APART void host(void) {
-  TIMED(second_seconds, compute(steps(1e5)));
-  TIMED(first_seconds, inlined_part(steps(5e4)));
+  TIMED(second_seconds, compute(steps(1e5 * kPiece)));
+  TIMED(first_seconds, inlined_part(steps(5e4 * kPiece)));
 }
 
 KEPT_APART void ping_work(void) { compute(steps(5e4)); }
@@ -67,8 +79,8 @@ KEPT_APART void reader(long size) {
 KEPT_APART void arithmetic(long count) { compute(count); }
 
 static void reading(void) {
-  for (long count = steps(40); count > 0; --count) TIMED(first_seconds, reader(sizeof buffer));
-  for (long count = steps(20); count > 0; --count) TIMED(second_seconds, arithmetic(100000));
+  for (int count = 0; count < kReads; ++count) TIMED(first_seconds, reader(steps(4e7 / kReads)));
+  for (int count = 0; count < kSums; ++count) TIMED(second_seconds, arithmetic(steps(2e6 / kSums)));
 }
 
 KEPT_APART void calling_span(double end) {
@@ -100,7 +112,10 @@ int main(int argc, char** argv) {
   for (size_t index = 0; argc == 3 && index < sizeof cases / sizeof *cases; ++index) {
     if (strcmp(argv[1], cases[index].name) != 0) continue;
     const double seconds = strtod(argv[2], NULL);
-    for (double left = seconds; left > 0; left = seconds - cpu_seconds()) {
+#ifdef READS_CPU_CLOCK
+    while (cpu_seconds() < seconds) cases[index].round();
+#endif
+    for (double left = seconds - cpu_seconds(); left > 0; left = seconds - cpu_seconds()) {
       for (const double end = wall_seconds() + left; wall_seconds() < end;) cases[index].round();
     }
     const double whole = first_seconds + second_seconds + other_seconds;

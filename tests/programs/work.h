@@ -30,8 +30,15 @@ INLINED void compute(long steps) {
   }
 }
 
-/// Nearly all of it is self time of the function that this is inlined into. It reads the clock
-/// seldom: on a shared CPU, each reading lets the scheduler end its turn before a tick can fall.
+/// Nearly all of it is self time of the function that this is inlined into. On a shared CPU, each
+/// reading of the clock lets the scheduler end the turn before a tick can fall, so tests build
+/// both.
+#ifdef READS_CPU_CLOCK
+INLINED void burn(double seconds) {
+  const double end = cpu_seconds() + seconds;
+  while (cpu_seconds() < end) compute(100000);
+}
+#else
 INLINED void burn(double seconds) {
   const double start = cpu_seconds();
   double steps_done = 0;
@@ -42,8 +49,9 @@ INLINED void burn(double seconds) {
     steps_done += (double)steps;
   }
 }
+#endif
 
-/// Uniform in [low, high). Work in fixed spans could fall in step with the kernel's tick.
+/// Uniform in [low, high).
 INLINED double random_between(uint64_t* state, double low, double high) {
   *state = *state * 6364136223846793005U + 1442695040888963407U;
   return low + (high - low) * (double)(*state >> 11) / 9007199254740992.0;

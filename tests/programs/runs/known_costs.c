@@ -13,13 +13,18 @@ static long cpu_us(void) {
   return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-// Reads the clock seldom: on a busy machine each read may end the thread's turn just before a tick,
-// which then never samples it.
+// On a busy machine each reading may end the thread's turn just before a tick, so tests build both.
 static void use_cpu(long ms) {
   const long end = cpu_us() + 1000 * ms;
+#ifdef READS_CPU_CLOCK
+  while (cpu_us() < end) {
+    for (volatile int i = 0; i < 50000; ++i) continue;
+  }
+#else
   for (long left_us = 1000 * ms; left_us > 0; left_us = end - cpu_us()) {
     for (volatile long step = 0; step < 50 * left_us; ++step) continue;
   }
+#endif
 }
 
 static void touch(long pages) {

@@ -20,11 +20,18 @@ static double now(clockid_t clock) {
   return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-// About that long. It reads no CPU clock: on a busy machine that ends a thread's turn just before
-// each tick, which then never samples it. A macro, so that the time is its user's own.
+// A macro, so that the time is its user's own. On a busy machine, reading the CPU clock ends a
+// thread's turn just before each tick, so tests build both.
+#ifdef READS_CPU_CLOCK
+#define USE_CPU(ms)                                                     \
+  for (const double end = now(CLOCK_THREAD_CPUTIME_ID) + (ms) / 1000.0; \
+       now(CLOCK_THREAD_CPUTIME_ID) < end;)                             \
+    for (volatile int step = 0; step < 50000; ++step) continue
+#else
 #define USE_CPU(ms)                                               \
   for (long step = 0, x = 3; step < (long)((ms)*1000000); ++step) \
   __asm__ volatile("imul %0, %0" : "+r"(x))
+#endif
 
 #define NAMED __attribute__((noipa)) static void
 
