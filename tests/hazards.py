@@ -116,7 +116,9 @@ def assert_amount(recorded, found, expected, in_kernel=False):
     tolerance = 4 * math.sqrt(expected * period * rest) + 2 * period + expected / 20 + TICK_US
     evidence = (f"{found} us, not {expected} +- {tolerance:.0f}", recorded.stacks().most_common(5),
                 recorded.report["notes"], recorded.report["run"], recorded.report["stacks"])
-    assert abs(found - expected) <= tolerance, evidence
+    # The program counted our time as work.
+    ours = recorded.report["run"]["own_cost"]["handler"]
+    assert -min(ours, expected / 5) - tolerance <= found - expected <= tolerance, evidence
     # Scaling alone could make one sample weigh the whole.
     assert recorded.report["samples"] >= expected / max(period, TICK_US) / 4, evidence
 

@@ -71,7 +71,7 @@ Scaling scaling_of(const std::vector<unsigned>& threads,
     scaling.cause = &*std::ranges::max_element(
         kLossCauses, {}, [&](const LossCause& cause) { return last.lost.*cause.part; });
   }
-  double most_s = (1 - kGoodEfficiency) * typical.whole.cpu / last.threads;
+  double most_s = kLeastListedShare * last.wall_s.value;
   for (const LossCause& cause : kLossCauses) {
     if (cause.part == &TimeSplit::cpu_wait || last.lost.*cause.part <= most_s) continue;
     most_s = last.lost.*cause.part;

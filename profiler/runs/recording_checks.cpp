@@ -54,9 +54,9 @@ Check check_high_rate(const Profile& profile) {
         fmt::format("A trial took {} samples at {} Hz.", effort_of(profile).samples, kHighRate)};
   }
   return {"High rates", Health::limited,
-          fmt::format("Asked for {} Hz, a trial got {}. Higher rates need "
-                      "perf_event_open: set kernel.perf_event_paranoid to 2 or less, and in a "
-                      "container add CAP_PERFMON.",
+          fmt::format("Asked for {} Hz, a trial got {}. Higher rates, and fair shares of work that "
+                      "a timer drives, need perf_event_open: set kernel.perf_event_paranoid to 2 "
+                      "or less, and in a container add CAP_PERFMON.",
                       kHighRate, profile.run.frequency_hz)};
 }
 
@@ -65,7 +65,7 @@ Check check_high_rate(const Profile& profile) {
 void do_trial_work() {
   constexpr std::uint64_t kWorkNs = 150'000'000;
   const std::uint64_t end_ns = read_clock(CLOCK_THREAD_CPUTIME_ID) + kWorkNs;
-  // Seldom, since a thread that keeps reading its CPU clock can miss ticks.
+  // Seldom, since with the tick alone a thread that keeps reading its CPU clock can go unsampled.
   while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end_ns) {
     for (int step = 0; step < 20'000'000; ++step) asm volatile("");
   }

@@ -189,6 +189,7 @@ bool sample_tick(ThreadState& thread, const Interruption& at, Ticks ticks, std::
 
 void open_cpu_account(ThreadState& thread) {
   CpuAccount& account = thread.cpu;
+  account.has_timer = thread.timer >= 0;
   account.clocks.take();
   const protocol::ThreadCounts& counts = thread.calls.counts;
   account.switch_rate.start(
@@ -211,7 +212,7 @@ void close_cpu_account(ThreadState& thread) {
   if (const std::uint64_t skipped_ns = thread.slot->skipped_cpu_ns.exchange(0)) {
     send_without_stack(thread, {skipped_ns, CpuSource::perf_clock}, now_ns());
   }
-  if (ticks.all_ns() == 0) return;
+  if (!account.has_timer || ticks.all_ns() == 0) return;
   send_tick(thread, ticks, false, now_ns());
   const bool has_piled_up = account.timer_was_paused
                                 ? !account.paused_before_recording
@@ -261,12 +262,13 @@ void on_perf_signal(ThreadState& thread, const Interruption& at) {
       !at.is_in_agent && sample(thread, at.context, {firing.weight_ns, source}, start);
   account.last_signal_address = at.context.uc_mcontext.gregs[REG_RIP];
   account.last_signal_end_ns = charge(thread, start, has_walked);
-  if (!thread.clock.may_vary_period()) return;
+  if (!thread.clock.is_due_to_vary()) return;
+  bool has_varied = false;
   {
     const OwnTime own(&thread);
-    thread.clock.vary_period(thread.tid, thread.random.below(UINT32_MAX));
+    has_varied = thread.clock.vary_period(thread.tid, thread.random.below(UINT32_MAX));
   }
-  thread.clock.forgive(thread.slot->handler_ns);
+  if (has_varied) thread.clock.forgive(thread.slot->handler_ns);
   account.last_signal_end_ns = now_ns();
 }
 

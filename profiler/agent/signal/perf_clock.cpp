@@ -45,6 +45,18 @@ std::uint64_t perf_data(const siginfo_t& info) {
   return info.si_code == kTrapPerf ? data : 0;
 }
 
+// Valgrind takes any SIGTRAP in its own code for a fault. It answers this request, which a
+// processor passes over.
+bool runs_under_valgrind() {
+  constexpr std::array<std::uint64_t, 6> kIsRunning{0x1001};
+  std::uint64_t answer = 0;
+  asm volatile("rol $3, %%rdi; rol $13, %%rdi; rol $61, %%rdi; rol $51, %%rdi; xchg %%rbx, %%rbx"
+               : "+d"(answer)
+               : "a"(kIsRunning.data())
+               : "cc", "memory");
+  return answer != 0;
+}
+
 void unmap(void* page) {
   if (page == nullptr) return;
   system_call(SYS_munmap, page, protocol::kPageSize);
@@ -96,11 +108,12 @@ class Opening {
 bool PerfClock::open(long tid) {
   if (process.sampling.perf_period_ns == 0) return false;
   // The gate keeps a fork from copying the descriptors.
-  if (!process.filter_forbids_perf && pages_mapped + 2 <= process.sampling.perf_pages &&
-      enter_gate()) {
+  if (!process.filter_forbids_perf && !runs_under_valgrind() &&
+      pages_mapped + 2 <= process.sampling.perf_pages && enter_gate()) {
     plan_ = draw_plan();
     period_ns_ = plan_.period_ns();
-    firings_ = vary_at_firing_ = 0;
+    firings_ = vary_at_firing_ = others_cpu_ns_ = 0;
+    is_young_ = true;
     {
       Opening repeating(tid, period_ns_, kRepeatingData);
       Opening first(tid, plan_.first_period_ns(), kFirstData);
@@ -145,9 +158,9 @@ void PerfClock::close_first_if_late(std::uint64_t cpu_ns) {
 
 // A sample that outlasts the period leaves one signal pending, for all the firings within it.
 std::uint64_t PerfClock::less_own_time(std::uint64_t own_ns) {
-  const std::uint64_t spent_ns = own_ns - std::exchange(own_at_firing_ns_, own_ns);
-  if (spent_ns < period_ns_) return period_ns_ - spent_ns;
-  own_at_firing_ns_ -= spent_ns % period_ns_;
+  const std::uint64_t since_ns = std::exchange(own_at_firing_ns_, own_ns);
+  if (own_ns < since_ns + period_ns_) return since_ns + period_ns_ - own_ns;
+  own_at_firing_ns_ -= (own_ns - since_ns) % period_ns_;
   return 0;
 }
 
@@ -159,7 +172,8 @@ PerfClock::Firing PerfClock::take_signal(const siginfo_t& info, std::uint64_t ow
     return {is_due ? plan_.first_weight_ns() : 0, true};
   }
   const std::uint64_t weight_ns = less_own_time(own_ns);
-  if (vary_at_firing_ != 0 || !plan_.is_young(firings_ + 1)) {
+  is_young_ = is_young_ && plan_.is_young(firings_ + 1);
+  if (!is_young_) {
     ++firings_;
     return {weight_ns, false};
   }
@@ -175,22 +189,24 @@ PerfClock::Firing PerfClock::take_signal(const siginfo_t& info, std::uint64_t ow
   return {static_cast<std::uint64_t>(weight * plan_.correction(firings_)), true};
 }
 
-bool PerfClock::may_vary_period() const {
-  return (vary_at_firing_ != 0 ? firings_ >= vary_at_firing_ : !plan_.is_young(firings_)) &&
-         process.threads == 1 && is_open() && !process.filter_forbids_perf;
-}
-
-void PerfClock::vary_period(long tid, std::uint64_t random) {
-  // No one period lasts for long, as it may keep step with a loop of the program's.
-  vary_at_firing_ = firings_ + firings_ / 4 + ClockPlan::kSpansOfYouth;
+bool PerfClock::vary_period(long tid, std::uint64_t random) {
+  constexpr std::uint64_t kBetweenReadingsNs = 20'000;
+  vary_at_firing_ = firings_ + firings_ / 24 + 6;
+  const std::uint64_t own_cpu_ns = read_clock(CpuClock::exact);
+  const std::uint64_t others_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns;
+  const bool others_have_run =
+      others_ns > std::exchange(others_cpu_ns_, others_ns) + kBetweenReadingsNs;
+  if (others_have_run || process.filter_forbids_perf || !enter_gate()) return false;
   const std::uint64_t wanted_ns = process.sampling.perf_period_ns;
-  const std::uint64_t period_ns = wanted_ns - wanted_ns / 20 + random % (wanted_ns / 10);
+  const std::uint64_t period_ns = wanted_ns * 2 / 3 + random % (wanted_ns * 2 / 3);
   void* page = Opening(tid, period_ns, kRepeatingData).start();
-  if (page == nullptr) return;
+  leave_gate();
+  if (page == nullptr) return false;
   close();
   repeating_ = page;
   first_descriptor_ = -1;
   period_ns_ = period_ns;
+  return true;
 }
 
 bool is_perf_signal(const siginfo_t& info) {

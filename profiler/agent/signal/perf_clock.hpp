@@ -40,12 +40,12 @@ class PerfClock {
   /// The first clock is of no use once its moment has passed in the kernel.
   void close_first_if_late(std::uint64_t cpu_ns);
 
-  /// A grown thread moves to the wanted rate, and now and then to another period near it, but only
-  /// while no other thread could meet the descriptor.
-  bool may_vary_period() const;
-  void vary_period(long tid, std::uint64_t random);
-  /// The agent's time so far is no part of the period that has begun.
-  void forgive(std::uint64_t own_ns) { own_at_firing_ns_ = own_ns; }
+  /// A grown thread keeps changing its period, as any one may keep step with a loop of the
+  /// program's. But not while other threads run, which could meet the descriptor.
+  bool is_due_to_vary() const { return firings_ >= vary_at_firing_ && !is_young_ && is_open(); }
+  bool vary_period(long tid, std::uint64_t random);
+  /// After a change. The new period holds neither the agent's time so far, nor that of a signal.
+  void forgive(std::uint64_t own_ns) { own_at_firing_ns_ = own_ns + plan_.signal_ns; }
 
  private:
   bool is_first(const siginfo_t& info) const;
@@ -62,6 +62,8 @@ class PerfClock {
   std::uint64_t own_at_firing_ns_ = 0;
   std::uint64_t firings_ = 0;
   std::uint64_t vary_at_firing_ = 0;
+  std::uint64_t others_cpu_ns_ = 0;
+  bool is_young_ = false;
 };
 
 bool is_perf_signal(const siginfo_t& info);
