@@ -65,12 +65,14 @@ def test_go_as_a_library_beside_handlers_in_c(bench):
     modes("moves_its_thread_pointer"),
     modes("writes_its_thread_pointer"),
     modes("protects_its_stack_by_a_key", under=("spin_on_a_keyed_stack", "spin")),
+    modes("protects_outer_frames", under=("spin_below_a_hole", "spin"), whole=False),
     modes("dispatches_its_own_calls", note="syscall user dispatch"),
     modes("hardens_itself"))
 def test_modes_of_the_process_and_the_processor(bench, hazard, mode):
     recorded = record_unharmed(bench, hazard, mode)
     assert recorded.under(*hazard.under) > 0, recorded.stacks()
-    assert_whole(recorded)
+    if hazard.whole:
+        assert_whole(recorded)
     if hazard.note:
         assert_note(recorded, hazard.note)
 

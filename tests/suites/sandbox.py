@@ -26,8 +26,8 @@ def run(command: list[str], scratch: Path, profiler: Path, patience_s: float) ->
     with (scratch / OUTPUT).open("w") as output:
         try:
             return subprocess.run(
-                [*walls, "prlimit", *LIMITS, *command], stdin=subprocess.DEVNULL, stdout=output,
-                stderr=output, cwd="/", timeout=patience_s,
+                [*walls, "env", "--default-signal", "prlimit", *LIMITS, *command],
+                stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd="/", timeout=patience_s,
                 env={"PATH": "/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8"}).returncode
         except subprocess.TimeoutExpired:
             return None

@@ -3,6 +3,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/steady_pages.hpp"
@@ -13,6 +15,13 @@ namespace callsift::agent {
 using Word = std::uint64_t;
 
 void before_mapping_changes(Word address, Word size) {
+  // The thread's stack is then probed like any other. What lies below the pointer is never read.
+  if (ThreadState* thread = this_thread.owned;
+      thread != nullptr && address < thread->stack_top &&
+      address + size >
+          std::max(thread->stack_bottom, reinterpret_cast<Word>(__builtin_frame_address(0)))) {
+    thread->stack_top = 0;
+  }
   if (give_up_steady_pages(address, size) && owns_this_memory()) await_running_samples();
 }
 

@@ -148,6 +148,23 @@ CASE(protects_its_stack_by_a_key) {
   pthread_join(thread, NULL);
 }
 
+KEPT_APART static void spin_below_a_hole(char* page) {
+  volatile char* clearance = __builtin_alloca(8192);
+  clearance[0] = 0;
+  CHECK(mprotect(page, 4096, PROT_NONE) == 0);
+  spin();
+  CHECK(mprotect(page, 4096, PROT_READ | PROT_WRITE) == 0);
+}
+
+KEPT_APART static void hide_own_frame(void) {
+  volatile char* clearance = __builtin_alloca(8192);
+  clearance[0] = 0;
+  spin_below_a_hole((char*)((uintptr_t)__builtin_frame_address(0) & ~(uintptr_t)4095));
+}
+
+// As a collector may, to learn when old frames are used again.
+CASE(protects_outer_frames) { hide_own_frame(); }
+
 static volatile char selector;
 static char dispatch_stack[kStackSize];
 
