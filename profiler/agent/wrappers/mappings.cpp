@@ -25,6 +25,11 @@ void before_mapping_changes(Word address, Word size) {
   if (give_up_steady_pages(address, size) && owns_this_memory()) await_running_samples();
 }
 
+static bool note_protection_keys() {
+  modes_in_use.protection_keys = true;
+  return true;
+}
+
 }  // namespace callsift::agent
 
 #define CALLSIFT_CHANGES_MAPPING(name, does)                                       \
@@ -42,4 +47,4 @@ CALLSIFT_CHANGES_MAPPING(mmap64, (d & MAP_FIXED) != 0)
 CALLSIFT_CHANGES_MAPPING(mprotect, true)
 CALLSIFT_CHANGES_MAPPING(mremap, true)
 CALLSIFT_CHANGES_MAPPING(munmap, true)
-CALLSIFT_CHANGES_MAPPING(pkey_mprotect, (modes_in_use.protection_keys = true))
+CALLSIFT_CHANGES_MAPPING(pkey_mprotect, note_protection_keys())
