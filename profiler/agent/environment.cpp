@@ -11,6 +11,7 @@
 #include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/protocol/entry.hpp"
+#include "profiler/protocol/session_text.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -19,8 +20,8 @@ using protocol::Obstacle;
 
 constexpr std::string_view kPreload = "LD_PRELOAD";
 
-constinit decltype(protocol::Reply::preload) agent_path{};
-constinit std::array<char, 32 + sizeof(protocol::TicketText)> session_entry{};
+constinit decltype(protocol::Terms::preload) agent_path{};
+constinit std::array<char, 32 + sizeof(protocol::SessionText)> session_entry{};
 constinit const char* loaded_as = nullptr;
 
 char* append(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
@@ -97,11 +98,11 @@ const char* find_variable(char* const* environment, std::string_view name) {
 
 void set_variable(const char* name, const char* value) { CALLSIFT_LIBC(setenv)(name, value, 1); }
 
-void remember_session(const protocol::Ticket& ticket, const char* preload) {
+void remember_session(std::string_view session, const char* preload) {
   loaded_as = library_name();
-  std::snprintf(agent_path.data(), agent_path.size(), "%s", preload);
-  std::snprintf(session_entry.data(), session_entry.size(), "%s=%s", protocol::kSessionVariable,
-                to_text(ticket).data());
+  write_path(agent_path, preload);
+  append(append(append(session_entry.data(), protocol::kSessionVariable), "="),
+         {session.data(), std::min(session.size(), sizeof(protocol::SessionText))});
   // `system` and `popen` pass by our wrappers, and a relative path would fail after a `chdir`.
   const char* list = find_variable(environ, kPreload);
   if (list != nullptr && !lists(list, preload)) {
@@ -117,7 +118,8 @@ ChildEnvironment::ChildEnvironment(const char* program, char* const* environment
   const char* session = find_variable(environment, protocol::kSessionVariable);
   // Another ticket means that a nested `callsift record` has taken the program over.
   if (session != nullptr &&
-      std::strcmp(session, value_of(session_entry.data(), protocol::kSessionVariable)) != 0) {
+      std::strncmp(session, value_of(session_entry.data(), protocol::kSessionVariable),
+                   sizeof(protocol::TicketText) - 1) != 0) {
     return;
   }
   // A filter is inherited, so the agent could not even start.
@@ -128,12 +130,6 @@ ChildEnvironment::ChildEnvironment(const char* program, char* const* environment
   with_agent_ = !objects_to_preload(obstacle);
   needs_change_ = session == nullptr || lists(preload_, agent_path.data()) != with_agent_;
   while (environment != nullptr && environment[count_] != nullptr) ++count_;
-}
-
-void announce_next_program(const char* program) {
-  if (shared_header() != nullptr && owns_this_memory()) {
-    write_path(shared_header()->next_program, program);
-  }
 }
 
 std::size_t ChildEnvironment::storage_size() const {

@@ -16,7 +16,7 @@ const char* find_variable(char* const* environment, std::string_view name);
 void set_variable(const char* name, const char* value);
 
 /// At start-up. `preload` names this library in a way that holds from any folder.
-void remember_session(const protocol::Ticket& ticket, const char* preload);
+void remember_session(std::string_view session, const char* preload);
 
 /// The environment for a program that is about to be run. Allocates nothing, so that it is safe in
 /// a `vfork` child: the caller provides `storage_size()` bytes.
@@ -37,8 +37,5 @@ class ChildEnvironment {
   bool with_agent_ = true;
   bool expects_agent_ = false;
 };
-
-/// Before `exec`, and with "" once that has failed: the recorder says so if it never reports.
-void announce_next_program(const char* program);
 
 }  // namespace callsift::agent

@@ -11,6 +11,7 @@
 
 #include "profiler/agent/environment.hpp"
 #include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/own_command.hpp"
 #include "profiler/agent/program_handlers.hpp"
 #include "profiler/agent/recorder_launch.hpp"
 #include "profiler/agent/recorder_link.hpp"
@@ -18,11 +19,14 @@
 #include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
 #include "profiler/agent/thread_life.hpp"
+#include "profiler/agent/unsampled_edges.hpp"
 #include "profiler/agent/unwinder_setup.hpp"
 #include "profiler/agent/waits/watched_call.hpp"
+#include "profiler/protocol/session_text.hpp"
 
 // What `pthread_atfork` calls, which older glibc keeps with libpthread.
 extern "C" int __register_atfork(void (*)(), void (*)(), void (*)(), void*);
@@ -33,11 +37,10 @@ namespace callsift::agent {
 namespace {
 
 constinit protocol::Ticket ticket{};
+constinit protocol::Terms terms{};
 // Unlike `process.shared`, a fork child still has this, and so can say that it failed to join.
 constinit protocol::Header* latest_header = nullptr;
 constinit std::atomic<bool> started{false};
-// Whether a recorder that an agent started is waiting for this process to end.
-constinit bool is_preloaded_root = false;
 
 class ProgramErrno {
  public:
@@ -50,25 +53,25 @@ class ProgramErrno {
   int saved_ = errno;
 };
 
-bool join(protocol::Reply& reply, bool recorder_is_starting = false) {
+bool join(bool recorder_is_starting = false) {
   process.pid = system_call(SYS_getpid);
-  *process.shared = join_recorder(ticket, reply, recorder_is_starting);
-  is_preloaded_root = reply.awaits_exit;
-  if (protocol::Header* parents = std::exchange(latest_header, *process.shared)) {
-    if (latest_header == nullptr) {
-      ++parents->troubles[static_cast<std::size_t>(protocol::Trouble::child_out_of_reach)];
-      --parents->forks;
-    }
-    munmap(parents, protocol::kHeaderSize);
+  Joined joined = join_recorder(ticket, terms, recorder_is_starting);
+  *process.shared = joined.header;
+  if (protocol::Header* ancestors = latest_header; ancestors != nullptr && !joined.header) {
+    ++ancestors->troubles[static_cast<std::size_t>(joined.failure)];
+    --ancestors->forks;
+  } else if (ancestors != nullptr) {
+    munmap(ancestors, protocol::kHeaderSize);
   }
+  if (joined.header != nullptr) latest_header = joined.header;
   if (*process.shared == nullptr) return false;
   // A fork child keeps the signal that its parent claimed.
-  if (process.sampling.tick_signal != 0) reply.sampling.tick_signal = process.sampling.tick_signal;
-  if (process.sampling.tick_signal != 0 && !is_claimed(SIGTRAP)) reply.sampling.perf_period_ns = 0;
-  process.sampling = reply.sampling;
+  if (process.sampling.tick_signal != 0) joined.sampling.tick_signal = process.sampling.tick_signal;
+  if (process.sampling.tick_signal != 0 && !is_claimed(SIGTRAP)) joined.sampling.perf_period_ns = 0;
+  process.sampling = joined.sampling;
   reset_perf_clocks();
   // Under Yama, only an ancestor may otherwise see where our threads wait.
-  if (process.sampling.switches) system_call(SYS_prctl, PR_SET_PTRACER, reply.recorder_pid);
+  if (process.sampling.switches) system_call(SYS_prctl, PR_SET_PTRACER, terms.recorder_pid);
   return true;
 }
 
@@ -77,7 +80,11 @@ void before_fork() {
   constexpr std::uint64_t kPatienceNs = 1'000'000'000;
   this_thread.holds_gate_for_fork = false;
   if (process.is_confined) return;
-  if (protocol::Header* header = shared_header()) ++header->forks;
+  if (latest_header != nullptr) ++latest_header->forks;
+  if (this_thread.state != nullptr && shared_header() != nullptr && owns_this_memory()) {
+    const PlainModes plain;
+    rehearse_walk_from_fork(*this_thread.state);
+  }
   this_thread.holds_gate_for_fork = enter_gate(kPatienceNs);
 }
 
@@ -87,6 +94,8 @@ void after_fork_in_parent() {
 
 void after_fork_in_child() {
   if (process.is_confined) return;
+  const PlainModes plain;
+  const std::uint64_t cpu_ns = read_clock(CpuClock::exact);
   const ProgramErrno program_errno;
   const InsideAgent inside;
   const SignalsHeld held;
@@ -95,9 +104,8 @@ void after_fork_in_child() {
   forget_what_was_published();
   if (process.sampling.switches) forget_waiters();
   process.can_unwind = process.can_unwind && this_thread.holds_gate_for_fork;
-  protocol::Reply reply;
-  if (join(reply)) shared_header()->fiber_root = process.fiber_root;
-  continue_thread_after_fork(born_ns);
+  if (join()) shared_header()->fiber_root = process.fiber_root;
+  continue_thread_after_fork(born_ns, cpu_ns);
   continue_regions_after_fork();
 }
 
@@ -112,13 +120,17 @@ bool map_fork_sensitive_page() {
 
 bool connect_and_claim_signals() {
   const SignalsHeld held;
-  const bool found = parse_ticket(find_variable(environ, protocol::kSessionVariable), ticket);
-  protocol::Reply reply;
+  const char* session = find_variable(environ, protocol::kSessionVariable);
+  const bool found = parse_ticket(session, ticket);
+  const bool knows_terms = found && parse_terms(session, terms);
+  if (!knows_terms) terms = {};
   if ((!found && !launch_recorder(ticket)) || !map_fork_sensitive_page()) return false;
-  if (!join(reply, !found)) return false;
+  if (!join(!found)) return false;
   if (process.sampling.perf_period_ns != 0) claim_signal(SIGTRAP);
   claim_signal(static_cast<int>(process.sampling.tick_signal));
-  remember_session(ticket, reply.preload.data());
+  const protocol::SessionText text = to_text(ticket, terms);
+  if (!knows_terms) set_variable(protocol::kSessionVariable, text.data());
+  remember_session(text.data(), terms.preload.data());
   return true;
 }
 
@@ -135,13 +147,22 @@ void decline() {
 
 }  // namespace
 
+// Every library's `_init` calls this hook of gprof's, if anything defines it. So we start before
+// the first constructor of any other library. Unlike with `-z initfirst`, libc has its environment
+// by then, and a sanitizer has started.
+CALLSIFT_EXPORT void __gmon_start__() {
+  if (environ != nullptr) start_agent();  // a library that does not need libc may come before it
+}
+
 void start_agent() {
   if (started.exchange(true)) return;
+  const std::uint64_t cpu_ns = read_clock(CpuClock::exact);
   const ProgramErrno program_errno;
   const InsideAgent inside;
   resolve_next_functions();
   if (!libc_is_supported()) return decline();
   process.clock_gettime = CALLSIFT_LIBC(clock_gettime);
+  find_own_command();
   if (!connect_and_claim_signals()) return;
 
   if (process.sampling.switches) calibrate_watched_calls();
@@ -157,6 +178,8 @@ void start_agent() {
   __cxa_atexit(stop, nullptr, nullptr);
   CALLSIFT_LIBC(__cxa_at_quick_exit)(stop, nullptr);
   if (PooledThread* main_thread = acquire_thread()) {
+    send_time_in_loader(*main_thread, cpu_ns);
+    add_to(main_thread->slot->handler_ns, read_clock(CpuClock::exact) - cpu_ns);
     main_thread->handover.prepare();
     begin_thread(*main_thread);
   }
@@ -181,8 +204,15 @@ void stop_agent() {
   if (shared_header() == nullptr || !owns_this_memory()) return;
   const ProgramErrno program_errno;
   const InsideAgent inside;
+  const PlainModes plain;
+  ThreadState* thread = this_thread.state;
   end_thread();
-  if (is_preloaded_root) await_files(ticket);
+  leave_title();
+  if (process.pid == terms.awaited_pid || shared_header()->is_awaited != 0) {
+    await_files(ticket, terms);
+  } else if (thread != nullptr) {
+    send_stack_of_exit(*thread);
+  }
 }
 
 }  // namespace callsift::agent

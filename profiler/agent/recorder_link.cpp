@@ -1,24 +1,31 @@
 #include "profiler/agent/recorder_link.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cstring>
-
+#include "profiler/agent/own_command.hpp"
+#include "profiler/agent/own_status.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/thread_life.hpp"
+#include "profiler/protocol/session_text.hpp"
+#include "profiler/protocol/shared_file.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 
 namespace callsift::agent {
 namespace {
 
+using namespace std::chrono_literals;
 using protocol::kPageSize;
+using protocol::Request;
 
-constexpr timeval kJoinPatience{.tv_sec = 5};
+// For an answer that we can do without, and for one that we cannot.
+constexpr auto kShortPatience = 100ms;
+constexpr auto kJoinPatience = 750ms;
 // A recorder that is only starting may have to be read from a busy file server.
-constexpr timeval kFirstJoinPatience{.tv_sec = 30};
-constexpr timeval kFinishPatience{.tv_sec = 60};
+constexpr auto kFirstJoinPatience = 30s;
+constexpr auto kFinishPatience = 60s;
 
 // The first page of the shared file that no slot has yet.
 constinit void* rest_of_file = nullptr;
@@ -36,62 +43,6 @@ std::uint64_t tree_cpu_ns() {
   return total;
 }
 
-class Connection {
- public:
-  Connection() : socket_(system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)) {}
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  ~Connection() {
-    if (socket_ >= 0) system_call(SYS_close, socket_);
-  }
-
-  bool ask(const protocol::Ticket& ticket, protocol::Request request, timeval patience) const {
-    const auto socket = static_cast<int>(socket_);
-    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    sockaddr_un address;
-    const socklen_t length = socket_address(ticket, address);
-    ucred peer{};
-    socklen_t peer_size = sizeof peer;
-    if (system_call(SYS_connect, socket, &address, length) != 0 ||
-        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 ||
-        (peer.uid != ticket.recorder_user && peer.uid != geteuid())) {
-      return false;
-    }
-    request.secret = ticket.secret;
-    request.tree_cpu_ns = tree_cpu_ns();
-    request.own_pid = static_cast<std::uint32_t>(system_call(SYS_getpid));
-    iovec content{&request, sizeof request};
-    const msghdr message{.msg_iov = &content, .msg_iovlen = 1};
-    return system_call(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) == sizeof request;
-  }
-
-  /// Passes on what the recorder has to say. Returns the descriptor that came along, or -1.
-  int receive(protocol::Reply& reply) const {
-    iovec content{&reply, sizeof reply};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-    msghdr message{.msg_iov = &content,
-                   .msg_iovlen = 1,
-                   .msg_control = control.data(),
-                   .msg_controllen = control.size()};
-    long size = -EINTR;
-    for (int tries = 0; size == -EINTR && tries < 1000; ++tries) {
-      size = system_call(SYS_recvmsg, socket_, &message, MSG_CMSG_CLOEXEC);
-    }
-    if (size != sizeof reply) return -1;
-    reply.message.back() = reply.preload.back() = '\0';
-    say(reply.message.data());
-    int descriptor = -1;
-    if (const cmsghdr* passed = CMSG_FIRSTHDR(&message)) {
-      std::memcpy(&descriptor, CMSG_DATA(passed), sizeof descriptor);
-    }
-    return descriptor;
-  }
-
- private:
-  long socket_;
-};
-
 // Keeps the last page of a new mapping as the way to the rest of the file.
 void* take_front(void* mapping, std::size_t size) {
   if (mapping == MAP_FAILED) return nullptr;
@@ -99,25 +50,7 @@ void* take_front(void* mapping, std::size_t size) {
   return mapping;
 }
 
-void take_libunwind(const Connection& connection) {
-  protocol::Reply empty;
-  const int file = connection.receive(empty);
-  process.can_unwind = file >= 0 && unwinder::attach_libunwind(file);
-  system_call(SYS_close, file);
-}
-
-}  // namespace
-
-protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply& reply,
-                                bool is_starting) {
-  const Connection connection;
-  const bool is_forked = rest_of_file != nullptr;
-  if (!connection.ask(ticket, {.is_forked = is_forked},
-                      is_starting ? kFirstJoinPatience : kJoinPatience)) {
-    return nullptr;
-  }
-  const int memory = connection.receive(reply);
-  if (memory < 0) return nullptr;
+protocol::Header* map_header(int memory) {
   constexpr std::size_t kSize = protocol::kHeaderSize + kPageSize;
   void* header = take_front(mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0),
                             protocol::kHeaderSize);
@@ -125,27 +58,110 @@ protocol::Header* join_recorder(const protocol::Ticket& ticket, protocol::Reply&
   slots_mapped = 0;
   if (header != nullptr) {
     // A child that cannot tell it is one would fault on its slot.
-    if (process.forks_wipe_shared) madvise(rest_of_file, kPageSize, MADV_DONTFORK);
-    madvise(header, kSize, MADV_DONTDUMP);
+    if (process.forks_wipe_shared) system_call(SYS_madvise, rest_of_file, kPageSize, MADV_DONTFORK);
+    system_call(SYS_madvise, header, kSize, MADV_DONTDUMP);
   }
-  if (reply.libunwind_follows) take_libunwind(connection);
   return static_cast<protocol::Header*>(header);
 }
 
-void await_files(const protocol::Ticket& ticket) {
-  const Connection connection;
+void take_libunwind(int file) {
+  process.can_unwind = file >= 0 && unwinder::attach_libunwind(file);
+  system_call(SYS_close, file);
+}
+
+// Under another root folder, the path may name another file, or none.
+bool take_libunwind_by_path(const protocol::Terms& terms) {
+  const auto file = static_cast<int>(
+      system_call(SYS_openat, AT_FDCWD, terms.libunwind.data(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (file < 0) return false;
+  if (protocol::identity_of_file(file) != terms.libunwind_identity) {
+    system_call(SYS_close, file);
+    return false;
+  }
+  take_libunwind(file);
+  return true;
+}
+
+// The terms do not suit a process under a debugger. A filter that the recorder is not under may
+// kill us for making memory, and so would a limit on the size of files.
+bool can_join_unaided(const protocol::Terms& terms, const std::optional<OwnStatus>& status) {
+  rlimit file_size{};
+  return terms.version != 0 && status && !status->is_traced &&
+         status->seccomp_filters <= terms.seccomp_filters &&
+         system_call(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &file_size) == 0 &&
+         file_size.rlim_cur >= protocol::file_size(protocol::kMaxSlots);
+}
+
+Request introduction(const std::optional<OwnStatus>& status) {
+  Request request{.is_forked = rest_of_file != nullptr, .counts = read_thread_counts()};
+  system_call(SYS_prctl, PR_GET_NAME, request.name.data());
+  if (status) request.runnable_ns = status->runnable_ns;
+  return request;
+}
+
+// Apart, so that a join that needs no answer needs no room for one on the stack.
+[[gnu::noinline]] void take_answer(const Connection& connection, protocol::Terms& terms,
+                                   std::chrono::milliseconds patience, Joined& joined) {
   protocol::Reply reply;
-  if (connection.ask(ticket, {.kind = protocol::Request::Kind::finish}, kFinishPatience)) {
-    connection.receive(reply);
+  int descriptor = -1;
+  if (!connection.receive(reply, descriptor, terms.recorder_pid, patience)) return;
+  if (terms.version == 0) terms = reply.terms;
+  joined.sampling = reply.sampling;
+  if (descriptor >= 0) joined.header = map_header(descriptor);
+  if (joined.header == nullptr) joined.failure = protocol::Trouble::child_out_of_reach;
+  if (!reply.libunwind_follows) return;
+  connection.receive(reply, descriptor, terms.recorder_pid, patience);
+  take_libunwind(descriptor);
+}
+
+}  // namespace
+
+Joined join_recorder(const protocol::Ticket& ticket, protocol::Terms& terms, bool is_starting) {
+  const Connection connection(ticket);
+  if (connection.is_out_of_reach()) return {};
+  Joined joined{.failure = protocol::Trouble::child_unheard, .sampling = terms.sampling};
+  if (!connection) return joined;
+
+  const std::optional<OwnStatus> status = read_own_status();
+  Request request = introduction(status);
+  request.needs_libunwind = !request.is_forked && (terms.version == 0 || terms.sampling.stacks) &&
+                            !take_libunwind_by_path(terms);
+  int memory = -1;
+  if (can_join_unaided(terms, status)) {
+    memory = make_shared_file(ticket, protocol::kMaxSlots);
+    request.parent_pid = static_cast<std::uint32_t>(system_call(SYS_getppid));
+  }
+  const bool needs_answer = memory < 0 || request.needs_libunwind;
+  // The program itself lets the recorder put its files in place.
+  request.waits = needs_answer || terms.asks_first || request.parent_pid == terms.recorder_pid;
+  if (!connection.send(request, own_command(), memory)) {
+    system_call(SYS_close, memory);
+    return joined;
+  }
+  if (memory >= 0) {
+    joined.header = map_header(memory);
+    joined.failure = protocol::Trouble::child_out_of_reach;
+  }
+  if (request.waits) {
+    const auto patience = needs_answer ? kJoinPatience : kShortPatience;
+    take_answer(connection, terms, is_starting ? kFirstJoinPatience : patience, joined);
+  }
+  return joined;
+}
+
+void await_files(const protocol::Ticket& ticket, const protocol::Terms& terms) {
+  const Connection connection(ticket);
+  protocol::Reply reply;
+  int none = -1;
+  if (connection.send({.kind = Request::Kind::finish, .tree_cpu_ns = tree_cpu_ns()})) {
+    connection.receive(reply, none, terms.recorder_pid, kFinishPatience);
   }
 }
 
-void tell_recorder(const protocol::Ticket& ticket, protocol::Request::Kind kind) {
-  const Connection connection;
-  protocol::Reply reply;
-  if (connection.ask(ticket, {.kind = kind}, kJoinPatience)) {
-    connection.receive(reply);
-  }
+void tell_recorder(const protocol::Ticket& ticket, Request::Kind kind) {
+  Request request{.kind = kind};
+  system_call(SYS_prctl, PR_GET_NAME, request.name.data());
+  Connection(ticket).send(request);
 }
 
 protocol::Slot* map_next_slot() {
@@ -156,10 +172,6 @@ protocol::Slot* map_next_slot() {
                  protocol::kSlotSize);
   if (slot != nullptr) shared_header()->slots_used.store(++slots_mapped, std::memory_order_release);
   return static_cast<protocol::Slot*>(slot);
-}
-
-void say(std::string_view text) {
-  if (!text.empty()) system_call(SYS_write, STDERR_FILENO, text.data(), text.size());
 }
 
 }  // namespace callsift::agent

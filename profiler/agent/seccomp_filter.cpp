@@ -25,9 +25,9 @@ constexpr std::array kOurCalls{
     SYS_prlimit64, SYS_futex, SYS_mmap, SYS_mremap, SYS_mprotect,
     // Around `fork` and `exec`.
     SYS_socket, SYS_setsockopt, SYS_getsockopt, SYS_connect, SYS_sendmsg, SYS_recvmsg, SYS_close,
-    SYS_madvise, SYS_munmap, SYS_newfstatat, SYS_openat, SYS_pread64, SYS_access};
+    SYS_madvise, SYS_munmap, SYS_newfstatat, SYS_openat, SYS_pread64, SYS_access, SYS_fcntl};
 // clang-format on
-constexpr std::array kPerfClockCalls{SYS_perf_event_open, SYS_ioctl, SYS_fcntl};
+constexpr std::array kPerfClockCalls{SYS_perf_event_open, SYS_ioctl};
 
 using Value = std::uint64_t;
 constexpr Value kUnknown = UINT64_MAX;  // it depends on the call's arguments

@@ -15,6 +15,7 @@
 #include "profiler/agent/signal/ring_writer.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
+#include "profiler/agent/unsampled_edges.hpp"
 
 extern "C" void* __libc_stack_end;
 
@@ -172,7 +173,7 @@ void end_thread() {
   announce(*thread, RecordType::thread_end, read_thread_counts());
 }
 
-void continue_thread_after_fork(std::uint64_t born_ns) {
+void continue_thread_after_fork(std::uint64_t born_ns, std::uint64_t cpu_ns) {
   auto* thread = static_cast<PooledThread*>(this_thread.owned);
   this_thread.state = this_thread.watched = nullptr;
   reset_thread_pool(thread);
@@ -182,6 +183,9 @@ void continue_thread_after_fork(std::uint64_t born_ns) {
     return;
   }
   thread->born_ns = born_ns;
+  thread->sent_depth = 0;
+  send_time_in_fork(*thread, cpu_ns);
+  add_to(thread->slot->handler_ns, read_clock(CpuClock::exact) - cpu_ns);
   thread->handover.prepare();
   start_sampling(*thread);
 }

@@ -17,8 +17,8 @@ void end_thread();
 /// From any thread.
 void stop_clocks(ThreadState& thread);
 
-/// In a fork child that has joined the recorder, or failed to.
-void continue_thread_after_fork(std::uint64_t born_ns);
+/// In a fork child that has joined the recorder, or failed to. The two clocks were read before.
+void continue_thread_after_fork(std::uint64_t born_ns, std::uint64_t cpu_ns);
 
 protocol::ThreadCounts read_thread_counts();
 

@@ -1,9 +1,11 @@
 #include "profiler/protocol/handshake.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <charconv>
@@ -26,6 +28,14 @@ bool fill_at_random(Ticket& ticket) {
   return is_filled;
 }
 
+// Each caller in the queue holds a descriptor in flight. Those count against the user's limit on
+// open files, and half of that stays the program's.
+int queue_length() {
+  rlimit files{};
+  syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &files);
+  return static_cast<int>(std::min<rlim_t>(files.rlim_cur / 2, 4096));
+}
+
 }  // namespace
 
 TicketText to_text(const Ticket& ticket) {
@@ -39,7 +49,7 @@ TicketText to_text(const Ticket& ticket) {
 
 bool parse_ticket(const char* text, Ticket& ticket) {
   TicketWords words{};
-  if (text == nullptr || std::strlen(text) != words.size() * kWordDigits) return false;
+  if (text == nullptr || std::strlen(text) < words.size() * kWordDigits) return false;
   for (std::uint64_t& word : words) {
     if (std::from_chars(text, text + kWordDigits, word, 16).ptr != text + kWordDigits) return false;
     text += kWordDigits;
@@ -48,29 +58,53 @@ bool parse_ticket(const char* text, Ticket& ticket) {
   return true;
 }
 
-socklen_t socket_address(const Ticket& ticket, sockaddr_un& address) {
-  constexpr std::string_view kPrefix{"\0callsift-", 10};
+socklen_t socket_address(const Ticket& ticket, std::string_view place, sockaddr_un& address) {
   address = {.sun_family = AF_UNIX};
-  std::memcpy(address.sun_path, kPrefix.data(), kPrefix.size());
-  std::memcpy(address.sun_path + kPrefix.size(), to_text(ticket).data(), kWordDigits);
-  return offsetof(sockaddr_un, sun_path) + kPrefix.size() + kWordDigits;
+  char* end = std::ranges::copy(place, address.sun_path).out;
+  end = std::ranges::copy(std::string_view("callsift-"), end).out;
+  end = std::copy_n(to_text(ticket).data(), kSocketNameDigits, end);
+  return static_cast<socklen_t>(end - reinterpret_cast<char*>(&address));
+}
+
+int listen_at(const Ticket& ticket, std::string_view place) {
+  sockaddr_un address;
+  const socklen_t length = socket_address(ticket, place, address);
+  const long listener =
+      syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (listener < 0) return -1;
+  if (syscall(SYS_bind, listener, &address, length) == 0 &&
+      syscall(SYS_listen, listener, queue_length()) == 0) {
+    return static_cast<int>(listener);
+  }
+  const int error = errno;
+  syscall(SYS_close, listener);
+  errno = error;
+  return -1;
 }
 
 int open_listener(Ticket& ticket) {
   if (!fill_at_random(ticket)) return -1;
-  ticket.recorder_user = geteuid();
-  sockaddr_un address;
-  const socklen_t length = socket_address(ticket, address);
-  const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  if (listener < 0) return -1;
-  if (bind(listener, reinterpret_cast<const sockaddr*>(&address), length) == 0 &&
-      listen(listener, SOMAXCONN) == 0) {
-    return listener;
+  ticket.recorder_user = syscall(SYS_geteuid);
+  return listen_at(ticket, kAbstractPlace);
+}
+
+void attach_descriptor(msghdr& message, std::span<char> room, int descriptor) {
+  message.msg_control = room.data();
+  message.msg_controllen = room.size();
+  const cmsghdr header{
+      .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(room.data(), &header, sizeof header);
+  std::memcpy(&room[CMSG_LEN(0)], &descriptor, sizeof descriptor);
+}
+
+int attached_descriptor(const msghdr& message) {
+  int descriptor = -1;
+  const cmsghdr* passed = CMSG_FIRSTHDR(&message);
+  if (passed != nullptr && passed->cmsg_type == SCM_RIGHTS &&
+      passed->cmsg_len >= CMSG_LEN(sizeof descriptor)) {
+    std::memcpy(&descriptor, CMSG_DATA(passed), sizeof descriptor);
   }
-  const int error = errno;
-  close(listener);
-  errno = error;
-  return -1;
+  return descriptor;
 }
 
 }  // namespace callsift::protocol

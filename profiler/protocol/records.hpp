@@ -16,6 +16,7 @@ enum class RecordType : std::uint32_t {
   call_sample,
   register_sample,
   tick,
+  edge_cpu,
 };
 
 struct RecordHeader {
@@ -100,6 +101,21 @@ struct UnseenCpu {
   std::uint64_t cpu_ns;
   std::uint32_t region_path;
   CpuSource source;
+};
+
+/// The stack of CPU time that no clock can sample, and that is known exactly.
+struct EdgeCpu {
+  enum class Kind : std::uint8_t {
+    start,  // from `exec` or `fork` until the thread's clock read `cpu_ns`; thread_start follows
+    exit,   // from when the process's clock read `cpu_ns`; follows thread_end
+  };
+
+  RecordHeader header;
+  std::uint64_t time_ns;
+  std::uint64_t cpu_ns;
+  std::uint64_t most_ns;  // a start that seems longer than this holds another program's time
+  StackChange stack;
+  Kind kind;
 };
 
 enum class WaitKind : std::uint8_t { none, futex, mutex, rwlock, condition, semaphore, barrier };

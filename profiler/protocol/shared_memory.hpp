@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "profiler/protocol/records.hpp"
 #include "profiler/protocol/regions.hpp"
 
 namespace callsift::protocol {
@@ -26,6 +27,7 @@ enum class Trouble : std::uint32_t {
   too_many_modules,
   confined,
   child_out_of_reach,
+  child_unheard,  // the recorder was not answering
   thread_without_perf_clock,
   waits_in_a_ring,
   thinned,
@@ -79,12 +81,27 @@ struct GeneratedCode {
   }
 };
 
+/// The two places in which a process can rename itself.
+struct Title {
+  std::array<char, 16> kernels_name;
+  std::array<char, 240> first_word;
+};
+
+struct ExecUnderWay {
+  std::atomic<std::uint64_t> tid;  // set last, and 0 outside `exec`
+  ThreadCounts counts;
+};
+
 /// The recorder's word to the agent.
 enum class Mode : std::uint32_t { sampling, paused, finished };
 
 struct Header {
   std::atomic<Mode> mode;
-  std::atomic<std::uint32_t> forks;  // so that the recorder knows how many children to expect
+  std::atomic<std::uint32_t> forks;       // so that the recorder knows how many children to expect
+  std::atomic<std::int32_t> spawns;       // and how many that begin with a program of their own
+  std::atomic<std::uint32_t> is_awaited;  // it is to ask for the files to be finished, at exit
+  ExecUnderWay exec;
+  Title last_title;  // at exit
   std::atomic<std::uint32_t> slots_used;
   std::atomic<std::uint32_t> module_log_used;
   std::atomic<std::uint32_t> notices_used;

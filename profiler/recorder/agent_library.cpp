@@ -65,7 +65,7 @@ AgentLibrary::AgentLibrary() : name_(agent_path()) {
   }
   // The loader splits its list at spaces and colons, and expands dollars. There is no escape.
   if (name_.find_first_of(" :$") != std::string::npos ||
-      name_.size() >= sizeof(protocol::Reply::preload)) {
+      name_.size() >= sizeof(protocol::Terms::preload)) {
     name_ = fmt::format("{}/fd/{}", process_folder(getpid()), file_.get());
   }
 }

@@ -1,35 +1,36 @@
 #include "profiler/recorder/agent_memory.hpp"
 
-#include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "profiler/recorder/memory_file.hpp"
-
-#ifndef F_ADD_SEALS  // before glibc 2.27, and the kernel's own header clashes with <fcntl.h>
-enum { F_ADD_SEALS = 1033, F_SEAL_SEAL = 1, F_SEAL_SHRINK = 2, F_SEAL_GROW = 4 };
-#endif
+#include "profiler/protocol/shared_file.hpp"
 
 namespace callsift {
+namespace {
 
-AgentMemory::AgentMemory(const protocol::Ticket& ticket) {
-  const std::string name = fmt::format("{}{:016x}", kMemoryNamePrefix, ticket.socket_name);
-  file_ = make_memory_file(name.c_str());
-  // Only pages that are touched exist, but a limit on the size of files counts them all.
+Descriptor make_largest_file(const protocol::Ticket& ticket) {
   rlimit limit{};
   getrlimit(RLIMIT_FSIZE, &limit);
-  while (slot_count_ > 1 && protocol::file_size(slot_count_) > limit.rlim_max) --slot_count_;
+  std::uint32_t slots = protocol::kMaxSlots;
+  while (slots > 1 && protocol::file_size(slots) > limit.rlim_max) --slots;
   const rlimit widest{limit.rlim_max, limit.rlim_max};
   setrlimit(RLIMIT_FSIZE, &widest);
-  const int sized = ftruncate(file_.get(), static_cast<off_t>(protocol::file_size(slot_count_)));
+  Descriptor file(make_shared_file(ticket, slots));
   setrlimit(RLIMIT_FSIZE, &limit);
-  // Sealed, or the program could shrink it and so kill us with SIGBUS.
-  if (sized != 0 || fchmod(file_.get(), 0600) != 0 ||
-      fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    throw_errno("cannot make memory to share with it");
+  if (!file) throw_errno("cannot make memory to share with it");
+  return file;
+}
+
+}  // namespace
+
+AgentMemory::AgentMemory(const protocol::Ticket& ticket, Descriptor brought)
+    : file_(brought ? std::move(brought) : make_largest_file(ticket)),
+      slot_count_(protocol::slots_in_shared_file(file_.get())) {
+  if (slot_count_ == 0) {
+    throw std::system_error(EINVAL, std::generic_category(), "its shared memory is not sealed");
   }
+  fchmod(file_.get(), 0600);
   header_ = map(0, protocol::kHeaderSize);
   if (!header_) throw_errno("cannot make memory to share with it");
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include "profiler/protocol/handshake.hpp"
@@ -11,12 +10,10 @@
 
 namespace callsift {
 
-/// The memory's name is this and the socket's, which is how `control` finds a process's recorder.
-inline constexpr std::string_view kMemoryNamePrefix = "callsift-";
-
 class AgentMemory {
  public:
-  explicit AgentMemory(const protocol::Ticket& ticket);
+  /// Takes the file that the agent has `brought`, or makes one. Throws std::system_error.
+  AgentMemory(const protocol::Ticket& ticket, Descriptor brought);
 
   int descriptor() const { return file_.get(); }
   std::uint32_t slot_count() const { return slot_count_; }
@@ -35,7 +32,7 @@ class AgentMemory {
   Mapped map(std::size_t offset, std::size_t size) const;
 
   Descriptor file_;
-  std::uint32_t slot_count_ = protocol::kMaxSlots;
+  std::uint32_t slot_count_;
   Mapped header_;
   std::vector<Mapped> slots_;
 };

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <thread>
 
-#include "profiler/recorder/agent_memory.hpp"
+#include "profiler/protocol/shared_file.hpp"
 #include "profiler/recorder/proc_files.hpp"
 
 namespace callsift {
@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 // A recorder that is itself being recorded maps its own recorder's memory too, above its own.
 std::optional<protocol::Ticket> find_recorder(pid_t pid) {
-  const std::string prefix = fmt::format("/memfd:{}", kMemoryNamePrefix);
+  const std::string prefix = fmt::format("/memfd:{}", protocol::kMemoryNamePrefix);
   for (const MapsLine& line : read_maps({pid, pid})) {
     if (line.path.starts_with(prefix)) {
       return protocol::Ticket{std::strtoull(&line.path[prefix.size()], nullptr, 16)};
@@ -46,7 +46,7 @@ protocol::Ticket await_recorder(pid_t pid) {
 std::string control_recording(pid_t pid, bool starts) {
   using Kind = protocol::Request::Kind;
   sockaddr_un address;
-  const socklen_t length = socket_address(await_recorder(pid), address);
+  const socklen_t length = socket_address(await_recorder(pid), protocol::kAbstractPlace, address);
   const Descriptor line(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
   const timeval patience{.tv_sec = 10};
   setsockopt(line.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);

@@ -47,8 +47,9 @@ std::optional<int> status_of_zombie(pid_t pid) {
 
 }  // namespace
 
-ExitWatch::ExitWatch(pid_t pid)
-    : pid_(pid), process_(static_cast<int>(syscall(__NR_pidfd_open, pid, 0))) {}
+ExitWatch::ExitWatch(pid_t pid, Descriptor pidfd) : pid_(pid), process_(std::move(pidfd)) {
+  if (!process_) process_ = Descriptor(static_cast<int>(syscall(__NR_pidfd_open, pid, 0)));
+}
 
 bool ExitWatch::has_ended_unheard() const {
   if (process_) return false;

@@ -11,7 +11,8 @@ namespace callsift {
 
 class ExitWatch {
  public:
-  explicit ExitWatch(pid_t pid);
+  /// `pidfd` may be none.
+  ExitWatch(pid_t pid, Descriptor pidfd);
 
   /// Becomes readable at the end. -1 before Linux 5.3, and in some sandboxes.
   int descriptor() const { return process_.get(); }

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "profiler/protocol/session_text.hpp"
 #include "profiler/recorder/journal.hpp"
 
 namespace callsift {
@@ -30,15 +31,15 @@ std::string explain(const std::string& program, int error) {
   return fmt::format("cannot run '{}': {}.", program, reason);
 }
 
-void put_agent_in_environment(const std::string& preload, const protocol::Ticket& ticket) {
-  std::string list = preload;
+void put_agent_in_environment(const protocol::Ticket& ticket, const protocol::Terms& terms) {
+  std::string list = terms.preload.data();
   const char* inherited = std::getenv("LD_PRELOAD");
   for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
     const std::string_view entry = protocol::take_preload_entry(rest);
     if (!entry.empty() && !entry.ends_with("libcallsift.so")) list += fmt::format(":{}", entry);
   }
   setenv("LD_PRELOAD", list.c_str(), 1);
-  setenv(protocol::kSessionVariable, to_text(ticket).data(), 1);
+  setenv(protocol::kSessionVariable, to_text(ticket, terms).data(), 1);
 }
 
 void let_go_of_inherited_descriptors() {
@@ -78,8 +79,8 @@ void run_unprofiled(const std::vector<std::string>& command,
   throw LaunchError(command.front(), errno);
 }
 
-Launched launch(const std::vector<std::string>& command, const std::string& preload,
-                const protocol::Ticket& ticket, const SignalRelay& relay,
+Launched launch(const std::vector<std::string>& command, const protocol::Ticket& ticket,
+                const protocol::Terms& terms, const SignalRelay& relay,
                 const std::optional<cpu_set_t>& affinity) {
   std::vector<char*> arguments = exec_arguments(command);
   protocol::PathBuffer buffer;
@@ -96,7 +97,7 @@ Launched launch(const std::vector<std::string>& command, const std::string& prel
     launched.pid = fork();
     if (launched.pid < 0) throw_errno("cannot start the program");
     if (launched.pid == 0) {
-      if (!objects_to_preload(launched.obstacle)) put_agent_in_environment(preload, ticket);
+      if (!objects_to_preload(launched.obstacle)) put_agent_in_environment(ticket, terms);
       relay.restore();
       if (!affinity || sched_setaffinity(0, sizeof *affinity, &*affinity) == 0) {
         execvp(arguments[0], arguments.data());

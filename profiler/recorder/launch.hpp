@@ -42,8 +42,8 @@ std::vector<char*> exec_arguments(const std::vector<std::string>& command);
 
 /// Afterwards the recorder holds none of the program's descriptors except standard error, so that
 /// a pipe closes when the program closes it. Throws LaunchError.
-Launched launch(const std::vector<std::string>& command, const std::string& preload,
-                const protocol::Ticket& ticket, const SignalRelay& relay,
+Launched launch(const std::vector<std::string>& command, const protocol::Ticket& ticket,
+                const protocol::Terms& terms, const SignalRelay& relay,
                 const std::optional<cpu_set_t>& affinity);
 
 }  // namespace callsift

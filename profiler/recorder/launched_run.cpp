@@ -22,7 +22,7 @@ LaunchedRun::LaunchedRun(const RecordSettings& settings, const std::vector<std::
       session_(settings, files_, listener_, agent_.preload_name()) {
   // Orphans then become our children, so that we know when the last has ended.
   if (settings.wait_children) prctl(PR_SET_CHILD_SUBREAPER, 1);
-  program_ = launch(command, agent_.preload_name(), listener_.ticket(), relay_, settings.affinity);
+  program_ = launch(command, listener_.ticket(), session_.terms(), relay_, settings.affinity);
   session_.begin({.pid = static_cast<std::uint32_t>(program_.pid),
                   .name = std::filesystem::path(name_).filename(),
                   .command = command},
@@ -51,6 +51,7 @@ void LaunchedRun::record() {
     goes_on = !has_ended() || (settings_.wait_children && has_children && !is_told_to_end);
   }
   if (!has_ended() || settings_.wait_children) ending_.time_ns = monotonic_ns();
+  if (!session_.was_entered()) session_.goes_on();  // its word may still be in the queue
   if (session_.root_has_old_libc()) program_.obstacle = protocol::Obstacle::old_libc;
   if (!session_.was_entered()) {
     std::string why = describe(program_.obstacle, name_);

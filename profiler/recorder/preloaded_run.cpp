@@ -5,7 +5,9 @@
 
 #include <csignal>
 
+#include "formats/callgrind_writer.hpp"
 #include "formats/printable.hpp"
+#include "formats/recording_reader.hpp"
 #include "profiler/recorder/agent_library.hpp"
 
 namespace callsift {
@@ -27,9 +29,9 @@ void refuse(Listener& listener, std::string_view reason) {
   for (std::vector<pollfd> watched;; watched.clear()) {
     listener.add_descriptors(watched);
     if (poll(watched.data(), watched.size(), kFirstCallPatienceMs) <= 0) return;
-    const std::vector<Caller> callers = listener.take_callers();
-    if (!callers.empty())
-      return tell(callers.front(), line_for(fmt::format("not profiling: {}", reason)));
+    if (const std::optional<Caller> caller = listener.take_caller()) {
+      return tell(*caller, line_for(fmt::format("not profiling: {}", reason)));
+    }
   }
 }
 
@@ -42,17 +44,64 @@ Descriptor listen_for_termination() {
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
-void record(Session& session, OutputFiles& files, const Judge& judge) {
-  const Descriptor termination = listen_for_termination();
+// Whoever started the program counts on both files once it has exited, whatever it leaves behind.
+void export_so_far(Session& session, const OutputFiles& files) {
+  RecordingContext& recording = session.recording();
+  session.flush();
+  if (!recording.settings.exports) return;
+  try {
+    Profile profile = read_recording(files.file().handle(), SampleDetail::merged);
+    name_profile(profile, recording.files.open_modules(), recording.settings.naming);
+    write_file(files.callgrind(), [&](std::ostream& out) { write_callgrind(profile, out); });
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the last export says so
+  }
+}
+
+// False if the recording is to end before the program does.
+bool follow_program(Session& session, int termination) {
   const std::uint64_t deadline_ns =
       monotonic_ns() + kFirstCallPatienceMs * std::uint64_t{1'000'000};
-  while (!session.was_entered() || (session.has_root() && !session.leaver())) {
-    if (session.serve(termination.get())) break;
-    if (!session.was_entered() && monotonic_ns() > deadline_ns) break;
+  while (session.was_entered() ? session.has_root() : monotonic_ns() < deadline_ns) {
+    // A failure can only be told to the program, as it exits.
+    if (session.serve(termination) || (session.is_over() && session.failure().empty())) {
+      return false;
+    }
   }
+  return true;
+}
+
+// Returns those that wait for the files.
+std::vector<Caller> follow_descendants(Session& session, int termination) {
+  constexpr std::uint64_t kLateChildPatienceNs = 2'000'000'000;
+  for (std::uint64_t last_seen_ns = monotonic_ns();;) {
+    session.await_orphans();
+    if (session.serve(termination) || session.is_over()) return session.take_leavers();
+    std::vector<Caller> leavers = session.take_leavers();
+    if (!leavers.empty() && !session.goes_on()) return leavers;
+    if (session.has_processes() || !leavers.empty()) {
+      last_seen_ns = monotonic_ns();
+    } else if (!session.expects_children() ||
+               monotonic_ns() > last_seen_ns + kLateChildPatienceNs) {
+      return {};
+    }
+  }
+}
+
+void record(Session& session, OutputFiles& files, const Judge& judge) {
+  const Descriptor termination = listen_for_termination();
+  const bool has_left = follow_program(session, termination.get());
   if (!session.was_entered()) return;
-  const std::optional<Caller>& leaver = session.leaver();
-  session.end({.time_ns = monotonic_ns(), .tree_cpu_ns = leaver ? leaver->request.tree_cpu_ns : 0});
+  Ending ending{.time_ns = monotonic_ns()};
+  std::vector<Caller> leavers = session.take_leavers();
+  if (!leavers.empty()) ending.tree_cpu_ns = leavers.front().request.tree_cpu_ns;
+  if (has_left && session.recording().settings.wait_children && !session.is_over() &&
+      session.goes_on()) {
+    export_so_far(session, files);
+    leavers.clear();
+    leavers = follow_descendants(session, termination.get());
+    ending.time_ns = monotonic_ns();
+  }
+  session.end(ending);
   std::string message;
   try {
     for (const std::string& failure : conclude(session, files, judge).failures) {
@@ -61,7 +110,7 @@ void record(Session& session, OutputFiles& files, const Judge& judge) {
   } catch (const std::runtime_error& error) {
     message = line_for(error.what());
   }
-  if (leaver) tell(*leaver, message);
+  for (const Caller& leaver : leavers) tell(leaver, message);
 }
 
 }  // namespace

@@ -46,14 +46,12 @@ std::string thread_name(Task task) {
   return name;
 }
 
-ProcessFacts describe_process(pid_t pid) {
-  const Task task{pid, pid};
-  const std::string status = read_task_file(task, "status");
-  const auto parent = static_cast<pid_t>(status_number(status, "PPid"));
+Process named_process(pid_t pid, std::uint32_t parent_pid, std::string kernels_name,
+                      const std::string& command) {
   Process process{.pid = static_cast<std::uint32_t>(pid),
-                  .parent_pid = static_cast<std::uint32_t>(our_number(parent)),
-                  .name = thread_name(task)};
-  std::istringstream words(read_task_file(task, "cmdline"));
+                  .parent_pid = parent_pid,
+                  .name = std::move(kernels_name)};
+  std::istringstream words(command);
   for (std::string word; std::getline(words, word, '\0');) process.command.push_back(word);
   // The kernel keeps only the start of a name. A script's comes after its interpreter's.
   constexpr std::size_t kKeptByKernel = 15;
@@ -62,6 +60,15 @@ ProcessFacts describe_process(pid_t pid) {
     const std::string whole = std::filesystem::path(word).filename();
     if (whole.starts_with(process.name)) process.name = whole;
   }
+  return process;
+}
+
+ProcessFacts describe_process(pid_t pid) {
+  const Task task{pid, pid};
+  const std::string status = read_task_file(task, "status");
+  const auto parent = static_cast<pid_t>(status_number(status, "PPid"));
+  Process process = named_process(pid, static_cast<std::uint32_t>(our_number(parent)),
+                                  thread_name(task), read_task_file(task, "cmdline"));
   const std::uint64_t filters = status_number(status, "Seccomp_filters");
   const bool are_uncounted = filters == 0 && status_number(status, "Seccomp") != 0;
   return {std::move(process), status_number(status, "TracerPid") != 0,

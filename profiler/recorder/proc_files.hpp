@@ -25,6 +25,10 @@ std::uint64_t status_number(std::string_view status, std::string_view key);
 
 std::string thread_name(Task task);
 
+/// `command` has a null after each word.
+Process named_process(pid_t pid, std::uint32_t parent_pid, std::string kernels_name,
+                      const std::string& command);
+
 struct ProcessFacts {
   static constexpr std::uint64_t kUncountedFilters = UINT64_MAX;  // before Linux 5.9
 

@@ -5,29 +5,44 @@
 #include <algorithm>
 
 #include "profiler/recorder/agent_library.hpp"
+#include "profiler/recorder/arrival.hpp"
 
 namespace callsift {
 
 using protocol::Mode;
 
-// A process that is new to us counts from its birth: it can hardly have waited for anything yet.
-Books ProcessTree::main_thread_start(pid_t pid, bool follows_exec) const {
-  const Books now = read_books({pid, pid}).value_or(Books{monotonic_ns()});
-  if (follows_exec) return now;
-  return {std::max(now.time_ns - now.running_ns - now.runnable_ns, recording_.journal.origin_ns())};
+void ProcessTree::Children::add(const protocol::Header& header) {
+  forks += header.forks;
+  spawns += header.spawns;
+  unheard_forks += header.troubles[static_cast<std::size_t>(protocol::Trouble::child_unheard)];
 }
 
-void ProcessTree::admit(const Caller& caller, protocol::Reply reply) {
+std::optional<protocol::ThreadCounts> ProcessTree::end_earlier_image(const Caller& caller) {
+  if (caller.request.is_forked != 0) {
+    --retired_children_.forks;
+    release(caller.pid);  // another that had its number, while we were not looking
+    return std::nullopt;
+  }
+  if (!contains(caller.pid)) {
+    --retired_children_.spawns;
+    return std::nullopt;
+  }
+  const protocol::ThreadCounts counts =
+      processes_.at(caller.pid).end_at_exec(caller.request.counts);
+  retire(caller.pid);
+  return counts;
+}
+
+void ProcessTree::admit(Caller caller, protocol::Reply reply) {
   const RecordSettings& settings = recording_.settings;
   const protocol::Request& request = caller.request;
-  if (request.is_forked != 0) --forks_outstanding_;
-  const bool follows_exec = contains(caller.pid);
-  if (follows_exec) {
-    processes_.at(caller.pid).end_at_exec(monotonic_ns());
-    retire(caller.pid);
-  }
-  ProcessFacts facts = describe_process(caller.pid);
-  if (!follows_exec) ++holders_[caller.pid];
+  const bool brought_memory = static_cast<bool>(caller.memory);
+  if (!brought_memory && !caller.lost_memory && caller.has_hung_up()) return;  // it gave up
+  const std::optional<protocol::ThreadCounts> at_exec = end_earlier_image(caller);
+  // One that brings memory has found that the terms suit it.
+  ProcessFacts facts = brought_memory ? ProcessFacts{} : describe_process(caller.pid);
+  facts.process = process_of(caller);
+  if (!at_exec) ++holders_[caller.pid];
   facts.process.pid_reuse = holders_[caller.pid] - 1;
   const std::string name = facts.process.name;
   const bool is_selected = !settings.selects_process || settings.selects_process(name);
@@ -37,19 +52,30 @@ void ProcessTree::admit(const Caller& caller, protocol::Reply reply) {
   has_selected_any_ = has_selected_any_ || is_selected;
   if (is_selected) frequency_hz_ = std::max(frequency_hz_, clocks.frequency_hz);
   try {
-    Arrival arrival{std::move(facts.process), static_cast<pid_t>(request.own_pid),
-                    main_thread_start(caller.pid, follows_exec), is_selected};
+    if (caller.lost_memory) {
+      throw std::system_error(EMFILE, std::generic_category(),
+                              "callsift could not take its memory");
+    }
+    Arrival arrival{
+        .process = std::move(facts.process),
+        .own_pid = static_cast<pid_t>(request.own_pid),
+        .main_thread_start = counts_at_start(request, at_exec, recording_.journal.origin_ns()),
+        .is_selected = is_selected,
+        .memory = std::move(caller.memory),
+        .pidfd = std::move(caller.process),
+        .is_recording = mode_ == Mode::sampling};
     RecordedProcess& process =
         processes_.try_emplace(caller.pid, recording_, ticket_, std::move(arrival)).first->second;
     process.set_mode(mode_, monotonic_ns());
-    reply.sampling = clocks.sampling;
+    if (request.waits == 0) return;
+    reply.sampling = brought_memory && is_selected ? reply.terms.sampling : clocks.sampling;
     reply.sampling.slot_count = process.memory().slot_count();
-    reply.recorder_pid = getpid();
-    reply.libunwind_follows = clocks.sampling.stacks && request.is_forked == 0;
-    caller.answer(reply, process.memory().descriptor());
+    reply.libunwind_follows = clocks.sampling.stacks && request.needs_libunwind != 0;
+    caller.answer(reply, brought_memory ? -1 : process.memory().descriptor());
     if (reply.libunwind_follows) caller.answer({}, libunwind_file());
   } catch (const std::system_error& error) {
     recording_.journal.note(name, 1, fmt::format("'{}' was not profiled: {}.", name, error.what()));
+    reply.sampling = reply.terms.sampling;
     caller.answer(reply);
   }
 }
@@ -63,7 +89,7 @@ void ProcessTree::release(pid_t pid) {
 void ProcessTree::retire(pid_t pid) {
   const auto node = processes_.extract(pid);
   node.mapped().add_cost(retired_cost_);
-  forks_outstanding_ += node.mapped().memory().header().forks;
+  retired_children_.add(node.mapped().memory().header());
 }
 
 void ProcessTree::set_mode(Mode mode, std::uint64_t now_ns) {
@@ -77,25 +103,45 @@ void ProcessTree::add_descriptors(std::vector<pollfd>& watched) const {
   }
 }
 
-void ProcessTree::retire_ended(std::span<const pollfd> polled) {
+std::vector<pid_t> ProcessTree::ended(std::span<const pollfd> polled) const {
+  std::vector<pid_t> pids;
   for (const pollfd& entry : polled) {
     if (entry.revents == 0) continue;
-    const auto ended = std::ranges::find(
+    const auto found = std::ranges::find(
         processes_, entry.fd, [](const auto& known) { return known.second.exit().descriptor(); });
-    if (ended != processes_.end()) retire_at_exit(ended->first);
+    if (found != processes_.end()) pids.push_back(found->first);
+  }
+  return pids;
+}
+
+std::vector<pid_t> ProcessTree::ended_unheard() const {
+  std::vector<pid_t> pids;
+  for (const auto& [pid, process] : processes_) {
+    if (process.exit().has_ended_unheard()) pids.push_back(pid);
+  }
+  return pids;
+}
+
+void ProcessTree::retire_ended(const std::vector<pid_t>& ended, bool has_heard_all) {
+  for (const pid_t pid : ended) {
+    if (!contains(pid)) continue;
+    if (!has_heard_all && processes_.at(pid).memory().header().exec.tid != 0) continue;
+    retire_at_exit(pid);
   }
 }
 
-void ProcessTree::retire_ended_unheard() {
-  for (auto next = processes_.begin(); next != processes_.end();) {
-    const auto& [pid, process] = *next++;
-    if (process.exit().has_ended_unheard()) retire_at_exit(pid);
+void ProcessTree::await_orphans() {
+  for (const auto& [pid, process] : processes_) {
+    if (!contains(static_cast<pid_t>(process.process().parent_pid))) {
+      process.memory().header().is_awaited = 1;
+    }
   }
 }
 
 void ProcessTree::retire_at_exit(pid_t pid) {
   RecordedProcess& ended = processes_.at(pid);
   ended.note_unheard_program();
+  ended.add_time_in_exit();
   const int signal = ended.exit().killing_signal();
   const Process& process = ended.process();
   if (pid == root_ && process.pid_reuse == 0) {
@@ -128,10 +174,21 @@ std::vector<Process> ProcessTree::living() const {
   return living;
 }
 
+ProcessTree::Children ProcessTree::children() const {
+  Children all = retired_children_;
+  for (const auto& [pid, process] : processes_) all.add(process.memory().header());
+  return all;
+}
+
 bool ProcessTree::expects_children() const {
-  std::int64_t outstanding = forks_outstanding_;
-  for (const auto& [pid, process] : processes_) outstanding += process.memory().header().forks;
-  return outstanding > 0;
+  const Children all = children();
+  return all.forks > 0 || all.spawns > 0;
+}
+
+// A `fork` that failed is counted too, so only the child can say that it went unheard.
+std::uint64_t ProcessTree::unheard_children() const {
+  const Children all = children();
+  return all.unheard_forks + std::max<std::int64_t>(all.spawns, 0);
 }
 
 OwnCost ProcessTree::cost() const {

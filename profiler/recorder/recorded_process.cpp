@@ -11,8 +11,8 @@ using protocol::Mode;
 
 RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ticket& ticket,
                                  Arrival arrival)
-    : memory_(ticket),
-      exit_(static_cast<pid_t>(arrival.process.pid)),
+    : memory_(ticket, std::move(arrival.memory)),
+      exit_(static_cast<pid_t>(arrival.process.pid), std::move(arrival.pidfd)),
       jit_(recording.journal, static_cast<pid_t>(arrival.process.pid), arrival.own_pid,
            memory_.header().generated_code),
       space_(recording.journal, recording.files, jit_, std::move(arrival.process)),
@@ -27,7 +27,9 @@ RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ti
                .pid = static_cast<pid_t>(space_.process().pid),
                .own_pid = arrival.own_pid,
                .switches = recording.settings.switches,
+               .is_recording = arrival.is_recording && arrival.is_selected,
                .main_thread_start = arrival.main_thread_start},
+      title_(recording.journal, space_, memory_.header()),
       is_selected_(arrival.is_selected) {
   if (context_.switches && is_selected_) {
     wait_reader_ = std::make_unique<WaitReader>(recording.journal, space_, memory_.header(),
@@ -48,17 +50,32 @@ void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
     }
   }
   if (!context_.is_recording) regions_.write();
+  if (!context_.is_recording && is_selected_) title_.look();
   if (mode != Mode::finished) return;
   jit_.finish(process());
   note_troubles();
 }
 
-void RecordedProcess::end_at_exec(std::uint64_t now_ns) {
+protocol::ThreadCounts RecordedProcess::end_at_exec(const protocol::ThreadCounts& next_programs) {
   drain();
-  for (RecordedSlot& slot : slots_) slot.end_entry(now_ns, false);
+  const std::uint64_t caller = memory_.header().exec.tid;
+  const protocol::ThreadCounts left = memory_.header().exec.counts;
+  const bool is_known =
+      caller != 0 && left.time_ns <= next_programs.time_ns && left.cpu_ns <= next_programs.cpu_ns;
+  const protocol::ThreadCounts counts = is_known ? left : next_programs;
+  for (RecordedSlot& slot : slots_) {
+    if (is_known && std::cmp_equal(slot.own_tid(), caller)) slot.end_at_exec(counts);
+    slot.end_entry(counts.time_ns, false);
+  }
   regions_.write();
   jit_.finish(process());
   note_troubles();
+  return counts;
+}
+
+void RecordedProcess::add_time_in_exit() {
+  drain();
+  for (RecordedSlot& slot : slots_) slot.add_time_in_exit();
 }
 
 void RecordedProcess::note_unheard_program() {
@@ -79,7 +96,8 @@ void RecordedProcess::drain() {
 }
 
 bool RecordedProcess::observe() {
-  if (!wait_reader_) return false;
+  // After `exec`, what we know of its memory is of a program that is gone.
+  if (!wait_reader_ || memory_.header().exec.tid != 0) return false;
   const std::uint64_t now_ns = monotonic_ns();
   bool is_lively = false;
   for (RecordedSlot& slot : slots_) {
@@ -92,6 +110,7 @@ bool RecordedProcess::observe() {
 void RecordedProcess::checkpoint(std::uint64_t now_ns) {
   for (RecordedSlot& slot : slots_) slot.checkpoint(now_ns);
   regions_.checkpoint(now_ns);
+  if (context_.is_recording) title_.checkpoint(now_ns);
   jit_.checkpoint(now_ns);
   note_troubles();
 }
@@ -106,7 +125,10 @@ void RecordedProcess::add_cost(OwnCost& cost) const {
 void RecordedProcess::note_troubles() {
   const protocol::Header& header = memory_.header();
   for (std::size_t kind = 0; is_selected_ && kind < header.troubles.size(); ++kind) {
-    if (header.troubles[kind] == 0) continue;
+    // Those are counted over the whole tree.
+    const bool is_unheard =
+        static_cast<protocol::Trouble>(kind) == protocol::Trouble::child_unheard;
+    if (header.troubles[kind] == 0 || is_unheard) continue;
     context_.journal.note(process(),
                           describe(static_cast<protocol::Trouble>(kind), process().name));
   }

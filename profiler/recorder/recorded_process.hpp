@@ -7,6 +7,7 @@
 #include "profiler/recorder/clocks.hpp"
 #include "profiler/recorder/exit_watch.hpp"
 #include "profiler/recorder/recorded_slot.hpp"
+#include "profiler/recorder/title_watch.hpp"
 
 namespace callsift {
 
@@ -26,6 +27,9 @@ struct Arrival {
   pid_t own_pid = 0;
   Books main_thread_start;
   bool is_selected = true;
+  Descriptor memory;  // unless we are to make it
+  Descriptor pidfd;
+  bool is_recording = false;
 };
 
 class RecordedProcess {
@@ -39,10 +43,12 @@ class RecordedProcess {
 
   /// Threads get a new entry in the recording each time that it resumes.
   void set_mode(protocol::Mode mode, std::uint64_t now_ns);
-  /// The image has been replaced by `exec`.
-  void end_at_exec(std::uint64_t now_ns);
+  /// The image has been replaced by `exec`. Returns the counts at that call: those that the agent
+  /// left, or else `next_programs`.
+  protocol::ThreadCounts end_at_exec(const protocol::ThreadCounts& next_programs);
   /// The process has ended. Says so if it did that in another program, which never reported.
   void note_unheard_program();
+  void add_time_in_exit();
 
   void drain();
   /// Looks for blocked threads. True if they should soon be looked at again.
@@ -61,6 +67,7 @@ class RecordedProcess {
   AccessLog accesses_;
   ProcessRegions regions_;
   ProcessContext context_;
+  TitleWatch title_;
   bool is_selected_;
   std::deque<RecordedSlot> slots_;
   std::unique_ptr<WaitReader> wait_reader_;

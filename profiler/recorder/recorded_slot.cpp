@@ -28,6 +28,7 @@ void RecordedSlot::open(const Books& first, std::uint64_t sampled_from_ns, std::
   entry_->ledger.cpu_tally().has_timer = has_timer_;
   entry_->ledger.cpu_tally().began_with_clock = has_perf_clock_;
   last_running_ = {};
+  last_thread_ = entry_->ledger.id();
 }
 
 void RecordedSlot::close(bool is_whole, std::uint64_t own_ns) {
@@ -75,6 +76,13 @@ void RecordedSlot::on_thread_start(const protocol::ThreadRecord& record) {
   // It may have waited for its creator to open its clocks.
   const Books at_birth{.time_ns = born_ns, .voluntary_switches = counts.voluntary_switches};
   open(is_main ? process_.main_thread_start : at_birth, counts.cpu_ns, name_in(record));
+  if (edge_ && is_main) {
+    const std::uint64_t start_ns = edge_->record.cpu_ns - process_.main_thread_start.running_ns;
+    if (start_ns <= std::min(edge_->record.most_ns, counts.cpu_ns)) {
+      add_edge(start_ns, edge_->record.time_ns);
+    }
+  }
+  edge_.reset();
   if (is_main || !process_.switches) return;
   // Until its first instruction, a new thread only waits for a CPU.
   entry_->ledger.saw_exit(counts, false);
@@ -116,6 +124,44 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
     process_.accesses.add(*registers_, thread(), record.weight_ns);
   }
   entry_->ledger.saw_tick(record.cpu_ns, record.time_ns, false);
+}
+
+void RecordedSlot::take(const protocol::EdgeCpu& record) {
+  if (!process_.is_recording) return;
+  edge_ = {record, path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop))};
+}
+
+// Not through the ledger, which makes samples agree with the time for which the clocks ran.
+void RecordedSlot::add_edge(std::uint64_t weight_ns, std::uint64_t time_ns) {
+  if (weight_ns == 0 || last_thread_ == kNone) return;
+  process_.journal.add({.time_ns = time_ns,
+                        .weight = weight_ns,
+                        .thread = last_thread_,
+                        .stack = edge_->place.stack,
+                        .count = 0,
+                        .end = edge_->place.end,
+                        .in_kernel = edge_->record.kind == protocol::EdgeCpu::Kind::exit});
+  process_.calibration.leave_out(weight_ns);
+}
+
+// Its clock can be read only until its parent has waited for it.
+void RecordedSlot::add_time_in_exit() {
+  clockid_t clock{};
+  if (!edge_ || edge_->record.kind != protocol::EdgeCpu::Kind::exit ||
+      process_.header.regions.is_paused != 0 || clock_getcpuclockid(process_.pid, &clock) != 0) {
+    return;
+  }
+  const std::uint64_t cpu_ns = read_clock(clock);
+  add_edge(cpu_ns - std::min(cpu_ns, edge_->record.cpu_ns), monotonic_ns());
+}
+
+void RecordedSlot::end_at_exec(const protocol::ThreadCounts& counts) {
+  if (!entry_) return;
+  const bool was_blocked = watch() == nullptr || watch()->wait() != nullptr;
+  if (watch() != nullptr) watch()->close(counts.time_ns, false);
+  entry_->ledger.saw_exit(counts, was_blocked);
+  if (process_.header.regions.is_paused != 0) entry_->ledger.end_paused();
+  close(true, slot_.handler_ns);
 }
 
 void RecordedSlot::take(const protocol::UnseenCpu& record) {

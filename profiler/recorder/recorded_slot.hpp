@@ -35,6 +35,11 @@ class RecordedSlot {
   /// Closes it. `is_sampled`: the thread, if it is still there, has been sampled until now.
   void end_entry(std::uint64_t now_ns, bool is_sampled);
 
+  /// Closes the entry of the thread that called `exec` with these counts.
+  void end_at_exec(const protocol::ThreadCounts& counts);
+  /// The process has ended. If that was this thread's doing, adds what it took.
+  void add_time_in_exit();
+
   const protocol::Slot& slot() const { return slot_; }
   Task task() const { return {process_.pid, tid_}; }
   pid_t own_tid() const { return own_tid_; }
@@ -49,12 +54,19 @@ class RecordedSlot {
     std::unique_ptr<ThreadWatch> watch;
   };
 
+  struct Edge {
+    protocol::EdgeCpu record;
+    PlacedStack place;
+  };
+
   void open(const Books& first, std::uint64_t sampled_from_ns, std::string name);
   void close(bool is_whole, std::uint64_t own_ns);
   void on_thread_start(const protocol::ThreadRecord& record);
   void take(const protocol::ThreadRecord& record);
   void take(const protocol::CpuSample& record);
   void take(const protocol::UnseenCpu& record);
+  void take(const protocol::EdgeCpu& record);
+  void add_edge(std::uint64_t weight_ns, std::uint64_t time_ns);
   void take(const protocol::Tick& record);
   void take(const protocol::CallSample& record);
   void take(const protocol::RegisterSample& record) { registers_ = record; }
@@ -69,6 +81,8 @@ class RecordedSlot {
   StackPath path_;
   PlacedStack last_running_;
   std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next
+  std::optional<Edge> edge_;
+  ThreadId last_thread_ = kNone;
   std::uint64_t lost_ns_ = 0;
   std::uint64_t own_at_open_ns_ = 0;
   bool has_timer_ = false;

@@ -17,6 +17,9 @@ bool is_plausible(const protocol::ThreadRecord& record) {
 }
 bool is_plausible(const protocol::CpuSample& record) { return record.weight_ns < kHeaviest; }
 bool is_plausible(const protocol::UnseenCpu& record) { return record.weight_ns < kHeaviest; }
+bool is_plausible(const protocol::EdgeCpu& record) {
+  return record.kind <= protocol::EdgeCpu::Kind::exit;
+}
 bool is_plausible(const protocol::Tick& record) { return record.weight_ns < kHeaviest; }
 bool is_plausible(const protocol::RegisterSample& record) {
   return std::max(record.bytes_before, record.bytes_after) <= protocol::RegisterSample::kReach;
@@ -65,6 +68,8 @@ bool RingReader::read_record(RecordType type, std::span<const std::byte> bytes,
       return read_as<protocol::UnseenCpu>(bytes, visit);
     case RecordType::register_sample:
       return read_as<protocol::RegisterSample>(bytes, visit);
+    case RecordType::edge_cpu:
+      return read_as<protocol::EdgeCpu>(bytes, visit);
     case RecordType::tick:
       return read_as<protocol::Tick>(bytes, visit);
     case RecordType::call_sample:

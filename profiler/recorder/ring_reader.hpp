@@ -13,8 +13,9 @@
 
 namespace callsift {
 
-using RingRecord = std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
-                                protocol::CallSample, protocol::RegisterSample, protocol::Tick>;
+using RingRecord =
+    std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
+                 protocol::CallSample, protocol::RegisterSample, protocol::Tick, protocol::EdgeCpu>;
 
 class RingReader {
  public:

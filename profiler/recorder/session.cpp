@@ -7,6 +7,9 @@
 #include <filesystem>
 #include <utility>
 
+#include "profiler/protocol/session_text.hpp"
+#include "profiler/recorder/agent_library.hpp"
+#include "profiler/recorder/arrival.hpp"
 #include "profiler/recorder/troubles.hpp"
 
 namespace callsift {
@@ -33,15 +36,30 @@ void allow_all_descriptors() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+protocol::Terms terms_of(const RecordSettings& settings, const std::string& preload) {
+  const std::uint64_t filters = describe_process(getpid()).seccomp_filters;
+  protocol::Terms terms{
+      .version = protocol::kVersion,
+      .recorder_pid = static_cast<std::uint32_t>(getpid()),
+      .asks_first = settings.paused || settings.delay.count() != 0 || settings.selects_process,
+      .seccomp_filters = filters != ProcessFacts::kUncountedFilters ? filters : 0,
+      .libunwind_identity = protocol::identity_of_file(libunwind_file()),
+      .sampling = choose_clocks(settings, {}).sampling};
+  terms.sampling.slot_count = protocol::kMaxSlots;
+  put(terms.preload, preload);
+  put(terms.libunwind, libunwind_path());
+  return terms;
+}
+
 }  // namespace
 
 Session::Session(const RecordSettings& settings, OutputFiles& files, Listener& listener,
-                 std::string preload)
+                 const std::string& preload)
     : recording_(settings, files.file().descriptor()),
       files_(files),
       listener_(listener),
       tree_(recording_, listener_.ticket()),
-      preload_(std::move(preload)),
+      terms_(terms_of(settings, preload)),
       run_{.stacks = settings.stacks, .switches = settings.switches, .sharing = settings.sharing} {}
 
 void Session::begin(Process root, std::uint64_t start_ns) {
@@ -83,10 +101,15 @@ void Session::set_mode(Mode mode, std::uint64_t now_ns) {
   tree_.set_mode(mode, now_ns);
 }
 
-void Session::admit(const Caller& caller) {
+void Session::admit(Caller caller) {
   protocol::Reply reply;
   if (is_preloaded_ && !was_entered_) {
-    begin(describe_process(caller.pid).process, monotonic_ns());
+    const protocol::ThreadCounts& counts = caller.request.counts;
+    begin(process_of(caller), std::min(counts.time_ns - counts.cpu_ns, monotonic_ns()));
+    terms_.awaited_pid = caller.request.own_pid;
+    if (const auto& cpus = recording_.settings.affinity) {
+      sched_setaffinity(caller.pid, sizeof *cpus, &*cpus);
+    }
     put(reply.message, greeting_);
   }
   if (!std::exchange(was_entered_, true)) {
@@ -99,9 +122,9 @@ void Session::admit(const Caller& caller) {
       put(reply.message, fmt::format("{}callsift: {}\n", greeting_, kernel_trials().tick_limit));
     }
   }
-  reply.awaits_exit = is_preloaded_ && std::cmp_equal(caller.pid, root_.pid);
-  put(reply.preload, preload_);
-  tree_.admit(caller, reply);
+  if (std::cmp_equal(caller.pid, root_.pid) && !has_root()) tree_.expect_program();
+  reply.terms = terms_;
+  tree_.admit(std::move(caller), reply);
   pacing_.stir(monotonic_ns());
 }
 
@@ -109,11 +132,11 @@ void Session::turn_away(const Caller& caller) {
   if (!was_entered_ && std::cmp_equal(caller.pid, root_.pid)) {
     root_has_old_libc_ = true;
   } else {
-    const std::string name = describe_process(caller.pid).process.name;
+    const std::string name = process_of(caller).name;
     recording_.journal.note(name, 1, describe(protocol::Obstacle::old_libc, name));
+    if (!tree_.contains(caller.pid)) tree_.expect_no_program();
   }
   tree_.release(caller.pid);
-  caller.answer({});
 }
 
 void Session::control(const Caller& caller) {
@@ -129,12 +152,13 @@ void Session::control(const Caller& caller) {
 void Session::answer(Caller caller) {
   using Kind = protocol::Request::Kind;
   if (caller.request.kind == Kind::join) {
-    admit(caller);
+    admit(std::move(caller));
   } else if (caller.request.kind == Kind::finish) {
-    if (std::cmp_equal(caller.pid, root_.pid)) leaver_ = std::move(caller);
+    if (!is_preloaded_ || !tree_.contains(caller.pid)) return;
+    tree_.release(caller.pid);
+    leavers_.push_back(std::move(caller));
   } else if (caller.request.kind == Kind::leave) {
     tree_.release(caller.pid);
-    caller.answer({});
   } else if (caller.request.kind == Kind::decline) {
     turn_away(caller);
   } else if (was_entered_) {
@@ -157,7 +181,7 @@ void Session::keep_time() {
   if (now_ns >= pacing_.due_ns()) {
     const bool observes = run_.switches && tree_.mode() == Mode::sampling;
     tree_.drain();
-    tree_.retire_ended_unheard();
+    if (const auto ended = tree_.ended_unheard(); !ended.empty()) hear_callers_and_retire(ended);
     const std::uint64_t cpu_ns = observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (observes && tree_.observe()) pacing_.stir(now_ns);
     pacing_.after_round(monotonic_ns(), observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_ns : 0,
@@ -166,17 +190,31 @@ void Session::keep_time() {
   if (now_ns >= checkpoint_due_ns_ && was_entered_) checkpoint(now_ns);
 }
 
-bool Session::serve(int descriptor) {
+// Only so many at a time: a program can start processes faster than we admit them.
+bool Session::hear_callers_and_retire(const std::vector<pid_t>& ended) {
+  constexpr int kMostCallers = 64;
+  bool has_heard_all = false;
+  for (int heard = 0; heard < kMostCallers && !has_heard_all; ++heard) {
+    std::optional<Caller> caller = listener_.take_caller();
+    has_heard_all = !caller;
+    if (caller) answer(std::move(*caller));
+  }
+  tree_.retire_ended(ended, has_heard_all);
+  return has_heard_all;
+}
+
+bool Session::serve(int descriptor) { return serve_until(descriptor, kNever); }
+
+bool Session::serve_until(int descriptor, std::uint64_t latest_ns) {
   std::vector<pollfd> watched{{descriptor, POLLIN}};
   listener_.add_descriptors(watched);
   const std::size_t first_process = watched.size();
   tree_.add_descriptors(watched);
-  const std::uint64_t due_ns = std::min(pacing_.due_ns(), next_change_ns());
+  const std::uint64_t due_ns = std::min({pacing_.due_ns(), next_change_ns(), latest_ns});
   const auto patience = static_cast<long>(due_ns - std::min(due_ns, monotonic_ns()));
   const timespec timeout{patience / 1'000'000'000, patience % 1'000'000'000};
   if (ppoll(watched.data(), watched.size(), &timeout, nullptr) > 0) {
-    tree_.retire_ended(std::span(watched).subspan(first_process));
-    for (Caller& caller : listener_.take_callers()) answer(std::move(caller));
+    hear_callers_and_retire(tree_.ended(std::span(watched).subspan(first_process)));
   }
   keep_time();
   return watched.front().revents != 0;
@@ -207,10 +245,23 @@ void Session::checkpoint(std::uint64_t now_ns) {
   set_mode(Mode::finished, now_ns);
 }
 
-void Session::note_survivors() {
+bool Session::goes_on() {
+  constexpr int kTurnsForFullQueue = 128;
+  for (int turn = 0; turn < kTurnsForFullQueue; ++turn) {
+    if (hear_callers_and_retire(tree_.ended_unheard())) break;
+  }
+  serve_until(-1, 0);
   const std::uint64_t deadline_ns = monotonic_ns() + kForkPatienceNs;
   while (tree_.expects_children() && monotonic_ns() < deadline_ns) serve(-1);
-  tree_.retire_ended_unheard();
+  hear_callers_and_retire(tree_.ended_unheard());
+  return has_processes() || expects_children();
+}
+
+void Session::note_survivors() {
+  goes_on();
+  if (const std::uint64_t unheard = tree_.unheard_children(); unheard != 0) {
+    recording_.journal.note(describe_unheard(unheard));
+  }
   std::vector<std::string> survivors;
   for (const Process& process : tree_.living()) {
     if (process.pid == root_.pid) continue;

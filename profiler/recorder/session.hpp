@@ -20,7 +20,10 @@ class Session {
  public:
   /// `preload` is how LD_PRELOAD is to name the agent.
   Session(const RecordSettings& settings, OutputFiles& files, Listener& listener,
-          std::string preload);
+          const std::string& preload);
+
+  /// What the program is to find in its environment.
+  const protocol::Terms& terms() const { return terms_; }
 
   /// `root` is the program, which began at `start_ns`.
   void begin(Process root, std::uint64_t start_ns);
@@ -35,8 +38,16 @@ class Session {
   bool was_entered() const { return was_entered_; }
   bool root_has_old_libc() const { return root_has_old_libc_; }
   bool has_root() const { return tree_.contains(static_cast<pid_t>(root_.pid)); }
-  /// The preloaded program, once it is exiting and waits for the files.
-  const std::optional<Caller>& leaver() const { return leaver_; }
+  /// Serves, briefly, until the children that have been started have reported. Then says whether
+  /// any process is left or is still expected.
+  bool goes_on();
+  bool has_processes() const { return !tree_.empty(); }
+  bool expects_children() const { return tree_.expects_children(); }
+  void await_orphans() { tree_.await_orphans(); }
+  /// Preloaded processes that are exiting, and wait for the files.
+  std::vector<Caller> take_leavers() { return std::exchange(leavers_, {}); }
+  /// Brings the file up to date.
+  void flush() { checkpoint(monotonic_ns()); }
 
   /// Stops sampling and completes the file, except for its names.
   void end(const Ending& ending);
@@ -47,7 +58,9 @@ class Session {
 
  private:
   void answer(Caller caller);
-  void admit(const Caller& caller);
+  bool hear_callers_and_retire(const std::vector<pid_t>& ended);
+  bool serve_until(int descriptor, std::uint64_t latest_ns);
+  void admit(Caller caller);
   void turn_away(const Caller& caller);
   void control(const Caller& caller);
   void set_mode(protocol::Mode mode, std::uint64_t now_ns);
@@ -61,12 +74,12 @@ class Session {
   Listener& listener_;
   ProcessTree tree_;
   Pacing pacing_;
-  std::string preload_;
+  protocol::Terms terms_;
   std::string greeting_;
   std::string failure_;
   Process root_;
   Run run_;
-  std::optional<Caller> leaver_;
+  std::vector<Caller> leavers_;
   bool is_preloaded_ = false;
   bool was_entered_ = false;
   bool root_has_old_libc_ = false;

@@ -19,6 +19,14 @@ std::vector<std::string> describe(const KernelTrials& kernel, bool switches) {
   return limits;
 }
 
+std::string describe_unheard(std::uint64_t processes) {
+  return fmt::format(
+      "At least {} not profiled, having never reported. That happens to those that start after "
+      "callsift has long been stopped or starved, that end while they are loading, or whose "
+      "sandbox hides the network, /tmp, /dev/shm and /var/tmp.",
+      processes == 1 ? "1 process was" : fmt::format("{} processes were", processes));
+}
+
 std::string describe(protocol::Trouble trouble, std::string_view process) {
   using enum protocol::Trouble;
   switch (trouble) {
@@ -54,7 +62,8 @@ std::string describe(protocol::Trouble trouble, std::string_view process) {
     case child_out_of_reach:
       return fmt::format(
           "A child of '{}' could not reach the recorder, and was not profiled. It needs two free "
-          "descriptors, local sockets, and callsift's network namespace.",
+          "descriptors, local sockets, and either callsift's network namespace or a view of /tmp, "
+          "/dev/shm or /var/tmp.",
           process);
     case waits_in_a_ring:
       return fmt::format(
@@ -62,6 +71,8 @@ std::string describe(protocol::Trouble trouble, std::string_view process) {
           "its "
           "time in the kernel has no stack, and shows as [unsampled].",
           process);
+    case child_unheard:
+      return describe_unheard(1);
     case thinned:
     case count:
       break;
@@ -103,8 +114,8 @@ std::string describe(protocol::Obstacle obstacle, std::string_view program) {
   }
   return because(
       "libcallsift.so never reported from inside it. It may have ended while it was loading, have "
-      "file capabilities, be denied local sockets, or be in another network namespace. Run "
-      "callsift where it runs, with the rights that it has");
+      "file capabilities, be denied local sockets, or be in a sandbox that hides the network, "
+      "/tmp, /dev/shm and /var/tmp. Run callsift where it runs, with the rights that it has");
 }
 
 }  // namespace callsift

@@ -17,4 +17,7 @@ std::vector<std::string> describe(const KernelTrials& kernel, bool switches);
 std::string describe(protocol::Trouble trouble, std::string_view process);
 std::string describe(protocol::Obstacle obstacle, std::string_view program);
 
+/// For processes that were started, and that we know nothing else of.
+std::string describe_unheard(std::uint64_t processes);
+
 }  // namespace callsift

@@ -55,8 +55,9 @@ inline protocol::Header* shared_header() {
 
 inline protocol::Mode current_mode() {
   const protocol::Header* header = shared_header();
-  return header != nullptr ? header->mode.load(std::memory_order_relaxed)
-                           : protocol::Mode::finished;
+  return header != nullptr && !process.is_confined.load(std::memory_order_relaxed)
+             ? header->mode.load(std::memory_order_relaxed)
+             : protocol::Mode::finished;
 }
 
 /// False in a `vfork` child, which runs in its parent's memory and must leave it alone.

@@ -75,6 +75,13 @@ unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers
   return {walk.depth, self.was_refused() ? Stop::busy : walk.stop};
 }
 
+void capture_only(ThreadState& thread, std::uint64_t function) {
+  OwnProcess self;
+  unwinder::Registers entering;
+  entering.set(unwinder::kRip, function);
+  thread.top_frame = innermost_frame(self, entering);
+}
+
 bool send_with_stack(ThreadState& thread, unwinder::Walk walk, protocol::RecordHeader& record,
                      protocol::StackChange& change) {
   const bool has_top = thread.top_frame != Frame{};

@@ -20,6 +20,9 @@ void run_on_walk_stack(ThreadState& thread, Work work) {
 unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers,
                              std::uint64_t callee = 0);
 
+/// In place of a walk: `function` alone, with a depth of 0.
+void capture_only(ThreadState& thread, std::uint64_t function);
+
 /// Sends `record`, which holds `change`, followed by the captured stack. False if the ring is full.
 bool send_with_stack(ThreadState& thread, unwinder::Walk walk, protocol::RecordHeader& record,
                      protocol::StackChange& change);

@@ -13,6 +13,7 @@
 #include "profiler/agent/environment.hpp"
 #include "profiler/agent/environment_storage.hpp"
 #include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/next_program.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
@@ -57,12 +58,11 @@ int run_program(Where where, const char* path, Strings environment, Run run) {
   }
   const int program_errno = errno;
   const ChildEnvironment child(path, environment);
-  const bool announces = where == Where::in_place && path != nullptr && child.expects_agent();
-  if (announces) announce_next_program(path);
+  const NextProgram next(where == Where::in_place, path, child.expects_agent());
   errno = program_errno;
   const SignalsForExec signals(where == Where::in_place);
   const int result = run_with(child, environment, run);
-  if (announces) announce_next_program("");
+  if (result != 0) next.withdraw();
   return result;
 }
 
@@ -77,13 +77,14 @@ int search_and_run_program(Where where, const char* name, Strings environment, R
 
 // libc starts the shell by an inner call, with `environ`. Other threads may be reading that, so it
 // is replaced and never freed, rather than changed.
-void prepare_environ_for_shell() {
+NextProgram prepare_for_shell() {
   const int program_errno = errno;
   const ChildEnvironment child(_PATH_BSHELL, environ);
   if (void* storage = child.storage_size() != 0 ? std::malloc(child.storage_size()) : nullptr) {
     __atomic_store_n(&environ, const_cast<char**>(child.build(storage)), __ATOMIC_RELEASE);
   }
   errno = program_errno;
+  return {false, _PATH_BSHELL, child.expects_agent()};
 }
 
 // Gathers the arguments of the `execl` family, and leaves `rest` just past their closing null.
@@ -179,13 +180,15 @@ CALLSIFT_EXPORT int posix_spawnp(pid_t* child, const char* name,
 }
 
 CALLSIFT_EXPORT int system(const char* command) {
-  prepare_environ_for_shell();
+  prepare_for_shell();
   return CALLSIFT_CALL_NEXT(system)(command);
 }
 
 CALLSIFT_EXPORT FILE* popen(const char* command, const char* mode) {
-  prepare_environ_for_shell();
-  return CALLSIFT_CALL_NEXT(popen)(command, mode);
+  const NextProgram shell = prepare_for_shell();
+  FILE* pipe = CALLSIFT_CALL_NEXT(popen)(command, mode);
+  if (pipe == nullptr) shell.withdraw();
+  return pipe;
 }
 
 }  // namespace callsift::agent

@@ -1,0 +1,92 @@
+#include "profiler/agent/recorder_connection.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "profiler/agent/own_status.hpp"
+#include "profiler/agent/signal/system_call.hpp"
+
+namespace callsift::agent {
+namespace {
+
+using Control = std::array<char, CMSG_SPACE(sizeof(int))>;
+
+void set_timeout(long socket, int option, timeval timeout) {
+  system_call(SYS_setsockopt, socket, SOL_SOCKET, option, &timeout, sizeof timeout);
+}
+
+std::chrono::nanoseconds now() {
+  timespec time{};
+  system_call(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+  return std::chrono::nanoseconds(to_ns(time));
+}
+
+}  // namespace
+
+Connection::Connection(const protocol::Ticket& ticket)
+    : ticket_(ticket),
+      socket_(system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+  if (socket_ < 0) return;
+  long result = -1;
+  for (const std::string_view place : protocol::kSocketPlaces) {
+    sockaddr_un address;
+    const socklen_t length = socket_address(ticket, place, address);
+    result = system_call(SYS_connect, socket_, &address, length);
+    if (result == 0 || result == -EAGAIN) break;
+  }
+  found_queue_full_ = result == -EAGAIN;
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  is_open_ = result == 0 &&
+             system_call(SYS_getsockopt, socket_, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+             (peer.uid == ticket.recorder_user || peer.uid == system_call(SYS_geteuid));
+}
+
+Connection::~Connection() {
+  if (socket_ >= 0) system_call(SYS_close, socket_);
+}
+
+bool Connection::send(protocol::Request request, std::string_view command, int descriptor) const {
+  request.secret = ticket_.secret;
+  request.own_pid = static_cast<std::uint32_t>(system_call(SYS_getpid));
+  std::array<iovec, 2> content{
+      {{&request, sizeof request}, {const_cast<char*>(command.data()), command.size()}}};
+  msghdr message{.msg_iov = content.data(), .msg_iovlen = content.size()};
+  alignas(cmsghdr) Control control{};
+  if (descriptor >= 0) protocol::attach_descriptor(message, control, descriptor);
+  return is_open_ && system_call(SYS_sendmsg, socket_, &message, MSG_NOSIGNAL) > 0;
+}
+
+bool Connection::receive(protocol::Reply& reply, int& descriptor, std::uint32_t recorder_pid,
+                         std::chrono::milliseconds patience) const {
+  iovec content{&reply, sizeof reply};
+  alignas(cmsghdr) Control control{};
+  msghdr message{.msg_iov = &content,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  system_call(SYS_fcntl, socket_, F_SETFL, 0);
+  set_timeout(socket_, SO_RCVTIMEO, {.tv_usec = 20'000});
+  const std::chrono::nanoseconds deadline = now() + patience;
+  long size = -EAGAIN;
+  for (bool is_last = false; !is_last && (size == -EAGAIN || size == -EINTR);) {
+    is_last = now() >= deadline || is_stopped(recorder_pid);
+    size = system_call(SYS_recvmsg, socket_, &message,
+                       MSG_CMSG_CLOEXEC | (is_last ? MSG_DONTWAIT : 0));
+  }
+  descriptor = -1;
+  if (size != sizeof reply) return false;
+  descriptor = protocol::attached_descriptor(message);
+  reply.message.back() = reply.terms.preload.back() = reply.terms.libunwind.back() = '\0';
+  say(reply.message.data());
+  return true;
+}
+
+void say(std::string_view text) {
+  if (!text.empty()) system_call(SYS_write, STDERR_FILENO, text.data(), text.size());
+}
+
+}  // namespace callsift::agent

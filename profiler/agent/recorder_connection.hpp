@@ -1,0 +1,40 @@
+// One exchange with the recorder. Connecting and sending never wait.
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "profiler/protocol/handshake.hpp"
+
+namespace callsift::agent {
+
+class Connection {
+ public:
+  explicit Connection(const protocol::Ticket& ticket);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  /// Also once the recorder has gone.
+  bool is_out_of_reach() const { return !is_open_ && !found_queue_full_; }
+  explicit operator bool() const { return is_open_; }
+
+  /// Adds who is asking. `command` and `descriptor` go along.
+  bool send(protocol::Request request, std::string_view command = {}, int descriptor = -1) const;
+
+  /// Gives up at once if the process `recorder_pid` is stopped. Passes on what the recorder has to
+  /// say. `descriptor` is the one that came along, or -1.
+  bool receive(protocol::Reply& reply, int& descriptor, std::uint32_t recorder_pid,
+               std::chrono::milliseconds patience) const;
+
+ private:
+  const protocol::Ticket& ticket_;
+  long socket_;
+  bool is_open_ = false;
+  bool found_queue_full_ = false;
+};
+
+/// Writes to the program's standard error.
+void say(std::string_view text);
+
+}  // namespace callsift::agent

@@ -1,0 +1,35 @@
+#include "profiler/recorder/arrival.hpp"
+
+#include <cstring>
+
+namespace callsift {
+
+Process process_of(const Caller& caller) {
+  const protocol::Request& request = caller.request;
+  const bool shares_our_numbers = std::cmp_equal(request.own_pid, caller.pid);
+  const std::uint32_t parent_pid = shares_our_numbers && request.parent_pid != 0
+                                       ? request.parent_pid
+                                       : describe_process(caller.pid).process.parent_pid;
+  return named_process(caller.pid, parent_pid,
+                       {request.name.data(), strnlen(request.name.data(), request.name.size())},
+                       caller.command);
+}
+
+Books counts_at_start(const protocol::Request& request,
+                      const std::optional<protocol::ThreadCounts>& at_exec,
+                      std::uint64_t origin_ns) {
+  const auto less = [](std::uint64_t value, std::uint64_t by) {
+    return value - std::min(value, by);
+  };
+  const protocol::ThreadCounts& now = request.counts;
+  // It can hardly have waited for anything yet.
+  if (!at_exec) return {std::max(less(now.time_ns, now.cpu_ns + request.runnable_ns), origin_ns)};
+  const std::uint64_t off_cpu_ns =
+      less(less(now.time_ns, at_exec->time_ns), less(now.cpu_ns, at_exec->cpu_ns));
+  const bool only_queued = now.voluntary_switches == at_exec->voluntary_switches;
+  return {std::max(at_exec->time_ns, origin_ns), at_exec->cpu_ns,
+          less(request.runnable_ns, only_queued ? off_cpu_ns : 0), at_exec->voluntary_switches,
+          at_exec->involuntary_switches};
+}
+
+}  // namespace callsift
