@@ -5,6 +5,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <set>
 
 #include "formats/html/page_tables.hpp"
 #include "formats/html/page_text.hpp"
@@ -147,6 +148,7 @@ void write_html(const HtmlComparison& comparison, std::ostream& out) {
   PageTree tree;
   std::vector<PageEvent> events;
   std::vector<std::string> notes = comparison.notes;
+  std::set<std::string> said(notes.begin(), notes.end());
   const auto add_side = [&](std::uint32_t series, std::span<const Profile> profiles) {
     for (const Profile& profile : profiles) {
       const std::vector<std::uint32_t> nodes = tree.add(profile, PageTree::Match::by_name);
@@ -154,7 +156,7 @@ void write_html(const HtmlComparison& comparison, std::ostream& out) {
         events.push_back({.series = series, .node = nodes[entry.stack], .cost = entry.cost});
       }
       for (const std::string& note : profile.notes) {
-        if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+        if (said.insert(note).second) notes.push_back(note);
       }
     }
   };

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <functional>
 #include <map>
-#include <numeric>
 #include <tuple>
 
 #include "formats/identities.hpp"
@@ -88,21 +87,23 @@ std::vector<std::size_t> name_ranks(const Profile& profile, std::vector<RankCost
 
 class ByRank {
  public:
-  void add(std::size_t rank, std::uint64_t amount) {
-    amounts_.resize(std::max(amounts_.size(), rank + 1));
-    amounts_[rank] += amount;
-  }
+  void add(std::size_t rank, std::uint64_t amount) { amounts_[rank] += amount; }
 
   Spread spread(std::size_t ranks) const {
     if (amounts_.empty()) return {};
-    const auto most = std::ranges::max_element(amounts_);
-    return {amounts_.size() < ranks ? 0 : std::ranges::min(amounts_),
-            std::accumulate(amounts_.begin(), amounts_.end(), std::uint64_t{0}) / ranks, *most,
-            static_cast<std::size_t>(most - amounts_.begin())};
+    Spread spread{.least = amounts_.size() < ranks ? 0 : UINT64_MAX};
+    std::uint64_t sum = 0;
+    for (const auto& [rank, amount] : amounts_) {
+      sum += amount;
+      spread.least = std::min(spread.least, amount);
+      if (amount > spread.most) std::tie(spread.most, spread.most_at) = std::pair(amount, rank);
+    }
+    spread.mean = sum / ranks;
+    return spread;
   }
 
  private:
-  std::vector<std::uint64_t> amounts_;
+  std::map<std::size_t, std::uint64_t> amounts_;  // of those ranks that have any
 };
 
 struct FunctionTally {

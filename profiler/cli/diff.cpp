@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <charconv>
 #include <iostream>
+#include <map>
+#include <set>
 
 #include "formats/html_writer.hpp"
 #include "formats/stack_tree.hpp"
@@ -118,11 +120,14 @@ void check_comparable(const std::vector<Profile>& profiles, const std::vector<st
 std::vector<std::string> notes_on(const std::vector<Profile>& profiles,
                                   const std::vector<std::string>& files,
                                   const Comparison& comparison) {
+  std::map<std::string_view, std::set<const Profile*>> holders;
+  for (const Profile& one : profiles) {
+    for (const std::string& note : one.notes) holders[note].insert(&one);
+  }
   std::vector<std::string> notes;
   for (std::size_t index = 0; index < profiles.size(); ++index) {
     for (const std::string& note : profiles[index].notes) {
-      const bool is_everywhere = std::ranges::all_of(
-          profiles, [&](const Profile& one) { return std::ranges::count(one.notes, note) > 0; });
+      const bool is_everywhere = holders[note].size() == profiles.size();
       if (!is_everywhere) notes.push_back(fmt::format("{}: {}", files[index], note));
       if (is_everywhere && index == 0) notes.push_back(note);
     }

@@ -14,6 +14,8 @@
 namespace callsift {
 namespace {
 
+constexpr std::size_t kMostNamesakes = 1000;
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -58,6 +60,13 @@ std::vector<FunctionCost> find_functions(const Profile& profile, const FunctionC
     }
     std::ranges::stable_sort(found, std::greater(),
                              [](const FunctionCost& row) { return row.total.amount; });
+    // Each takes a pass over the whole profile.
+    if (found.size() > kMostNamesakes) {
+      throw std::runtime_error(fmt::format(
+          "{} functions are named '{}', and at most {} can be shown. Give a whole name, or select "
+          "less; `callsift report --sort total` lists them all.",
+          found.size(), name, kMostNamesakes));
+    }
     if (!found.empty()) return found;
   }
   const auto is_costless = [&](const auto& matches) {

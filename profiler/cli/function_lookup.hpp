@@ -12,7 +12,7 @@ namespace callsift {
 
 /// Those of `costs` with this whole name; failing that, with this name apart from their parameters
 /// and template arguments; failing that, apart from their scopes too. The costliest comes first.
-/// Throws, suggesting near names, if there is none.
+/// Throws, suggesting near names, if there is none; and if there are over a thousand.
 std::vector<FunctionCost> find_functions(const Profile& profile, const FunctionCosts& costs,
                                          std::string_view name);
 

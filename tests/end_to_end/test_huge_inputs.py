@@ -5,6 +5,9 @@ import resource
 
 import pytest
 
+from reading import MS, stack
+from synthetic_recording import Sample, write_recording
+
 MANY = 150_000
 
 
@@ -43,6 +46,24 @@ def test_a_name_of_megabytes_is_shortened_and_searched(reader, tmp_path):
     assert reader.json("report", "file", "--focus", "a.*z", preexec_fn=limit_cpu)["total"] == 1
     (tmp_path / "file").write_text("n" * 10 * MANY + " 2")
     reader.run("report", "file", "--function", "m" * 50_000, status=2, preexec_fn=limit_cpu)
+
+
+def test_too_many_namesakes_are_refused(reader, tmp_path):
+    (tmp_path / "file").write_text("".join(f"run (m{n}.py:1) 1\n" for n in range(1001)))
+    assert "1001 functions are named" in reader.refusal("report", "file", "--function", "run")
+
+
+def test_ranks_with_functions_of_their_own_take_little_memory(reader, tmp_path):
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    ranks = 15_000
+    write_recording(tmp_path / "r", [Sample(stack(f"f{n}"), MS, thread=n) for n in range(ranks)],
+                    children=[b"child"] * (ranks - 1))
+    is_sanitized = b"__asan_init" in reader.program.read_bytes()
+    document = reader.json("report", "r", "--by", "rank", "--limit", "1",
+                           preexec_fn=None if is_sanitized else limit_memory)
+    assert (len(document["ranks"]), document["imbalance"][0]["self"]["max"]) == (ranks, 1000)
 
 
 def test_a_tree_that_forks_at_every_depth_stops_indenting(reader, tmp_path):
