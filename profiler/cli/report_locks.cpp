@@ -7,6 +7,7 @@
 #include <ostream>
 #include <span>
 
+#include "formats/identities.hpp"
 #include "formats/printable.hpp"
 #include "profiler/analysis/deadlocks.hpp"
 #include "profiler/analysis/lock_waits.hpp"
@@ -40,8 +41,9 @@ class LockPrinter {
          << '\n';
     for (const DeadlockLink& link : deadlock) {
       const Thread& thread = profile_.threads[link.thread];
-      print_line(fmt::format("  {} (tid {}) holds {} and waits for {}", thread.name, thread.tid,
-                             object_name(link.holds), object_name(link.wants)));
+      print_line(fmt::format("  {} (tid {}) holds {} and waits for {}", thread.name,
+                             tids_.labels[link.thread], object_name(link.holds),
+                             object_name(link.wants)));
       print_stack("", own_stack(profile_, link.stack, kFramesShown));
     }
     out_ << '\n';
@@ -78,7 +80,7 @@ class LockPrinter {
   std::string with_process(const std::string& name, WaitObjectId id) const {
     if (profile_.processes.size() == 1) return name;
     const ProcessId process = profile_.wait_objects[id].process;
-    return fmt::format("{} (pid {})", name, profile_.processes[process].pid);
+    return fmt::format("{} (pid {})", name, pids_.labels[process]);
   }
 
   std::string object_name(WaitObjectId id) const {
@@ -128,6 +130,8 @@ class LockPrinter {
   }
 
   const Profile& profile_;
+  Identities pids_ = process_identities(profile_);
+  Identities tids_ = thread_identities(profile_);
   Cells cells_;
   Terminal terminal_;
   std::ostream& out_;

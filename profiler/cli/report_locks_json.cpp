@@ -14,13 +14,15 @@ namespace callsift {
 namespace {
 
 constexpr std::array kRoles = {"lock", "barrier", "unknown", "idle"};  // by WaitRole
-constexpr std::array kIdentities = {"one", "unknown", "crowd"};          // by LockIdentity
+constexpr std::array kIdentities = {"one", "unknown", "crowd"};        // by LockIdentity
 
 Json object_json(const Profile& profile, WaitObjectId id) {
   const WaitObject& object = profile.wait_objects[id];
+  const Process& process = profile.processes[object.process];
   return {{"symbol", object.symbol.empty() ? Json() : Json(object.symbol)},
           {"address", fmt::format("{:#x}", object.address)},
-          {"pid", profile.processes[object.process].pid}};
+          {"pid", process.pid},
+          {"rank", process.rank.empty() ? Json() : Json(process.rank)}};
 }
 
 Json stack_json(const Profile& profile, const OwnStack& stack) {
