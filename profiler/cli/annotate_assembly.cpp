@@ -143,7 +143,7 @@ void list_instructions(const Profile& profile, const FunctionPositions& position
   if (function.module == kNone || positions.addresses.empty()) {
     listing.notes.emplace_back(
         holds_only_calls(profile)
-            ? "The file gives no addresses for it. Run valgrind with --dump-instr=yes."
+            ? "The file gives no addresses for it. Valgrind writes them with --dump-instr=yes."
             : "No instructions are known: its code lies in no file.");
     return;
   }

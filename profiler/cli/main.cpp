@@ -86,7 +86,7 @@ int run(std::vector<std::string> words) {
     if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
     return status;
   } catch (const std::bad_alloc&) {
-    std::cerr << "callsift: out of memory. Raise ulimit -v, or ask for less with --limit.\n";
+    std::cerr << "callsift: out of memory. Raise ulimit -v, or use a larger machine.\n";
     return kFailureStatus;
   } catch (const std::exception& error) {
     return report_failure(error);

@@ -107,7 +107,8 @@ WaitObjectId AddressSpace::wait_object(protocol::WaitKind kind, std::uint64_t ad
     object.module = holder->file->id;
     object.elf_address = address - holder->bias;
   } else if (wait_objects_.size() >= kMaxWaitObjects && address != 0) {
-    journal_.note(fmt::format("'{}' waited on more than {} objects. Later ones share address 0.",
+    journal_.note(process_,
+                  fmt::format("'{}' waited on more than {} objects. Later ones share address 0.",
                               process_.name, kMaxWaitObjects));
     return wait_object(kind, 0);
   }

@@ -54,10 +54,11 @@ Check check_waits() {
             "CONFIG_SCHED_INFO."};
   }
   if (const std::string failure = look_at_child(); !failure.empty()) {
-    return {"Waits", Health::limited,
-            failure +
-                ", so long waits get no stacks. Set kernel.yama.ptrace_scope to 1 or less, "
-                "and in a container add CAP_SYS_PTRACE."};
+    return {
+        "Waits", Health::limited,
+        failure +
+            ", so long waits get no stacks. Root can set kernel.yama.ptrace_scope to 1 or less, "
+            "and in a container add CAP_SYS_PTRACE."};
   }
   return {"Waits", Health::ok, "Other processes can be looked at, as --switches needs."};
 }
@@ -98,14 +99,16 @@ Check check_clock(const Conditions& conditions) {
       fmt::format("The clock ({}) has steps of {} ns, and takes {} ns to read.",
                   source.empty() ? "unknown" : source, step.tv_nsec, cost.count());
   if (!conditions.invariant_counter) {
-    return {"Clock", Health::limited,
-            found +
-                " The time-stamp counter is not invariant, so cycles are no measure of time. "
-                "Fix the CPU's frequency, or have the hypervisor expose invtsc."};
+    return {
+        "Clock", Health::limited,
+        found +
+            " The time-stamp counter is not invariant, so cycles are no measure of time. "
+            "An administrator can fix the CPU's frequency, or have the hypervisor expose invtsc."};
   }
   if (cost > 200ns || step.tv_nsec > 1000) {
-    return {"Clock", Health::limited,
-            found + " That is poor for short timings. Boot with clocksource=tsc."};
+    return {
+        "Clock", Health::limited,
+        found + " That is poor for short timings. An administrator can boot with clocksource=tsc."};
   }
   return {"Clock", Health::ok, found + " The time-stamp counter is invariant."};
 }
@@ -124,9 +127,10 @@ Check check_cpus() {
       fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", cpus.front()));
   if (!governor.empty() && governor != "performance") {
     return {"CPUs", Health::limited,
-            fmt::format("{} Their speed follows the load (governor {}). For steadier timings, run "
-                        "`cpupower frequency-set -g performance`.",
-                        found, governor)};
+            fmt::format(
+                "{} Their speed follows the load (governor {}). For steadier timings, root can run "
+                "`cpupower frequency-set -g performance`.",
+                found, governor)};
   }
   return {"CPUs", Health::ok, found};
 }

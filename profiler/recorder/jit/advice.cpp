@@ -11,6 +11,7 @@ namespace callsift {
 namespace {
 
 constexpr std::string_view kFramePointerFlag = "-XX:+PreserveFramePointer";
+constexpr std::string_view kNodeFlag = "--perf-basic-prof";
 constexpr std::string_view kDumpFlag = "-XX:+DumpPerfMapAtExit";
 
 bool was_given(const Process& process, std::string_view flag) {
@@ -18,11 +19,16 @@ bool was_given(const Process& process, std::string_view flag) {
 }
 
 std::string way_to_names(const JitOutcome& outcome) {
-  if (outcome.runtime == Runtime::node) return "Run node with --perf-basic-prof.";
+  const bool was_asked_for_map =
+      was_given(outcome.process, outcome.runtime == Runtime::node ? kNodeFlag : kDumpFlag);
+  if (was_asked_for_map && (outcome.runtime == Runtime::node || !outcome.reading.refusal.empty())) {
+    return fmt::format("It needs to be able to write {} anew.", outcome.map_path);
+  }
+  if (outcome.runtime == Runtime::node) return fmt::format("Run node with {}.", kNodeFlag);
   if (outcome.runtime == Runtime::other) {
     return fmt::format("See whether it has an option to write {}.", outcome.map_path);
   }
-  if (was_given(outcome.process, kDumpFlag)) {
+  if (was_asked_for_map) {
     return "The JVM writes the names only as it exits in good order. To have them sooner, run "
            "`jcmd PID Compiler.perfmap` before the recording ends.";
   }
@@ -45,8 +51,11 @@ std::vector<std::string> advice_on(const JitOutcome& outcome) {
   const auto& [map, refusal] = outcome.reading;
   std::vector<std::string> advice;
   if (!refusal.empty()) {
-    advice.push_back(fmt::format("'{}' {}, so it was not used. Remove it, and record again.",
-                                 outcome.map_path, refusal));
+    // In /tmp, only its owner can remove it.
+    const bool is_anothers = refusal.ends_with("another user");
+    advice.push_back(fmt::format("'{}' {}, so it was not used. {}", outcome.map_path, refusal,
+                                 is_anothers ? "Record again: the next run has another PID."
+                                             : "Remove it, and record again."));
   } else if (map.bad_lines() != 0) {
     advice.push_back(fmt::format(
         "Line {} of '{}'{} was left out: a whole line is START SIZE NAME, with hexadecimal "

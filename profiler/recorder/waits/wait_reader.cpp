@@ -76,11 +76,13 @@ WaitReader::WaitReader(Journal& journal, AddressSpace& space, const protocol::He
       process_(space, static_cast<pid_t>(space.process().pid), header.generated_code) {}
 
 void WaitReader::complain(int error) {
-  journal_.note(fmt::format(
-      "Waits of '{}' outside the C library's usual calls have no stacks: the system does not let "
-      "us look at the process ({}). That needs the same user, a dumpable process, and "
-      "kernel.yama.ptrace_scope at 1 or less.",
-      space_.process().name, std::generic_category().message(error)));
+  journal_.note(
+      space_.process(),
+      fmt::format("Waits of '{}' outside the C library's usual calls have no stacks: the system "
+                  "does not let "
+                  "us look at the process ({}). That needs the same user, a dumpable process, and "
+                  "kernel.yama.ptrace_scope at 1 or less.",
+                  space_.process().name, std::generic_category().message(error)));
 }
 
 unwinder::Walk WaitReader::walk(std::uint64_t stack_pointer, std::uint64_t instruction) {
