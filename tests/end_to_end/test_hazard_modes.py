@@ -26,7 +26,7 @@ def rings(name, call):
     handler_stacks("unused_stack_is_left_alone"),
     handler_stacks("without_an_alternate_stack", under=("main", "use_a_megabyte", "work")),
     handler_stacks("frames_lie_where_the_kernel_puts_them"),
-    handler_stacks("signals_arrive_together", under=("main", "work")),
+    handler_stacks("signals_arrive_together", under=("main", "work"), in_kernel=True),
     handler_stacks("jumps_down_from_an_overflow", whole=False),
     handler_stacks("switches_out_of_a_disarmed_stack", under=("work_beside", "work")),
     handler_stacks("return_restores_the_stack"),
