@@ -48,7 +48,8 @@ bool is_stopped(std::uint32_t pid) {
   std::ranges::copy(std::string_view("/stat"), std::to_chars(&path[6], &path[16], pid).ptr);
   std::array<char, 64> room;
   const std::string_view text = read_file(path.data(), room);
-  const char* state = std::ranges::search(text, std::string_view(") ")).end();
+  // In the /proc of another PID namespace, that number is a stranger's.
+  const char* state = std::ranges::search(text, std::string_view(" (callsift) ")).end();
   return state != text.end() && *state == 'T';
 }
 

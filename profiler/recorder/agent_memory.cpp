@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <tuple>
+
 #include "profiler/protocol/shared_file.hpp"
 
 namespace callsift {
@@ -32,7 +34,8 @@ AgentMemory::AgentMemory(const protocol::Ticket& ticket, Descriptor brought)
   }
   fchmod(file_.get(), 0600);
   header_ = map(0, protocol::kHeaderSize);
-  if (!header_) throw_errno("cannot make memory to share with it");
+  rest_of_file_ = map(protocol::slot_offset(0), protocol::kPageSize);
+  if (!header_ || !rest_of_file_) throw_errno("cannot make memory to share with it");
 }
 
 void AgentMemory::Unmap::operator()(void* address) const { munmap(address, size); }
@@ -46,8 +49,13 @@ AgentMemory::Mapped AgentMemory::map(std::size_t offset, std::size_t size) const
 protocol::Slot* AgentMemory::map_new_slot() {
   const auto next = static_cast<std::uint32_t>(slots_.size());
   if (next >= std::min(header().slots_used.load(), slot_count_)) return nullptr;
-  Mapped slot = map(protocol::slot_offset(next), protocol::kSlotSize);
-  if (!slot) return nullptr;
+  // Growing a mapping needs no descriptor.
+  void* grown = mremap(rest_of_file_.get(), protocol::kPageSize,
+                       protocol::kSlotSize + protocol::kPageSize, MREMAP_MAYMOVE);
+  if (grown == MAP_FAILED) return nullptr;
+  std::ignore = rest_of_file_.release();
+  rest_of_file_.reset(static_cast<std::byte*>(grown) + protocol::kSlotSize);
+  Mapped slot(grown, Unmap{protocol::kSlotSize});
   return static_cast<protocol::Slot*>(slots_.emplace_back(std::move(slot)).get());
 }
 

@@ -15,7 +15,8 @@ class AgentMemory {
   /// Takes the file that the agent has `brought`, or makes one. Throws std::system_error.
   AgentMemory(const protocol::Ticket& ticket, Descriptor brought);
 
-  int descriptor() const { return file_.get(); }
+  /// It is needed only to hand the memory over.
+  Descriptor take_file() { return std::move(file_); }
   std::uint32_t slot_count() const { return slot_count_; }
   protocol::Header& header() const { return *static_cast<protocol::Header*>(header_.get()); }
 
@@ -34,6 +35,7 @@ class AgentMemory {
   Descriptor file_;
   std::uint32_t slot_count_;
   Mapped header_;
+  Mapped rest_of_file_;  // its first page
   std::vector<Mapped> slots_;
 };
 

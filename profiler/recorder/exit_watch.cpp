@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "formats/printable.hpp"
+#include "profiler/recorder/descriptor_budget.hpp"
 #include "profiler/recorder/proc_files.hpp"
 
 namespace callsift {
@@ -49,6 +50,7 @@ std::optional<int> status_of_zombie(pid_t pid) {
 
 ExitWatch::ExitWatch(pid_t pid, Descriptor pidfd) : pid_(pid), process_(std::move(pidfd)) {
   if (!process_) process_ = Descriptor(static_cast<int>(syscall(__NR_pidfd_open, pid, 0)));
+  process_ = kept_if_spare(std::move(process_), Worth::watches_process);
 }
 
 bool ExitWatch::has_ended_unheard() const {

@@ -4,30 +4,49 @@
 #include <algorithm>
 #include <cstdint>
 #include <random>
+#include <utility>
 
 namespace callsift {
+
+/// One look at every thread.
+struct Round {
+  std::uint64_t time_ns = 0;
+  std::uint64_t gap_ns = 0;  // since the one before
+};
 
 class Pacing {
  public:
   /// Something happened that only frequent looks can follow.
   void stir(std::uint64_t now_ns) {
-    lively_until_ns_ = now_ns + kLivelyForNs;
-    due_ns_ = std::min(due_ns_, now_ns + kLivelyPeriodNs);
+    if (now_ns >= std::exchange(lively_until_ns_, now_ns + kLivelyForNs)) {
+      due_ns_ = std::min(due_ns_, now_ns + gap_of_about(kLivelyPeriodNs));
+    }
+  }
+
+  Round begin_round(std::uint64_t now_ns) {
+    const std::uint64_t before_ns = std::exchange(round_ns_, now_ns);
+    return {now_ns, before_ns != 0 ? now_ns - before_ns : kLivelyPeriodNs};
   }
 
   void after_round(std::uint64_t now_ns, std::uint64_t cpu_spent_ns, bool observes) {
     std::uint64_t period = kDrainPeriodNs;
     if (observes) {
+      // An average, or the gap after a look would depend on what that look found.
+      usual_cost_ns_ += std::min(cpu_spent_ns, kLongestPeriodNs) / 16 - usual_cost_ns_ / 16;
       period = now_ns < lively_until_ns_ ? kLivelyPeriodNs : kCalmPeriodNs;
-      period = std::clamp(cpu_spent_ns * kIdleForEachBusy, period, kLongestPeriodNs);
+      period = std::clamp(usual_cost_ns_ * kIdleForEachBusy, period, kLongestPeriodNs);
     }
-    // At random, so as not to fall in step with the program.
-    due_ns_ = now_ns + std::uniform_int_distribution(period / 2, period * 3 / 2)(random_);
+    due_ns_ = now_ns + gap_of_about(period);
   }
 
   std::uint64_t due_ns() const { return due_ns_; }
 
  private:
+  // At random, so as not to fall in step with the program.
+  std::uint64_t gap_of_about(std::uint64_t period) {
+    return std::uniform_int_distribution(period / 2, period * 3 / 2)(random_);
+  }
+
   static constexpr std::uint64_t kDrainPeriodNs = 20'000'000;
   static constexpr std::uint64_t kLivelyPeriodNs = 2'000'000;
   static constexpr std::uint64_t kCalmPeriodNs = 8'000'000;
@@ -37,7 +56,13 @@ class Pacing {
 
   std::uint64_t due_ns_ = 0;
   std::uint64_t lively_until_ns_ = 0;
-  std::minstd_rand random_;
+  std::uint64_t round_ns_ = 0;
+  std::uint64_t usual_cost_ns_ = 0;
+  std::minstd_rand random_{std::random_device()()};
 };
+
+/// Asks the kernel to wake this thread when it is due. Otherwise it is woken along with a timer of
+/// the program's, or when the program leaves the CPU, and its looks see only those moments.
+void ask_for_punctual_wakes();
 
 }  // namespace callsift

@@ -66,12 +66,13 @@ void ProcessTree::admit(Caller caller, protocol::Reply reply) {
         .is_recording = mode_ == Mode::sampling};
     RecordedProcess& process =
         processes_.try_emplace(caller.pid, recording_, ticket_, std::move(arrival)).first->second;
+    const Descriptor memory = process.take_memory_file();
     process.set_mode(mode_, monotonic_ns());
     if (request.waits == 0) return;
     reply.sampling = brought_memory && is_selected ? reply.terms.sampling : clocks.sampling;
     reply.sampling.slot_count = process.memory().slot_count();
     reply.libunwind_follows = clocks.sampling.stacks && request.needs_libunwind != 0;
-    caller.answer(reply, brought_memory ? -1 : process.memory().descriptor());
+    caller.answer(reply, brought_memory ? -1 : memory.get());
     if (reply.libunwind_follows) caller.answer({}, libunwind_file());
   } catch (const std::system_error& error) {
     recording_.journal.note(name, 1, fmt::format("'{}' was not profiled: {}.", name, error.what()));
@@ -99,7 +100,8 @@ void ProcessTree::set_mode(Mode mode, std::uint64_t now_ns) {
 
 void ProcessTree::add_descriptors(std::vector<pollfd>& watched) const {
   for (const auto& [pid, process] : processes_) {
-    watched.push_back({process.exit().descriptor(), POLLIN});
+    // `poll` refuses more entries than there may be descriptors.
+    if (process.exit().descriptor() >= 0) watched.push_back({process.exit().descriptor(), POLLIN});
   }
 }
 
@@ -157,14 +159,20 @@ void ProcessTree::drain() {
   for (auto& [pid, process] : processes_) process.drain();
 }
 
-bool ProcessTree::observe() {
+bool ProcessTree::observe(Round round) {
   bool is_lively = false;
-  for (auto& [pid, process] : processes_) is_lively |= process.observe();
+  std::vector<WatchedProcess> all;
+  for (auto& [pid, process] : processes_) {
+    is_lively |= process.observe(round);
+    if (const std::optional<WatchedProcess> watched = process.watched()) all.push_back(*watched);
+  }
+  blame_holders(all, round);
   return is_lively;
 }
 
 void ProcessTree::checkpoint(std::uint64_t now_ns) {
   for (auto& [pid, process] : processes_) process.checkpoint(now_ns);
+  recording_.brief_threads.checkpoint(now_ns);
 }
 
 std::vector<Process> ProcessTree::living() const {

@@ -45,7 +45,7 @@ class ProcessTree {
 
   void drain();
   /// True if the threads should soon be looked at again.
-  bool observe();
+  bool observe(Round round);
   void checkpoint(std::uint64_t now_ns);
 
   bool contains(pid_t pid) const { return processes_.contains(pid); }

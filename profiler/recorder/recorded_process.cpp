@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "profiler/recorder/troubles.hpp"
-#include "profiler/recorder/waits/holders.hpp"
 
 namespace callsift {
 
@@ -20,6 +19,7 @@ RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ti
       regions_(recording.journal, memory_.header(), space_.id(), space_.process()),
       context_{.journal = recording.journal,
                .calibration = recording.calibration,
+               .brief_threads = recording.brief_threads,
                .space = space_,
                .accesses = accesses_,
                .regions = regions_,
@@ -95,16 +95,19 @@ void RecordedProcess::drain() {
   jit_.end_round();
 }
 
-bool RecordedProcess::observe() {
+bool RecordedProcess::observe(Round round) {
   // After `exec`, what we know of its memory is of a program that is gone.
   if (!wait_reader_ || memory_.header().exec.tid != 0) return false;
-  const std::uint64_t now_ns = monotonic_ns();
   bool is_lively = false;
   for (RecordedSlot& slot : slots_) {
-    if (ThreadWatch* watch = slot.watch()) is_lively |= watch->look(*wait_reader_, now_ns);
+    if (ThreadWatch* watch = slot.watch()) is_lively |= watch->look(*wait_reader_, round);
   }
-  blame_holders(slots_, *wait_reader_, now_ns);
   return is_lively;
+}
+
+std::optional<WatchedProcess> RecordedProcess::watched() {
+  if (!wait_reader_) return std::nullopt;
+  return WatchedProcess{slots_, *wait_reader_};
 }
 
 void RecordedProcess::checkpoint(std::uint64_t now_ns) {

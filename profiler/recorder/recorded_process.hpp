@@ -7,6 +7,7 @@
 #include "profiler/recorder/clocks.hpp"
 #include "profiler/recorder/exit_watch.hpp"
 #include "profiler/recorder/recorded_slot.hpp"
+#include "profiler/recorder/waits/holders.hpp"
 #include "profiler/recorder/title_watch.hpp"
 
 namespace callsift {
@@ -17,6 +18,7 @@ struct RecordingContext {
   Journal journal;
   ModuleFiles files;
   CpuCalibration calibration;
+  BriefThreads brief_threads{journal};
 
   RecordingContext(const RecordSettings& chosen, int descriptor)
       : settings(chosen), journal(descriptor), calibration(journal, clocks_to_calibrate(chosen)) {}
@@ -37,6 +39,7 @@ class RecordedProcess {
   RecordedProcess(RecordingContext& recording, const protocol::Ticket& ticket, Arrival arrival);
 
   const AgentMemory& memory() const { return memory_; }
+  Descriptor take_memory_file() { return memory_.take_file(); }
   const Process& process() const { return space_.process(); }
   bool is_selected() const { return is_selected_; }
   const ExitWatch& exit() const { return exit_; }
@@ -52,7 +55,9 @@ class RecordedProcess {
 
   void drain();
   /// Looks for blocked threads. True if they should soon be looked at again.
-  bool observe();
+  bool observe(Round round);
+  /// None unless its waits are being recorded.
+  std::optional<WatchedProcess> watched();
   void checkpoint(std::uint64_t now_ns);
 
   void add_cost(OwnCost& cost) const;

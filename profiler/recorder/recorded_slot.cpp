@@ -28,12 +28,16 @@ void RecordedSlot::open(const Books& first, std::uint64_t sampled_from_ns, std::
   entry_->ledger.cpu_tally().has_timer = has_timer_;
   entry_->ledger.cpu_tally().began_with_clock = has_perf_clock_;
   last_running_ = {};
+  last_running_ns_ = 0;
   last_thread_ = entry_->ledger.id();
 }
 
 void RecordedSlot::close(bool is_whole, std::uint64_t own_ns) {
   take_losses();
   entry_->ledger.saw_own_time(own_ns - std::min(own_ns, own_at_open_ns_));
+  if (entry_->watch) {
+    entry_->watch->timeline().close(process_.brief_threads, process_.space.process().name);
+  }
   entry_->ledger.close(process_.calibration, is_whole, process_.switches);
   entry_.reset();
 }
@@ -46,7 +50,7 @@ void RecordedSlot::begin_entry() {
 
 void RecordedSlot::end_entry(std::uint64_t now_ns, bool is_sampled) {
   if (!entry_) return;
-  if (entry_->watch) entry_->watch->close(now_ns, true);
+  if (entry_->watch) entry_->watch->end_looks(now_ns, true);
   // After `exec`, the counts hold the loading of the next program, which no timer covered.
   const std::optional<Books> books = is_sampled ? read_books(task()) : std::nullopt;
   if (books) {
@@ -95,7 +99,7 @@ void RecordedSlot::take(const protocol::ThreadRecord& record) {
   ThreadWatch* watching = watch();
   const bool was_blocked = watching == nullptr || watching->wait() != nullptr;
   if (watching == nullptr && tid_ == process_.pid) read_time_runnable();  // it outlasts its end
-  if (watching != nullptr) watching->close(record.counts.time_ns, false);
+  if (watching != nullptr) watching->end_looks(record.counts.time_ns, false);
   entry_->ledger.saw_exit(record.counts, was_blocked);
   entry_->ledger.bound_unplaced_switches(record.room_between_calls);
   entry_->ledger.rename(name_in(record));
@@ -106,6 +110,7 @@ void RecordedSlot::take(const protocol::ThreadRecord& record) {
 void RecordedSlot::take(const protocol::CpuSample& record) {
   if (!entry_) return;
   last_running_ = path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop));
+  last_running_ns_ = record.time_ns;
   CpuTally& tally = entry_->ledger.cpu_tally();
   const bool is_of_tick = record.source <= CpuSource::kernel_tick;
   Sample sample{.time_ns = record.time_ns,
@@ -158,7 +163,7 @@ void RecordedSlot::add_time_in_exit() {
 void RecordedSlot::end_at_exec(const protocol::ThreadCounts& counts) {
   if (!entry_) return;
   const bool was_blocked = watch() == nullptr || watch()->wait() != nullptr;
-  if (watch() != nullptr) watch()->close(counts.time_ns, false);
+  if (watch() != nullptr) watch()->end_looks(counts.time_ns, false);
   entry_->ledger.saw_exit(counts, was_blocked);
   if (process_.header.regions.is_paused != 0) entry_->ledger.end_paused();
   close(true, slot_.handler_ns);
@@ -184,31 +189,13 @@ void RecordedSlot::take(const protocol::Tick& record) {
 
 void RecordedSlot::take(const protocol::CallSample& record) {
   if (watch() == nullptr) return;
-  ThreadLedger& ledger = entry_->ledger;
   const PlacedStack place = path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop));
-  const auto add = [&](State state, std::uint64_t weight, protocol::WaitKind kind = {},
-                       std::uint64_t address = 0) {
-    if (weight == 0) return;
-    const Sample sample{.time_ns = record.time_ns,
-                        .weight = weight,
-                        .stack = place.stack,
-                        .object = process_.space.wait_object(kind, address),
-                        .state = state,
-                        .end = place.end,
-                        .region = process_.regions.path(record.region_path)};
-    state == State::blocked&& record.is_long == 0 ? ledger.add_short_wait(sample)
-                                                  : ledger.add(sample);
-  };
-  // The call may have begun before the recording did.
-  const std::uint64_t waited_ns =
-      std::min(record.waited_ns, record.time_ns - std::min(record.time_ns, ledger.start_ns()));
-  ledger.saw_wait(waited_ns);
-  add(State::blocked, waited_ns - std::min(waited_ns, watch()->hand_over(record.call_id)),
-      record.kind, record.object);
-  add(State::voluntary_switches, record.voluntary_switches, record.kind, record.object);
-  add(State::runnable, record.preempted_ns);
-  add(State::involuntary_switches, record.involuntary_switches);
-  add(State::waking, record.released_ns, record.released_kind, record.released_object);
+  watch()->take(record,
+                {.time_ns = record.time_ns,
+                 .stack = place.stack,
+                 .end = place.end,
+                 .region = process_.regions.path(record.region_path)},
+                process_.space);
 }
 
 void RecordedSlot::add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,

@@ -11,6 +11,7 @@ namespace callsift {
 struct ProcessContext {
   Journal& journal;
   CpuCalibration& calibration;
+  BriefThreads& brief_threads;
   AddressSpace& space;
   AccessLog& accesses;
   ProcessRegions& regions;
@@ -47,6 +48,7 @@ class RecordedSlot {
   ThreadWatch* watch() { return entry_ ? entry_->watch.get() : nullptr; }
   ThreadId thread() const { return entry_ ? entry_->ledger.id() : kNone; }
   PlacedStack last_running() const { return last_running_; }
+  std::uint64_t last_running_ns() const { return last_running_ns_; }
 
  private:
   struct Entry {
@@ -80,6 +82,7 @@ class RecordedSlot {
   RingReader ring_;
   StackPath path_;
   PlacedStack last_running_;
+  std::uint64_t last_running_ns_ = 0;
   std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next
   std::optional<Edge> edge_;
   ThreadId last_thread_ = kNone;

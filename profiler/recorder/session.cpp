@@ -28,7 +28,7 @@ void put(std::array<char, kSize>& field, std::string_view text) {
   text.copy(field.data(), kSize - 1);
 }
 
-// Each process costs a few descriptors, and with switches each thread two more.
+// The more files of processes and threads can stay open, the cheaper and surer it is to read them.
 void allow_all_descriptors() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -65,6 +65,7 @@ Session::Session(const RecordSettings& settings, OutputFiles& files, Listener& l
 void Session::begin(Process root, std::uint64_t start_ns) {
   const RecordSettings& settings = recording_.settings;
   allow_all_descriptors();
+  if (settings.switches) ask_for_punctual_wakes();
   if (settings.max_size) recording_.journal.writer().limit_size(*settings.max_size);
   root_ = std::move(root);
   tree_.set_root(static_cast<pid_t>(root_.pid));
@@ -183,7 +184,8 @@ void Session::keep_time() {
     tree_.drain();
     if (const auto ended = tree_.ended_unheard(); !ended.empty()) hear_callers_and_retire(ended);
     const std::uint64_t cpu_ns = observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
-    if (observes && tree_.observe()) pacing_.stir(now_ns);
+    const Round round = pacing_.begin_round(monotonic_ns());
+    if (observes && tree_.observe(round)) pacing_.stir(now_ns);
     pacing_.after_round(monotonic_ns(), observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_ns : 0,
                         observes);
   }
@@ -295,6 +297,7 @@ void Session::end(const Ending& ending) {
   const std::uint64_t programs_ns =
       ending.tree_cpu_ns - std::min(ending.tree_cpu_ns, tree_.cost().handler_ns);
   recording_.calibration.settle_run(saw_everything_ ? programs_ns : 0, ending.time_ns);
+  recording_.brief_threads.finish();
   run_.exit_status = ending.exit_status;
   run_.signal = ending.exit_status ? ending.signal : tree_.root_signal();
   if (run_.signal != 0) {

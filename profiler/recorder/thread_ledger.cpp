@@ -97,29 +97,17 @@ void ThreadLedger::rename(std::string name) {
 }
 
 std::uint64_t ThreadLedger::blocked_ns() const {
-  return excess(thread_.end_ns - thread_.start_ns, thread_.running_ns + thread_.runnable_ns);
-}
-
-void ThreadLedger::add_short_waits() {
-  double timed_ns = 0;
-  for (const Sample& sample : short_waits_) timed_ns += static_cast<double>(sample.weight);
-  const auto left_ns =
-      static_cast<double>(excess(blocked_ns(), placed_[static_cast<std::size_t>(State::blocked)]));
-  const double factor = timed_ns > left_ns ? left_ns / timed_ns : 1;
-  for (Sample& sample : std::exchange(short_waits_, {})) {
-    sample.weight = static_cast<std::uint64_t>(static_cast<double>(sample.weight) * factor);
-    add(sample);
-  }
+  const std::uint64_t life_ns = journal_.since_start(end_ns_) - thread_.start_ns;
+  return excess(life_ns, excess(cpu_ns_, first_.running_ns) + runnable_ns());
 }
 
 void ThreadLedger::write_entry() {
   thread_.end_ns = journal_.since_start(end_ns_);
   thread_.running_ns = excess(cpu_ns_, first_.running_ns);
-  thread_.runnable_ns = reading_.runnable_ns - first_.runnable_ns;
+  thread_.runnable_ns = runnable_ns();
   thread_.voluntary_switches = reading_.voluntary_switches - first_.voluntary_switches;
   thread_.involuntary_switches = reading_.involuntary_switches - first_.involuntary_switches;
   journal_.writer().update(id_, thread_);
-  add_short_waits();
   has_news_ = false;
 }
 
@@ -132,8 +120,8 @@ std::uint64_t ThreadLedger::outside_pauses(State state, std::uint64_t unplaced) 
                                     cpu_ns);
 }
 
-// Too much is scaled down: a timed wait includes the wait for a CPU that follows it. Too little is
-// scaled up only as far as the rest cannot have been anywhere else.
+// Too much is scaled down. Too little is scaled up only as far as the rest cannot have been
+// anywhere else.
 void ThreadLedger::settle(State state, std::uint64_t counted, std::uint64_t most_unplaced) {
   const std::uint64_t sampled = placed_.at(static_cast<std::size_t>(state));
   const std::uint64_t placed =

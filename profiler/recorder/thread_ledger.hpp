@@ -28,13 +28,22 @@ class ThreadLedger {
 
   ThreadId id() const { return id_; }
   std::uint64_t start_ns() const { return first_.time_ns; }
-  bool has_news() const { return has_news_ || !short_waits_.empty(); }
+  std::uint64_t end_ns() const { return end_ns_; }
+  bool has_news() const { return has_news_; }
+
+  /// The kernel's counts since the thread was born, as last seen. They have no turns.
+  Schedule last_schedule() const { return {reading_.running_ns, reading_.runnable_ns}; }
+  bool counts_from_birth() const { return first_.running_ns == 0; }
+  std::uint64_t runnable_ns() const { return reading_.runnable_ns - first_.runnable_ns; }
+  std::uint64_t blocked_ns() const;
+  std::uint64_t placed(State state) const { return placed_.at(static_cast<std::size_t>(state)); }
 
   /// Leaves out a sample without weight.
   void add(Sample sample);
-  /// For short waits. Their times hold much besides being blocked, so they are kept until
-  /// `write_entry`, and cut down to what the better known waits have left.
-  void add_short_wait(const Sample& sample) { short_waits_.push_back(sample); }
+  /// Somebody else answers for this much.
+  void placed_elsewhere(State state, std::uint64_t weight) {
+    placed_.at(static_cast<std::size_t>(state)) += weight;
+  }
   /// A wrapper timed this much waiting.
   void saw_wait(std::uint64_t waited_ns) { waited_since_reading_ns_ += waited_ns; }
 
@@ -61,8 +70,6 @@ class ThreadLedger {
   void close(CpuCalibration& calibration, bool is_whole, bool switches);
 
  private:
-  std::uint64_t blocked_ns() const;
-  void add_short_waits();
   void settle(State state, std::uint64_t counted, std::uint64_t most_unplaced = UINT64_MAX);
   std::uint64_t outside_pauses(State state, std::uint64_t unplaced) const;
 
@@ -79,7 +86,6 @@ class ThreadLedger {
   std::uint64_t most_unplaced_switches_ = UINT64_MAX;
   CpuTally cpu_tally_;
   std::uint64_t own_ns_ = 0;
-  std::vector<Sample> short_waits_;
   std::uint64_t last_tick_cpu_ns_ = 0;
   std::uint64_t paused_cpu_ns_ = 0;
   bool has_news_ = true;

@@ -3,13 +3,19 @@
 #include <fmt/format.h>
 
 #include "profiler/recorder/agent_library.hpp"
+#include "profiler/recorder/proc_numbers.hpp"
 
 namespace callsift {
 
 std::vector<std::string> describe(const KernelTrials& kernel, bool switches) {
   std::vector<std::string> limits;
   if (!kernel.tick_limit.empty()) limits.push_back(kernel.tick_limit);
-  if (switches && !kernel.counts_time_runnable) {
+  if (!can_find_processes()) {
+    limits.emplace_back(
+        "/proc is that of another PID namespace, so no process could be looked at: time waiting for "
+        "a CPU, and waits outside the C library's usual calls, are unknown. Mount this namespace's "
+        "own, as `unshare --mount-proc` does.");
+  } else if (switches && !kernel.counts_time_runnable) {
     limits.push_back(
         fmt::format("This system {}has no /proc/PID/schedstat. So waiting for a CPU counts as "
                     "blocked, and only "

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from calibration import cpu_time
+from calibration import blocked_time, cpu_time
 from recording import Bench
 
 LEAST_HELD = 0.92
@@ -26,6 +26,7 @@ class Suite:
 SUITES = {
     "cpu": Suite(cpu_time.FAMILIES, cpu_time.trial),
     "tick": Suite(cpu_time.FAMILIES, partial(cpu_time.trial, tick_alone=True), True),
+    "blocked": Suite(blocked_time.FAMILIES, blocked_time.trial),
 }
 
 

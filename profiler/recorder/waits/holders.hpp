@@ -2,12 +2,18 @@
 #pragma once
 
 #include <deque>
+#include <span>
 
 #include "profiler/recorder/recorded_slot.hpp"
 
 namespace callsift {
 
-/// After the looks at one process's threads that were taken at `now_ns`.
-void blame_holders(std::deque<RecordedSlot>& slots, WaitReader& reader, std::uint64_t now_ns);
+struct WatchedProcess {
+  std::deque<RecordedSlot>& slots;
+  WaitReader& reader;
+};
+
+/// After that round's looks at all their threads.
+void blame_holders(std::span<const WatchedProcess> processes, Round round);
 
 }  // namespace callsift

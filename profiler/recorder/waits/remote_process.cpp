@@ -14,7 +14,7 @@ RemoteProcess::RemoteProcess(AddressSpace& space, pid_t pid,
     : space_(space),
       generated_(generated),
       task_{pid, pid},
-      memory_(open_task_file(task_, "mem")) {}
+      memory_(task_, "mem", Worth::watches_process) {}
 
 void RemoteProcess::begin_look(Task task) {
   task_ = task;
@@ -32,7 +32,7 @@ const RemoteProcess::Page* RemoteProcess::page_at(std::uint64_t address) {
   const std::uint64_t start = address / kPageSize * kPageSize;
   const auto [entry, is_new] = pages_.try_emplace(start);
   if (is_new &&
-      pread(memory_.get(), &entry->second, kPageSize, static_cast<off_t>(start)) != kPageSize) {
+      memory_.read(&entry->second, kPageSize, start) != kPageSize) {
     pages_.erase(entry);
     return nullptr;
   }

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "profiler/recorder/address_space.hpp"
-#include "profiler/recorder/proc_files.hpp"
+#include "profiler/recorder/task_file.hpp"
 #include "unwinder/loaded_elf.hpp"
 
 namespace callsift {
@@ -15,7 +15,9 @@ class RemoteProcess final : public unwinder::Target {
   /// The memory stays readable even if the process later gives up its privileges.
   RemoteProcess(AddressSpace& space, pid_t pid, const protocol::GeneratedCode& generated);
 
-  bool is_readable() const { return static_cast<bool>(memory_); }
+  bool is_readable() const { 
+    return memory_.with_descriptor([](const Descriptor& file) { return static_cast<bool>(file); });
+  }
   /// Forgets what was read before. `task` is any thread that is alive.
   void begin_look(Task task);
   /// Reads the innermost frames at once, before the thread can change them. False if they are not
@@ -48,7 +50,7 @@ class RemoteProcess final : public unwinder::Target {
   AddressSpace& space_;
   const protocol::GeneratedCode& generated_;
   Task task_;
-  Descriptor memory_;
+  TaskFile memory_;
   std::uint64_t look_ = 0;
   std::unordered_map<std::uint64_t, Page> pages_;
   std::deque<Known> modules_;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -66,6 +65,12 @@ std::optional<std::uint64_t> tbb_lock(RemoteProcess& process, std::uint64_t fute
 }
 
 }  // namespace
+
+Posture posture_of(const TaskFile& system_call) {
+  char first = 0;
+  if (system_call.read(&first, 1) != 1) return Posture::unknown;
+  return first == 'r' ? Posture::ready : Posture::blocked;
+}
 
 WaitReader::WaitReader(Journal& journal, AddressSpace& space, const protocol::Header& header,
                        bool stacks)
@@ -135,33 +140,34 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
   return wait;
 }
 
-Sighting WaitReader::look(Task task, const Descriptor& system_call, const protocol::Slot& slot,
+Sighting WaitReader::look(Task task, const TaskFile& system_call, const protocol::Slot& slot,
                           const std::function<bool()>& has_run) {
-  if (slot.call_id > __builtin_ia32_rdtsc()) return {Sighting::Kind::in_short_call};
   std::array<char, 256> text{};
-  const bool is_open = system_call && process_.is_readable();
-  if (!is_open || pread(system_call.get(), text.data(), text.size() - 1, 0) < 0) {
-    const int error = is_open ? errno : EACCES;
-    if (error != ESRCH) complain(error);
+  if (system_call.read(text.data(), text.size() - 1) < 0) {
+    if (errno != ESRCH && errno != ENOENT) complain(errno);
     return {};
   }
   const std::vector<std::uint64_t> call = numbers_in(text.data());
-  if (call.size() < 3 || call.back() == 0) return {};
+  if (call.size() < 3 || call.back() == 0) return {Posture::ready};
   const std::uint64_t call_id = slot.call_id;
-  if (call_id > __builtin_ia32_rdtsc()) return {Sighting::Kind::in_short_call};
-
+  const bool is_short = is_in_short_call(slot);
   const std::uint64_t function = slot.call_function;
   const std::uint64_t object = slot.call_object;
   const auto kind = static_cast<protocol::WaitKind>(slot.call_kind.load());
 
   // The longer it takes to make sure of a wait, the more short ones end meanwhile and go unseen.
   process_.begin_look(task);
-  if (!process_.copy_stack(call.end()[-2]) || has_run()) return {};
+  if (!process_.copy_stack(call.end()[-2])) {
+    if (!process_.is_readable() && errno != ESRCH && errno != ENOENT) complain(errno);
+    return {Posture::blocked};
+  }
+  if (has_run()) return {};
   const unwinder::Walk walked = walk(call.end()[-2], call.back());
   if (walked.stop > unwinder::Stop::not_walked && has_run()) return {};
 
   Wait wait = place(walked, function, call_id);
   if (wait.call_id != 0) {
+    wait.is_short = is_short;
     wait.kind = kind;
     wait.address = object;
   } else if (is_futex_wait(call)) {
@@ -173,14 +179,19 @@ Sighting WaitReader::look(Task task, const Descriptor& system_call, const protoc
     if (lock) space_.park_for(wait.address, *lock);
   }
   wait.object = space_.wait_object(wait.kind, wait.address);
-  return {Sighting::Kind::waiting, wait};
+  return {Posture::blocked, wait};
 }
 
-pid_t WaitReader::owner_of(Task task, std::uint64_t mutex) {
+WaitReader::Owner WaitReader::owner_of(Task task, protocol::WaitKind kind, std::uint64_t lock) {
+  // Where glibc has kept them since 2.17: `__owner` and `__kind`, or the writer and `__shared`.
+  const bool is_mutex = kind == protocol::WaitKind::mutex;
+  constexpr std::uint32_t kSharedMutex = 128;
   process_.begin_look(task);
-  std::uint64_t word = 0;
-  process_.read(mutex + offsetof(pthread_mutex_t, __data.__owner), word);
-  return static_cast<pid_t>(word);
+  std::uint64_t owner = 0, flags = 0;
+  process_.read(lock + (is_mutex ? 8 : 24), owner);
+  process_.read(lock + (is_mutex ? 16 : 28), flags);
+  const auto shared = static_cast<std::uint32_t>(flags) & (is_mutex ? kSharedMutex : UINT32_MAX);
+  return {static_cast<pid_t>(owner), shared != 0};
 }
 
 }  // namespace callsift

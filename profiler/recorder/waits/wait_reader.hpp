@@ -17,29 +17,43 @@ struct Wait {
   WaitObjectId object = kNone;
   std::uint64_t call_id = 0;  // of the wrapped call that is timing it, or 0
   bool in_openmp = false;
+  bool is_short = false;  // that call is, so far
 };
 
+/// What a look found a thread doing. A ready thread is on a CPU, or waits for one.
+enum class Posture : std::uint8_t { unknown, blocked, ready };
+
 struct Sighting {
-  enum class Kind : std::uint8_t {
-    not_blocked,
-    in_short_call,  // the wrappers' own sampling stands for those
-    waiting,
-  };
-  Kind kind = Kind::not_blocked;
-  Wait wait;
+  Posture posture = Posture::unknown;
+  std::optional<Wait> wait;  // of a blocked thread that could be placed
 };
+
+/// `system_call` is the thread's /proc file of that name.
+Posture posture_of(const TaskFile& system_call);
+
+/// The wrappers' own sampling stands for those.
+inline bool is_in_short_call(const protocol::Slot& slot) {
+  return slot.call_id > __builtin_ia32_rdtsc();
+}
 
 class WaitReader {
  public:
   WaitReader(Journal& journal, AddressSpace& space, const protocol::Header& header, bool stacks);
 
-  /// `system_call` is the thread's /proc file of that name. `has_run` says whether the thread has
-  /// been on a CPU since just before this call, in which case its stack means nothing.
-  Sighting look(Task task, const Descriptor& system_call, const protocol::Slot& slot,
+  /// `has_run` says whether the thread has been on a CPU since just before this call, in which case
+  /// its stack means nothing.
+  Sighting look(Task task, const TaskFile& system_call, const protocol::Slot& slot,
                 const std::function<bool()>& has_run);
 
-  /// The holder of a pthread mutex, as the process numbers its threads, or 0.
-  pid_t owner_of(Task task, std::uint64_t mutex);
+  struct Owner {
+    pid_t tid = 0;  // as its own process numbers it; 0 if there is none
+    bool may_be_foreign = false;
+  };
+  /// Who holds a pthread mutex, or writes under a read-write lock.
+  Owner owner_of(Task task, protocol::WaitKind kind, std::uint64_t lock);
+  WaitObjectId object(protocol::WaitKind kind, std::uint64_t address) {
+    return space_.wait_object(kind, address);
+  }
 
  private:
   unwinder::Walk walk(std::uint64_t stack_pointer, std::uint64_t instruction);

@@ -1,0 +1,78 @@
+#include "profiler/recorder/waits/blocked_estimates.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "formats/sample_variance.hpp"
+
+namespace callsift {
+namespace {
+
+constexpr std::uint64_t kPoolPatienceNs = 2'000'000'000;
+
+std::uint64_t times(std::uint64_t ns, double factor) {
+  return static_cast<std::uint64_t>(static_cast<double>(ns) * factor);
+}
+
+}  // namespace
+
+void fit_estimates(std::vector<Sample>& estimates, double room_ns) {
+  double sum = 0, variance = 0;
+  for (const Sample& sample : estimates) {
+    sum += static_cast<double>(sample.weight);
+    variance += variance_of(sample);
+  }
+  if (sum == 0 || room_ns > 1.2 * sum + 4 * std::sqrt(variance)) return;
+  const double factor = std::max(room_ns, 0.0) / sum;
+  for (Sample& sample : estimates) {
+    sample.weight = times(sample.weight, factor);
+    sample.grain = times(sample.grain, factor);
+  }
+}
+
+void BriefThreads::add(const std::string& program, Member member, std::vector<Sample> estimates) {
+  Pool& pool = pools_[program];
+  pool.members.push_back(member);
+  for (Sample& sample : estimates) sample.thread = member.thread;
+  pool.estimates.insert(pool.estimates.end(), estimates.begin(), estimates.end());
+}
+
+void BriefThreads::checkpoint(std::uint64_t now_ns) {
+  for (auto next = pools_.begin(); next != pools_.end();) {
+    const bool is_due = next->second.members.front().end_ns + kPoolPatienceNs <= now_ns;
+    if (is_due) book(next->second);
+    next = is_due ? pools_.erase(next) : std::next(next);
+  }
+}
+
+void BriefThreads::book(Pool& pool) {
+  double room_ns = 0;
+  for (const Member& member : pool.members) room_ns += static_cast<double>(member.room_ns);
+  fit_estimates(pool.estimates, room_ns);
+  std::map<ThreadId, std::uint64_t> placed_ns;
+  for (const Sample& sample : pool.estimates) {
+    if (sample.weight != 0) journal_.add(sample);
+    placed_ns[sample.thread] += sample.weight;
+    room_ns -= static_cast<double>(sample.weight);
+  }
+
+  // What is left goes to the threads that fall short. Rounding alone leaves a little.
+  if (room_ns <= static_cast<double>(pool.estimates.size())) return;
+  double short_ns = 0;
+  for (Member& member : pool.members) {
+    member.room_ns -= std::min(member.room_ns, placed_ns[member.thread]);
+    short_ns += static_cast<double>(member.room_ns);
+  }
+  for (const Member& member : pool.members) {
+    if (member.room_ns == 0) continue;
+    journal_.add({.time_ns = member.end_ns,
+                  .weight = times(member.room_ns, room_ns / short_ns),
+                  .thread = member.thread,
+                  .stack = journal_.label(kUnplacedLabel),
+                  .count = 0,
+                  .state = State::blocked,
+                  .end = StackEnd::not_walked});
+  }
+}
+
+}  // namespace callsift
