@@ -29,10 +29,18 @@ std::uint32_t old_hash(const char* name) {
 }  // namespace
 
 DynamicSection::DynamicSection(std::uint64_t bias, const Elf64_Dyn* entries) : bias_(bias) {
-  const auto value = [&](Elf64_Sxword tag) -> std::uint64_t {
-    const Elf64_Dyn* entry = entries;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag) ++entry;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
+  // In one pass, since the agent does this for every function that it looks up.
+  std::array<std::uint64_t, kPackedTag + 1> plain{};
+  std::uint64_t versions = 0;
+  std::uint64_t gnu_table = 0;
+  for (const Elf64_Dyn* entry = entries; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag > 0 && entry->d_tag <= kPackedTag) plain[entry->d_tag] = entry->d_un.d_val;
+    if (entry->d_tag == DT_VERSYM) versions = entry->d_un.d_val;
+    if (entry->d_tag == DT_GNU_HASH) gnu_table = entry->d_un.d_val;
+  }
+  const auto value = [&](Elf64_Sxword tag) {
+    if (tag <= kPackedTag) return plain[tag];
+    return tag == DT_VERSYM ? versions : gnu_table;
   };
   // glibc has added the bias to some entries, but not all. The bias may have wrapped round, as that
   // of an old vDSO does, so take whichever reading lies nearer.

@@ -65,7 +65,7 @@ bool for_each_mapping(Visit visit) {
 // The kernel holds the whole address space against the limit, so do its sum again without ours.
 long lock_one_by_one(int flags) {
   rlimit limit{};
-  getrlimit(RLIMIT_MEMLOCK, &limit);
+  system_call(SYS_prlimit64, 0, RLIMIT_MEMLOCK, 0, &limit);
   std::uint64_t total = 0;
   const auto add = [&](std::uint64_t, std::uint64_t size, bool ours) { total += ours ? 0 : size; };
   if (!for_each_mapping(add) || total > limit.rlim_cur) return -ENOMEM;

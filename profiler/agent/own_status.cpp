@@ -39,8 +39,12 @@ std::optional<OwnStatus> read_own_status() {
   if (*seccomp != 0) {
     status.seccomp_filters = number_after(text, "\nSeccomp_filters:\t").value_or(UINT64_MAX);
   }
-  status.runnable_ns = number_after(read_file("/proc/self/schedstat", room), " ").value_or(0);
   return status;
+}
+
+std::uint64_t read_time_runnable() {
+  std::array<char, 96> room;
+  return number_after(read_file("/proc/self/schedstat", room), " ").value_or(0);
 }
 
 bool is_stopped(std::uint32_t pid) {

@@ -9,10 +9,12 @@ namespace callsift::agent {
 struct OwnStatus {
   bool is_traced = false;
   std::uint64_t seccomp_filters = 0;  // the largest number, if the kernel does not count them
-  std::uint64_t runnable_ns = 0;
 };
 
 std::optional<OwnStatus> read_own_status();
+
+/// How long the first thread has waited for a CPU, or 0.
+std::uint64_t read_time_runnable();
 
 /// By a signal. False if /proc does not say.
 bool is_stopped(std::uint32_t pid);

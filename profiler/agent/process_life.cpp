@@ -11,6 +11,7 @@
 
 #include "profiler/agent/environment.hpp"
 #include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/libc/straight_to_libc.hpp"
 #include "profiler/agent/own_command.hpp"
 #include "profiler/agent/program_handlers.hpp"
 #include "profiler/agent/recorder_launch.hpp"
@@ -113,7 +114,8 @@ bool map_fork_sensitive_page() {
   void* page = mmap(nullptr, protocol::kPageSize, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (page == MAP_FAILED) return false;
-  process.forks_wipe_shared = madvise(page, protocol::kPageSize, MADV_WIPEONFORK) == 0;
+  process.forks_wipe_shared =
+      system_call(SYS_madvise, page, protocol::kPageSize, MADV_WIPEONFORK) == 0;
   process.shared = static_cast<protocol::Header**>(page);
   return true;
 }
@@ -161,6 +163,7 @@ void start_agent() {
   const InsideAgent inside;
   resolve_next_functions();
   if (!libc_is_supported()) return decline();
+  const StraightToLibc straight;
   process.clock_gettime = CALLSIFT_LIBC(clock_gettime);
   find_own_command();
   if (!connect_and_claim_signals()) return;

@@ -50,12 +50,12 @@ long clone_and_run(int (*work)(void*), void* stack_top, long flags, void* argume
 }
 
 bool find_recorder(protocol::PathBuffer& path) {
-  if (realpath(library_name(), path.data()) == nullptr) return false;
+  if (CALLSIFT_LIBC(realpath)(library_name(), path.data()) == nullptr) return false;
   char* name = std::strrchr(path.data(), '/') + 1;
   // Installed, or else in the build folder.
   for (const char* relative : {CALLSIFT_LIBDIR_TO_BINDIR "/callsift", "callsift"}) {
     std::snprintf(name, path.end() - name, "%s", relative);
-    if (access(path.data(), X_OK) == 0) return true;
+    if (system_call(SYS_access, path.data(), X_OK) == 0) return true;
   }
   return false;
 }

@@ -92,10 +92,16 @@ bool can_join_unaided(const protocol::Terms& terms, const std::optional<OwnStatu
          file_size.rlim_cur >= protocol::file_size(protocol::kMaxSlots);
 }
 
-Request introduction(const std::optional<OwnStatus>& status) {
+// /proc is dear, and a fork child has its parent's clocks whether or not it is traced.
+std::optional<OwnStatus> own_status(bool is_forked) {
+  if (is_forked && system_call(SYS_prctl, PR_GET_SECCOMP) == 0) return OwnStatus{};
+  return read_own_status();
+}
+
+Request introduction(const protocol::Terms& terms) {
   Request request{.is_forked = rest_of_file != nullptr, .counts = read_thread_counts()};
   system_call(SYS_prctl, PR_GET_NAME, request.name.data());
-  if (status) request.runnable_ns = status->runnable_ns;
+  if (terms.sampling.switches) request.runnable_ns = read_time_runnable();
   return request;
 }
 
@@ -122,12 +128,11 @@ Joined join_recorder(const protocol::Ticket& ticket, protocol::Terms& terms, boo
   Joined joined{.failure = protocol::Trouble::child_unheard, .sampling = terms.sampling};
   if (!connection) return joined;
 
-  const std::optional<OwnStatus> status = read_own_status();
-  Request request = introduction(status);
+  Request request = introduction(terms);
   request.needs_libunwind = !request.is_forked && (terms.version == 0 || terms.sampling.stacks) &&
                             !take_libunwind_by_path(terms);
   int memory = -1;
-  if (can_join_unaided(terms, status)) {
+  if (can_join_unaided(terms, own_status(request.is_forked != 0))) {
     memory = make_shared_file(ticket, protocol::kMaxSlots);
     request.parent_pid = static_cast<std::uint32_t>(system_call(SYS_getppid));
   }

@@ -44,7 +44,7 @@ void find_stack_bounds(PooledThread& thread) {
   // The kernel maps nothing else within this distance of the first stack.
   constexpr rlim_t kStackGap = rlim_t{128} << 20;
   rlimit limit{};
-  getrlimit(RLIMIT_STACK, &limit);
+  system_call(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
   thread.stack_top = reinterpret_cast<std::uint64_t>(__libc_stack_end);
   thread.stack_bottom = thread.stack_top - std::min(limit.rlim_cur, kStackGap);
 }
@@ -71,7 +71,7 @@ bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts coun
 // 0 is left to the kernel to enforce, since some sandboxes report it and mean none.
 bool may_take_a_timer() {
   rlimit pending{};
-  getrlimit(RLIMIT_SIGPENDING, &pending);
+  system_call(SYS_prlimit64, 0, RLIMIT_SIGPENDING, 0, &pending);
   return pending.rlim_cur == 0 || process.threads <= pending.rlim_cur / 2;
 }
 

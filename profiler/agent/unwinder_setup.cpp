@@ -84,7 +84,7 @@ void prepare_loader_search() {
 void register_startup_modules() {
   prepare_loader_search();
   Listing listing;
-  dl_iterate_phdr(register_module, &listing);
+  CALLSIFT_LIBC(dl_iterate_phdr)(register_module, &listing);
 }
 
 bool is_in_our_libraries(std::uint64_t address) {

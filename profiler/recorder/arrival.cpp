@@ -3,6 +3,20 @@
 #include <cstring>
 
 namespace callsift {
+namespace {
+
+// The agent pays for reading this only when it records switches.
+std::uint64_t time_runnable(const Caller& caller) {
+  constexpr std::uint64_t kRecentNs = 100'000'000;
+  const protocol::Request& request = caller.request;
+  if (request.runnable_ns != 0 || monotonic_ns() > request.counts.time_ns + kRecentNs) {
+    return request.runnable_ns;
+  }
+  const auto schedule = read_schedule(open_task_file({caller.pid, caller.pid}, "schedstat"));
+  return schedule ? schedule->runnable_ns : 0;
+}
+
+}  // namespace
 
 Process process_of(const Caller& caller) {
   const protocol::Request& request = caller.request;
@@ -15,20 +29,20 @@ Process process_of(const Caller& caller) {
                        caller.command);
 }
 
-Books counts_at_start(const protocol::Request& request,
-                      const std::optional<protocol::ThreadCounts>& at_exec,
+Books counts_at_start(const Caller& caller, const std::optional<protocol::ThreadCounts>& at_exec,
                       std::uint64_t origin_ns) {
   const auto less = [](std::uint64_t value, std::uint64_t by) {
     return value - std::min(value, by);
   };
-  const protocol::ThreadCounts& now = request.counts;
+  const protocol::ThreadCounts& now = caller.request.counts;
+  const std::uint64_t runnable_ns = time_runnable(caller);
   // It can hardly have waited for anything yet.
-  if (!at_exec) return {std::max(less(now.time_ns, now.cpu_ns + request.runnable_ns), origin_ns)};
+  if (!at_exec) return {std::max(less(now.time_ns, now.cpu_ns + runnable_ns), origin_ns)};
   const std::uint64_t off_cpu_ns =
       less(less(now.time_ns, at_exec->time_ns), less(now.cpu_ns, at_exec->cpu_ns));
   const bool only_queued = now.voluntary_switches == at_exec->voluntary_switches;
   return {std::max(at_exec->time_ns, origin_ns), at_exec->cpu_ns,
-          less(request.runnable_ns, only_queued ? off_cpu_ns : 0), at_exec->voluntary_switches,
+          less(runnable_ns, only_queued ? off_cpu_ns : 0), at_exec->voluntary_switches,
           at_exec->involuntary_switches};
 }
 

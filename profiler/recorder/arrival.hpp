@@ -11,8 +11,7 @@ Process process_of(const Caller& caller);
 
 /// What the kernel had counted for its first thread when `exec` was called, if an earlier program
 /// has told us. Without `exec`, it counts from its birth, but from no earlier than `origin_ns`.
-Books counts_at_start(const protocol::Request& request,
-                      const std::optional<protocol::ThreadCounts>& at_exec,
+Books counts_at_start(const Caller& caller, const std::optional<protocol::ThreadCounts>& at_exec,
                       std::uint64_t origin_ns);
 
 }  // namespace callsift

@@ -59,7 +59,7 @@ void ProcessTree::admit(Caller caller, protocol::Reply reply) {
     Arrival arrival{
         .process = std::move(facts.process),
         .own_pid = static_cast<pid_t>(request.own_pid),
-        .main_thread_start = counts_at_start(request, at_exec, recording_.journal.origin_ns()),
+        .main_thread_start = counts_at_start(caller, at_exec, recording_.journal.origin_ns()),
         .is_selected = is_selected,
         .memory = std::move(caller.memory),
         .pidfd = std::move(caller.process),

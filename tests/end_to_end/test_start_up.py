@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from recording import Recorded, run
+
 LOADER = "ld-linux-x86-64.so.2"
 STARTS = "beginnings/starts.c"
 
@@ -74,3 +76,17 @@ def test_a_program_built_for_gprof_keeps_its_own_start(bench):
     recorded = bench.record(bench.program(STARTS, "-pg"))
     assert (recorded.recording.parent / "gmon.out").exists()
     assert recorded.under("solve") > 250_000
+
+
+@pytest.mark.parametrize("preloaded", [False, True])
+def test_a_preload_that_is_ready_only_after_its_constructor_is_not_called_before(bench, preloaded):
+    other = bench.program("beginnings/late_wrappers.c", "-shared", "-fPIC")
+    stem = bench.new_folder() / "run"
+    command = [bench.program(STARTS)]
+    if preloaded:
+        variables = {"LD_PRELOAD": f"{bench.agent}:{other}", "CALLSIFT_OUTPUT": stem}
+    else:
+        command, variables = [bench.callsift, "record", "-o", stem, "env", f"LD_PRELOAD={other}",
+                              *command], {}
+    assert run(command, env=variables).returncode == 0
+    assert Recorded(bench, stem).under("solve") > 250_000

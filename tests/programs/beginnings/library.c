@@ -9,10 +9,11 @@
 #define TIMES_256(make, stem) \
   TIMES_64(make, stem##0) TIMES_64(make, stem##1) TIMES_64(make, stem##2) TIMES_64(make, stem##3)
 #define TIMES_1024(make, stem) \
-  TIMES_256(make, stem##0) TIMES_256(make, stem##1) TIMES_256(make, stem##2) TIMES_256(make, stem##3)
-#define TIMES_4096(make, stem)                                                  \
-  TIMES_1024(make, stem##0) TIMES_1024(make, stem##1) TIMES_1024(make, stem##2) \
-      TIMES_1024(make, stem##3)
+  TIMES_256(make, stem##0)     \
+  TIMES_256(make, stem##1) TIMES_256(make, stem##2) TIMES_256(make, stem##3)
+#define TIMES_4096(make, stem) \
+  TIMES_1024(make, stem##0)    \
+  TIMES_1024(make, stem##1) TIMES_1024(make, stem##2) TIMES_1024(make, stem##3)
 
 // Nobody defines them, so each is looked for in every library.
 #define DECLARE(name) extern char name __attribute__((weak));

@@ -1,4 +1,5 @@
-// Beginnings and endings that take CPU time. Each case prints the seconds that it knows them to take.
+// Beginnings and endings that take CPU time. Each case prints the seconds that it knows them to
+// take.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
