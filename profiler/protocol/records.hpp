@@ -64,8 +64,8 @@ struct Tick {
   std::uint64_t weight_ns;
   std::uint64_t cpu_ns;
   std::uint32_t region_path;
+  std::uint32_t sleeps;  // since the last; its birth counts as one
   std::uint8_t in_kernel;
-  std::uint8_t follows_sleep;
   std::uint8_t has_perf_clock;
 };
 

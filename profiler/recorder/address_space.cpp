@@ -34,6 +34,7 @@ void AddressSpace::read_module_log(const protocol::Header& header) {
     if (entry.index >= logged_.size()) logged_.resize(entry.index + 1);
     logged_[entry.index] = &add_module({entry.bias, entry.begin, entry.end}, path,
                                        std::span(entry.build_id).first(entry.build_id_size));
+    logged_[entry.index]->is_vdso = entry.role == Role::vdso;
   }
 }
 

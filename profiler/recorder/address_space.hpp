@@ -19,6 +19,7 @@ struct MappedModule {
   std::uint64_t end = 0;
   ModuleFile* file = nullptr;  // null for the agent, whose frames are never shown
   bool is_recorded = false;
+  bool is_vdso = false;
 };
 
 class AddressSpace {

@@ -15,6 +15,7 @@ recorder = declare_dependency(
     'control.cpp',
     'cpu/calibration.cpp',
     'cpu/cpu_tally.cpp',
+    'cpu/rhythm_signs.cpp',
     'cpu/tick_rhythm.cpp',
     'exit_watch.cpp',
     'jit/advice.cpp',

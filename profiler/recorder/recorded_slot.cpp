@@ -25,6 +25,7 @@ void RecordedSlot::open(const Books& first, std::uint64_t sampled_from_ns, std::
     entry_->watch = std::make_unique<ThreadWatch>(process_.journal, entry_->ledger, task(), slot_,
                                                   process_.regions);
   }
+  entry_->ledger.cpu_tally().first_cpu_ns = sampled_from_ns;
   entry_->ledger.cpu_tally().has_timer = has_timer_;
   entry_->ledger.cpu_tally().began_with_clock = has_perf_clock_;
   last_running_ = {};
@@ -124,7 +125,9 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
   if (is_of_tick && record.stands_for_skipped == 0 && sample.weight > grain) sample.grain = grain;
   entry_->ledger.add(sample);
   if (record.source == CpuSource::young_perf_clock) tally.young_variance += variance_of(sample);
-  if (is_of_tick && !has_perf_clock_) tally.rhythm.set_last_place(path_.caller());
+  if (is_of_tick && !has_perf_clock_) {
+    tally.rhythm.place_last(path_.caller(), stopped_in_vdso_ && !sample.in_kernel);
+  }
   if (registers_ && registers_->time_ns == record.time_ns) {
     process_.accesses.add(*registers_, thread(), record.weight_ns);
   }
@@ -234,7 +237,9 @@ void RecordedSlot::drain() {
             space.jit().saw_walk(static_cast<StackEnd>(record.stack.stop));
             path_.keep(record.stack.kept);
             for (const unwinder::Frame frame : added) {
-              path_.push(space.location(frame, space.logged_module(frame.module())));
+              MappedModule* module = space.logged_module(frame.module());
+              path_.push(space.location(frame, module));
+              stopped_in_vdso_ = module != nullptr && module->is_vdso;
             }
           }
           take(record);

@@ -88,6 +88,7 @@ class RecordedSlot {
   ThreadId last_thread_ = kNone;
   std::uint64_t lost_ns_ = 0;
   std::uint64_t own_at_open_ns_ = 0;
+  bool stopped_in_vdso_ = false;  // the latest stack
   bool has_timer_ = false;
   bool has_perf_clock_ = false;
   pid_t own_tid_ = 0;  // 0 while the slot has no thread

@@ -119,14 +119,14 @@ SwitchRate::Counts send_tick(ThreadState& thread, Ticks taken, bool in_kernel,
   rusage usage{};
   system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
   write_record(*thread.slot, protocol::RecordType::tick,
-               protocol::Tick{
-                   .time_ns = time_ns,
-                   .weight_ns = taken.all_ns(),
-                   .cpu_ns = account.clocks.exact_ns,
-                   .region_path = path_of(*shared_header(), *thread.slot),
-                   .in_kernel = in_kernel,
-                   .follows_sleep = std::exchange(account.sleeps, usage.ru_nvcsw) != usage.ru_nvcsw,
-                   .has_perf_clock = thread.clock.is_open()});
+               protocol::Tick{.time_ns = time_ns,
+                              .weight_ns = taken.all_ns(),
+                              .cpu_ns = account.clocks.exact_ns,
+                              .region_path = path_of(*shared_header(), *thread.slot),
+                              .sleeps = static_cast<std::uint32_t>(
+                                  usage.ru_nvcsw - std::exchange(account.sleeps, usage.ru_nvcsw)),
+                              .in_kernel = in_kernel,
+                              .has_perf_clock = thread.clock.is_open()});
   return {time_ns, account.clocks.exact_ns,
           static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw)};
 }

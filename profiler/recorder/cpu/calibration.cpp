@@ -7,9 +7,6 @@
 namespace callsift {
 namespace {
 
-// With fewer, ticks would often miss a thread's kernel time altogether.
-constexpr double kTicksToStandAlone = 100;
-
 CpuTally tally_of_no_thread(std::uint64_t tick_ns) {
   CpuTally tally(tick_ns);
   tally.threads = 0;
@@ -43,7 +40,7 @@ void CpuCalibration::settle_thread(ThreadId thread, const std::string& name, con
   const auto slowest_ns = static_cast<double>(tick_grain_ns());
   const Settlement alone = settle_tally(tally);
   const bool misses_much = alone.unsampled_ns > tally.counted_ns / 10 + 8 * slowest_ns;
-  if (misses_much || tally.counted_ns >= kTicksToStandAlone * slowest_ns) {
+  if (misses_much || tally.counted_ns >= CpuTally::kTicksToStandAlone * slowest_ns) {
     journal_.writer().scale_running(thread, alone.user, alone.kernel);
     add_unsampled(thread, alone.unsampled_ns, end_ns);
     if (alone.doubtful_ns > 0) doubtful_.at(tally.is_clocked() ? 1 : 0)[name] += alone.doubtful_ns;

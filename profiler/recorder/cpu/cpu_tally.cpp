@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace callsift {
 namespace {
@@ -9,20 +11,42 @@ namespace {
 double square(double value) { return value * value; }
 double ratio(double wanted, double sampled) { return sampled > 0 ? wanted / sampled : 1; }
 
+// Each of these two returns how far a share may be off, or 0.
+
 // Ticks meet a thread too often or too seldom if its cycle divides theirs, or if the scheduler
 // gives it its turns by them.
-TickRhythm::Verdict judge_ticks(CpuTally& tally) {
-  TickRhythm::Verdict verdict = tally.rhythm.judge();
+double doubt_from_number(const CpuTally& tally, bool each_tick_follows_sleep) {
   const double expected = tally.clocked_ns / tally.tick_ns;
   const double seen = tally.ticked_ns / tally.tick_ns;
   const double awake = std::min(ratio(tally.clocked_ns, tally.life_ns), 1.0);
   const double error = std::sqrt(expected * (1 - awake) + std::min(tally.threads, expected) / 4);
   // The clocks themselves may be a tenth out.
-  const double slack = expected * (verdict.each_tick_follows_sleep ? 0.02 : 0.1);
-  if (!tally.has_timer || std::abs(seen - expected) <= slack + 4 * error + 1) return verdict;
-  // A share may be off by as much as the number of ticks is.
+  const double slack = expected * (each_tick_follows_sleep ? 0.02 : 0.1);
+  if (!tally.has_timer || std::abs(seen - expected) <= slack + 4 * error + 1) return 0;
+  return each_tick_follows_sleep ? 1 : std::abs(seen - expected) / std::max(seen, expected);
+}
+
+// Short threads that get their CPU at a tick are never met young. This is Kolmogorov and Smirnov's
+// test at one in a thousand, with room for ticks whose signal waited for a system call to end.
+double doubt_from_ages(const CpuTally& tally) {
+  const auto& parts = tally.ticks_by_part_of_life;
+  const double ticks = std::accumulate(parts.begin(), parts.end(), 0.0);
+  if (ticks == 0) return 0;
+  double excess = 0;
+  double distance = 0;
+  for (const double count : parts) {
+    excess += count / ticks - 1 / static_cast<double>(parts.size());
+    distance = std::max(distance, std::abs(excess));
+  }
+  const double late = std::min(ratio(tally.kernel.ns, tally.counted_ns), 1.0);
+  return distance > 1.95 / std::sqrt(ticks) + late ? 2 * distance : 0;
+}
+
+TickRhythm::Verdict judge_ticks(CpuTally& tally) {
+  TickRhythm::Verdict verdict = tally.rhythm.judge();
   const double doubt =
-      verdict.each_tick_follows_sleep ? 1 : std::abs(seen - expected) / std::max(seen, expected);
+      std::max(doubt_from_number(tally, verdict.each_tick_follows_sleep), doubt_from_ages(tally));
+  if (doubt == 0) return verdict;
   verdict.hits = verdict.hits_in_step = std::max<std::uint64_t>(verdict.hits, 1);
   verdict.widening =
       std::max(verdict.widening, 1 + static_cast<double>(verdict.hits) * square(doubt));
@@ -90,7 +114,12 @@ void CpuTally::add(const protocol::Tick& tick) {
   const auto weight = static_cast<double>(tick.weight_ns);
   ticked_ns += weight;
   if (tick.has_perf_clock != 0) ticked_with_clock_ns += weight;
-  rhythm.add({tick.time_ns, tick.in_kernel, tick.follows_sleep != 0});
+  const std::uint64_t before_ns = std::exchange(last_tick_cpu_ns, tick.cpu_ns);
+  rhythm.add({.time_ns = tick.time_ns,
+              .place = tick.in_kernel,
+              .sleeps = tick.sleeps,
+              .work_ns = before_ns != 0 ? tick.cpu_ns - before_ns : 0});
+  if (tick_ages_ns.size() < kTicksToStandAlone) tick_ages_ns.push_back(tick.cpu_ns - first_cpu_ns);
 }
 
 void CpuTally::add(const CpuTally& other) {
@@ -106,6 +135,11 @@ void CpuTally::add(const CpuTally& other) {
   began_with_clock = other.is_clocked();
   has_timer = has_timer && other.has_timer;
   rhythm.add(other.rhythm);
+  for (const std::uint64_t age_ns : other.tick_ages_ns) {
+    const auto parts = static_cast<double>(ticks_by_part_of_life.size());
+    const double part = parts * ratio(static_cast<double>(age_ns), other.clocked_ns);
+    ticks_by_part_of_life.at(static_cast<std::size_t>(std::min(part, parts - 1))) += 1;
+  }
 }
 
 Settlement settle(CpuTally tally, double period_ns) {

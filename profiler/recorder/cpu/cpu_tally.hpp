@@ -2,6 +2,8 @@
 // and how to make the two agree.
 #pragma once
 
+#include <array>
+
 #include "formats/sample_variance.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/recorder/cpu/tick_rhythm.hpp"
@@ -27,7 +29,11 @@ struct CpuTally {
     return ticked_ns == 0 ? began_with_clock : ticked_with_clock_ns >= 0.75 * ticked_ns;
   }
 
+  /// With fewer, ticks would often miss a thread's kernel time altogether.
+  static constexpr std::size_t kTicksToStandAlone = 100;
+
   double tick_ns;
+  std::uint64_t last_tick_cpu_ns = 0;
   double counted_ns = 0;  // the program's, by the CPU clock, while it was being sampled
   double life_ns = 0;
   double threads = 1;
@@ -40,6 +46,9 @@ struct CpuTally {
   bool began_with_clock = false;
   bool has_timer = true;
   TickRhythm rhythm;
+  std::uint64_t first_cpu_ns = 0;                  // the CPU clock when sampling began
+  std::vector<std::uint64_t> tick_ages_ns;         // of a short thread, counted from then
+  std::array<double, 16> ticks_by_part_of_life{};  // of many
 };
 
 struct Settlement {

@@ -5,21 +5,16 @@
 #include <cstdint>
 #include <vector>
 
+#include "profiler/recorder/cpu/rhythm_signs.hpp"
+
 namespace callsift {
 
 class TickRhythm {
  public:
-  /// A tick that found the thread running.
-  struct Hit {
-    std::uint64_t time_ns = 0;
-    std::uint32_t place = 0;  // any number that tells parts of the program apart
-    bool follows_sleep = false;
-  };
-
   explicit TickRhythm(std::uint64_t tick_ns) : tick_ns_(tick_ns) {}
 
-  void add(Hit hit);
-  void set_last_place(std::uint32_t place);
+  void add(TickHit hit);
+  void place_last(std::uint32_t place, bool reads_wall_clock);
   /// Takes in another thread's.
   void add(const TickRhythm& other);
 
@@ -35,7 +30,7 @@ class TickRhythm {
   void judge_block();
 
   std::uint64_t tick_ns_;
-  std::vector<Hit> block_;
+  std::vector<TickHit> block_;
   std::uint64_t hits_ = 0;
   std::uint64_t hits_in_step_ = 0;
   std::uint64_t sleeps_within_a_tick_ = 0;

@@ -82,6 +82,22 @@ TEST(CalibrationTest, KernelTimeThatNoTickMetIsNotSpreadOverUserCode) {
   EXPECT_DOUBLE_EQ(found.unsampled_ns, 250 * kMs);
 }
 
+TEST(CalibrationTest, ShortThreadsThatAreNeverMetYoungAreDoubted) {
+  for (const std::uint64_t youngest_ns : {std::uint64_t{0}, kTick / 2}) {
+    CpuTally pool(kTick);
+    for (std::uint64_t index = 0; index < 200; ++index) {
+      CpuTally thread(kTick);
+      thread.counted_ns = thread.clocked_ns = thread.life_ns = kTick;
+      thread.add(protocol::Tick{.time_ns = index * kTick,
+                                .weight_ns = kTick,
+                                .cpu_ns = youngest_ns + (kTick - youngest_ns) * index / 200});
+      thread.add(Sample{.weight = kTick});
+      pool.add(thread);
+    }
+    EXPECT_EQ(settle(pool, kTick).doubtful_ns, youngest_ns == 0 ? 0 : pool.counted_ns);
+  }
+}
+
 TEST(CalibrationTest, TwoClocksThatAgreeLeaveNoDoubt) {
   const CpuTally tally = clocked(740, 60, 250);
   const Settlement found = settle(tally, kMs);

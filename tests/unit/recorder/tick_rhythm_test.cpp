@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <random>
+#include <utility>
 
 namespace callsift {
 namespace {
@@ -19,7 +20,8 @@ TickRhythm::Verdict judge(std::uint64_t ticks, bool sleeps,
   bool was_away = false;
   for (std::uint64_t tick = 0; tick < ticks; ++tick) {
     const Place place = place_at_us(tick * kTickUs);
-    if (place) rhythm.add({tick * kTickUs * 1000 + tick % 7 * 9000, *place, sleeps && was_away});
+    if (place)
+      rhythm.add({tick * kTickUs * 1000 + tick % 7 * 9000, *place, sleeps && was_away ? 1U : 0U});
     was_away = !place;
   }
   return rhythm.judge();
@@ -40,6 +42,39 @@ TEST(TickRhythmTest, ALoopThatSpinsUntilItsDeadlineIsFound) {
       judge(500, false, [](std::uint64_t us) { return Place(us % 10'000 < 7500 ? 1 : 2); });
   EXPECT_EQ(verdict.hits_in_step, 500);
   EXPECT_NEAR(verdict.widening, 100, 2);
+}
+
+TickRhythm::Verdict judge_bursts(double least_point, double most_point) {
+  constexpr double kBurstNs = 2e6;
+  std::mt19937 random(1);
+  TickRhythm rhythm(kTickUs * 1000);
+  std::uint64_t tick = 0;
+  double point = 0;
+  for (int hit = 0; hit < 80; ++hit) {
+    const auto sleeps = static_cast<std::uint32_t>(1 + random() % 4);
+    const double before =
+        std::exchange(point, std::uniform_real_distribution(least_point, most_point)(random));
+    tick += 2 + random() % 8;
+    rhythm.add({.time_ns = tick * kTickUs * 1000,
+                .sleeps = sleeps,
+                .work_ns = static_cast<std::uint64_t>((sleeps + point - before) * kBurstNs)});
+  }
+  return rhythm.judge();
+}
+
+TEST(TickRhythmTest, TicksAtOnePointOfEachBurstAreFoundWithoutACycle) {
+  EXPECT_EQ(judge_bursts(0.7, 1).hits_in_step, 80);
+  EXPECT_EQ(judge_bursts(0, 1).hits_in_step, 0);
+}
+
+TEST(TickRhythmTest, OnePlaceIsDoubtedOnlyInALoopThatWatchesTheClock) {
+  for (const bool watches : {false, true}) {
+    TickRhythm rhythm(kTickUs * 1000);
+    for (std::uint64_t tick = 0; tick < 200; ++tick) {
+      rhythm.add({.time_ns = tick * kTickUs * 1000, .reads_wall_clock = watches && tick == 77});
+    }
+    EXPECT_EQ(rhythm.judge().hits_in_step, watches ? 200 : 0);
+  }
 }
 
 TEST(TickRhythmTest, TakingTurnsOnACpuIsNoRhythmOfThePrograms) {
