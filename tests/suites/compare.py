@@ -50,8 +50,7 @@ def compare(suite: ModuleType, name: str, profiler: Path, flags: list[str],
     if recorded == bare:
         bare_log.unlink()
         recorded_log.unlink()
-        return "agrees", [] if "status 0" in bare else [
-            f"bare too: {one}" for one in sorted(bare) if not one.endswith(("ok", "skipped"))]
+        return "agrees", [] if "status 0" in bare else [f"bare too: {one}" for one in sorted(bare)]
     ever, always = set(bare), set(bare)
     for _ in range(FURTHER_BARE_RUNS):
         again = outcome(suite, name, profiler, None, bare_log)

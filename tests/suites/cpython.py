@@ -1,13 +1,14 @@
 """CPython's own tests, with none of their optional resources, such as the network."""
+import re
 import subprocess
 from pathlib import Path
-from xml.etree import ElementTree
+
+import sandbox
 
 PATIENCE_S = 1200
 LEFT_OUT: dict[str, str] = {}
 
 RUNNER = ["/usr/bin/python3", "-m", "test"]
-RESULTS = "results.xml"
 
 
 def names() -> list[str]:
@@ -15,15 +16,13 @@ def names() -> list[str]:
 
 
 def command(name: str) -> list[str]:
-    return [*RUNNER, "--use", "none", "--verbose", "--junit-xml", f"/tmp/{RESULTS}", name]
+    return [*RUNNER, "--use", "none", "--verbose", name]
 
 
 def findings(name: str, scratch: Path) -> set[str]:
-    """What became of each case."""
-    try:
-        cases = ElementTree.parse(scratch / RESULTS).iter("testcase")
-    except (OSError, ElementTree.ParseError):
-        return {f"{name} left no results"}
-    endings = {"error", "failure", "skipped"}
-    return {f"{case.get('name')}: {'+'.join(sorted({part.tag for part in case} & endings)) or 'ok'}"
-            for case in cases}
+    """The cases that failed, and how many ran and were skipped. The runner's XML would say more,
+    but asking for it breaks the tests that replace standard error."""
+    output = (scratch / sandbox.OUTPUT).read_text(errors="replace")
+    found = re.findall(
+        r"(?m)^(?:(?:ERROR|FAIL): \w+ \([\w.]+\)|Ran \d+ tests?|(?:OK|FAILED) \(.*\)$)", output)
+    return set(found) or {f"{name} ran no case"}
