@@ -88,6 +88,29 @@ def own_cost(bench, build, use):
                 f"{worded(shares, '%')}; {worded(each_us, ' µs', 0)} a sample")
 
 
+def lives(bench, build, use):
+    chores, handover = bench.program(HERE / "chores.c"), bench.program("handover.c")
+    benches = with_rival({"callsift": bench}, bench)
+
+    def figure(before, command):
+        output = run([*before, *command]).stdout
+        return json.loads(output)["seconds"] if "{" in output else float(output)
+
+    for measure, command, flags, unit in [
+            ("Each thread, back to back", [chores, "threads"], [], " µs"),
+            ("Each thread, one in a millisecond", [chores, "threads", "paced"], [], " µs"),
+            ("Each further process", [chores, "spawn"], [], " ms"),
+            ("Switch-bound, pinned", [handover, 50_000, "pinned"], ["--switches"], None),
+            ("The same at the defaults", [handover, 50_000, "pinned"], [], None)]:
+        results = interleave({"bare": partial(figure, [], command), **{
+            who: partial(figure, Profilers(each).callsift(*flags), command)
+            for who, each in benches.items()}}, 21)
+        for who in benches:
+            row(f"{measure}, {who}", worded(above(results, who), unit) if unit
+                else worded(against(results, who), "×", 3),
+                f"bare {worded(results['bare'], unit or ' s')}")
+
+
 def sharing(bench, build, use):
     program = [bench.program(HERE / "pause.c"), 64, 1]
     ratios = interleave({
@@ -218,8 +241,8 @@ def symbols(bench, build, use):
 
 
 BENCHMARKS = {each.__name__: each
-              for each in [pause, libunwind, own_cost, sharing, walk, run_time, switches, finish,
-                           start, idle, report, symbols]}
+              for each in [pause, libunwind, own_cost, lives, sharing, walk, run_time, switches,
+                           finish, start, idle, report, symbols]}
 
 
 def main():

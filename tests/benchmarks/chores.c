@@ -1,6 +1,8 @@
 // Small jobs whose cost a profiler might raise. Each prints the figure that it measured.
 //   mutex           nanoseconds for an uncontended lock and unlock
 //   spawn           milliseconds to start `true` and wait for it
+//   threads [paced] microseconds to start a thread that does nothing and wait for it, each at once
+//                   or one in a millisecond
 //   idle            the share of a CPU that the parent takes while 1,000 threads sleep
 //   time COMMAND    the seconds that it took, and the monotonic clock at its end
 #include <pthread.h>
@@ -49,6 +51,22 @@ static double spawn(void) {
   return seconds * 1e3 / 200;
 }
 
+static void* do_nothing(void* unused) { return unused; }
+
+static double threads(int is_paced) {
+  const int rounds = is_paced ? 300 : 5000;
+  double seconds = 0;
+  for (int round = 0; round < rounds; ++round) {
+    const double start = wall_seconds();
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, do_nothing, NULL) != 0) _exit(1);
+    pthread_join(thread, NULL);
+    seconds += wall_seconds() - start;
+    if (is_paced) usleep(1000);
+  }
+  return seconds * 1e6 / rounds;
+}
+
 static double idle(void) {
   clockid_t parent = 0;
   clock_getcpuclockid(getppid(), &parent);
@@ -63,6 +81,7 @@ int main(int argc, char** argv) {
   if (argc < 2) return 2;
   if (strcmp(argv[1], "mutex") == 0) printf("%f\n", mutex());
   if (strcmp(argv[1], "spawn") == 0) printf("%f\n", spawn());
+  if (strcmp(argv[1], "threads") == 0) printf("%f\n", threads(argc > 2));
   if (strcmp(argv[1], "idle") == 0) printf("%f\n", idle());
   if (strcmp(argv[1], "time") == 0) {
     const double seconds = run(argv + 2);
