@@ -43,6 +43,6 @@ def test_the_agent_exports_only_wrappers_and_its_own_interface(build):
 
     libc = run("gcc", "-print-file-name=libc.so.6").strip()
     ours = exports(build / "libcallsift.so")
-    assert {name for name in ours - exports(libc)
-            if not re.match(r"callsift_|__[a-z]+san_default_options$|__gmon_start__$", name)} == set()
+    assert {name for name in ours - exports(libc) - {"__gmon_start__"}
+            if not re.match(r"callsift_|__[a-z]+san_default_options$", name)} == set()
     assert ours.isdisjoint({"dlopen", "malloc", "memcpy", "backtrace"})

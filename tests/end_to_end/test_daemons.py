@@ -81,7 +81,8 @@ def test_processes_show_their_own_titles_and_are_selected_by_them(bench):
 def test_redis_in_the_background(bench):
     folder = bench.new_folder()
     recorded = start_by_hand(bench, folder, "redis-server", "--daemonize", "yes", "--port", 0,
-                             "--unixsocket", folder / "s", "--pidfile", folder / "pid", "--save", "")
+                             "--unixsocket", folder / "s", "--pidfile", folder / "pid",
+                             "--save", "")
     wait_until(lambda: run(["redis-cli", "-s", folder / "s", "ping"]).stdout == "PONG\n")
     run(["redis-cli", "-s", folder / "s", "eval", "for i = 1, 3e7 do end", 0])
     run(["redis-cli", "-s", folder / "s", "shutdown"])

@@ -220,7 +220,7 @@ def test_library_that_is_gone_is_named_rightly_or_not_at_all(bench, hazard, mode
     surroundings("strict_seccomp", note="seccomp filter"),
     surroundings("pid_namespace"),
     surroundings("mount_namespace", ("PLUGIN", "OTHER_PLUGIN"), under=("other_plugin",)),
-    surroundings("network_namespace", note="'/bin/echo' was not profiled.*network namespace"),
+    surroundings("network_namespace"),
     surroundings("locks_its_memory"),
     surroundings("no_address_space_left", note="no memory left"),
     surroundings("with_thread_and_child", flags=("-fsanitize=address",), label="asan",

@@ -1,8 +1,8 @@
 """Processes join without the recorder's help, and from inside sandboxes."""
+import os
 import re
 import signal
 import subprocess
-import os
 from pathlib import Path
 
 import pytest
@@ -105,8 +105,8 @@ def test_a_child_that_can_reach_no_socket_is_named_and_not_taken_for_generated_c
     require("unshare", "-rnm")
     hidden = "mount -t tmpfs none /var/tmp; mount -t tmpfs none /dev/shm; " \
              "mount --bind /dev/null /tmp/callsift-$(echo $CALLSIFT_SESSION | cut -c-16)"
-    recorded = bench.record("unshare", "-rnm", "sh", "-c", f"{hidden}; exec {bench.program(STARTS)}",
-                            switches=True)
+    recorded = bench.record("unshare", "-rnm", "sh", "-c",
+                            f"{hidden}; exec {bench.program(STARTS)}", switches=True)
     notes = " ".join(recorded.report["notes"])
     assert "starts' was not profiled" in notes and "run time" not in notes
 

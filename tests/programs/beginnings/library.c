@@ -16,7 +16,7 @@
   TIMES_1024(make, stem##1) TIMES_1024(make, stem##2) TIMES_1024(make, stem##3)
 
 // Nobody defines them, so each is looked for in every library.
-#define DECLARE(name) extern char name __attribute__((weak));
+#define DECLARE(name) extern char(name) __attribute__((weak));
 #define ADDRESS(name) &(name),
 TIMES_4096(DECLARE, absent_)
 char* addresses[] = {TIMES_4096(ADDRESS, absent_)};
