@@ -22,6 +22,7 @@ constexpr std::array kUnpackagedRoots = {"/usr/local/"sv, "/usr/src/app/"sv};
 
 constexpr std::array kPrebuiltPatterns = {
     "*/?(.)rustup/toolchains/*",
+    "*/@(libexec|lib?(64))/valgrind/*",
     "*/lib@(LLVM*-rust-|rustc_driver-)*([!/])",
     "*/@(site-packages|dist-packages|node_modules)/*",
     "*/@(?(mini|ana|.)conda?(3)|miniforge?(3)|mambaforge|micromamba)/*",

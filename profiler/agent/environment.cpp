@@ -64,9 +64,22 @@ void write_path(std::array<char, kSize>& field, std::string_view path) {
 void post_notice(Obstacle obstacle, std::string_view program) {
   protocol::Header* header = shared_header();
   if (header == nullptr) return;
-  auto& notice = header->notices[header->notices_used++ % header->notices.size()];
-  write_path(notice.path, program);
-  notice.obstacle.store(static_cast<std::uint32_t>(obstacle), std::memory_order_release);
+  static_assert(static_cast<std::size_t>(Obstacle::agent_out_of_reach) <
+                std::tuple_size_v<decltype(header->notices)>);
+  protocol::ObstacleNotices& notices = header->notices[static_cast<std::size_t>(obstacle)];
+  decltype(protocol::ObstacleNotices::Program::path) path{};
+  write_path(path, program);
+  for (auto& known : notices.programs) {
+    if (known.runs == 0 || known.path != path) continue;
+    ++known.runs;
+    return;
+  }
+  if (const std::uint32_t index = notices.programs_used++; index < notices.programs.size()) {
+    notices.programs[index].path = path;
+    notices.programs[index].runs = 1;
+  } else {
+    ++notices.other_runs;
+  }
 }
 
 Obstacle inspect(const char* program) {

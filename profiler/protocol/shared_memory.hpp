@@ -53,10 +53,15 @@ constexpr std::uint32_t size_in_log(const ModuleEntry& entry) {
   return static_cast<std::uint32_t>(sizeof entry) + (entry.path_size + 7U) / 8 * 8;
 }
 
-/// A program that was about to be run, and that the agent will not get into.
-struct ObstacleNotice {
-  std::atomic<std::uint32_t> obstacle;  // an Obstacle; set last
-  std::array<char, 252> path;
+/// The programs that were about to be run, and that one Obstacle keeps the agent out of.
+struct ObstacleNotices {
+  struct Program {
+    std::atomic<std::uint32_t> runs;  // 0 until `path` is written
+    std::array<char, 252> path;
+  };
+  std::atomic<std::uint32_t> programs_used;
+  std::atomic<std::uint32_t> other_runs;  // of programs that found no room
+  std::array<Program, 4> programs;
 };
 
 /// Where the recorder has found code that was made at run time. A range is one word, so that the
@@ -104,10 +109,9 @@ struct Header {
   Title last_title;  // at exit
   std::atomic<std::uint32_t> slots_used;
   std::atomic<std::uint32_t> module_log_used;
-  std::atomic<std::uint32_t> notices_used;
   std::atomic<std::uint64_t> fiber_root;
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Trouble::count)> troubles;
-  std::array<ObstacleNotice, 8> notices;
+  std::array<ObstacleNotices, 8> notices;  // by Obstacle
   RegionHeader regions;
   GeneratedCode generated_code;
   std::array<char, 256> next_program;  // during `exec`, in case we never hear from it

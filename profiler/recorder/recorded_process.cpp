@@ -1,6 +1,7 @@
 #include "profiler/recorder/recorded_process.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "profiler/recorder/troubles.hpp"
 
@@ -135,11 +136,25 @@ void RecordedProcess::note_troubles() {
     context_.journal.note(process(),
                           describe(static_cast<protocol::Trouble>(kind), process().name));
   }
-  for (const protocol::ObstacleNotice& notice : header.notices) {
-    const auto obstacle = static_cast<protocol::Obstacle>(notice.obstacle.load());
-    if (obstacle == protocol::Obstacle::none) continue;
-    const std::string path(notice.path.data(), strnlen(notice.path.data(), notice.path.size()));
-    context_.journal.note(describe(obstacle, path));
+  note_obstacles();
+}
+
+void RecordedProcess::note_obstacles() {
+  const auto& notices = memory_.header().notices;
+  for (std::size_t kind = 1; kind < notices.size(); ++kind) {
+    std::string path;
+    const auto note_new = [&](const std::atomic<std::uint32_t>& counter, bool is_named) {
+      const std::uint32_t runs = counter;
+      if (runs == 0 || runs <= runs_noted_[&counter]) return;
+      context_.journal.note(path, runs - std::exchange(runs_noted_[&counter], runs),
+                            describe(static_cast<protocol::Obstacle>(kind), path), is_named);
+    };
+    for (const auto& program : notices[kind].programs) {
+      if (program.runs == 0) continue;
+      path.assign(program.path.data(), strnlen(program.path.data(), program.path.size()));
+      note_new(program.runs, true);
+    }
+    note_new(notices[kind].other_runs, false);
   }
 }
 

@@ -7,8 +7,8 @@
 #include "profiler/recorder/clocks.hpp"
 #include "profiler/recorder/exit_watch.hpp"
 #include "profiler/recorder/recorded_slot.hpp"
-#include "profiler/recorder/waits/holders.hpp"
 #include "profiler/recorder/title_watch.hpp"
+#include "profiler/recorder/waits/holders.hpp"
 
 namespace callsift {
 
@@ -64,6 +64,7 @@ class RecordedProcess {
 
  private:
   void note_troubles();
+  void note_obstacles();
 
   AgentMemory memory_;
   ExitWatch exit_;
@@ -74,6 +75,7 @@ class RecordedProcess {
   ProcessContext context_;
   TitleWatch title_;
   bool is_selected_;
+  std::map<const std::atomic<std::uint32_t>*, std::uint32_t> runs_noted_;  // by their counter
   std::deque<RecordedSlot> slots_;
   std::unique_ptr<WaitReader> wait_reader_;
 };

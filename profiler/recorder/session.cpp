@@ -272,10 +272,12 @@ void Session::note_survivors() {
   if (survivors.empty()) return;
   const std::size_t more = survivors.size() - std::min<std::size_t>(survivors.size(), 5);
   survivors.resize(survivors.size() - more);
-  recording_.journal.note(fmt::format(
-      "The program left children running, unharmed and no longer sampled: {}{}. `callsift record "
-      "--wait-children` follows them to their end.",
-      fmt::join(survivors, ", "), more != 0 ? fmt::format(" and {} more", more) : ""));
+  recording_.journal.note(
+      fmt::format("The program left children running, unharmed and no longer sampled: {}{}.{}",
+                  fmt::join(survivors, ", "), more != 0 ? fmt::format(" and {} more", more) : "",
+                  recording_.settings.wait_children
+                      ? ""
+                      : " `callsift record --wait-children` follows them to their end."));
 }
 
 void Session::end(const Ending& ending) {

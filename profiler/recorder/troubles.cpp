@@ -2,19 +2,34 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "profiler/recorder/agent_library.hpp"
 #include "profiler/recorder/proc_numbers.hpp"
+#include "profiler/recorder/symbol_advice.hpp"
 
 namespace callsift {
+namespace {
+
+bool can_rebuild(std::string_view program) {
+  const std::string name(program);
+  protocol::PathBuffer buffer;
+  const char* const path = protocol::find_on_path(name.c_str(), buffer);
+  std::error_code missing;
+  const std::string real = std::filesystem::canonical(path != nullptr ? path : name, missing);
+  return looks_own(missing ? name : real);
+}
+
+}  // namespace
 
 std::vector<std::string> describe(const KernelTrials& kernel, bool switches) {
   std::vector<std::string> limits;
   if (!kernel.tick_limit.empty()) limits.push_back(kernel.tick_limit);
   if (!can_find_processes()) {
     limits.emplace_back(
-        "/proc is that of another PID namespace, so no process could be looked at: time waiting for "
-        "a CPU, and waits outside the C library's usual calls, are unknown. Mount this namespace's "
-        "own, as `unshare --mount-proc` does.");
+        "/proc is that of another PID namespace, so no process could be looked at: time waiting "
+        "for a CPU, and waits outside the C library's usual calls, are unknown. Mount this "
+        "namespace's own, as `unshare --mount-proc` does.");
   } else if (switches && !kernel.counts_time_runnable) {
     limits.push_back(
         fmt::format("This system {}has no /proc/PID/schedstat. So waiting for a CPU counts as "
@@ -93,24 +108,28 @@ std::string describe(protocol::Obstacle obstacle, std::string_view program) {
   const auto because = [&](std::string_view reason) {
     return fmt::format("'{}' was not profiled: {}.", program, reason);
   };
+  const auto because_of_build = [&](std::string_view reason, std::string_view advice) {
+    return can_rebuild(program) ? fmt::format("{} {}.", because(reason), advice) : because(reason);
+  };
   using enum protocol::Obstacle;
   switch (obstacle) {
     case static_link:
-      return because(
-          "it is statically linked, so no library can be preloaded into it. Link it dynamically "
-          "(for Go, with cgo)");
+      return because_of_build("it is statically linked, so no library can be preloaded into it",
+                              "Link it dynamically (for Go, with cgo)");
     case raised_privileges:
       return because(
           "it is set-user-ID or set-group-ID, so the loader ignores LD_PRELOAD. Profile a copy "
           "without that bit, or run callsift as its owner");
     case other_architecture:
-      return because("it is a 32-bit program, or one for another processor. Build it for x86-64");
+      return because_of_build("it is a 32-bit program, or one for another processor",
+                              "Build it for x86-64");
     case other_libc:
-      return because("it uses musl. Build it against glibc 2.17 or later");
+      return because_of_build("it uses musl", "Build it against glibc 2.17 or later");
     case old_libc:
       return because("it runs on a glibc that is too old. Run it on glibc 2.17 or later");
     case no_libc:
-      return because("it does not use the C library. Link it with libc (for Go, with cgo)");
+      return because_of_build("it does not use the C library",
+                              "Link it with libc (for Go, with cgo)");
     case agent_out_of_reach:
       return because(
           "it cannot read libcallsift.so, being under another user or another root folder. "
