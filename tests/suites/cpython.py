@@ -23,6 +23,7 @@ def findings(name: str, scratch: Path) -> set[str]:
     """The cases that failed, and how many ran and were skipped. The runner's XML would say more,
     but asking for it breaks the tests that replace standard error."""
     output = (scratch / sandbox.OUTPUT).read_text(errors="replace")
-    found = re.findall(
-        r"(?m)^(?:(?:ERROR|FAIL): \w+ \([\w.]+\)|Ran \d+ tests?|(?:OK|FAILED) \(.*\)$)", output)
+    # Not the number of errors: one case may give one or two, as its threads race.
+    found = [*re.findall(r"(?m)^(?:(?:ERROR|FAIL): \w+ \([\w.]+\)|Ran \d+ tests?)", output),
+             *re.findall(r"(?m)^(?:OK|FAILED) \(.*?(skipped=\d+)", output)]
     return set(found) or {f"{name} ran no case"}
