@@ -61,7 +61,8 @@ std::vector<Check> check_program(const std::string& path) {
     return checks;
   }
   const std::string file = std::filesystem::weakly_canonical(path);
-  const auto advising = [can_rebuild = is_own(file)](std::string finding, const char* advice) {
+  const auto advising = [can_rebuild = is_own(file)](const std::string& finding,
+                                                     const char* advice) {
     return can_rebuild ? finding + advice : finding;
   };
   checks.push_back(check_names(facts, file));
