@@ -66,6 +66,7 @@ recorder = declare_dependency(
     'waits/wait_reader.cpp',
     'waits/wait_timeline.cpp',
     'waits/wake_delays.cpp',
+    'waits/wake_history.cpp',
     cpp_args: ['-DCALLSIFT_BINDIR_TO_LIBDIR="@0@"'.format(bindir_to_libdir), libunwind_folder],
     dependencies: recorder_libraries),
   dependencies: recorder_libraries)

@@ -12,6 +12,10 @@ namespace callsift {
 struct Round {
   std::uint64_t time_ns = 0;
   std::uint64_t gap_ns = 0;  // since the one before
+  /// A look that comes late had to wait for a CPU, and often gets the one that a thread has just
+  /// left. It would find the starts of waits, however short. So it counts for little, and the
+  /// punctual ones for that much more.
+  double trust = 1;
 };
 
 class Pacing {
@@ -25,7 +29,12 @@ class Pacing {
 
   Round begin_round(std::uint64_t now_ns) {
     const std::uint64_t before_ns = std::exchange(round_ns_, now_ns);
-    return {now_ns, before_ns != 0 ? now_ns - before_ns : kLivelyPeriodNs};
+    const std::uint64_t gap_ns = before_ns != 0 ? now_ns - before_ns : kLivelyPeriodNs;
+    const bool is_late = before_ns != 0 && now_ns > due_ns_ + std::max(kPunctualNs, period_ns_ / 20);
+    const double trust = is_late ? kTrustInLateLook : 1;
+    const Round round{now_ns, gap_ns, trust / std::max(usual_trust_, kTrustInLateLook)};
+    usual_trust_ += (trust - usual_trust_) * std::min(static_cast<double>(gap_ns) / 2e8, 0.25);
+    return round;
   }
 
   void after_round(std::uint64_t now_ns, std::uint64_t cpu_spent_ns, bool observes) {
@@ -36,7 +45,10 @@ class Pacing {
       period = now_ns < lively_until_ns_ ? kLivelyPeriodNs : kCalmPeriodNs;
       period = std::clamp(usual_cost_ns_ * kIdleForEachBusy, period, kLongestPeriodNs);
     }
-    due_ns_ = now_ns + gap_of_about(period);
+    // From the time that was due, since a delay may have ended at a moment of the program's making.
+    period_ns_ = period;
+    due_ns_ = std::max(due_ns_, now_ns - std::min(now_ns, 8 * period));
+    while (due_ns_ <= now_ns) due_ns_ += gap_of_about(period);
   }
 
   std::uint64_t due_ns() const { return due_ns_; }
@@ -53,10 +65,14 @@ class Pacing {
   static constexpr std::uint64_t kLongestPeriodNs = 100'000'000;
   static constexpr std::uint64_t kLivelyForNs = 200'000'000;
   static constexpr std::uint64_t kIdleForEachBusy = 25;
+  static constexpr std::uint64_t kPunctualNs = 200'000;
+  static constexpr double kTrustInLateLook = 0.02;
 
   std::uint64_t due_ns_ = 0;
   std::uint64_t lively_until_ns_ = 0;
   std::uint64_t round_ns_ = 0;
+  std::uint64_t period_ns_ = 0;
+  double usual_trust_ = 1;  // over time
   std::uint64_t usual_cost_ns_ = 0;
   std::minstd_rand random_{std::random_device()()};
 };

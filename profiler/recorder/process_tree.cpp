@@ -172,7 +172,7 @@ bool ProcessTree::observe(Round round) {
 
 void ProcessTree::checkpoint(std::uint64_t now_ns) {
   for (auto& [pid, process] : processes_) process.checkpoint(now_ns);
-  recording_.brief_threads.checkpoint(now_ns);
+  recording_.waits.brief_threads.checkpoint(now_ns);
 }
 
 std::vector<Process> ProcessTree::living() const {

@@ -20,7 +20,7 @@ RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ti
       regions_(recording.journal, memory_.header(), space_.id(), space_.process()),
       context_{.journal = recording.journal,
                .calibration = recording.calibration,
-               .brief_threads = recording.brief_threads,
+               .waits = recording.waits,
                .space = space_,
                .accesses = accesses_,
                .regions = regions_,

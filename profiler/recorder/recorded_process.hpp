@@ -18,7 +18,7 @@ struct RecordingContext {
   Journal journal;
   ModuleFiles files;
   CpuCalibration calibration;
-  BriefThreads brief_threads{journal};
+  WaitRecords waits{BriefThreads(journal)};
 
   RecordingContext(const RecordSettings& chosen, int descriptor)
       : settings(chosen), journal(descriptor), calibration(journal, clocks_to_calibrate(chosen)) {}

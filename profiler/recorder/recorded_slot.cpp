@@ -23,7 +23,7 @@ void RecordedSlot::open(const Books& first, std::uint64_t sampled_from_ns, std::
       Entry{ThreadLedger(process_.journal, std::move(thread), first, sampled_from_ns)});
   if (process_.switches) {
     entry_->watch = std::make_unique<ThreadWatch>(process_.journal, entry_->ledger, task(), slot_,
-                                                  process_.regions);
+                                                  process_.regions, process_.waits);
   }
   entry_->ledger.cpu_tally().first_cpu_ns = sampled_from_ns;
   entry_->ledger.cpu_tally().has_timer = has_timer_;
@@ -37,7 +37,7 @@ void RecordedSlot::close(bool is_whole, std::uint64_t own_ns) {
   take_losses();
   entry_->ledger.saw_own_time(own_ns - std::min(own_ns, own_at_open_ns_));
   if (entry_->watch) {
-    entry_->watch->timeline().close(process_.brief_threads, process_.space.process().name);
+    entry_->watch->timeline().close(process_.space.process().name);
   }
   entry_->ledger.close(process_.calibration, is_whole, process_.switches);
   entry_.reset();

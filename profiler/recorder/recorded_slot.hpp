@@ -11,7 +11,7 @@ namespace callsift {
 struct ProcessContext {
   Journal& journal;
   CpuCalibration& calibration;
-  BriefThreads& brief_threads;
+  WaitRecords& waits;
   AddressSpace& space;
   AccessLog& accesses;
   ProcessRegions& regions;

@@ -299,7 +299,7 @@ void Session::end(const Ending& ending) {
   const std::uint64_t programs_ns =
       ending.tree_cpu_ns - std::min(ending.tree_cpu_ns, tree_.cost().handler_ns);
   recording_.calibration.settle_run(saw_everything_ ? programs_ns : 0, ending.time_ns);
-  recording_.brief_threads.finish();
+  recording_.waits.brief_threads.finish();
   run_.exit_status = ending.exit_status;
   run_.signal = ending.exit_status ? ending.signal : tree_.root_signal();
   if (run_.signal != 0) {

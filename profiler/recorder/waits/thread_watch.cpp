@@ -16,10 +16,10 @@ std::uint64_t excess(std::uint64_t value, std::uint64_t over) {
 }  // namespace
 
 ThreadWatch::ThreadWatch(Journal& journal, ThreadLedger& ledger, Task task,
-                         const protocol::Slot& slot, ProcessRegions& regions)
+                         const protocol::Slot& slot, ProcessRegions& regions, WaitRecords& shared)
     : journal_(journal),
       ledger_(ledger),
-      timeline_(journal, ledger),
+      timeline_(journal, ledger, shared),
       task_(task),
       slot_(slot),
       regions_(regions),
@@ -77,7 +77,7 @@ bool ThreadWatch::look(WaitReader& reader, Round round) {
       const Sighting sighting = sight(reader, schedule_);
       posture_ = sighting.posture;
       look_again_ = sighting.wait && sighting.wait->is_short;
-      if (sighting.wait && !look_again_) enter_wait(*sighting.wait);
+      if (sighting.wait && !look_again_) enter_wait(*sighting.wait, round);
     }
   }
   timeline_.saw(schedule_, posture_, now_ns, regions_.current_path(slot_) == kPausedRegion);
@@ -90,12 +90,13 @@ bool ThreadWatch::look(WaitReader& reader, Round round) {
   return (has_run && wait_ && wait_->call_id == 0) || timeline_.is_delayed();
 }
 
-void ThreadWatch::enter_wait(const Wait& wait) {
+void ThreadWatch::enter_wait(const Wait& wait, Round round) {
   wait_ = wait;
   idle_since_ns_ = looked_ns_;
   const RegionPathId region = regions_.current_path(slot_);
   const Account fresh{.first_seen_ns = looked_ns_,
                       .head_ns = gap_ns_ / 2,
+                      .trust = round.trust,
                       .first_region = region,
                       .region = region};
   const auto [entry, is_new] = accounts_.try_emplace(wait.call_id, fresh);
@@ -147,6 +148,9 @@ void ThreadWatch::book_unreported(Account& account) {
   // laid out in time.
   Sample ends = sample_of(account, State::blocked, account.head_ns + account.tail_ns);
   ends.time_ns += account.tail_ns;
+  if (account.seen_ns == account.first_seen_ns) {
+    ends.weight = static_cast<std::uint64_t>(static_cast<double>(ends.weight) * account.trust);
+  }
   timeline_.add_estimate(ends);
 }
 

@@ -12,7 +12,7 @@ namespace callsift {
 class ThreadWatch {
  public:
   ThreadWatch(Journal& journal, ThreadLedger& ledger, Task task, const protocol::Slot& slot,
-              ProcessRegions& regions);
+              ProcessRegions& regions, WaitRecords& shared);
 
   /// True if it found something that only frequent looks can place: a new wait that no wrapper is
   /// timing, or delays after waits.
@@ -50,6 +50,7 @@ class ThreadWatch {
     // It began and ended between two looks, on average half way.
     std::uint64_t head_ns = 0;
     std::uint64_t tail_ns = 0;
+    double trust = 1;  // in the look that found it
     RegionPathId first_region = kNone;
     RegionPathId region = kNone;
   };
@@ -57,7 +58,7 @@ class ThreadWatch {
   static Sample sample_of(const Account& account, State state, std::uint64_t weight);
   std::optional<Schedule> read_counts() const;
   Sighting sight(WaitReader& reader, Schedule& schedule) const;
-  void enter_wait(const Wait& wait);
+  void enter_wait(const Wait& wait, Round round);
   void gather(std::uint64_t now_ns);
   void leave_wait(std::uint64_t tail_ns);
   void book(Account& account);

@@ -47,8 +47,9 @@ std::vector<TimedWait> WaitTimeline::take_timed_until(std::uint64_t time_ns) {
   return taken;
 }
 
-WakeDelay WaitTimeline::bounds_of(const Sample& wait, const Reading& before) const {
-  WakeDelay delay{.most = real(wait.weight)};
+WakeDelay WaitTimeline::bounds_of(const Sample& wait, const Reading& before) {
+  WakeDelay delay{.most = real(wait.weight),
+                  .overrun = shared_.wakes.add_call(wait.stack, real(wait.weight))};
   if (wait.time_ns < before.time_ns || wait.time_ns - before.time_ns > wait.weight) return delay;
   if (before.posture == Posture::blocked) delay.most = real(wait.time_ns - before.time_ns);
   if (before.posture == Posture::ready) {
@@ -77,6 +78,7 @@ void WaitTimeline::book_interval() {
   }
   for (std::size_t index = 0; index < waits.size(); ++index) {
     book_timed(waits[index], delays[index]);
+    shared_.wakes.add_delay(delays[index]);
     if (delays[index].variance > kTellingVariance) delayed_until_ns_ = now_ns() + kDelayedForNs;
   }
   if (turns > 0 && delayed / turns < kLongestPromptWakeNs) {
@@ -162,7 +164,7 @@ void WaitTimeline::end_looks(std::uint64_t now_ns, bool goes_on) {
   std::uint64_t uncounted_ns = 0;
   for (const TimedWait& wait : std::exchange(timed_, {})) {
     WakeDelay delay = bounds_of(wait.sample, booked_);
-    delay.estimate = std::min(delay.least + prompt_wake_ns_, delay.most);
+    shared_.wakes.guess(wait.sample.stack, delay);
     uncounted_ns += static_cast<std::uint64_t>(delay.estimate);
     book_timed(wait, delay);
   }
@@ -175,7 +177,7 @@ void WaitTimeline::end_looks(std::uint64_t now_ns, bool goes_on) {
   ledger_.saw_runnable(ledger_.last_schedule().runnable_ns + uncounted_ns);
 }
 
-void WaitTimeline::close(BriefThreads& brief, const std::string& program) {
+void WaitTimeline::close(const std::string& program) {
   booked_.time_ns = ledger_.end_ns();
   book_runnable(1);
   if (ledger_.end_ns() - ledger_.start_ns() > BriefThreads::kLongestLifeNs) {
@@ -183,7 +185,7 @@ void WaitTimeline::close(BriefThreads& brief, const std::string& program) {
   }
   const auto room_ns = static_cast<std::uint64_t>(std::max(unexplained_ns(), 0.0));
   ledger_.placed_elsewhere(State::blocked, room_ns);
-  brief.add(program, {ledger_.id(), ledger_.end_ns(), room_ns}, std::move(estimates_));
+  shared_.brief_threads.add(program, {ledger_.id(), ledger_.end_ns(), room_ns}, std::move(estimates_));
 }
 
 }  // namespace callsift

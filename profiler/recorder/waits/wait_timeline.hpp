@@ -5,7 +5,7 @@
 #include "profiler/recorder/thread_ledger.hpp"
 #include "profiler/recorder/waits/blocked_estimates.hpp"
 #include "profiler/recorder/waits/wait_reader.hpp"
-#include "profiler/recorder/waits/wake_delays.hpp"
+#include "profiler/recorder/waits/wake_history.hpp"
 
 namespace callsift {
 
@@ -18,9 +18,16 @@ struct TimedWait {
   RegionPathId first_region = kNone;
 };
 
+/// What the threads of a whole recording share.
+struct WaitRecords {
+  BriefThreads brief_threads;
+  WakeHistory wakes;
+};
+
 class WaitTimeline {
  public:
-  WaitTimeline(Journal& journal, ThreadLedger& ledger) : journal_(journal), ledger_(ledger) {}
+  WaitTimeline(Journal& journal, ThreadLedger& ledger, WaitRecords& shared)
+      : journal_(journal), ledger_(ledger), shared_(shared) {}
 
   /// The thread's records up to the look before this one must have been handed in.
   void saw(const Schedule& schedule, Posture posture, std::uint64_t time_ns, bool is_paused);
@@ -42,7 +49,7 @@ class WaitTimeline {
   /// No more looks will come. `goes_on`: the thread is still as the last one found it.
   void end_looks(std::uint64_t now_ns, bool goes_on);
   /// Once the ledger has the thread's last counts.
-  void close(BriefThreads& brief, const std::string& program);
+  void close(const std::string& program);
 
  private:
   struct Reading {
@@ -55,7 +62,7 @@ class WaitTimeline {
 
   std::uint64_t now_ns() const { return latest_.time_ns; }
   std::vector<TimedWait> take_timed_until(std::uint64_t time_ns);
-  WakeDelay bounds_of(const Sample& wait, const Reading& before) const;
+  WakeDelay bounds_of(const Sample& wait, const Reading& before);
   void book_interval();
   void book_timed(const TimedWait& wait, const WakeDelay& delay);
   void book_runnable(std::uint64_t least_ns);
@@ -65,6 +72,7 @@ class WaitTimeline {
 
   Journal& journal_;
   ThreadLedger& ledger_;
+  WaitRecords& shared_;
   Reading booked_;  // all before it is booked
   Reading latest_;
   std::vector<TimedWait> timed_;

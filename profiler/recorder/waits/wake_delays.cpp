@@ -6,11 +6,13 @@ namespace callsift {
 namespace {
 
 // A wake is prompt, or waits out another thread's whole turn. So the rest is most likely to belong
-// to one that is known to have been late.
-constexpr double kOddsOfKnownDelay = 8;
-
-double claim_of(const WakeDelay& wait) {
-  return (wait.most - wait.estimate) * (wait.least > 0 ? kOddsOfKnownDelay : 1);
+// to one that is known to have been late, or that took about that much longer than usual.
+double claim_of(const WakeDelay& wait, double rest) {
+  constexpr double kOddsOfKnownDelay = 8;
+  constexpr double kOddsOfUsualLength = 0.05;
+  const double room = std::min(wait.most - wait.estimate, rest);
+  const double overrun = std::clamp(wait.overrun - wait.estimate, 0.0, std::max(room, 0.0));
+  return (overrun + kOddsOfUsualLength * room) * (wait.least > 0 ? kOddsOfKnownDelay : 1);
 }
 
 }  // namespace
@@ -30,16 +32,17 @@ void divide_delays(Delays delays, std::span<WakeDelay> waits) {
   // A wait that cannot take its whole share leaves the difference for another pass.
   double others = delays.other_turns > 0 ? delays.room_for_others : 0;
   for (int pass = 0; pass < 3 && rest > 1; ++pass) {
-    double claims = others;
-    for (const WakeDelay& wait : waits) claims += claim_of(wait);
+    const double claim_of_others = std::min(others, rest);
+    double claims = claim_of_others;
+    for (const WakeDelay& wait : waits) claims += claim_of(wait, rest);
     if (claims <= 0) return;
     const double divided = rest;
-    const double to_others = std::min(divided * others / claims, others);
+    const double to_others = std::min(divided * claim_of_others / claims, others);
     others -= to_others;
     rest -= to_others;
     for (WakeDelay& wait : waits) {
       const double room = wait.most - wait.estimate;
-      const double part = std::min(divided * claim_of(wait) / claims, room);
+      const double part = std::min(divided * claim_of(wait, divided) / claims, room);
       // It had all that it has room for, or none, with the odds that give this part on average.
       if (pass == 0) wait.variance = part * (std::min(divided, room) - part);
       wait.estimate += part;

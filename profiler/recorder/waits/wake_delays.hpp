@@ -10,6 +10,7 @@ namespace callsift {
 struct WakeDelay {
   double least = 0;  // a look saw it ready to run this long before the call ended
   double most = 0;
+  double overrun = 0;  // how much longer than usual the call took
   double estimate = 0;
   double variance = 0;
 };
@@ -23,6 +24,7 @@ struct Delays {
 
 /// Even an idle CPU takes this long, at most, to start a thread.
 inline constexpr double kLongestPromptWakeNs = 50'000;
+inline constexpr double kUsualPromptWakeNs = 10'000;
 
 void divide_delays(Delays delays, std::span<WakeDelay> waits);
 
