@@ -160,7 +160,8 @@ class Grouper {
     std::multimap<std::pair<ProcessId, WaitKind>, LockGroup*> crowds;
     for (LockGroup& group : groups_) {
       const bool is_crowd = group.identity == LockIdentity::crowd;
-      if (is_crowd) crowds.emplace(std::pair(object_of(group).process, object_of(group).kind), &group);
+      if (is_crowd)
+        crowds.emplace(std::pair(object_of(group).process, object_of(group).kind), &group);
       for (const auto& [stack, releaser] : group.releasers) {
         LockGroup*& crowd = crowd_released_at[site_of(group, stack, "")];
         if (is_crowd) crowd = &group;

@@ -114,12 +114,12 @@ void Timelines::fill_lives(std::vector<Thread>& threads) const {
     const double gap = std::max(open - sum_of(times), 0.0);
     const double remainders = sum_of(timeline.remainders);
     for (const std::size_t state : {kRunning, kBlocked, kRunnable}) {
-      if (remainders > 0) times.at(state) += timeline.remainders.at(state) * std::min(gap / remainders, 1.0);
+      if (remainders > 0)
+        times.at(state) += timeline.remainders.at(state) * std::min(gap / remainders, 1.0);
     }
     // What is still open counts as blocked, unless the thread was not seen to wait in the range.
-    const bool was_blocked =
-        timeline.estimates[kBlocked] > 0 ||
-        open < static_cast<double>(excess(thread.end_ns, thread.start_ns));
+    const bool was_blocked = timeline.estimates[kBlocked] > 0 ||
+                             open < static_cast<double>(excess(thread.end_ns, thread.start_ns));
     const double sum = sum_of(times);
     const double factor = sum == 0 || (was_blocked && sum < open) ? 1 : open / sum;
     const auto fitted = [&](std::size_t state, std::uint64_t in_life_ns) {

@@ -33,7 +33,7 @@ class Timelines {
   struct Timeline {
     std::vector<WholeWait> waits;  // in order, and apart
     ByState remainders{};
-    ByState estimates{};  // in the range
+    ByState estimates{};           // in the range
     std::uint64_t running_ns = 0;  // in its whole life
     std::uint64_t runnable_ns = 0;
 

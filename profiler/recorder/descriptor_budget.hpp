@@ -13,9 +13,9 @@ namespace callsift {
 /// What keeping one is good for, as the eighths of the limit that may be in use for it to be kept.
 /// The rest is for those that are closed again at once.
 enum class Worth : std::uint8_t {
-  saves_time = 2,        // it can be opened again for each use
-  watches_process = 4,   // there is a slower or less sure way
-  outlives_file = 6,     // the file can be opened by its path, unless it is deleted or rebuilt
+  saves_time = 2,       // it can be opened again for each use
+  watches_process = 4,  // there is a slower or less sure way
+  outlives_file = 6,    // the file can be opened by its path, unless it is deleted or rebuilt
 };
 
 /// The kernel hands out the lowest free number, so that tells how many are in use.

@@ -94,7 +94,8 @@ ModuleFile open_module(pid_t pid, std::uint64_t address, const std::string& path
   }
   // The very file that is mapped, even if it has been deleted, but only for an administrator.
   if (const std::optional<MapsLine> line = mapping_at(pid, address)) {
-    open_at(fmt::format("{}/map_files/{:x}-{:x}", process_folder(pid), line->begin, line->end), file);
+    open_at(fmt::format("{}/map_files/{:x}-{:x}", process_folder(pid), line->begin, line->end),
+            file);
   }
   return file;
 }

@@ -30,7 +30,8 @@ class Pacing {
   Round begin_round(std::uint64_t now_ns) {
     const std::uint64_t before_ns = std::exchange(round_ns_, now_ns);
     const std::uint64_t gap_ns = before_ns != 0 ? now_ns - before_ns : kLivelyPeriodNs;
-    const bool is_late = before_ns != 0 && now_ns > due_ns_ + std::max(kPunctualNs, period_ns_ / 20);
+    const bool is_late =
+        before_ns != 0 && now_ns > due_ns_ + std::max(kPunctualNs, period_ns_ / 20);
     const double trust = is_late ? kTrustInLateLook : 1;
     const Round round{now_ns, gap_ns, trust / std::max(usual_trust_, kTrustInLateLook)};
     usual_trust_ += (trust - usual_trust_) * std::min(static_cast<double>(gap_ns) / 2e8, 0.25);

@@ -45,7 +45,8 @@ pid_t listed_process(pid_t pid) {
   if (own_depth() == 0) return pid;
   if (pid == getpid()) {
     std::error_code absent;
-    return static_cast<pid_t>(std::strtol(fs::read_symlink("/proc/self", absent).c_str(), nullptr, 10));
+    return static_cast<pid_t>(
+        std::strtol(fs::read_symlink("/proc/self", absent).c_str(), nullptr, 10));
   }
   const Descriptor process(static_cast<int>(syscall(__NR_pidfd_open, pid, 0)));
   const auto numbers = numbers_after("Pid:", fmt::format("/proc/self/fdinfo/{}", process.get()));

@@ -1,6 +1,6 @@
-// Threads whose state is known at every moment, for a second and a half. `starved` never blocks, and
-// shares a CPU with `rival`, which outweighs it. `chain` goes from one long wait into the next, by
-// turns through the C library and past it. `mixed` does a little of everything.
+// Threads whose state is known at every moment, for a second and a half. `starved` never blocks,
+// and shares a CPU with `rival`, which outweighs it. `chain` goes from one long wait into the next,
+// by turns through the C library and past it. `mixed` does a little of everything.
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>

@@ -5,8 +5,8 @@
 //   wait_rhythms LIFE PACE FIRST_CALL SECOND_CALL SHARE PERIOD_US WORK_US ROUNDS SECONDS
 //
 // LIFE is main, thread or process; the last two start a new one for every ROUNDS rounds. PACE is
-// timer (deadlines that are multiples of the period), sleep or random. A CALL is wrapped, or raw for
-// one that no library makes. WORK_US of computing comes before each wait in `first`.
+// timer (deadlines that are multiples of the period), sleep or random. A CALL is wrapped, or raw
+// for one that no library makes. WORK_US of computing comes before each wait in `first`.
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -23,14 +23,15 @@
 static struct {
   double blocked[2];
   uint64_t random;
-}* shared;
+} * shared;
 static const char* pace;
 static int is_raw[2];
 static double share, period, work, end;
 static long rounds;
 
 INLINED void sleep_until(int raw, double deadline) {
-  const struct timespec time = {(time_t)deadline, (long)((deadline - (double)(time_t)deadline) * 1e9)};
+  const struct timespec time = {(time_t)deadline,
+                                (long)((deadline - (double)(time_t)deadline) * 1e9)};
   if (!raw) {
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
     return;
@@ -56,7 +57,8 @@ static double time_runnable(int schedstat) {
   return (double)runnable / 1e9;
 }
 
-/// A clock that runs only while the thread is blocked. A preemption must not fall between its parts.
+/// A clock that runs only while the thread is blocked. A preemption must not fall between its
+/// parts.
 static double time_blocked(int schedstat) {
   for (;;) {
     const double runnable = time_runnable(schedstat);
@@ -73,7 +75,8 @@ KEPT_APART void one_round(int schedstat, double* blocked_so_far) {
   for (int site = 0; site < 2; ++site) {
     double length = period * (site == 0 ? share : 1 - share);
     if (strcmp(pace, "random") == 0) length *= random_between(&shared->random, 0.1, 1.9);
-    const double deadline = by_timer ? start + (site == 0 ? length : period) : wall_seconds() + length;
+    const double deadline =
+        by_timer ? start + (site == 0 ? length : period) : wall_seconds() + length;
     site == 0 ? first(deadline) : second(deadline);
     const double blocked = time_blocked(schedstat);
     shared->blocked[site] += blocked - *blocked_so_far;
@@ -84,7 +87,8 @@ KEPT_APART void one_round(int schedstat, double* blocked_so_far) {
 static void* live(void* unused) {
   const int schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
   double blocked = time_blocked(schedstat);
-  for (long round = 0; round < rounds && wall_seconds() < end; ++round) one_round(schedstat, &blocked);
+  for (long round = 0; round < rounds && wall_seconds() < end; ++round)
+    one_round(schedstat, &blocked);
   close(schedstat);
   return unused;
 }

@@ -56,7 +56,8 @@ void blame_foreign(RecordedSlot& waiter, WaitObjectId lock, RecordedSlot& holder
     return watch.blame(holder.thread(), held_up->place, lock);
   }
   // An older sample may be of what it did before it took the lock.
-  const std::uint64_t held_since_ns = watch.wait() != nullptr ? watch.idle_since_ns() : round.time_ns;
+  const std::uint64_t held_since_ns =
+      watch.wait() != nullptr ? watch.idle_since_ns() : round.time_ns;
   if (holder.last_running_ns() + kJustNowNs < held_since_ns) return watch.defer_blame();
   watch.blame_running(holder.thread(), holder.last_running(), lock);
 }

@@ -31,8 +31,7 @@ bool RemoteProcess::copy_stack(std::uint64_t stack_pointer) {
 const RemoteProcess::Page* RemoteProcess::page_at(std::uint64_t address) {
   const std::uint64_t start = address / kPageSize * kPageSize;
   const auto [entry, is_new] = pages_.try_emplace(start);
-  if (is_new &&
-      memory_.read(&entry->second, kPageSize, start) != kPageSize) {
+  if (is_new && memory_.read(&entry->second, kPageSize, start) != kPageSize) {
     pages_.erase(entry);
     return nullptr;
   }

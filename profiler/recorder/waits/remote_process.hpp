@@ -15,7 +15,7 @@ class RemoteProcess final : public unwinder::Target {
   /// The memory stays readable even if the process later gives up its privileges.
   RemoteProcess(AddressSpace& space, pid_t pid, const protocol::GeneratedCode& generated);
 
-  bool is_readable() const { 
+  bool is_readable() const {
     return memory_.with_descriptor([](const Descriptor& file) { return static_cast<bool>(file); });
   }
   /// Forgets what was read before. `task` is any thread that is alive.

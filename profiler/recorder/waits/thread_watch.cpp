@@ -101,7 +101,8 @@ void ThreadWatch::enter_wait(const Wait& wait, Round round) {
                       .region = region};
   const auto [entry, is_new] = accounts_.try_emplace(wait.call_id, fresh);
   Account& account = entry->second;
-  if (!is_new) account.gathered_ns += account.tail_ns + fresh.head_ns;  // it slept again in one call
+  if (!is_new)
+    account.gathered_ns += account.tail_ns + fresh.head_ns;  // it slept again in one call
   account.wait = wait;
   account.seen_ns = looked_ns_;
   account.tail_ns = 0;
@@ -161,7 +162,8 @@ void ThreadWatch::book_blame() {
 
 void ThreadWatch::blame(ThreadId holder, PlacedStack place, WaitObjectId object) {
   if (regions_.current_path(slot_) == kPausedRegion) return;
-  if (blame_.thread != holder || blame_.stack != place.stack || blame_.object != object) book_blame();
+  if (blame_.thread != holder || blame_.stack != place.stack || blame_.object != object)
+    book_blame();
   blame_ = {.time_ns = looked_ns_,
             .weight = blame_.weight + gap_ns_,
             .thread = holder,

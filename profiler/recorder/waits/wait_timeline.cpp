@@ -31,7 +31,8 @@ void WaitTimeline::saw(const Schedule& schedule, Posture posture, std::uint64_t 
   if (latest_.time_ns == 0) {
     // Its first turn, and the delay before that, came before any wait.
     booked_ = latest_ = {ledger_.start_ns(), ledger_.last_schedule()};
-    booked_.schedule.turns = latest_.schedule.turns = ledger_.counts_from_birth() ? 1 : schedule.turns;
+    booked_.schedule.turns = latest_.schedule.turns =
+        ledger_.counts_from_birth() ? 1 : schedule.turns;
   }
   book_interval();
   const bool stays_ready = latest_.posture == Posture::ready && schedule == latest_.schedule;
@@ -103,7 +104,8 @@ void WaitTimeline::book_timed(const TimedWait& wait, const WakeDelay& delay) {
     add_whole(head, 0);
   }
   // One that seems to have been all delay may not have been, and that doubt needs a sample.
-  if (delay.variance > kTellingVariance) sample.weight = std::max(sample.weight, std::uint64_t{1000});
+  if (delay.variance > kTellingVariance)
+    sample.weight = std::max(sample.weight, std::uint64_t{1000});
   add_whole(sample, delay.variance);
 }
 
@@ -155,7 +157,8 @@ void WaitTimeline::checkpoint(std::uint64_t now_ns, std::uint64_t unbooked_ns) {
   // The ledger takes for blocked time what is not booked yet, and a delay that is not over.
   double pending_ns =
       latest_.posture == Posture::ready ? real(latest_.time_ns - latest_.ready_since_ns) : 0;
-  for (const TimedWait& wait : timed_) pending_ns += real(excess(wait.sample.weight, wait.booked_ns));
+  for (const TimedWait& wait : timed_)
+    pending_ns += real(excess(wait.sample.weight, wait.booked_ns));
   book_estimates(unexplained_ns() - pending_ns - real(unbooked_ns));
 }
 
@@ -185,7 +188,8 @@ void WaitTimeline::close(const std::string& program) {
   }
   const auto room_ns = static_cast<std::uint64_t>(std::max(unexplained_ns(), 0.0));
   ledger_.placed_elsewhere(State::blocked, room_ns);
-  shared_.brief_threads.add(program, {ledger_.id(), ledger_.end_ns(), room_ns}, std::move(estimates_));
+  shared_.brief_threads.add(program, {ledger_.id(), ledger_.end_ns(), room_ns},
+                            std::move(estimates_));
 }
 
 }  // namespace callsift

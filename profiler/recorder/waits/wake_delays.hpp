@@ -18,7 +18,7 @@ struct WakeDelay {
 /// What the kernel counted between the two readings.
 struct Delays {
   double sum = 0;
-  double other_turns = 0;     // on a CPU, after a preemption or a wait that was not timed
+  double other_turns = 0;      // on a CPU, after a preemption or a wait that was not timed
   double room_for_others = 0;  // time off the CPU outside the timed waits
 };
 

@@ -19,7 +19,7 @@ static struct {
   sem_t taken, passed;
   pthread_rwlock_t table;
   pthread_mutex_t mutexes[10000];
-}* shared;
+} * shared;
 static const char* chosen;
 static int hold_us, rounds;
 

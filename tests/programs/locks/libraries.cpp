@@ -2,9 +2,9 @@
 // same threads also wait for a start signal of that library, which is no contention.
 #include <absl/synchronization/mutex.h>
 #include <absl/synchronization/notification.h>
+#include <linux/futex.h>
 #include <oneapi/tbb/mutex.h>
 #include <oneapi/tbb/rw_mutex.h>
-#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
