@@ -1,4 +1,4 @@
-"""A known split of blocked time is read rightly on a busy machine, where looks and wakes are late."""
+"""A known split of blocked time is read rightly on a busy machine, where wakes are late."""
 import pytest
 
 from calibration.blocked_time import WaitRhythm, outcome_of

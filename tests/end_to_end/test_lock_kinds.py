@@ -9,7 +9,8 @@ def locks_of(recorded):
 
 
 def share_in(function, entries):
-    inside = [entry for entry in entries if any(function in frame["name"] for frame in entry["stack"])]
+    inside = [entry for entry in entries
+              if any(function in frame["name"] for frame in entry["stack"])]
     return sum(entry["time"] for entry in inside) / sum(entry["time"] for entry in entries)
 
 

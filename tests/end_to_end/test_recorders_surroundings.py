@@ -24,7 +24,8 @@ def in_pid_namespace(bench):
 
 def test_more_threads_than_descriptors(bench):
     sleepers = ("import ctypes, threading\n"
-                "for _ in range(300): threading.Thread(target=ctypes.CDLL(None).sleep, args=[1]).start()")
+                "for _ in range(300):\n"
+                "  threading.Thread(target=ctypes.CDLL(None).sleep, args=[1]).start()")
     recorded = behind(bench, "prlimit", "--nofile=128:128").record(
         "/usr/bin/python3", "-c", sleepers, switches=True)
     assert recorded.under("clock_nanosleep", metric="blocked") > 0.9 * 300e6
@@ -32,7 +33,7 @@ def test_more_threads_than_descriptors(bench):
 
 def test_more_processes_than_descriptors(bench):
     # In waves, as the queue of those that have yet to join is short under such a limit too.
-    waves = "for wave in $(seq 20); do for n in $(seq 10); do sleep 2 & done; sleep 0.05; done; wait"
+    waves = "for w in $(seq 20); do for n in $(seq 10); do sleep 2 & done; sleep 0.05; done; wait"
     recorded = behind(bench, "prlimit", "--nofile=128:128").record("sh", "-c", waves, switches=True)
     processes = recorded.json("--by", "process", "--metric", "blocked", "--limit", "0")["processes"]
     assert sum(process["name"] == "sleep" for process in processes) == 220

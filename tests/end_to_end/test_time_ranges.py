@@ -52,7 +52,8 @@ def test_a_long_wait_has_no_holes(recorded):
     waits = [range(start, start + 450_000, 25_000) for start in (150_000, 800_000)]
     for start in (start for wait in waits for start in wait):
         window = ["--from", f"{start}us", "--to", f"{start + 25_000}us"]
-        assert sampled(recorded, "chain", window)["blocked"] == pytest.approx(25_000, abs=100), window
+        times = sampled(recorded, "chain", window)
+        assert times["blocked"] == pytest.approx(25_000, abs=100), window
 
 
 def test_a_thread_that_only_waits_for_a_cpu_is_runnable(recorded):

@@ -50,7 +50,8 @@ static void* follow(void* unused) {
 }
 
 int main(int count, char** words) {
-  if (count != 4 || (rounds = atoi(words[3])) > 10000) return 2;
+  rounds = count == 4 ? atoi(words[3]) : 0;
+  if (rounds <= 0 || rounds > 10000) return 2;
   chosen = words[1];
   hold_us = atoi(words[2]);
   shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
