@@ -105,13 +105,14 @@ def record_unharmed(bench, hazard, mode, may_say=None, **options):
     return recorded
 
 
-def assert_amount(recorded, found, expected, in_kernel=False):
+def assert_amount(recorded, found, expected, in_kernel=False, has_stacks=True):
     """Allows four standard errors of its share of the samples, two samples for the ends of the run,
     and a twentieth for the clocks."""
     period = 1e6 / recorded.report["run"]["frequency_hz"]
     if in_kernel:
         period = max(period, TICK_US)
-    rest = max(1 - expected / recorded.report["total"], 0)
+    # Loops of system calls spend up to a tenth of their time reading the clock.
+    rest = max(1 - expected / recorded.report["total"], 0.1 if in_kernel else 0)
     # At any rate, a stray tick in the kernel weighs a whole tick.
     tolerance = 4 * math.sqrt(expected * period * rest) + 2 * period + expected / 20 + TICK_US
     evidence = (f"{found} us, not {expected} +- {tolerance:.0f}", recorded.stacks().most_common(5),
@@ -119,8 +120,8 @@ def assert_amount(recorded, found, expected, in_kernel=False):
     # The program counted our time as work.
     ours = recorded.report["run"]["own_cost"]["handler"]
     assert -min(ours, expected / 5) - tolerance <= found - expected <= tolerance, evidence
-    # Scaling alone could make one sample weigh the whole.
-    assert recorded.report["samples"] >= expected / max(period, TICK_US) / 4, evidence
+    if has_stacks:  # scaling alone could make one sample weigh the whole
+        assert recorded.report["samples"] >= expected / max(period, TICK_US) / 4, evidence
 
 
 def truncated(recorded):
@@ -144,7 +145,8 @@ def assert_note(recorded, pattern):
 def check(bench, hazard, mode, **options):
     recorded = record_unharmed(bench, hazard, mode, **options)
     found = recorded.under(*hazard.under)
-    assert_amount(recorded, found, hazard.amount, hazard.in_kernel)
+    assert_amount(recorded, found, hazard.amount, hazard.in_kernel,
+                  has_stacks=hazard.under not in [(), ("[unsampled]",)])
     if hazard.whole:
         assert_whole(recorded)
     if hazard.note:

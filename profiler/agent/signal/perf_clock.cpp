@@ -112,7 +112,7 @@ bool PerfClock::open(long tid) {
       pages_mapped + 2 <= process.sampling.perf_pages && enter_gate()) {
     plan_ = draw_plan();
     period_ns_ = plan_.period_ns();
-    firings_ = vary_at_firing_ = others_cpu_ns_ = 0;
+    firings_ = vary_at_firing_ = others_silent_since_ns_ = 0;
     is_young_ = true;
     {
       Opening repeating(tid, period_ns_, kRepeatingData);
@@ -189,14 +189,24 @@ PerfClock::Firing PerfClock::take_signal(const siginfo_t& info, std::uint64_t ow
   return {static_cast<std::uint64_t>(weight * plan_.correction(firings_)), true};
 }
 
-bool PerfClock::vary_period(long tid, std::uint64_t random) {
+// The kernel books a running thread's time only now and then, and one may be waiting for a CPU. So
+// only a long silence shows that they sleep.
+bool PerfClock::others_sleep() {
   constexpr std::uint64_t kBetweenReadingsNs = 20'000;
-  vary_at_firing_ = firings_ + firings_ / 24 + 6;
+  constexpr std::uint64_t kSilenceNs = 100'000'000;
   const std::uint64_t own_cpu_ns = read_clock(CpuClock::exact);
   const std::uint64_t others_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns;
-  const bool others_have_run =
-      others_ns > std::exchange(others_cpu_ns_, others_ns) + kBetweenReadingsNs;
-  if (others_have_run || process.filter_forbids_perf || !enter_gate()) return false;
+  if (process.threads == 1 && others_ns < kBetweenReadingsNs) return true;
+  if (others_ns > std::exchange(others_cpu_ns_, others_ns) + kBetweenReadingsNs ||
+      others_silent_since_ns_ == 0) {
+    others_silent_since_ns_ = now_ns();
+  }
+  return now_ns() - others_silent_since_ns_ > kSilenceNs;
+}
+
+bool PerfClock::vary_period(long tid, std::uint64_t random) {
+  vary_at_firing_ = firings_ + firings_ / 24 + 6;
+  if (process.filter_forbids_perf || !others_sleep() || !enter_gate()) return false;
   const std::uint64_t wanted_ns = process.sampling.perf_period_ns;
   const std::uint64_t period_ns = wanted_ns * 2 / 3 + random % (wanted_ns * 2 / 3);
   void* page = Opening(tid, period_ns, kRepeatingData).start();

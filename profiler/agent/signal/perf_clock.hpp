@@ -50,6 +50,7 @@ class PerfClock {
  private:
   bool is_first(const siginfo_t& info) const;
   bool is_late_for_first(std::uint64_t cpu_ns) const;
+  bool others_sleep();
   std::uint64_t less_own_time(std::uint64_t own_ns);
 
   std::atomic<void*> first_{nullptr};
@@ -63,6 +64,7 @@ class PerfClock {
   std::uint64_t firings_ = 0;
   std::uint64_t vary_at_firing_ = 0;
   std::uint64_t others_cpu_ns_ = 0;
+  std::uint64_t others_silent_since_ns_ = 0;
   bool is_young_ = false;
 };
 
