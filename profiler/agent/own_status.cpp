@@ -47,14 +47,14 @@ std::uint64_t read_time_runnable() {
   return number_after(read_file("/proc/self/schedstat", room), " ").value_or(0);
 }
 
-bool is_stopped(std::uint32_t pid) {
+char state_of_recorder(std::uint32_t pid) {
   std::array<char, 32> path{"/proc/"};
   std::ranges::copy(std::string_view("/stat"), std::to_chars(&path[6], &path[16], pid).ptr);
   std::array<char, 64> room;
   const std::string_view text = read_file(path.data(), room);
   // In the /proc of another PID namespace, that number is a stranger's.
   const char* state = std::ranges::search(text, std::string_view(" (callsift) ")).end();
-  return state != text.end() && *state == 'T';
+  return state != text.end() ? *state : '\0';
 }
 
 }  // namespace callsift::agent

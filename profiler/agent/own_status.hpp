@@ -16,7 +16,8 @@ std::optional<OwnStatus> read_own_status();
 /// How long the first thread has waited for a CPU, or 0.
 std::uint64_t read_time_runnable();
 
-/// By a signal. False if /proc does not say.
-bool is_stopped(std::uint32_t pid);
+/// As /proc spells it: 'R' while it works or waits for a CPU, 'T' once a signal has stopped it. 0
+/// if /proc does not say.
+char state_of_recorder(std::uint32_t pid);
 
 }  // namespace callsift::agent

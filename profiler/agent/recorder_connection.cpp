@@ -24,9 +24,28 @@ std::chrono::nanoseconds now() {
   return std::chrono::nanoseconds(to_ns(time));
 }
 
+// A burst of processes can outrun a recorder that is in good health. It may have emptied the queue
+// and gone to sleep just now, hence one try after each look.
+long await_room(long socket, const sockaddr_un& address, socklen_t length,
+                std::uint32_t recorder_pid) {
+  constexpr int kMostTries = 25;
+  constexpr timeval kEachTry{.tv_usec = 20'000};
+  long result = -EAGAIN;
+  bool is_at_work = true;
+  set_timeout(socket, SO_SNDTIMEO, kEachTry);
+  for (int tries = 0; is_at_work && tries < kMostTries && result == -EAGAIN; ++tries) {
+    is_at_work = state_of_recorder(recorder_pid) == 'R';
+    system_call(SYS_fcntl, socket, F_SETFL, is_at_work ? 0 : O_NONBLOCK);
+    result = system_call(SYS_connect, socket, &address, length);
+    if (result == -EINTR) result = -EAGAIN;
+  }
+  system_call(SYS_fcntl, socket, F_SETFL, O_NONBLOCK);
+  return result;
+}
+
 }  // namespace
 
-Connection::Connection(const protocol::Ticket& ticket)
+Connection::Connection(const protocol::Ticket& ticket, std::uint32_t recorder_pid)
     : ticket_(ticket),
       socket_(system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
   if (socket_ < 0) return;
@@ -35,6 +54,7 @@ Connection::Connection(const protocol::Ticket& ticket)
     sockaddr_un address;
     const socklen_t length = socket_address(ticket, place, address);
     result = system_call(SYS_connect, socket_, &address, length);
+    if (result == -EAGAIN) result = await_room(socket_, address, length, recorder_pid);
     if (result == 0 || result == -EAGAIN) break;
   }
   found_queue_full_ = result == -EAGAIN;
@@ -73,7 +93,7 @@ bool Connection::receive(protocol::Reply& reply, int& descriptor, std::uint32_t 
   const std::chrono::nanoseconds deadline = now() + patience;
   long size = -EAGAIN;
   for (bool is_last = false; !is_last && (size == -EAGAIN || size == -EINTR);) {
-    is_last = now() >= deadline || is_stopped(recorder_pid);
+    is_last = now() >= deadline || state_of_recorder(recorder_pid) == 'T';
     size = system_call(SYS_recvmsg, socket_, &message,
                        MSG_CMSG_CLOEXEC | (is_last ? MSG_DONTWAIT : 0));
   }

@@ -1,4 +1,4 @@
-// One exchange with the recorder. Connecting and sending never wait.
+// One exchange with the recorder. Sending never waits.
 #pragma once
 
 #include <chrono>
@@ -10,7 +10,8 @@ namespace callsift::agent {
 
 class Connection {
  public:
-  explicit Connection(const protocol::Ticket& ticket);
+  /// Waits briefly for room in the queue, but only while the process `recorder_pid` is at work.
+  explicit Connection(const protocol::Ticket& ticket, std::uint32_t recorder_pid = 0);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();

@@ -123,7 +123,7 @@ Request introduction(const protocol::Terms& terms) {
 }  // namespace
 
 Joined join_recorder(const protocol::Ticket& ticket, protocol::Terms& terms, bool is_starting) {
-  const Connection connection(ticket);
+  const Connection connection(ticket, terms.recorder_pid);
   if (connection.is_out_of_reach()) return {};
   Joined joined{.failure = protocol::Trouble::child_unheard, .sampling = terms.sampling};
   if (!connection) return joined;

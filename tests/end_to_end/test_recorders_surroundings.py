@@ -32,11 +32,10 @@ def test_more_threads_than_descriptors(bench):
 
 
 def test_more_processes_than_descriptors(bench):
-    # In waves, as the queue of those that have yet to join is short under such a limit too.
-    waves = "for w in $(seq 20); do for n in $(seq 10); do sleep 2 & done; sleep 0.05; done; wait"
-    recorded = behind(bench, "prlimit", "--nofile=128:128").record("sh", "-c", waves, switches=True)
+    burst = "for n in $(seq 200); do sleep 2 & done; wait"
+    recorded = behind(bench, "prlimit", "--nofile=128:128").record("sh", "-c", burst, switches=True)
     processes = recorded.json("--by", "process", "--metric", "blocked", "--limit", "0")["processes"]
-    assert sum(process["name"] == "sleep" for process in processes) == 220
+    assert sum(process["name"] == "sleep" for process in processes) == 200
     assert recorded.under("nanosleep", metric="blocked") > 0.95 * 200 * 2e6
     assert not [note for note in recorded.report["notes"] if "not profiled" in note]
 
