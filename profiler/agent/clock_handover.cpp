@@ -7,14 +7,12 @@
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/processor_modes.hpp"
 
 CALLSIFT_NEXT(pthread_getcpuclockid);
 
 namespace callsift::agent {
 namespace {
-
-// The low bits of the state. The rest is the turn.
-enum Step : std::uint8_t { unclaimed, opening, awaited, done, steps };
 
 // Clocks cost as much as a thread does. While threads end faster than a timer would drive them, new
 // ones get ticks, until they prove to be long-lived.
@@ -33,56 +31,63 @@ void count_thread_end() {
       std::clamp(ends_paid_until_ns.load(), now, now + 2 * kBurstNs) + kLeastGapBetweenEndsNs;
 }
 
-ClockHandover::Turn ClockHandover::prepare() {
+ClockHandover::Turn ClockHandover::prepare(pthread_t* programs_handle) {
   const protocol::Sampling& sampling = process.sampling;
   const bool wants_clock = sampling.perf_period_ns != 0 &&
                            current_mode() != protocol::Mode::finished &&
                            !(sampling.ticks_may_stand_in && threads_end_too_fast());
-  const Turn turn = (state_ / steps + 1) * steps;
-  state_ = turn + (wants_clock ? unclaimed : done);
-  return turn;
+  programs_handle_ = programs_handle;
+  return waiting_ = wants_clock ? ++turns_ : 0;
 }
 
-bool ClockHandover::claim(Turn turn) {
-  std::uint32_t expected = turn + unclaimed;
-  return state_.compare_exchange_strong(expected, turn + opening);
-}
-
-void ClockHandover::finish(Turn turn) {
-  if (state_.exchange(turn + done) == turn + awaited) {
-    system_call(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
-  }
-}
-
-void ClockHandover::await(Turn turn) {
+// The waiter lends its priority, since neither thread would wait for the other in a bare run.
+void ClockHandover::lock(std::uint32_t tid) {
   constexpr std::uint64_t kSpinNs = 100'000;
+  constexpr timespec kMoment{0, kSpinNs};
   const std::uint64_t start = now_ns();
-  while (state_ == turn + opening && now_ns() - start < kSpinNs) __builtin_ia32_pause();
-  std::uint32_t expected = turn + opening;
-  state_.compare_exchange_strong(expected, turn + awaited);
-  while (state_ == turn + awaited) {
-    system_call(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, turn + awaited, 0);
+  for (std::uint32_t nobody = 0; !owner_.compare_exchange_strong(nobody, tid); nobody = 0) {
+    if (now_ns() - start < kSpinNs) {
+      __builtin_ia32_pause();
+    } else if (system_call(SYS_futex, &owner_, FUTEX_LOCK_PI_PRIVATE, 0, 0) == 0) {
+      return;
+    } else {
+      system_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &kMoment, 0);
+    }
   }
 }
 
-void ClockHandover::as_creator(Turn turn, const pthread_t* thread, PerfClock& clock) {
-  if (state_ != turn + unclaimed && state_ != turn + opening) return;
+void ClockHandover::unlock(std::uint32_t tid) {
+  if (owner_.compare_exchange_strong(tid, 0)) return;
+  if (system_call(SYS_futex, &owner_, FUTEX_UNLOCK_PI_PRIVATE) != 0) owner_ = 0;
+}
+
+void ClockHandover::open_once(Turn turn, pthread_t thread, PerfClock& clock) {
+  const auto own_tid = static_cast<std::uint32_t>(system_call(SYS_gettid));
+  lock(own_tid);
+  if (waiting_ == turn) {
+    if (programs_handle_ != nullptr) *programs_handle_ = thread;
+    clockid_t cpu_clock = 0;
+    if (thread == pthread_self()) {
+      clock.open(own_tid);
+    } else if (CALLSIFT_CALL_NEXT(pthread_getcpuclockid)(thread, &cpu_clock) == 0) {
+      clock.open(protocol::thread_of(cpu_clock));
+    }
+    waiting_ = 0;
+  }
+  unlock(own_tid);
+}
+
+void ClockHandover::as_creator(Turn turn, pthread_t thread, PerfClock& clock) {
+  if (waiting_ != turn) return;
+  const PlainModes plain;
   const InsideAgent inside;
   const SignalsHeld held;
   const OwnTime own(this_thread.state);
-  if (!claim(turn)) return await(turn);
-  clockid_t cpu_clock = 0;
-  if (CALLSIFT_CALL_NEXT(pthread_getcpuclockid)(*thread, &cpu_clock) == 0) {
-    clock.open(protocol::thread_of(cpu_clock));
-  }
-  finish(turn);
+  open_once(turn, thread, clock);
 }
 
 void ClockHandover::as_new_thread(PerfClock& clock) {
-  const Turn turn = state_ / steps * steps;
-  if (!claim(turn)) return await(turn);
-  clock.open(system_call(SYS_gettid));
-  finish(turn);
+  if (const Turn turn = waiting_) open_once(turn, pthread_self(), clock);
 }
 
 }  // namespace callsift::agent

@@ -16,21 +16,28 @@ void count_thread_end();
 /// Whichever thread comes first opens the clocks, and the other waits for it.
 class ClockHandover {
  public:
-  /// Tells this thread from later ones, since it may be over before its creator goes on.
-  using Turn = std::uint32_t;
+  /// Tells this thread from later ones, since it may be over before its creator goes on. 0 if it is
+  /// to have no clocks.
+  using Turn = std::uint64_t;
 
-  /// Before the thread is created.
-  Turn prepare();
-  void as_creator(Turn turn, const pthread_t* thread, PerfClock& clock);
+  /// Before the thread is created. With a turn, the handover also stores the thread's handle in
+  /// `programs_handle`: other creators may be writing there too, so it is never read.
+  Turn prepare(pthread_t* programs_handle = nullptr);
+  void as_creator(Turn turn, pthread_t thread, PerfClock& clock);
   /// Signals must be held.
   void as_new_thread(PerfClock& clock);
+  /// In a fork child, where no other thread is left to finish.
+  void reset() { owner_ = 0; }
 
  private:
-  bool claim(Turn turn);
-  void finish(Turn turn);
-  void await(Turn turn);
+  void open_once(Turn turn, pthread_t thread, PerfClock& clock);
+  void lock(std::uint32_t tid);
+  void unlock(std::uint32_t tid);
 
-  std::atomic<std::uint32_t> state_{0};
+  std::atomic<std::uint32_t> owner_{0};
+  std::atomic<Turn> waiting_{0};
+  Turn turns_ = 0;
+  pthread_t* programs_handle_ = nullptr;
 };
 
 }  // namespace callsift::agent

@@ -79,6 +79,7 @@ agent_sources = [
     'unwinder_setup.cpp',
     'waits/watched_call.cpp',
     'wrappers/confinement.cpp',
+    'wrappers/descriptors.cpp',
     'wrappers/exec.cpp',
     'wrappers/exits.cpp',
     'wrappers/mappings.cpp',

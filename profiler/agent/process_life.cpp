@@ -66,9 +66,12 @@ bool join(bool recorder_is_starting = false) {
   }
   if (joined.header != nullptr) latest_header = joined.header;
   if (*process.shared == nullptr) return false;
-  // A fork child keeps the signal that its parent claimed.
-  if (process.sampling.tick_signal != 0) joined.sampling.tick_signal = process.sampling.tick_signal;
-  if (process.sampling.tick_signal != 0 && !is_claimed(SIGTRAP)) joined.sampling.perf_period_ns = 0;
+  if (tick_signal() != 0) {  // a fork child keeps the signals that its parent claimed
+    joined.sampling.tick_signal = process.sampling.tick_signal;
+    joined.sampling.perf_signal = process.sampling.perf_signal;
+    if (!is_claimed(perf_signal()) || perf_signal() == tick_signal())
+      joined.sampling.perf_period_ns = 0;
+  }
   process.sampling = joined.sampling;
   reset_perf_clocks();
   // Under Yama, only an ancestor may otherwise see where our threads wait.
@@ -128,7 +131,7 @@ bool connect_and_claim_signals() {
   if (!knows_terms) terms = {};
   if ((!found && !launch_recorder(ticket)) || !map_fork_sensitive_page()) return false;
   if (!join(!found)) return false;
-  if (process.sampling.perf_period_ns != 0) claim_signal(SIGTRAP);
+  if (process.sampling.perf_period_ns != 0) claim_signal(perf_signal());
   claim_signal(static_cast<int>(process.sampling.tick_signal));
   const protocol::SessionText text = to_text(ticket, terms);
   if (!knows_terms) set_variable(protocol::kSessionVariable, text.data());

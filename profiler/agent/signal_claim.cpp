@@ -43,18 +43,18 @@ void resume_timer() {
   run_timer(*this_thread.state, true);
 }
 
-// A SIGTRAP that stayed pending, or came later, would kill a program that we cannot enter.
+// A signal of it that stayed pending, or came later, would kill a program that we cannot enter.
 bool stop_perf_clock_for_exec() {
   ThreadState* thread = this_thread.state;
   if (thread == nullptr || !thread->clock.is_open() || !owns_this_memory()) return false;
   const SignalMask real = change_real_mask(SIG_BLOCK, 0);
-  if (((real | believed_blocked(real)) & mask_of(SIGTRAP)) == 0 &&
-      process.sampling.perf_signal == protocol::PerfSignal::sigtrap) {
+  if (((real | believed_blocked(real)) & mask_of(perf_signal())) == 0 &&
+      process.sampling.perf_signal != protocol::PerfSignal::async_past_exec) {
     return false;  // the kernel ends that clock at `exec`
   }
   const SignalsHeld held;
   thread->clock.close();
-  drop_our_pending_signal(SIGTRAP);
+  drop_our_pending_signal(perf_signal());
   return true;
 }
 
@@ -141,7 +141,7 @@ int suspend_program(SuspendFunction* suspend, const sigset_t* wanted) {
 
 SignalsForExec::SignalsForExec(bool in_place)
     : stopped_perf_clock_(in_place && stop_perf_clock_for_exec()) {
-  for (const int signal : {SIGTRAP, static_cast<int>(process.sampling.tick_signal)}) {
+  for (const int signal : {perf_signal(), tick_signal()}) {
     if (!is_claimed(signal) || program_action(signal).sa_handler != SIG_IGN) continue;
     // A `vfork` child may have installed something else by now.
     struct sigaction real {};

@@ -121,6 +121,7 @@ void reset_thread_pool(PooledThread* survivor) {
     thread->slot = nullptr;
     thread->timer = -1;
     thread->clock.forget();
+    thread->handover.reset();
     thread->in_use = false;
     if (thread != survivor) push_free(*thread);
   }

@@ -66,7 +66,7 @@ struct Tick {
   std::uint32_t region_path;
   std::uint32_t sleeps;  // since the last; its birth counts as one
   std::uint8_t in_kernel;
-  std::uint8_t has_perf_clock;
+  std::uint8_t has_perf_clock;  // from now on
 };
 
 struct CpuSample {

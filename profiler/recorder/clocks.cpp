@@ -82,7 +82,8 @@ Clocks choose_clocks(const RecordSettings& settings, const ProcessFacts& process
     sampling.perf_period_ns = is_low ? std::max(kernel.tick_ns, period_ns / 4) : period_ns;
     sampling.perf_signal_ns = kernel.perf_clock.signal_ns;
     sampling.perf_pages = pages_for_perf_clocks();
-    sampling.perf_signal = kernel.perf_clock.signal;
+    const bool needs_speed = !sampling.ticks_may_stand_in && !is_before_linux("5.19");
+    sampling.perf_signal = needs_speed ? protocol::PerfSignal::sigtrap : kernel.perf_clock.signal;
   } else if (!sampling.ticks_may_stand_in) {
     clocks.refusal = fmt::format("Sampled at the kernel's tick, {} Hz, and not at {} Hz: {}.",
                                  tick_hz(), clocks.frequency_hz, reason);

@@ -168,10 +168,19 @@ bool counts_switches() {
   return has_any();
 }
 
+// A real-time kernel leaves an `async` signal to another thread, so it could come in a system call.
+protocol::PerfSignal gentlest_perf_signal() {
+  using enum protocol::PerfSignal;
+  utsname system{};
+  uname(&system);
+  if (std::strstr(system.version, "PREEMPT_RT") != nullptr && !is_before_linux("5.19"))
+    return sigtrap;
+  return is_before_linux("5.13") ? async_past_exec : async;
+}
+
 KernelTrials run_trials() {
   KernelTrials found;
-  PerfTrial perf(is_before_linux("5.19") ? protocol::PerfSignal::async
-                                         : protocol::PerfSignal::sigtrap);
+  PerfTrial perf(gentlest_perf_signal());
   try_timers(found);
   found.counts_switches = counts_switches();
   found.counts_time_runnable =

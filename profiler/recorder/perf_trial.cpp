@@ -47,8 +47,8 @@ Result try_clock(protocol::PerfSignal signal) {
   setrlimit(RLIMIT_CORE, &kNoCoreFile);
   struct sigaction action {};
   action.sa_handler = [](int) { signals_seen = signals_seen + 1; };
-  sigaction(SIGTRAP, &action, nullptr);
-  sigaddset(&action.sa_mask, SIGTRAP);
+  sigaction(number_of(signal), &action, nullptr);
+  sigaddset(&action.sa_mask, number_of(signal));
   sigprocmask(SIG_UNBLOCK, &action.sa_mask, nullptr);
   const auto clock =
       static_cast<int>(protocol::open_perf_clock(syscall, getpid(), kPeriodNs, signal, 0));

@@ -11,7 +11,7 @@ namespace callsift {
 
 struct PerfClockFacts {
   std::string refusal;  // why there is no such clock, as a clause; empty if there is one
-  protocol::PerfSignal signal = protocol::PerfSignal::sigtrap;
+  protocol::PerfSignal signal = protocol::PerfSignal::async;  // for ordinary rates
   std::uint64_t signal_ns = 0;  // the thread's time that the kernel takes to deliver one
 };
 

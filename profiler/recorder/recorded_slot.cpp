@@ -27,7 +27,7 @@ void RecordedSlot::open(const Books& first, std::uint64_t sampled_from_ns, std::
   }
   entry_->ledger.cpu_tally().first_cpu_ns = sampled_from_ns;
   entry_->ledger.cpu_tally().has_timer = has_timer_;
-  entry_->ledger.cpu_tally().began_with_clock = has_perf_clock_;
+  entry_->ledger.cpu_tally().has_clock = has_perf_clock_;
   last_running_ = {};
   last_running_ns_ = 0;
   last_thread_ = entry_->ledger.id();

@@ -26,6 +26,7 @@ def assert_split(recorded, rhythm, frequency=None):
     pytest.param(replace(FRAMES, life="thread"), None, id="a_thread_for_each_frame"),
     pytest.param(replace(FRAMES, life="process"), None, id="a_process_for_each_frame"),
     pytest.param(replace(FRAMES, pace="spin"), None, id="spinning_to_deadlines"),
+    pytest.param(replace(FRAMES, work_us=50, period_us=125), None, id="eight_kilohertz"),
     pytest.param(replace(FRAMES, seconds=1.5), 100, id="below_the_tick"),
     pytest.param(Rhythm("thread", work_us=300, seconds=0.4), 4000, id="threads_of_one_period"),
     pytest.param(Rhythm("thread", work_us=450, seconds=0.4), 4000, id="threads_of_two_periods"),
@@ -73,8 +74,8 @@ def test_the_tick_alone_is_right_or_says_that_it_may_not_be(bench, rhythm):
     found = outcome_of(recorded)
     if not found.warned:  # on a busy machine the program may have lost its rhythm
         return assert_split(recorded, rhythm)
-    assert any(IN_STEP in note and "perf_event_open was refused" in note
-               for note in recorded.report["notes"])
+    note = next(note for note in recorded.report["notes"] if IN_STEP in note)
+    assert "perf_event_open was refused" in note or "If it works to fixed deadlines" in note
 
 
 def test_the_tick_alone_does_not_cry_wolf(bench):

@@ -112,26 +112,29 @@ std::uint64_t charge(ThreadState& thread, std::uint64_t start_ns, bool has_walke
   return start_ns + cost;
 }
 
-// Tells the recorder, which looks for a rhythm in them. Returns the thread's counts.
-SwitchRate::Counts send_tick(ThreadState& thread, Ticks taken, bool in_kernel,
-                             std::uint64_t time_ns) {
-  CpuAccount& account = thread.cpu;
+rusage own_usage() {
   rusage usage{};
   system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  return usage;
+}
+
+// The recorder looks for a rhythm in them.
+void send_tick(ThreadState& thread, Ticks taken, bool in_kernel, long sleeps,
+               std::uint64_t time_ns) {
+  CpuAccount& account = thread.cpu;
+  const auto new_sleeps =
+      static_cast<std::uint32_t>(sleeps - std::exchange(account.sleeps, sleeps));
   write_record(*thread.slot, protocol::RecordType::tick,
                protocol::Tick{.time_ns = time_ns,
                               .weight_ns = taken.all_ns(),
                               .cpu_ns = account.clocks.exact_ns,
                               .region_path = path_of(*shared_header(), *thread.slot),
-                              .sleeps = static_cast<std::uint32_t>(
-                                  usage.ru_nvcsw - std::exchange(account.sleeps, usage.ru_nvcsw)),
+                              .sleeps = new_sleeps,
                               .in_kernel = in_kernel,
                               .has_perf_clock = thread.clock.is_open()});
-  return {time_ns, account.clocks.exact_ns,
-          static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw)};
 }
 
-// The program may have turned its perf events off, or blocked SIGTRAP alone.
+// The program may have turned its perf events off, or blocked their signal alone.
 bool perf_clock_is_silent(CpuAccount& account, Ticks ticks) {
   constexpr std::uint64_t kPatience = 16;
   if (account.signals_since_tick != 0) {
@@ -144,9 +147,13 @@ bool perf_clock_is_silent(CpuAccount& account, Ticks ticks) {
              kPatience * process.sampling.perf_period_ns;
 }
 
-void choose_clocks(ThreadState& thread, Ticks ticks, const SwitchRate::Counts& counts) {
+void choose_clocks(ThreadState& thread, const ucontext_t& context, Ticks ticks,
+                   const rusage& usage) {
   CpuAccount& account = thread.cpu;
+  const SwitchRate::Counts counts{account.clocks.exact_ns,
+                                  static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw)};
   if (!thread.clock.is_open()) {
+    if ((mask_in(context.uc_sigmask) & mask_of(perf_signal())) != 0) return;
     if (!account.switch_rate.has_calmed(counts) ||
         !thread.clock.reopen(thread.tid, thread.slot->handler_ns)) {
       return;
@@ -169,19 +176,26 @@ bool follows_perf_signal(const CpuAccount& account, const ucontext_t& context,
          time_ns - account.last_signal_end_ns < process.sampling.perf_signal_ns + 10'000;
 }
 
-bool sample_tick(ThreadState& thread, const Interruption& at, Ticks ticks, std::uint64_t time_ns) {
-  const bool in_kernel = ticks.kernel_ns > ticks.user_ns;
-  if (at.is_in_agent || follows_perf_signal(thread.cpu, at.context, time_ns)) return false;
+bool sample_tick(ThreadState& thread, const Interruption& at, Ticks ticks, bool had_perf_clock,
+                 std::uint64_t time_ns) {
+  const protocol::Sampling& sampling = process.sampling;
+  if (at.is_in_agent) return false;
+  if (had_perf_clock && ticks.user_ns > sampling.kernel_tick_ns * 3 / 2 &&
+      thread.cpu.signals_since_tick == 1) {
+    // Both signals were blocked until just now, so the perf clock's were merged into one.
+    const std::uint64_t missed_ns =
+        ticks.all_ns() - std::min(ticks.all_ns(), sampling.perf_period_ns);
+    return sample(thread, at.context, {missed_ns, CpuSource::user_tick}, time_ns);
+  }
+  if (follows_perf_signal(thread.cpu, at.context, time_ns)) return false;
   if (!ticks_fall_in_kernel(thread) && ticks.kernel_ns != 0) {
     // No signal came while the thread was in the kernel, so nothing says which call that was.
-    send_without_stack(thread, {ticks.kernel_ns, CpuSource::kernel_tick}, time_ns);
-    return !thread.clock.is_open() &&
-           sample(thread, at.context, {ticks.user_ns, CpuSource::user_tick}, time_ns);
+    send_without_stack(thread, {std::exchange(ticks.kernel_ns, 0), CpuSource::kernel_tick},
+                       time_ns);
   }
-  const Weight weight =
-      thread.clock.is_open()
-          ? Weight{ticks.kernel_ns, CpuSource::kernel_tick}
-          : Weight{ticks.all_ns(), in_kernel ? CpuSource::kernel_tick : CpuSource::user_tick};
+  const bool in_kernel = had_perf_clock || ticks.kernel_ns > ticks.user_ns;
+  const Weight weight{had_perf_clock ? ticks.kernel_ns : ticks.all_ns(),
+                      in_kernel ? CpuSource::kernel_tick : CpuSource::user_tick};
   return sample(thread, at.context, weight, time_ns);
 }
 
@@ -193,7 +207,7 @@ void open_cpu_account(ThreadState& thread) {
   account.clocks.take();
   const protocol::ThreadCounts& counts = thread.calls.counts;
   account.switch_rate.start(
-      {counts.time_ns, counts.cpu_ns, counts.voluntary_switches + counts.involuntary_switches});
+      {counts.cpu_ns, counts.voluntary_switches + counts.involuntary_switches});
   const std::uint64_t period = process.sampling.kept_period_ns;
   account.until_kept_ns = static_cast<std::int64_t>(thread.random.below(period));
   account.rest_of_period_ns = static_cast<std::int64_t>(period) - account.until_kept_ns;
@@ -213,7 +227,7 @@ void close_cpu_account(ThreadState& thread) {
     send_without_stack(thread, {skipped_ns, CpuSource::perf_clock}, now_ns());
   }
   if (!account.has_timer || ticks.all_ns() == 0) return;
-  send_tick(thread, ticks, false, now_ns());
+  send_tick(thread, ticks, false, own_usage().ru_nvcsw, now_ns());
   const bool has_piled_up = account.timer_was_paused
                                 ? !account.paused_before_recording
                                 : ticks.all_ns() > 3 * process.sampling.kernel_tick_ns;
@@ -230,7 +244,10 @@ void on_tick(ThreadState& thread, const Interruption& at) {
   if (current_mode() != protocol::Mode::sampling || taken.all_ns() == 0) return;
   const Ticks found = account.clocks.found_at(at.context, taken,
                                               account.signals_since_tick * sampling.perf_signal_ns);
-  const SwitchRate::Counts counts = send_tick(thread, taken, found.kernel_ns != 0, start);
+  const rusage usage = own_usage();
+  const bool had_perf_clock = thread.clock.is_open();
+  if (sampling.perf_period_ns != 0) choose_clocks(thread, at.context, found, usage);
+  send_tick(thread, taken, found.kernel_ns != 0, usage.ru_nvcsw, start);
   bool has_walked = false;
   if (was_paused && taken.all_ns() > sampling.kernel_tick_ns * 3 / 2) {
     // Otherwise the recorder finds what is missing.
@@ -238,9 +255,8 @@ void on_tick(ThreadState& thread, const Interruption& at) {
   } else if (taken.user_ns > 3 * sampling.kernel_tick_ns) {
     send_piled_up(thread, taken, start);
   } else {
-    has_walked = sample_tick(thread, at, found, start);
+    has_walked = sample_tick(thread, at, found, had_perf_clock, start);
   }
-  if (sampling.perf_period_ns != 0) choose_clocks(thread, found, counts);
   account.signals_since_tick = 0;
   charge(thread, start, has_walked);
 }

@@ -39,7 +39,7 @@ void mend_cut_wait(ThreadState& thread, ucontext_t& context) {
   }
   const Interruption at{info, interrupted, this_thread.inside_agent};
   run_on_walk_stack(*thread, [&] {
-    if (signal == SIGTRAP) {
+    if (signal != tick_signal()) {
       on_perf_signal(*thread, at);
     } else {
       undo_restart_if_interrupted(*thread, interrupted);
@@ -52,7 +52,7 @@ void mend_cut_wait(ThreadState& thread, ucontext_t& context) {
 }  // namespace
 
 bool is_ours(const siginfo_t& info) {
-  if (info.si_signo == SIGTRAP) return is_perf_signal(info);
+  if (info.si_signo != tick_signal()) return is_perf_signal(info);
   return info.si_code == SI_TIMER && info.si_value.sival_ptr == &process;
 }
 

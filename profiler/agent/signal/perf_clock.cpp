@@ -2,7 +2,9 @@
 
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <cerrno>
 #include <cstring>
 #include <utility>
 
@@ -45,8 +47,8 @@ std::uint64_t perf_data(const siginfo_t& info) {
   return info.si_code == kTrapPerf ? data : 0;
 }
 
-// Valgrind takes any SIGTRAP in its own code for a fault. It answers this request, which a
-// processor passes over.
+// Valgrind would be sampled itself, and takes any SIGTRAP there for a fault. It answers this
+// request, which a processor passes over.
 bool runs_under_valgrind() {
   constexpr std::array<std::uint64_t, 6> kIsRunning{0x1001};
   std::uint64_t answer = 0;
@@ -69,7 +71,17 @@ class Opening {
   Opening(long tid, std::uint64_t period_ns, std::uint64_t data)
       : descriptor_(protocol::open_perf_clock([](auto... words) { return system_call(words...); },
                                               tid, period_ns, process.sampling.perf_signal, data)) {
+    if (descriptor_ == -EMFILE) process.may_not_open_clocks = true;
     if (descriptor_ < 0) return;
+    // A filter may refuse the call, and near the limit the program needs each descriptor itself.
+    constexpr rlim_t kSpareDescriptors = 16;
+    rlimit files{};
+    system_call(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &files);
+    if (!control(PERF_EVENT_IOC_DISABLE) || descriptor_ + kSpareDescriptors > files.rlim_cur) {
+      process.may_not_open_clocks = true;
+      system_call(SYS_close, std::exchange(descriptor_, -1));
+      return;
+    }
     const long page =
         system_call(SYS_mmap, 0, protocol::kPageSize, PROT_READ, MAP_SHARED, descriptor_, 0);
     if (page < 0) return;
@@ -108,7 +120,7 @@ class Opening {
 bool PerfClock::open(long tid) {
   if (process.sampling.perf_period_ns == 0) return false;
   // The gate keeps a fork from copying the descriptors.
-  if (!process.filter_forbids_perf && !runs_under_valgrind() &&
+  if (!process.may_not_open_clocks && !runs_under_valgrind() &&
       pages_mapped + 2 <= process.sampling.perf_pages && enter_gate()) {
     plan_ = draw_plan();
     period_ns_ = plan_.period_ns();
@@ -116,10 +128,10 @@ bool PerfClock::open(long tid) {
     is_young_ = true;
     {
       Opening repeating(tid, period_ns_, kRepeatingData);
-      Opening first(tid, plan_.first_period_ns(), kFirstData);
-      first_descriptor_ = first.descriptor();
-      if (first.is_ready() && repeating.is_ready()) {
-        repeating_ = repeating.start();
+      if (repeating.is_ready()) {
+        Opening first(tid, plan_.first_period_ns(), kFirstData);
+        first_descriptor_ = first.descriptor();
+        if (first.is_ready()) repeating_ = repeating.start();
         opened_at_cpu_ns_ = read_clock(protocol::exact_clock_of(tid));
         if (is_open()) first_ = first.start();
       }
@@ -206,7 +218,7 @@ bool PerfClock::others_sleep() {
 
 bool PerfClock::vary_period(long tid, std::uint64_t random) {
   vary_at_firing_ = firings_ + firings_ / 24 + 6;
-  if (process.filter_forbids_perf || !others_sleep() || !enter_gate()) return false;
+  if (process.may_not_open_clocks || !others_sleep() || !enter_gate()) return false;
   const std::uint64_t wanted_ns = process.sampling.perf_period_ns;
   const std::uint64_t period_ns = wanted_ns * 2 / 3 + random % (wanted_ns * 2 / 3);
   void* page = Opening(tid, period_ns, kRepeatingData).start();
@@ -223,9 +235,7 @@ bool is_perf_signal(const siginfo_t& info) {
   if (process.sampling.perf_signal == PerfSignal::sigtrap) {
     return perf_data(info) == kRepeatingData || perf_data(info) == kFirstData;
   }
-  // Before Linux 4.14 it has a breakpoint's code, but no breakpoint lies at this address.
-  return (info.si_code == SI_SIGIO || info.si_code == POLL_IN) &&
-         info.si_band == (POLLIN | POLLRDNORM);
+  return info.si_code == POLL_IN && info.si_band == (POLLIN | POLLRDNORM);
 }
 
 void reset_perf_clocks() {

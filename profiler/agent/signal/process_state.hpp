@@ -31,7 +31,7 @@ struct ProcessState {
   bool can_unwind = false;
   /// A seccomp filter would end the program for one of our system calls, so we make no more.
   std::atomic<bool> is_confined{false};
-  std::atomic<bool> filter_forbids_perf{false};
+  std::atomic<bool> may_not_open_clocks{false};
   std::atomic<std::size_t> threads{0};  // that have a state of ours
   std::atomic<bool> signalfd_reads_ticks{false};
 
@@ -52,6 +52,9 @@ extern constinit ProcessState process;
 inline protocol::Header* shared_header() {
   return process.shared != nullptr ? *process.shared : nullptr;
 }
+
+inline int tick_signal() { return static_cast<int>(process.sampling.tick_signal); }
+inline int perf_signal() { return number_of(process.sampling.perf_signal); }
 
 inline protocol::Mode current_mode() {
   const protocol::Header* header = shared_header();

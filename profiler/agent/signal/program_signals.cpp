@@ -12,7 +12,7 @@ namespace callsift::agent {
 namespace {
 
 constinit struct sigaction tick_action {};
-constinit struct sigaction trap_action {};
+constinit struct sigaction perf_action {};
 
 void send_to_this_thread(int signal, siginfo_t& info) {
   system_call(SYS_rt_tgsigqueueinfo, system_call(SYS_getpid), system_call(SYS_gettid), signal,
@@ -49,11 +49,15 @@ bool take_queued(int signal, siginfo_t& info) {
 // wants it, as the program expects.
 void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
   mask_in(context.uc_sigmask) |= mask_of(signal);
+  if (signal != tick_signal() && this_thread.state != nullptr && owns_this_memory()) {
+    this_thread.state->clock.close();  // or a signalfd would go on to read ours
+    drop_our_pending_signal(signal);
+  }
   // A signalfd would read our ticks too, and older kernels keep one that came just before the
   // pause. What is taken out may be the program's, and cannot always be put back where it was. So
   // only the front of the queue is looked at, and only if a tick could be read from it.
   siginfo_t next{};
-  const bool took_next = signal != SIGTRAP && pause_timer() && process.signalfd_reads_ticks &&
+  const bool took_next = signal == tick_signal() && pause_timer() && process.signalfd_reads_ticks &&
                          this_thread.state->cpu.clocks.has_untaken() && take_queued(signal, next);
   send_again(signal, info);
   if (took_next && !is_ours(next)) send_again(signal, next);
@@ -68,7 +72,7 @@ void take_default_action(int signal, siginfo_t& info) {
 }  // namespace
 
 struct sigaction& program_action(int signal) {
-  return signal == SIGTRAP ? trap_action : tick_action;
+  return signal == tick_signal() ? tick_action : perf_action;
 }
 
 void drop_our_pending_signal(int signal) {

@@ -9,7 +9,6 @@ namespace callsift::agent {
 class SwitchRate {
  public:
   struct Counts {
-    std::uint64_t time_ns = 0;
     std::uint64_t cpu_ns = 0;
     std::uint64_t switches = 0;
   };
@@ -35,13 +34,10 @@ class SwitchRate {
   }
 
  private:
-  // A loop that a timer drives at some kilohertz stays below both.
+  // A loop that a timer drives, even at some kilohertz, does more than this for each switch.
   bool exceeds_limit(const Counts& now, std::uint64_t caution) const {
-    constexpr std::uint64_t kLeastGapNs = 150'000;
-    constexpr std::uint64_t kLeastWorkNs = 30'000;
-    const std::uint64_t switches = (now.switches - since_.switches) * caution;
-    return now.time_ns - since_.time_ns < switches * kLeastGapNs ||
-           now.cpu_ns - since_.cpu_ns < switches * kLeastWorkNs;
+    constexpr std::uint64_t kLeastWorkNs = 20'000;
+    return now.cpu_ns - since_.cpu_ns < (now.switches - since_.switches) * caution * kLeastWorkNs;
   }
 
   Counts since_;

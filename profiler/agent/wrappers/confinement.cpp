@@ -39,7 +39,7 @@ void before_filter(Word address) {
   }
   if (process.kernel_may_copy.exchange(false) && owns_this_memory()) await_running_samples();
   if (punishes_perf_clocks({program->filter, program->len})) {
-    process.filter_forbids_perf = true;
+    process.may_not_open_clocks = true;
     const SignalsHeld held;
     if (owns_this_memory() && enter_gate()) leave_gate();  // a clock may be half open
   }

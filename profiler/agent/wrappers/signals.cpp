@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "profiler/agent/libc/next.hpp"
@@ -100,10 +101,10 @@ CALLSIFT_EXPORT int sigignore(int number) noexcept {
   return signal(number, SIG_IGN) == SIG_ERR ? -1 : 0;
 }
 
-// From glibc 2.24 to 2.33 it blocks all signals first. A SIGTRAP of ours that came meanwhile would
-// be pending, and the kernel would drop the program's as a repeat.
+// From glibc 2.24 to 2.33 it blocks all signals first. One of the perf clock's that came meanwhile
+// would be pending, and the kernel would drop the program's as a repeat.
 CALLSIFT_EXPORT int raise(int signal) noexcept {
-  if (signal != SIGTRAP || !is_claimed(signal) || process.is_confined) {
+  if (signal != perf_signal() || !is_claimed(signal) || process.is_confined) {
     return CALLSIFT_CALL_NEXT(raise)(signal);
   }
   system_call(SYS_tgkill, system_call(SYS_getpid), system_call(SYS_gettid), signal);
@@ -172,7 +173,8 @@ CALLSIFT_EXPORT int sigwait(const sigset_t* wanted, int* signal) {
 CALLSIFT_EXPORT int signalfd(int descriptor, const sigset_t* wanted, int flags) noexcept {
   take_back_claimed_signals();
   const int result = CALLSIFT_CALL_NEXT(signalfd)(descriptor, wanted, flags);
-  if (result >= 0 && (mask_in(*wanted) & process.claimed_signals & ~mask_of(SIGTRAP)) != 0) {
+  if (result >= 0 &&
+      (mask_in(*wanted) & process.claimed_signals & mask_of(std::max(tick_signal(), 1))) != 0) {
     process.signalfd_reads_ticks = true;
   }
   return result;

@@ -51,7 +51,7 @@ SignalMask inherited_belief(const pthread_attr_t* attributes) {
 
 // `create` returns 0 on success.
 template <class Create>
-int create_thread(const pthread_t* handle, const pthread_attr_t* attributes, Routine routine,
+int create_thread(pthread_t* handle, const pthread_attr_t* attributes, Routine routine,
                   void* argument, Create create) {
   if (environ != nullptr) start_agent();  // it is null until libc has started
   const int program_errno = errno;
@@ -60,18 +60,19 @@ int create_thread(const pthread_t* handle, const pthread_attr_t* attributes, Rou
   if (is_recorded) watch_thread_exits();
   PooledThread* thread = is_recorded ? acquire_thread() : nullptr;
   errno = program_errno;
-  if (thread == nullptr) return create(routine, argument);
+  if (thread == nullptr) return create(handle, routine, argument);
   thread->routine = routine;
   thread->argument = argument;
   thread->stack_size = stack_size_of(attributes);
   thread->born_ns = now_ns();
   thread->believed_blocked = inherited_belief(attributes);
-  const ClockHandover::Turn turn = thread->handover.prepare();
-  const int result = create(run_thread, thread);
-  if (result == 0) {
-    thread->handover.as_creator(turn, handle, thread->clock);
-  } else {
+  const ClockHandover::Turn turn = thread->handover.prepare(handle);
+  pthread_t created{};
+  const int result = create(turn != 0 ? &created : handle, run_thread, thread);
+  if (result != 0) {
     release_thread(*thread);
+  } else if (turn != 0) {
+    thread->handover.as_creator(turn, created, thread->clock);
   }
   return result;
 }
@@ -80,17 +81,19 @@ int create_thread(const pthread_t* handle, const pthread_attr_t* attributes, Rou
 
 CALLSIFT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                    Routine routine, void* argument) noexcept {
-  return create_thread(thread, attributes, routine, argument, [&](Routine start, void* value) {
-    return CALLSIFT_CALL_NEXT(pthread_create)(thread, attributes, start, value);
-  });
+  return create_thread(
+      thread, attributes, routine, argument, [&](pthread_t* handle, Routine start, void* value) {
+        return CALLSIFT_CALL_NEXT(pthread_create)(handle, attributes, start, value);
+      });
 }
 
 // Its routine returns an int, in the register in which ours returns a pointer. Success is 0.
 CALLSIFT_EXPORT int wrap_thrd_create(pthread_t*, Routine, void*) asm("thrd_create");
 int wrap_thrd_create(pthread_t* thread, Routine routine, void* argument) {
-  return create_thread(thread, nullptr, routine, argument, [&](Routine start, void* value) {
-    return next_thrd_create.get<decltype(wrap_thrd_create)>()(thread, start, value);
-  });
+  return create_thread(
+      thread, nullptr, routine, argument, [&](pthread_t* handle, Routine start, void* value) {
+        return next_thrd_create.get<decltype(wrap_thrd_create)>()(handle, start, value);
+      });
 }
 
 }  // namespace callsift::agent

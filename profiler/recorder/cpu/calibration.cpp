@@ -44,6 +44,7 @@ void CpuCalibration::settle_thread(ThreadId thread, const std::string& name, con
     journal_.writer().scale_running(thread, alone.user, alone.kernel);
     add_unsampled(thread, alone.unsampled_ns, end_ns);
     if (alone.doubtful_ns > 0) doubtful_.at(tally.is_clocked() ? 1 : 0)[name] += alone.doubtful_ns;
+    if (alone.spinning_ns > 0) spinning_[name] += alone.spinning_ns;
     shown_ns_ += tally.counted_ns;
   } else if (is_whole) {
     Pool& pool = pools_.at(tally.is_clocked() ? 1 : 0);
@@ -63,6 +64,7 @@ void CpuCalibration::settle_pool(const Pool& pool) {
     journal_.writer().scale_running(thread, found.user, found.kernel);
   }
   shown_ns_ += pool.tally.counted_ns - found.unsampled_ns;
+  if (found.spinning_ns > 0) spinning_.insert(pool.names.begin(), pool.names.end());
   if (found.doubtful_ns == 0) return;
   for (const auto& [name, counted_ns] : pool.names) {
     doubtful_.at(pool.tally.is_clocked() ? 1 : 0)[name] +=
@@ -71,6 +73,15 @@ void CpuCalibration::settle_pool(const Pool& pool) {
 }
 
 void CpuCalibration::note_doubts() {
+  const auto spinner = std::ranges::max_element(spinning_, {}, &TimeByName::value_type::second);
+  if (spinner != spinning_.end() && spinner->second > shown_ns_ / 20) {
+    journal_.note(fmt::format(
+        "Thread '{}' never slept, watched the clock, and was always found in one place. If it "
+        "works "
+        "to fixed deadlines and so keeps time with the kernel's tick, which alone sampled it, its "
+        "other parts were missed.",
+        spinner->first));
+  }
   for (const bool is_clocked : {false, true}) {
     const TimeByName& names = doubtful_.at(is_clocked ? 1 : 0);
     double doubtful_ns = 0;

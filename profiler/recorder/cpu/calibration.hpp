@@ -54,6 +54,7 @@ class CpuCalibration {
   // Both by whether the threads had a perf clock.
   std::array<Pool, 2> pools_;
   std::array<TimeByName, 2> doubtful_;
+  TimeByName spinning_;
   double shown_ns_ = 0;
   bool has_threads_ = false;
 };

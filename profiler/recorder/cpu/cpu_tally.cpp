@@ -64,7 +64,8 @@ Settlement settle_ticks(const CpuTally& tally, const TickRhythm::Verdict& ticks,
   const double error = std::sqrt(tally.user.variance + tally.kernel.variance + square(period_ns));
   const bool is_chance = tally.sampled_ns() > 0 && missing <= tally.counted_ns / 10 + 4 * error;
   const Correction both{is_chance ? tally.counted_ns / tally.sampled_ns() : 1, ticks.widening};
-  return {both, both, is_chance ? 0 : missing, tally.counted_ns * share_in_step(ticks)};
+  return {both, both, is_chance ? 0 : missing, tally.counted_ns * share_in_step(ticks),
+          ticks.may_spin ? tally.counted_ns : 0};
 }
 
 // The perf clock is blind in the kernel. So what it did not see is kernel time, whatever the
@@ -89,9 +90,12 @@ Settlement settle_clocked(const CpuTally& tally, const TickRhythm::Verdict& tick
   }
   if (tally.user.ns == 0) kernel = whole;
 
-  // A few ticks are not made to stand for much more than themselves.
-  const double most_placed =
-      tally.kernel.ns >= 8 * tick_grain ? 16 * tally.kernel.ns : 4 * tally.kernel.ns;
+  // A few ticks are not made to stand for much more than themselves. Where they show no rhythm,
+  // what they miss may be no kernel time at all, but user time in which our signal was blocked.
+  const bool is_unexplained = ticks_miss_it && ticks.hits_in_step == 0;
+  const double most_placed = tally.kernel.ns * (is_unexplained                      ? 1
+                                                : tally.kernel.ns >= 8 * tick_grain ? 16
+                                                                                    : 4);
   const double placed = std::min(kernel, most_placed);
   const bool is_chance =
       tally.sampled_ns() > 0 && kernel - placed <= 3 * std::sqrt(clock_variance) + tick_grain;
@@ -113,7 +117,9 @@ void CpuTally::add(const Sample& sample) {
 void CpuTally::add(const protocol::Tick& tick) {
   const auto weight = static_cast<double>(tick.weight_ns);
   ticked_ns += weight;
-  if (tick.has_perf_clock != 0) ticked_with_clock_ns += weight;
+  const auto age_ns = static_cast<double>(tick.cpu_ns - std::min(tick.cpu_ns, first_cpu_ns));
+  const double since_ns = age_ns - std::exchange(until_last_tick_ns, age_ns);
+  if (!std::exchange(has_clock, tick.has_perf_clock != 0)) tick_only_ns += since_ns;
   const std::uint64_t before_ns = std::exchange(last_tick_cpu_ns, tick.cpu_ns);
   rhythm.add({.time_ns = tick.time_ns,
               .place = tick.in_kernel,
@@ -125,14 +131,15 @@ void CpuTally::add(const protocol::Tick& tick) {
 void CpuTally::add(const CpuTally& other) {
   for (const auto figure :
        {&CpuTally::counted_ns, &CpuTally::life_ns, &CpuTally::threads, &CpuTally::young_variance,
-        &CpuTally::ticked_ns, &CpuTally::ticked_with_clock_ns, &CpuTally::clocked_ns}) {
+        &CpuTally::ticked_ns, &CpuTally::clocked_ns}) {
     this->*figure += other.*figure;
   }
   for (const auto part : {&CpuTally::user, &CpuTally::kernel}) {
     (this->*part).ns += (other.*part).ns;
     (this->*part).variance += (other.*part).variance;
   }
-  began_with_clock = other.is_clocked();
+  has_clock = true;
+  tick_only_ns += other.without_clock_ns();
   has_timer = has_timer && other.has_timer;
   rhythm.add(other.rhythm);
   for (const std::uint64_t age_ns : other.tick_ages_ns) {

@@ -25,8 +25,9 @@ struct CpuTally {
 
   double sampled_ns() const { return user.ns + kernel.ns; }
   /// Whether a perf clock sampled its user time, or nearly all of it.
-  bool is_clocked() const {
-    return ticked_ns == 0 ? began_with_clock : ticked_with_clock_ns >= 0.75 * ticked_ns;
+  bool is_clocked() const { return without_clock_ns() <= clocked_ns / 10; }
+  double without_clock_ns() const {
+    return tick_only_ns + (has_clock ? 0 : clocked_ns - until_last_tick_ns);
   }
 
   /// With fewer, ticks would often miss a thread's kernel time altogether.
@@ -41,9 +42,10 @@ struct CpuTally {
   Part kernel;
   double young_variance = 0;  // of the perf clocks' first samples, which are not evenly spaced
   double ticked_ns = 0;
-  double ticked_with_clock_ns = 0;
-  double clocked_ns = 0;  // by the CPU clock, all that ticks could have met
-  bool began_with_clock = false;
+  double until_last_tick_ns = 0;  // by the CPU clock
+  double tick_only_ns = 0;        // of that, without a perf clock
+  double clocked_ns = 0;          // by the CPU clock, all that ticks could have met
+  bool has_clock = false;         // since the last tick
   bool has_timer = true;
   TickRhythm rhythm;
   std::uint64_t first_cpu_ns = 0;                  // the CPU clock when sampling began
@@ -56,6 +58,7 @@ struct Settlement {
   Correction kernel;
   double unsampled_ns = 0;
   double doubtful_ns = 0;  // placed by ticks, or not at all, in work that keeps time with them
+  double spinning_ns = 0;  // in work that may, with no way to tell
 };
 
 /// A difference that chance explains is scaled away. A larger one is time that was not sampled.

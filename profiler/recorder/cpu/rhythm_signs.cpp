@@ -100,6 +100,22 @@ bool meets_one_point_of_bursts(std::span<const TickHit> hits) {
          at_same_point > 0.35 * after_sleep + 2 * std::sqrt(after_sleep);
 }
 
+// A cycle that divides the tick brings the same number of sleeps in each, or fewer if it is late.
+bool sleeps_as_often_in_each_tick(std::span<const TickHit> hits, std::span<const Tick> ticks) {
+  constexpr std::size_t kEnoughHits = 20;
+  std::map<double, std::size_t> counts;
+  for (std::size_t index = 1; index < hits.size(); ++index) {
+    const std::uint64_t gap = ticks[index].number - ticks[index - 1].number;
+    if (gap != 0 && hits[index].work_ns != 0)
+      ++counts[hits[index].sleeps / static_cast<double>(gap)];
+  }
+  if (hits.size() < kEnoughHits || counts.empty()) return false;
+  const auto usual = std::ranges::max_element(counts, {}, &decltype(counts)::value_type::second);
+  std::size_t more = 0;
+  for (auto next = std::next(usual); next != counts.end(); ++next) more += next->second;
+  return usual->first >= 1 && usual->second > hits.size() / 3 && more <= usual->second / 10;
+}
+
 // If a spinning loop's cycle divides the tick, nothing shows but that it watches the clock.
 bool may_spin_in_one_place(std::span<const TickHit> hits) {
   constexpr std::size_t kEnoughHits = 50;
@@ -134,9 +150,11 @@ RhythmSigns find_rhythm(std::span<const TickHit> hits, std::uint64_t tick_ns) {
   }
   signs.moments = moments_between_sleeps(ticks);
   if (!signs.moments) signs.moments = moments_of_places(ticks, places.size());
-  if (!signs.moments && (meets_one_point_of_bursts(hits) || may_spin_in_one_place(hits))) {
+  if (!signs.moments &&
+      (meets_one_point_of_bursts(hits) || sleeps_as_often_in_each_tick(hits, ticks))) {
     signs.moments = 2;
   }
+  signs.may_spin = !signs.moments && may_spin_in_one_place(hits);
   return signs;
 }
 

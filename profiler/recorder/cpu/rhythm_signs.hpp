@@ -18,6 +18,7 @@ struct TickHit {
 
 struct RhythmSigns {
   std::optional<double> moments;  // how many different ones were met, if they are few
+  bool may_spin = false;          // to deadlines that divide the tick
   std::uint64_t sleeps_within_a_tick = 0;
 };
 

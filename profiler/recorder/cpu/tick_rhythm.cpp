@@ -19,6 +19,7 @@ void TickRhythm::place_last(std::uint32_t place, bool reads_wall_clock) {
 void TickRhythm::add(const TickRhythm& other) {
   for (const TickHit& hit : other.block_) add(hit);
   hits_ += other.hits_;
+  spinning_hits_ += other.spinning_hits_;
   hits_in_step_ += other.hits_in_step_;
   sleeps_within_a_tick_ += other.sleeps_within_a_tick_;
   hits_per_moment_ += other.hits_per_moment_;
@@ -29,9 +30,11 @@ void TickRhythm::judge_block() {
   const RhythmSigns signs = find_rhythm(block_, tick_ns_);
   hits_ += block_.size();
   sleeps_within_a_tick_ += signs.sleeps_within_a_tick;
+  if (signs.may_spin) spinning_hits_ += block_.size();
   if (signs.moments) {
     hits_in_step_ += block_.size();
-    hits_per_moment_ += static_cast<double>(block_.size()) / *signs.moments;
+    // They are not even drawn at random, so each counts for half a sample.
+    hits_per_moment_ += 2 * static_cast<double>(block_.size()) / *signs.moments;
   }
   block_.clear();
 }
@@ -42,7 +45,7 @@ TickRhythm::Verdict TickRhythm::judge() {
   if (hits_ == 0) return {};
   const double share = static_cast<double>(hits_in_step_) / static_cast<double>(hits_);
   return {hits_, hits_in_step_, std::max(1 - share + share * hits_per_moment_, 1.0),
-          sleeps_within_a_tick_ > hits_ * 9 / 10};
+          sleeps_within_a_tick_ > hits_ * 9 / 10, spinning_hits_ > hits_ / 2};
 }
 
 }  // namespace callsift

@@ -23,6 +23,7 @@ class TickRhythm {
     std::uint64_t hits_in_step = 0;
     double widening = 1;                   // of the variance
     bool each_tick_follows_sleep = false;  // and none is missed
+    bool may_spin = false;
   };
   Verdict judge();
 
@@ -34,6 +35,7 @@ class TickRhythm {
   std::uint64_t hits_ = 0;
   std::uint64_t hits_in_step_ = 0;
   std::uint64_t sleeps_within_a_tick_ = 0;
+  std::uint64_t spinning_hits_ = 0;
   double hits_per_moment_ = 0;  // summed over the blocks that were in step
 };
 

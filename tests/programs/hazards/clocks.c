@@ -1,9 +1,10 @@
 // Does what could meet, stop or be hurt by a thread's perf clocks.
-#include <dirent.h>
 #include <fcntl.h>
-#include <sched.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 #include "tests/programs/hazards/cases.h"
 
@@ -58,6 +59,67 @@ CASE(forks_while_threads_start) {
   work(1);
 }
 
+CASE(fills_free_numbers_while_threads_start) {
+  const pthread_t starter = start_thread(keep_starting_threads, NULL);
+  for (const double end = wall_seconds() + 0.1; wall_seconds() < end;) {
+    CHECK(dup2(STDOUT_FILENO, 3) == 3 && close(3) == 0);
+  }
+  is_over = 1;
+  pthread_join(starter, NULL);
+  work(1);
+}
+
+CASE(refuses_ioctl) {
+  struct sock_filter code[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ioctl, 0, 1),
+      BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | ENOTTY), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+  const struct sock_fprog filter = {4, code};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  NEEDS(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+  for (int round = 0; round < 5; ++round) pthread_join(start_thread(do_nothing, NULL), NULL);
+  work(1);
+  check_next_descriptor();
+}
+
+// A tracer takes its child's first SIGTRAP for the `exec`.
+CASE(traces_a_child) {
+  const pid_t child = fork();
+  if (child == 0) {
+    NEEDS(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
+    work(1);
+    _exit(0);
+  }
+  int status = status_of(child);
+  for (; WIFSTOPPED(status); status = status_of(child)) {
+    CHECK(WSTOPSIG(status) != SIGTRAP);
+    ptrace(PTRACE_CONT, child, NULL, (long)WSTOPSIG(status));
+  }
+  if (status != 0) _exit(WEXITSTATUS(status));
+}
+
+KEPT_APART static void work_unseen(void) {
+  const unsigned long all = ~0UL;
+  unsigned long before = 0;
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+  burn(0.007);
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof all);
+}
+
+KEPT_APART static void make_calls(void) {
+  char bytes[4096];
+  for (const double end = cpu_seconds() + 0.0013; cpu_seconds() < end;) {
+    syscall(SYS_getrandom, bytes, sizeof bytes, 0);
+  }
+}
+
+CASE(blocks_signals_between_calls) {
+  for (int round = 0; round < 100; ++round) {
+    work_unseen();
+    make_calls();
+    burn(0.003);
+  }
+}
+
 CASE(turns_its_perf_events_off) {
   prctl(PR_TASK_PERF_EVENTS_DISABLE);
   work(4);
@@ -67,6 +129,7 @@ static void block_breakpoints(void) {
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGTRAP);
+  sigaddset(&blocked, SIGVTALRM);
   CHECK(sigprocmask(SIG_BLOCK, &blocked, NULL) == 0);
 }
 
@@ -74,7 +137,8 @@ CASE(shows_its_signals) {
   sigset_t blocked;
   sigset_t pending;
   CHECK(sigprocmask(SIG_BLOCK, NULL, &blocked) == 0 && sigpending(&pending) == 0);
-  printf("%d %d\n", sigismember(&blocked, SIGTRAP), sigismember(&pending, SIGTRAP));
+  printf("%d %d\n", sigismember(&blocked, SIGTRAP) && sigismember(&blocked, SIGVTALRM),
+         sigismember(&pending, SIGTRAP) || sigismember(&pending, SIGVTALRM));
 }
 
 // Its operand is a static build of this program.
@@ -86,7 +150,7 @@ CASE(execs_with_breakpoints_blocked) {
 }
 
 CASE(execs_with_a_sample_pending) {
-  const unsigned long breakpoints = 1UL << (SIGTRAP - 1);
+  const unsigned long breakpoints = 1UL << (SIGTRAP - 1) | 1UL << (SIGVTALRM - 1);
   long result = 14;  // rt_sigprocmask, past every wrapper
   work(1);
   register long size __asm__("r10") = sizeof breakpoints;

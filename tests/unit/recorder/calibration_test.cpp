@@ -58,12 +58,12 @@ CpuTally clocked(double user_ms, int kernel_ticks, int all_ticks) {
   CpuTally tally(kTick);
   tally.counted_ns = tally.clocked_ns = 1000 * kMs;
   tally.life_ns = 4 * tally.clocked_ns;
-  tally.began_with_clock = true;
+  tally.has_clock = true;
   tally.user = {user_ms * kMs, user_ms * kMs * kMs};
   for (int tick = 0; tick < kernel_ticks; ++tick) {
     tally.add(Sample{.weight = kTick, .in_kernel = true});
   }
-  tally.ticked_ns = tally.ticked_with_clock_ns = static_cast<double>(all_ticks * kTick);
+  tally.ticked_ns = static_cast<double>(all_ticks * kTick);
   return tally;
 }
 

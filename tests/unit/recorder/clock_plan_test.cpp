@@ -49,12 +49,11 @@ TEST(ClockPlanTest, TheMeanRateIsTheWantedOne) {
 
 TEST(SwitchRateTest, AFastTimerLoopKeepsItsClockAndAHandOverDoesNot) {
   SwitchRate rate;
-  EXPECT_FALSE(
-      rate.is_too_high({.time_ns = 1'000'000'000, .cpu_ns = 200'000'000, .switches = 4000}));
+  EXPECT_FALSE(rate.is_too_high({.cpu_ns = 400'000'000, .switches = 8000}));
   rate.start({});
-  EXPECT_TRUE(rate.is_too_high({.time_ns = 10'000'000, .cpu_ns = 5'000'000, .switches = 1000}));
-  EXPECT_FALSE(rate.has_calmed({.time_ns = 60'000'000, .cpu_ns = 30'000'000, .switches = 6000}));
-  EXPECT_TRUE(rate.has_calmed({.time_ns = 160'000'000, .cpu_ns = 60'000'000, .switches = 6010}));
+  EXPECT_TRUE(rate.is_too_high({.cpu_ns = 5'000'000, .switches = 1000}));
+  EXPECT_FALSE(rate.has_calmed({.cpu_ns = 30'000'000, .switches = 6000}));
+  EXPECT_TRUE(rate.has_calmed({.cpu_ns = 60'000'000, .switches = 6010}));
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ TEST(TickRhythmTest, ALoopThatSpinsUntilItsDeadlineIsFound) {
   const auto verdict =
       judge(500, false, [](std::uint64_t us) { return Place(us % 10'000 < 7500 ? 1 : 2); });
   EXPECT_EQ(verdict.hits_in_step, 500);
-  EXPECT_NEAR(verdict.widening, 100, 2);
+  EXPECT_NEAR(verdict.widening, 200, 4);
 }
 
 TickRhythm::Verdict judge_bursts(double least_point, double most_point) {
@@ -73,7 +73,21 @@ TEST(TickRhythmTest, OnePlaceIsDoubtedOnlyInALoopThatWatchesTheClock) {
     for (std::uint64_t tick = 0; tick < 200; ++tick) {
       rhythm.add({.time_ns = tick * kTickUs * 1000, .reads_wall_clock = watches && tick == 77});
     }
-    EXPECT_EQ(rhythm.judge().hits_in_step, watches ? 200 : 0);
+    EXPECT_EQ(rhythm.judge().may_spin, watches);
+  }
+}
+
+TEST(TickRhythmTest, AFastTimerIsFoundByItsSleepsInEachTick) {
+  std::mt19937 random(1);
+  for (const bool is_regular : {false, true}) {
+    TickRhythm rhythm(kTickUs * 1000);
+    for (std::uint64_t tick = 0; tick < 200; ++tick) {
+      const auto late = static_cast<std::uint32_t>(is_regular && tick % 3 != 0 ? 0 : random() % 8);
+      rhythm.add({.time_ns = tick * kTickUs * 1000,
+                  .sleeps = 32 - late,
+                  .work_ns = 1 + random() % 4'000'000});
+    }
+    EXPECT_EQ(rhythm.judge().hits_in_step, is_regular ? 200 : 0);
   }
 }
 
