@@ -168,6 +168,7 @@ void start_agent() {
   if (!libc_is_supported()) return decline();
   const StraightToLibc straight;
   process.clock_gettime = CALLSIFT_LIBC(clock_gettime);
+  process.syscall_function = reinterpret_cast<std::uint64_t>(CALLSIFT_LIBC(syscall));
   find_own_command();
   if (!connect_and_claim_signals()) return;
 

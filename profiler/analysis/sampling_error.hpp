@@ -11,4 +11,11 @@ namespace callsift {
 /// part that no sample stands behind: a remainder from the kernel's counts, or another tool's file.
 std::optional<double> share_error(const Cost& part, const Cost& whole);
 
+/// For the error of a part that samples could have met, such as a short process. If none did, its
+/// exact start-up is not all that it cost.
+inline Cost as_sampled(Cost part, const Cost& whole) {
+  if (part.samples == 0 && whole.samples != 0) part.samples = 1;
+  return part;
+}
+
 }  // namespace callsift

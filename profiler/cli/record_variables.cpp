@@ -52,7 +52,8 @@ bool is_overridden(const std::string& flag, const Arguments& given) {
 void add_flags(Arguments& arguments, const Meaning& meaning, const std::string& value) {
   const std::string& flag = meaning.flag;
   if (!meaning.takes_value) {
-    arguments.flags.emplace_back(parse_toggle("its value", value) ? flag : opposite_of(flag), "");
+    arguments.flags.emplace_back(parse_toggle(variable_of(flag), value) ? flag : opposite_of(flag),
+                                 "");
   } else if (flag == "debug-dir" || flag == "source-map") {
     std::istringstream list(value);
     for (std::string item; std::getline(list, item, ':');) arguments.flags.emplace_back(flag, item);
@@ -85,7 +86,8 @@ WithVariables add_variables(const Arguments& given) {
         chosen_settings(trial);
         result.arguments = std::move(trial);
       } catch (const std::runtime_error& error) {
-        result.complaints.push_back(fmt::format("{}: {}", name, error.what()));
+        const std::string why = error.what();
+        result.complaints.push_back(why.starts_with(name) ? why : fmt::format("{}: {}", name, why));
       }
     }
   }

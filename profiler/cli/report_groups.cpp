@@ -8,6 +8,7 @@
 #include <ostream>
 
 #include "formats/printable.hpp"
+#include "profiler/analysis/sampling_error.hpp"
 #include "profiler/cli/progress.hpp"
 #include "profiler/cli/report_cells.hpp"
 
@@ -21,9 +22,9 @@ TextTable process_table(const Cells& cells, const GroupedCosts& costs) {
                                                                    {"Command", ColumnKind::name}})};
   for (const GroupCost& row : costs.groups) {
     const Process& process = cells.profile.processes[row.group.id];
-    table.rows.push_back(
-        joined(cells.cost(row.self), Row{std::to_string(process.pid), process.rank, process.name,
-                                         printable_command(process.command)}));
+    table.rows.push_back(joined(cells.cost(as_sampled(row.self, costs.whole)),
+                                Row{std::to_string(process.pid), process.rank, process.name,
+                                    printable_command(process.command)}));
   }
   return table;
 }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "profiler/analysis/neighbours.hpp"
+#include "profiler/analysis/sampling_error.hpp"
 #include "profiler/analysis/thread_lives.hpp"
 #include "profiler/cli/function_lookup.hpp"
 #include "profiler/cli/report_document.hpp"
@@ -40,6 +41,10 @@ Json group_json(const Profile& profile, const GroupCost& cost, Grouping grouping
   const Group& group = cost.group;
   Json row = {{"name", group_name(profile, group, grouping)}};
   row.update(costs_json(cost.self, cost.total, whole));
+  if (grouping == Grouping::process) {
+    const Cost sampled = as_sampled(cost.self, whole);
+    row["self_error"] = row["total_error"] = costs_json(sampled, sampled, whole)["self_error"];
+  }
   if (holds_only_calls(profile)) row["total"] = nullptr;
   if (grouping == Grouping::line) {
     const Json frame = frame_json(profile, {group.function, group.id, group.line});

@@ -29,11 +29,11 @@ bool fill_at_random(Ticket& ticket) {
 }
 
 // Each caller in the queue holds a descriptor in flight. Those count against the user's limit on
-// open files, and half of that stays the program's.
+// open files, in any of their programs, and half of the usual limit stays theirs.
 int queue_length() {
   rlimit files{};
   syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &files);
-  return static_cast<int>(std::min<rlim_t>(files.rlim_cur / 2, 4096));
+  return static_cast<int>(std::min<rlim_t>(files.rlim_cur / 2, 512));
 }
 
 }  // namespace

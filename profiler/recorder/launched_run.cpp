@@ -27,6 +27,7 @@ LaunchedRun::LaunchedRun(const RecordSettings& settings, const std::vector<std::
                   .name = std::filesystem::path(name_).filename(),
                   .command = command},
                  program_.start_ns);
+  if (program_.obstacle != protocol::Obstacle::none) session_.expect_unseen_root();
 }
 
 bool LaunchedRun::reap() {

@@ -33,11 +33,21 @@ std::optional<protocol::ThreadCounts> ProcessTree::end_earlier_image(const Calle
   return counts;
 }
 
+// The process's own earlier image would have tried to run it, or its parent.
+bool ProcessTree::may_follow_unseen_program(const Caller& caller) const {
+  if (caller.request.is_forked != 0) return false;
+  if (contains(caller.pid)) return processes_.at(caller.pid).has_met_obstacle();
+  if (caller.pid == root_) return root_is_unseen_;
+  const auto parent = processes_.find(static_cast<pid_t>(caller.request.parent_pid));
+  return parent == processes_.end() || parent->second.has_met_obstacle();
+}
+
 void ProcessTree::admit(Caller caller, protocol::Reply reply) {
   const RecordSettings& settings = recording_.settings;
   const protocol::Request& request = caller.request;
   const bool brought_memory = static_cast<bool>(caller.memory);
   if (!brought_memory && !caller.lost_memory && caller.has_hung_up()) return;  // it gave up
+  const bool may_follow_unseen = may_follow_unseen_program(caller);
   const std::optional<protocol::ThreadCounts> at_exec = end_earlier_image(caller);
   // One that brings memory has found that the terms suit it.
   ProcessFacts facts = brought_memory ? ProcessFacts{} : describe_process(caller.pid);
@@ -63,7 +73,8 @@ void ProcessTree::admit(Caller caller, protocol::Reply reply) {
         .is_selected = is_selected,
         .memory = std::move(caller.memory),
         .pidfd = std::move(caller.process),
-        .is_recording = mode_ == Mode::sampling};
+        .is_recording = mode_ == Mode::sampling,
+        .may_follow_unseen_program = may_follow_unseen};
     RecordedProcess& process =
         processes_.try_emplace(caller.pid, recording_, ticket_, std::move(arrival)).first->second;
     const Descriptor memory = process.take_memory_file();

@@ -24,6 +24,8 @@ class ProcessTree {
 
   void set_root(pid_t pid) { root_ = pid; }
   /// The signal that was seen to kill that process, or 0. The death of any other gets a note.
+  /// The program that was started cannot be entered, but may run one that can.
+  void expect_unseen_root() { root_is_unseen_ = true; }
   int root_signal() const { return root_signal_; }
 
   /// Stops recording a process that lives on, if it was being recorded.
@@ -71,6 +73,7 @@ class ProcessTree {
 
   Children children() const;
   std::optional<protocol::ThreadCounts> end_earlier_image(const Caller& caller);
+  bool may_follow_unseen_program(const Caller& caller) const;
   void retire(pid_t pid);
   void retire_at_exit(pid_t pid);
 
@@ -80,6 +83,7 @@ class ProcessTree {
   std::map<pid_t, std::uint32_t> holders_;  // how many processes have had each ID
   pid_t root_ = 0;
   int root_signal_ = 0;
+  bool root_is_unseen_ = false;
   protocol::Mode mode_ = protocol::Mode::paused;
   bool has_selected_any_ = false;
   std::uint32_t frequency_hz_ = 0;

@@ -1,5 +1,6 @@
 #include "profiler/recorder/recorded_process.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -29,6 +30,7 @@ RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ti
                .own_pid = arrival.own_pid,
                .switches = recording.settings.switches,
                .is_recording = arrival.is_recording && arrival.is_selected,
+               .may_follow_unseen_program = arrival.may_follow_unseen_program,
                .main_thread_start = arrival.main_thread_start},
       title_(recording.journal, space_, memory_.header()),
       is_selected_(arrival.is_selected) {
@@ -137,6 +139,11 @@ void RecordedProcess::note_troubles() {
                           describe(static_cast<protocol::Trouble>(kind), process().name));
   }
   note_obstacles();
+}
+
+bool RecordedProcess::has_met_obstacle() const {
+  return std::ranges::any_of(memory_.header().notices,
+                             [](const auto& notices) { return notices.programs_used != 0; });
 }
 
 void RecordedProcess::note_obstacles() {

@@ -32,6 +32,7 @@ struct Arrival {
   Descriptor memory;  // unless we are to make it
   Descriptor pidfd;
   bool is_recording = false;
+  bool may_follow_unseen_program = false;
 };
 
 class RecordedProcess {
@@ -41,6 +42,8 @@ class RecordedProcess {
   const AgentMemory& memory() const { return memory_; }
   Descriptor take_memory_file() { return memory_.take_file(); }
   const Process& process() const { return space_.process(); }
+  /// Whether it has run a program that the agent cannot enter.
+  bool has_met_obstacle() const;
   bool is_selected() const { return is_selected_; }
   const ExitWatch& exit() const { return exit_; }
 

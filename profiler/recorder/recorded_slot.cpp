@@ -83,7 +83,9 @@ void RecordedSlot::on_thread_start(const protocol::ThreadRecord& record) {
   open(is_main ? process_.main_thread_start : at_birth, counts.cpu_ns, name_in(record));
   if (edge_ && is_main) {
     const std::uint64_t start_ns = edge_->record.cpu_ns - process_.main_thread_start.running_ns;
-    if (start_ns <= std::min(edge_->record.most_ns, counts.cpu_ns)) {
+    constexpr std::uint64_t kSurelyLoadingNs = 10'000'000;
+    const bool is_in_doubt = process_.may_follow_unseen_program && start_ns > kSurelyLoadingNs;
+    if (!is_in_doubt && start_ns <= std::min(edge_->record.most_ns, counts.cpu_ns)) {
       add_edge(start_ns, edge_->record.time_ns);
     }
   }

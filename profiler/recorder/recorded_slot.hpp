@@ -20,6 +20,7 @@ struct ProcessContext {
   pid_t own_pid = 0;  // differs inside a PID namespace
   bool switches = false;
   bool is_recording = false;
+  bool may_follow_unseen_program = false;
   Books main_thread_start;  // the kernel's counts run on through `exec`
 };
 

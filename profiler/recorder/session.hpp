@@ -27,6 +27,7 @@ class Session {
 
   /// `root` is the program, which began at `start_ns`.
   void begin(Process root, std::uint64_t start_ns);
+  void expect_unseen_root() { tree_.expect_unseen_root(); }
   /// Under a bare preload: the first caller is the program, and is told `message`.
   void begin_with_first_caller(std::string message);
 

@@ -92,3 +92,9 @@ def test_bad_and_large_arguments(bench, hazard, mode):
 def test_waits_in_io_uring(bench, hazard, mode):
     recorded = record_unharmed(bench, hazard, mode)
     assert recorded.under("main", "work") > 0
+
+
+@at_both_extremes(Hazard("raw_calls.c", "handler_has_the_mask_of_the_wait"),
+                  Hazard("raw_calls.c", "unmaps_its_arguments", flags=("-Wl,-z,now",)))
+def test_raw_calls(bench, hazard, mode):
+    check(bench, hazard, mode)

@@ -1,6 +1,7 @@
 """Processes join without the recorder's help, and from inside sandboxes."""
 import os
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -114,3 +115,19 @@ def test_a_child_that_can_reach_no_socket_is_named_and_not_taken_for_generated_c
 def test_the_recorder_leaves_no_socket_behind(bench):
     recorded = bench.record("sh", "-c", "ls /tmp/callsift-$(echo $CALLSIFT_SESSION | cut -c-16)")
     assert not Path(recorded.done.stdout.strip()).exists()
+
+
+@pytest.mark.parametrize("before", [[], ["sh", "-c", '"$@"; true', "-"],
+                                    ["bash", "-c", '"$@"; true', "-"]], ids=["root", "sh", "bash"])
+def test_a_static_launchers_work_is_not_taken_for_loading(bench, before):
+    launcher = bench.program("hazards/raw_calls.c", "-static")
+    recorded = bench.record(*before, launcher, "works_then_launches", shutil.which("gdb"),
+                            "--version")
+    assert recorded.under("[unsampled]") > 30_000
+
+
+def test_a_process_that_no_sample_met_has_an_error_too(bench):
+    recorded = bench.record("sh", "-c", f"{bench.program(STARTS)}; {commands(20)}")
+    rows = [row.split() for row in recorded.output_of("report", "--by", "process").splitlines()
+            if row.endswith("true")]
+    assert len(rows) > 10 and all(re.fullmatch(r"\d+\.\d", row[3]) for row in rows), rows

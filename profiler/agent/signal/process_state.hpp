@@ -37,6 +37,7 @@ struct ProcessState {
 
   // libc's own, not whatever stands in front of them.
   decltype(&::clock_gettime) clock_gettime = nullptr;
+  std::uint64_t syscall_function = 0;
   int (*find_object)(std::uint64_t address, FoundObject*) = nullptr;
 
   // For finding libraries where there is no `find_object`.

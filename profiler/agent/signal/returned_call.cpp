@@ -4,11 +4,10 @@
 #include <cerrno>
 
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/thread_state.hpp"
 
 namespace callsift::agent {
 namespace {
-
-constexpr long kEpollPwait2 = 441;
 
 // The nearest constant before `end` that passes the test, which is also given the byte before it.
 template <class Test>
@@ -50,7 +49,10 @@ bool ReturnedCall::may_be(long wanted) {
 
 std::uint64_t ReturnedCall::address_of_mask() {
   std::uint64_t address = 0;
-  switch (number()) {
+  constexpr std::uint64_t kSizeOfSyscallFunction = 48;
+  const bool is_in_syscall_function =
+      registers_[REG_RIP] - process.syscall_function < kSizeOfSyscallFunction;
+  switch (is_in_syscall_function ? this_thread.masked_raw_call : number()) {
     case SYS_rt_sigsuspend:
       return registers_[REG_RDI];
     case SYS_ppoll:

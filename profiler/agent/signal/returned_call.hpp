@@ -28,6 +28,14 @@ struct Options {
 
 }  // namespace ring
 
+inline constexpr long kEpollPwait2 = 441;
+
+/// For as long as it waits.
+inline bool sets_a_mask(std::uint64_t number) {
+  return number == SYS_rt_sigsuspend || number == SYS_ppoll || number == SYS_pselect6 ||
+         number == SYS_epoll_pwait || number == kEpollPwait2;
+}
+
 class ReturnedCall {
  public:
   explicit ReturnedCall(const ucontext_t& context)

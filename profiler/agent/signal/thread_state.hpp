@@ -111,7 +111,8 @@ struct ThreadLocal {
   bool timer_paused = false;
   bool inside_agent = false;  // wrappers pass straight through
   bool holds_gate_for_fork = false;
-  std::array<std::byte, 60> unused{};
+  std::uint32_t masked_raw_call = 0;  // its number, while libc's `syscall` makes one
+  std::array<std::byte, 56> unused{};
 };
 // glibc rounds static TLS up to this, and what that leaves over is room for the program's `dlopen`.
 static_assert(sizeof(ThreadLocal) % 64 == 0);

@@ -143,9 +143,19 @@ using Syscall = Word(Word, Word, Word, Word, Word, Word, Word);
 
 }  // namespace
 
+// A handler that ends the wait must be given that mask, and cannot tell the call from the code.
+[[gnu::noinline]] static Word wait_under_mask(Word number, Word a, Word b, Word c, Word d, Word e,
+                                              Word f) {
+  const auto outer = std::exchange(this_thread.masked_raw_call, static_cast<std::uint32_t>(number));
+  const Word result = next_syscall.get<Syscall>()(number, a, b, c, d, e, f);
+  this_thread.masked_raw_call = outer;
+  return result;
+}
+
 // Qt's QMutex, libstdc++'s futures and atomics, and Rust's locks all wait through this.
 CALLSIFT_EXPORT Word wrap_syscall(Word, Word, Word, Word, Word, Word, Word) asm("syscall");
 Word wrap_syscall(Word number, Word a, Word b, Word c, Word d, Word e, Word f) {
+  if (sets_a_mask(number)) return wait_under_mask(number, a, b, c, d, e, f);
   if (concerns_the_agent(number)) return inspect_call(number, a, b, c, d, e, f);
   if (number == SYS_futex && this_thread.watched != nullptr)
     return watch_futex(number, a, b, c, d, e, f);
