@@ -88,7 +88,8 @@ def skip_without_perf_clock(bench):
 
 
 def outcome_of(recorded, label=""):
-    return Outcome(label, float(recorded.done.stdout), *stated_share(recorded, "first", "one_round"),
+    return Outcome(label, float(recorded.done.stdout),
+                   *stated_share(recorded, "first", "one_round"),
                    warned=any(re.search(IN_STEP, note) for note in recorded.report["notes"]))
 
 

@@ -61,7 +61,8 @@ def class_for(system):
 
 def counts_start_up(hazard):
     """Then its amount is not known under an emulator, where starting costs as much as the work."""
-    return hazard.under in [(), ("[unsampled]",)] or hazard.name in ["short_lived", "come_and_go_in_threads"]
+    return (hazard.under in [(), ("[unsampled]",)]
+            or hazard.name in ["short_lived", "come_and_go_in_threads"])
 
 
 def why_it_does_not_apply(bench, hazard):
