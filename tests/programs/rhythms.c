@@ -4,7 +4,8 @@
 // PACE:   rounds follow at `once`, by a `timer`, after a `sleep`, at `random`, after a `yield`; or
 //         both functions `spin` until their deadlines.
 // SECOND: it does `compute`, `short_calls`, one `long_call`, or `faults`.
-// Prints the share of `first`: by construction if both compute, and otherwise by the CPU clock.
+// Prints the share of `first`: by construction if both compute without a pause, and otherwise by
+// the CPU clock.
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -58,7 +59,10 @@ KEPT_APART void second(void) {
   is(pace, "spin") ? spin_until(round_start + period) : do_units(second_units);
 }
 
-static int is_by_construction(void) { return second_does == kCompute && !is(pace, "spin"); }
+// A processor's speed may change in the milliseconds after a sleep, and so the split with it.
+static int is_by_construction(void) {
+  return second_does == kCompute && (is(pace, "once") || is(pace, "yield"));
+}
 
 KEPT_APART void* one_round(void* unused) {
   const int is_timed = !is_by_construction();

@@ -220,7 +220,9 @@ bool PerfClock::vary_period(long tid, std::uint64_t random) {
   vary_at_firing_ = firings_ + firings_ / 24 + 6;
   if (process.may_not_open_clocks || !others_sleep() || !enter_gate()) return false;
   const std::uint64_t wanted_ns = process.sampling.perf_period_ns;
-  const std::uint64_t period_ns = wanted_ns * 2 / 3 + random % (wanted_ns * 2 / 3);
+  // Within a narrower range, a loop about one period long would keep step more often.
+  const std::uint64_t range_ns = wanted_ns - plan_.signal_ns;
+  const std::uint64_t period_ns = wanted_ns - range_ns / 2 + random % range_ns;
   void* page = Opening(tid, period_ns, kRepeatingData).start();
   leave_gate();
   if (page == nullptr) return false;

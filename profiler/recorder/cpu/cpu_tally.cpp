@@ -100,7 +100,12 @@ Settlement settle_clocked(const CpuTally& tally, const TickRhythm::Verdict& tick
   const bool is_chance =
       tally.sampled_ns() > 0 && kernel - placed <= 3 * std::sqrt(clock_variance) + tick_grain;
   const double spread = is_chance ? ratio(whole, whole - kernel + placed) : 1;
-  return {.user = {spread * ratio(whole - kernel, tally.user.ns)},
+  // Any function may have made the calls that no tick met. With this few samples, the interval of a
+  // share near 100% reaches that far.
+  const double unplaced_share = is_chance ? 0 : (kernel - placed) / whole;
+  const double samples = ratio(square(tally.user.ns), tally.user.variance);
+  const double widening = unplaced_share > 0.05 ? std::max(samples * unplaced_share / 1.5, 1.0) : 1;
+  return {.user = {spread * ratio(whole - kernel, tally.user.ns), widening},
           .kernel = {spread * ratio(placed, tally.kernel.ns), ticks.widening},
           .unsampled_ns = is_chance ? 0 : kernel - placed,
           .doubtful_ns = is_chance && placed == 0 ? 0 : kernel * share_in_step(ticks)};

@@ -80,6 +80,7 @@ TEST(CalibrationTest, KernelTimeThatNoTickMetIsNotSpreadOverUserCode) {
   const Settlement found = settle(clocked(750, 0, 250), kMs);
   EXPECT_DOUBLE_EQ(found.user.factor, 1);
   EXPECT_DOUBLE_EQ(found.unsampled_ns, 250 * kMs);
+  EXPECT_NEAR(750 / found.user.widening, 6, 0.1);
 }
 
 TEST(CalibrationTest, ShortThreadsThatAreNeverMetYoungAreDoubted) {
