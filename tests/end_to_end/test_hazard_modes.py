@@ -95,6 +95,7 @@ def test_waits_in_io_uring(bench, hazard, mode):
 
 
 @at_both_extremes(Hazard("raw_calls.c", "handler_has_the_mask_of_the_wait"),
+                  Hazard("raw_calls.c", "wait_ends_with_its_handler"),
                   Hazard("raw_calls.c", "unmaps_its_arguments", flags=("-Wl,-z,now",)))
 def test_raw_calls(bench, hazard, mode):
     check(bench, hazard, mode)

@@ -27,6 +27,10 @@ long find_constant(ProgramMemory& memory, std::uint64_t end, std::uint64_t reach
 bool ReturnedCall::was_interrupted() const { return is_there() && registers_[REG_RAX] == -EINTR; }
 
 long ReturnedCall::number() {
+  constexpr std::uint64_t kSizeOfSyscallFunction = 48;
+  if (registers_[REG_RIP] - process.syscall_function < kSizeOfSyscallFunction) {
+    return this_thread.masked_raw_call != 0 ? long{this_thread.masked_raw_call} : -1;
+  }
   constexpr std::uint8_t kMoveToEax = 0xb8;
   bool passed_another_call = false;
   const auto is_number = [&](std::uint8_t opcode, std::uint32_t value) {
@@ -49,10 +53,7 @@ bool ReturnedCall::may_be(long wanted) {
 
 std::uint64_t ReturnedCall::address_of_mask() {
   std::uint64_t address = 0;
-  constexpr std::uint64_t kSizeOfSyscallFunction = 48;
-  const bool is_in_syscall_function =
-      registers_[REG_RIP] - process.syscall_function < kSizeOfSyscallFunction;
-  switch (is_in_syscall_function ? this_thread.masked_raw_call : number()) {
+  switch (number()) {
     case SYS_rt_sigsuspend:
       return registers_[REG_RDI];
     case SYS_ppoll:

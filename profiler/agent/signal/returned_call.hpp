@@ -45,7 +45,7 @@ class ReturnedCall {
   bool is_there() const { return registers_[REG_RCX] == registers_[REG_RIP]; }
   bool was_interrupted() const;
 
-  /// What the code loads just before the call, or -1.
+  /// What the code loads just before the call, or what our wrapper of `syscall` noted; else -1.
   long number();
   /// Looks further, for code that keeps the number in a register or passes it to a helper.
   bool may_be(long wanted);

@@ -1,4 +1,5 @@
 // Passes libc's wrappers by, or takes away what every other program keeps.
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -27,6 +28,28 @@ CASE(handler_has_the_mask_of_the_wait) {
   CHECK(syscall(SYS_ppoll, NULL, 0, NULL, &while_waiting, sizeof while_waiting) == -1);
   leave_pending(SIGUSR1);
   CHECK(syscall(SYS_rt_sigsuspend, &while_waiting, sizeof while_waiting) == -1);
+  work(1);
+}
+
+static volatile sig_atomic_t was_handled;
+static void note_signal(int number) { was_handled = number; }
+
+// So many descriptors keep the call in the kernel long enough for ticks to land in it.
+CASE(wait_ends_with_its_handler) {
+  static struct pollfd many[1000];
+  const unsigned long while_waiting = 0;
+  handle(SIGUSR1, note_signal, 0);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGUSR1);
+  sigprocmask(SIG_BLOCK, &blocked, NULL);
+  for (int index = 0; index < 1000; ++index) many[index].fd = STDOUT_FILENO;
+  KEEP_DOING({
+    was_handled = 0;
+    kill(getpid(), SIGUSR1);  // a tick is delivered before what is sent to the whole process
+    CHECK(syscall(SYS_ppoll, many, 1000, NULL, &while_waiting, sizeof while_waiting) == -1);
+    CHECK(errno == EINTR && was_handled == SIGUSR1);
+  });
   work(1);
 }
 
