@@ -132,7 +132,7 @@ bool connect_and_claim_signals() {
   if ((!found && !launch_recorder(ticket)) || !map_fork_sensitive_page()) return false;
   if (!join(!found)) return false;
   if (process.sampling.perf_period_ns != 0) claim_signal(perf_signal());
-  claim_signal(static_cast<int>(process.sampling.tick_signal));
+  claim_signal(tick_signal());
   const protocol::SessionText text = to_text(ticket, terms);
   if (!knows_terms) set_variable(protocol::kSessionVariable, text.data());
   remember_session(text.data(), terms.preload.data());

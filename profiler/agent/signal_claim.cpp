@@ -37,7 +37,7 @@ void believe(SignalMask blocked, SignalMask real_mask) {
 
 void resume_timer() {
   if (!this_thread.timer_paused || this_thread.state == nullptr || !owns_this_memory()) return;
-  const SignalMask tick = mask_of(static_cast<int>(process.sampling.tick_signal));
+  const SignalMask tick = mask_of(tick_signal());
   if ((change_real_mask(SIG_BLOCK, 0) & tick) != 0) return;
   this_thread.timer_paused = false;
   run_timer(*this_thread.state, true);

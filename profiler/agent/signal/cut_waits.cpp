@@ -137,7 +137,7 @@ bool continue_ring_wait(ucontext_t& context) {
       ((flags & ring::kOptionsAreRegistered) == 0 && memory.read(registers[REG_R8], options));
   SignalMask blocked = mask_in(context.uc_sigmask);
   if (knows_options) memory.read(options.mask, blocked);
-  if ((blocked & mask_of(static_cast<int>(process.sampling.tick_signal))) != 0) return true;
+  if ((blocked & mask_of(tick_signal())) != 0) return true;
   // A signal that only the call's own mask lets in needs the call, to be delivered.
   const SignalMask waking = pending_for_program() & ~blocked;
   if (waking != 0 ? (waking & ~mask_in(context.uc_sigmask)) != 0

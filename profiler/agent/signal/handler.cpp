@@ -64,8 +64,7 @@ bool is_ours(const siginfo_t& info) {
 }
 
 bool create_timer(ThreadState& thread) {
-  sigevent event =
-      protocol::signal_for_thread(static_cast<int>(process.sampling.tick_signal), thread.tid);
+  sigevent event = protocol::signal_for_thread(tick_signal(), thread.tid);
   event.sigev_value.sival_ptr = &process;
   const bool counts_kernel_time = ticks_fall_in_kernel(thread);
   return system_call(SYS_timer_create, counts_kernel_time ? CpuClock::exact : CpuClock::user_ticks,

@@ -5,7 +5,6 @@
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
 
 CALLSIFT_NEXT(dup2);
@@ -21,7 +20,6 @@ int between_openings(Call call) {
       !owns_this_memory()) {
     return call();
   }
-  const PlainModes plain;
   const SignalsHeld held;
   const bool has_gate = enter_gate(kPatienceNs);
   const int result = call();

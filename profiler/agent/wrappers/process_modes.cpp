@@ -39,7 +39,7 @@ long enter_ring(const std::uint64_t (&arguments)[6]) {
   if ((flags & ring::kWaits) != 0 && static_cast<unsigned>(awaited) != 0 && !process.is_confined &&
       this_thread.state != nullptr && ticks_fall_in_kernel(*this_thread.state)) {
     if (options == 0) {
-      const SignalMask tick = mask_of(static_cast<int>(process.sampling.tick_signal));
+      const SignalMask tick = mask_of(tick_signal());
       to_unblock = tick & ~change_real_mask(SIG_BLOCK, tick);
     } else if (owns_this_memory()) {
       const SignalsHeld held;  // the call may bring a mask of its own
