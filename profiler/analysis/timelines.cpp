@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "formats/excess.hpp"
 #include "formats/metric.hpp"
 
 namespace callsift {
@@ -12,10 +13,6 @@ namespace {
 constexpr auto kRunning = static_cast<std::size_t>(State::running);
 constexpr auto kBlocked = static_cast<std::size_t>(State::blocked);
 constexpr auto kRunnable = static_cast<std::size_t>(State::runnable);
-
-std::uint64_t excess(std::uint64_t value, std::uint64_t over) {
-  return value - std::min(value, over);
-}
 
 bool is_whole_wait(const Sample& sample) {
   return sample.state == State::blocked && sample.count > 0 && sample.grain != 0 &&

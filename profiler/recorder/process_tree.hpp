@@ -24,9 +24,9 @@ class ProcessTree {
 
   void set_root(pid_t pid) { root_ = pid; }
   /// The signal that was seen to kill that process, or 0. The death of any other gets a note.
+  int root_signal() const { return root_signal_; }
   /// The program that was started cannot be entered, but may run one that can.
   void expect_unseen_root() { root_is_unseen_ = true; }
-  int root_signal() const { return root_signal_; }
 
   /// Stops recording a process that lives on, if it was being recorded.
   void release(pid_t pid);

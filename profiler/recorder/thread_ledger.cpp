@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
+#include "formats/excess.hpp"
 #include "profiler/recorder/kernel_trials.hpp"
 
 namespace callsift {
 namespace {
-
-std::uint64_t excess(std::uint64_t value, std::uint64_t over) {
-  return value - std::min(value, over);
-}
 
 void raise(std::uint64_t& value, std::uint64_t to) { value = std::max(value, to); }
 

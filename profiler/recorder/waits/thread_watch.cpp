@@ -1,5 +1,7 @@
 #include "profiler/recorder/waits/thread_watch.hpp"
 
+#include "formats/excess.hpp"
+
 namespace callsift {
 namespace {
 
@@ -8,10 +10,6 @@ constexpr std::uint64_t kIdleDivisor = 50;
 constexpr std::uint64_t kLongestGapNs = 200'000'000;
 constexpr std::uint64_t kCountingPeriodNs = 50'000'000;
 constexpr std::uint64_t kReportPatienceNs = 2'000'000'000;
-
-std::uint64_t excess(std::uint64_t value, std::uint64_t over) {
-  return value - std::min(value, over);
-}
 
 }  // namespace
 

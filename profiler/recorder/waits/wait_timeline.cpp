@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/excess.hpp"
+
 namespace callsift {
 namespace {
 
@@ -17,10 +19,6 @@ constexpr std::uint64_t kReportedWithinNs = 100'000'000;
 constexpr std::uint64_t kLongestTickNs = 10'000'000;
 constexpr std::size_t kEnoughEstimates = 30;
 constexpr std::uint64_t kEstimatePatienceNs = 2'000'000'000;
-
-std::uint64_t excess(std::uint64_t value, std::uint64_t over) {
-  return value - std::min(value, over);
-}
 
 double real(std::uint64_t value) { return static_cast<double>(value); }
 
