@@ -26,14 +26,16 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Journal journal(file.get());
   journal.start_clock(1000);
   ModuleFiles files;
-  CpuCalibration calibration(journal, 4'000'000);
+  CpuCalibration calibration(journal, {.tick_ns = 4'000'000, .period_ns = 4'000'000});
+  WaitRecords waits{BriefThreads(journal)};
   constexpr pid_t kNoProcess = INT32_MAX;
   JitWatch jit(journal, kNoProcess, kNoProcess, header.generated_code);
   AddressSpace space(journal, files, jit, {.pid = kNoProcess});
   AccessLog accesses(journal, space);
-  ProcessRegions regions(journal, header, space.id(), "fuzzed");
+  ProcessRegions regions(journal, header, space.id(), space.process());
   ProcessContext context{.journal = journal,
                          .calibration = calibration,
+                         .waits = waits,
                          .space = space,
                          .accesses = accesses,
                          .regions = regions,
@@ -47,6 +49,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   reader.checkpoint(monotonic_ns());
   reader.end_entry(monotonic_ns(), false);
   calibration.settle_run(0, monotonic_ns());
+  waits.brief_threads.finish();
   journal.writer().update(Run{.finished = true});
   journal.writer().flush();
   const std::string path = "/proc/self/fd/" + std::to_string(file.get());

@@ -8,8 +8,8 @@ mkdir -p "$work/corpus"
 # What only looks at a live process comes uninstrumented from the build of scripts/test.
 clang++ -std=c++20 -O1 -I. -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
   tests/fuzz/ring_reader.cpp profiler/recorder/{ring_reader,recorded_slot,thread_ledger}.cpp \
-  profiler/recorder/{address_space,cpu_calibration,journal,regions/process_regions}.cpp \
-  profiler/recorder/{sharing/access_log,jit/jit_watch}.cpp \
+  profiler/recorder/{address_space,cpu/calibration,journal,regions/process_regions}.cpp \
+  profiler/recorder/{sharing/access_log,jit/jit_watch,cpu/{cpu_tally,tick_rhythm,rhythm_signs}}.cpp \
   build-test/{profiler/recorder/librecorder,formats/libformats,unwinder/libunwinder}.a \
   build-test/symbolizer/libsymbolizer.a -lfmt -lzstd -lz -lZydis -ldw -lelf -liberty -ldeflate \
   -llzma -o "$work/fuzzer"
