@@ -1,6 +1,5 @@
 #include "profiler/cli/roomy_stack.hpp"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <ucontext.h>
@@ -12,14 +11,6 @@ namespace {
 constexpr std::size_t kStackSize = std::size_t{8} << 20;
 constexpr std::size_t kGuardSize = std::size_t{64} << 10;
 
-void enlarge_thread_stacks() {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kStackSize);
-  pthread_setattr_default_np(&attributes);
-  pthread_attr_destroy(&attributes);
-}
-
 }  // namespace
 
 // Not in a second thread: the first would take the signals that the recorder passes on.
@@ -30,7 +21,6 @@ void run_on_roomy_stack(const std::function<void()>& work) {
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED) return work();
   mprotect(stack, kGuardSize, PROT_NONE);
-  enlarge_thread_stacks();
 
   static const std::function<void()>* pending = nullptr;  // makecontext passes on only integers
   static ucontext_t outside, inside;

@@ -6,7 +6,7 @@
 
 namespace callsift {
 
-/// Runs `work`, which must not throw, in the calling thread. Threads that it starts get as much.
+/// Runs `work`, which must not throw, in the calling thread.
 void run_on_roomy_stack(const std::function<void()>& work);
 
 }  // namespace callsift

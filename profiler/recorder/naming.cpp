@@ -1,6 +1,7 @@
 #include "profiler/recorder/naming.hpp"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -58,6 +59,14 @@ std::vector<ModuleWork> gather_work(const Profile& profile) {
   return work;
 }
 
+// A new thread's stack is as small as `ulimit -s`, and libdw takes over 128 KiB for a line table.
+std::size_t most_threads() {
+  constexpr rlim_t kEnoughStack = 2 << 20;
+  rlimit stack{};
+  getrlimit(RLIMIT_STACK, &stack);
+  return stack.rlim_cur >= kEnoughStack ? std::thread::hardware_concurrency() : 1;
+}
+
 void symbolize_in_parallel(std::vector<ModuleWork>& work, const Profile& profile,
                            const OpenModules& open_modules, const symbolizer::Options& options) {
   std::atomic<std::size_t> next = 0;
@@ -68,7 +77,7 @@ void symbolize_in_parallel(std::vector<ModuleWork>& work, const Profile& profile
     }
   };
   std::vector<std::future<void>> others;
-  for (std::size_t i = 1; i < work.size() && i < std::thread::hardware_concurrency(); ++i) {
+  for (std::size_t i = 1; i < std::min(work.size(), most_threads()); ++i) {
     others.push_back(std::async(take_turns));  // deferred, where no thread can be started
   }
   take_turns();
