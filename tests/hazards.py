@@ -1,5 +1,6 @@
 """Runs a case of a hazard program bare and under callsift, and compares the two."""
 import math
+import os
 import re
 import time
 from dataclasses import dataclass, field
@@ -119,6 +120,7 @@ def assert_amount(recorded, found, expected, in_kernel=False, has_stacks=True):
                 recorded.report["notes"], recorded.report["run"], recorded.report["stacks"])
     # The program counted our time as work.
     ours = recorded.report["run"]["own_cost"]["handler"]
+    assert ours <= recorded.report["run"]["duration"] * os.cpu_count(), evidence
     assert -min(ours, expected / 5) - tolerance <= found - expected <= tolerance, evidence
     if has_stacks:  # scaling alone could make one sample weigh the whole
         assert recorded.report["samples"] >= expected / max(period, TICK_US) / 4, evidence

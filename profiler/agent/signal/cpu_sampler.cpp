@@ -16,9 +16,6 @@ namespace {
 
 using protocol::CpuSource;
 
-// A sample that seems to have cost more than this may have been preempted.
-constexpr std::uint64_t kDearSampleNs = 2'000'000;
-
 struct Weight {
   std::uint64_t ns;
   CpuSource source;

@@ -5,6 +5,9 @@
 
 namespace callsift::agent {
 
+/// A sample that took longer by the wall clock may have been preempted, or slept at the gate.
+inline constexpr std::uint64_t kDearSampleNs = 200'000;
+
 /// Its own life, by the CPU clock. Signals must be held. `thread` may be null.
 class OwnTime {
  public:

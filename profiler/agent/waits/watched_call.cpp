@@ -125,7 +125,9 @@ void WatchedCall::look_closely() {
   }
   keep_to_budget(start);
   thread_.calls.last_exit = __builtin_ia32_rdtsc();
-  charge_sample(thread_, now_ns() - start);
+  const std::uint64_t elapsed = now_ns() - start;
+  charge_sample(thread_,
+                elapsed <= kDearSampleNs ? elapsed : read_clock(CpuClock::exact) - counts.cpu_ns);
 }
 
 }  // namespace callsift::agent
