@@ -142,6 +142,7 @@ void ThreadLedger::close(CpuCalibration& calibration, bool is_whole, bool switch
   cpu_tally_.clocked_ns = static_cast<double>(clocked_ns);
   cpu_tally_.counted_ns = static_cast<double>(excess(clocked_ns, paused_cpu_ns_ + own_ns_));
   cpu_tally_.life_ns = static_cast<double>(end_ns_ - first_.time_ns);
+  cpu_tally_.preemptions = static_cast<double>(thread_.involuntary_switches);
   calibration.leave_out(paused_cpu_ns_);
   calibration.settle_thread(id_, thread_.name, cpu_tally_, is_whole, end_ns_);
   if (!switches) return;

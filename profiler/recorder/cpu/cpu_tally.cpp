@@ -42,15 +42,18 @@ double doubt_from_ages(const CpuTally& tally) {
   return distance > 1.95 / std::sqrt(ticks) + late ? 2 * distance : 0;
 }
 
-TickRhythm::Verdict judge_ticks(CpuTally& tally) {
-  TickRhythm::Verdict verdict = tally.rhythm.judge();
-  const double doubt =
-      std::max(doubt_from_number(tally, verdict.each_tick_follows_sleep), doubt_from_ages(tally));
+TickRhythm::Verdict with_doubt(TickRhythm::Verdict verdict, double doubt) {
   if (doubt == 0) return verdict;
   verdict.hits = verdict.hits_in_step = std::max<std::uint64_t>(verdict.hits, 1);
   verdict.widening =
       std::max(verdict.widening, 1 + static_cast<double>(verdict.hits) * square(doubt));
   return verdict;
+}
+
+TickRhythm::Verdict judge_ticks(CpuTally& tally) {
+  const TickRhythm::Verdict verdict = tally.rhythm.judge();
+  return with_doubt(verdict, std::max(doubt_from_number(tally, verdict.each_tick_follows_sleep),
+                                      doubt_from_ages(tally)));
 }
 
 double share_in_step(const TickRhythm::Verdict& verdict) {
@@ -70,8 +73,7 @@ Settlement settle_ticks(const CpuTally& tally, const TickRhythm::Verdict& ticks,
 
 // The perf clock is blind in the kernel. So what it did not see is kernel time, whatever the
 // program's rhythm. Ticks say where that was, and give a second opinion on how much.
-Settlement settle_clocked(const CpuTally& tally, const TickRhythm::Verdict& ticks,
-                          double period_ns) {
+Settlement settle_clocked(const CpuTally& tally, TickRhythm::Verdict ticks, double period_ns) {
   const double whole = tally.counted_ns;
   const double by_clock = std::max(whole - tally.user.ns, 0.0);
   const double by_ticks = whole * ratio(tally.kernel.ns, tally.sampled_ns());
@@ -79,9 +81,14 @@ Settlement settle_clocked(const CpuTally& tally, const TickRhythm::Verdict& tick
   const double clock_variance = tally.young_variance + share * (1 - share) * whole * period_ns +
                                 square(period_ns) + square(whole / 100);
   const double tick_grain = std::max(tally.tick_ns, period_ns);
-  const double tick_variance = std::max(share * whole, tick_grain) * tick_grain;
+  double tick_variance = std::max(share * whole, tick_grain) * tick_grain;
   const bool ticks_miss_it =
       by_clock - tally.kernel.ns > 3 * std::sqrt(clock_variance + tick_variance);
+  // The scheduler then ends its turns at ticks or at certain calls, so ticks favour some places.
+  if (tally.preemptions > tally.clocked_ns / tally.tick_ns / 10) {
+    tick_variance += square(share * whole / 3);
+    if (ticks_miss_it) ticks = with_doubt(ticks, 1 - tally.kernel.ns / by_clock);
+  }
 
   double kernel = by_clock;
   if (ticks.hits_in_step == 0 && !ticks_miss_it && tally.kernel.ns > 0) {
@@ -136,7 +143,7 @@ void CpuTally::add(const protocol::Tick& tick) {
 void CpuTally::add(const CpuTally& other) {
   for (const auto figure :
        {&CpuTally::counted_ns, &CpuTally::life_ns, &CpuTally::threads, &CpuTally::young_variance,
-        &CpuTally::ticked_ns, &CpuTally::clocked_ns}) {
+        &CpuTally::ticked_ns, &CpuTally::clocked_ns, &CpuTally::preemptions}) {
     this->*figure += other.*figure;
   }
   for (const auto part : {&CpuTally::user, &CpuTally::kernel}) {

@@ -38,6 +38,7 @@ struct CpuTally {
   double counted_ns = 0;  // the program's, by the CPU clock, while it was being sampled
   double life_ns = 0;
   double threads = 1;
+  double preemptions = 0;
   Part user;
   Part kernel;
   double young_variance = 0;  // of the perf clocks' first samples, which are not evenly spaced

@@ -83,6 +83,15 @@ TEST(CalibrationTest, KernelTimeThatNoTickMetIsNotSpreadOverUserCode) {
   EXPECT_NEAR(750 / found.user.widening, 6, 0.1);
 }
 
+TEST(CalibrationTest, OnASharedCpuFewKernelTicksStandForAllTheKernelTime) {
+  CpuTally tally = clocked(650, 30, 250);
+  tally.preemptions = 250;
+  const Settlement found = settle(tally, kMs);
+  EXPECT_DOUBLE_EQ(found.kernel.factor * tally.kernel.ns, 350 * kMs);
+  EXPECT_EQ(found.unsampled_ns, 0);
+  EXPECT_DOUBLE_EQ(found.doubtful_ns, 350 * kMs);
+}
+
 TEST(CalibrationTest, ShortThreadsThatAreNeverMetYoungAreDoubted) {
   for (const std::uint64_t youngest_ns : {std::uint64_t{0}, kTick / 2}) {
     CpuTally pool(kTick);
