@@ -124,6 +124,7 @@ std::vector<MapsLine> read_maps(Task task) {
     int path = 0;
     if (std::sscanf(text.c_str(), "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %" SCNu64 " %n",
                     &line.begin, &line.end, &line.offset, &line.inode, &path) == 4) {
+      line.is_writable = text[text.find(' ') + 2] == 'w';
       line.is_code = text[text.find(' ') + 3] == 'x';
       line.path = text.substr(path);
       lines.push_back(std::move(line));

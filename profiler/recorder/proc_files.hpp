@@ -63,6 +63,7 @@ struct MapsLine {
   std::uint64_t end = 0;
   std::uint64_t offset = 0;
   std::uint64_t inode = 0;
+  bool is_writable = false;
   bool is_code = false;
   std::string path;
 };

@@ -1,7 +1,5 @@
 #include "profiler/agent/waits/watched_call.hpp"
 
-#include <sys/resource.h>
-
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
 #include "profiler/agent/thread_life.hpp"
@@ -44,26 +42,22 @@ void calibrate_watched_calls() {
   first_ns = now_ns();
 }
 
-// As little as can be: the scheduler treats a thread differently for each microsecond it has run.
+// With counts of its own, the call's time on the CPU can be told from its time off it.
 void WatchedCall::choose() {
-  rusage usage;
-  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
-  voluntary_before_ = usage.ru_nvcsw;
-  involuntary_before_ = usage.ru_nivcsw;
+  const PlainModes plain;
+  thread_.calls.counts = read_thread_counts();
   chance_ = std::min(thread_.calls.mean_gap + 1, interval_);
 }
 
 protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now,
                                                std::uint64_t duration_ns) const {
-  const protocol::ThreadCounts& before = thread_.calls.counts;  // some calls ago
+  const protocol::ThreadCounts& before = thread_.calls.counts;  // some calls ago, unless chosen
   const bool is_chosen = chance_ != 0;
   // Rounded at random, so that it is right on average.
   const auto stands_for = static_cast<std::uint32_t>(
       is_chosen ? (interval_ + thread_.random.below(chance_)) / chance_ : 0);
-  const std::uint64_t voluntary =
-      now.voluntary_switches - (is_chosen ? voluntary_before_ : before.voluntary_switches);
-  const std::uint64_t involuntary =
-      now.involuntary_switches - (is_chosen ? involuntary_before_ : before.involuntary_switches);
+  const std::uint64_t voluntary = now.voluntary_switches - before.voluntary_switches;
+  const std::uint64_t involuntary = now.involuntary_switches - before.involuntary_switches;
   const std::uint64_t elapsed = now.time_ns - before.time_ns;
   const std::uint64_t off_cpu =
       std::min(duration_ns, elapsed - std::min(elapsed, now.cpu_ns - before.cpu_ns));

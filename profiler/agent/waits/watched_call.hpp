@@ -89,8 +89,6 @@ class WatchedCall {
   std::uint64_t blame_ = 0;
   std::uint64_t outer_call_ = 0;
   std::uint64_t chance_ = 0;  // in `interval_`, if it was chosen
-  std::uint64_t voluntary_before_ = 0;
-  std::uint64_t involuntary_before_ = 0;
 };
 
 /// Once for each process, before any call is watched.

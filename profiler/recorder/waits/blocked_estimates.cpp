@@ -16,7 +16,7 @@ std::uint64_t times(std::uint64_t ns, double factor) {
 
 }  // namespace
 
-void fit_estimates(std::vector<Sample>& estimates, double room_ns) {
+void EstimateFit::fit(std::vector<Sample>& estimates, double room_ns) {
   double sum = 0, variance = 0;
   for (const Sample& sample : estimates) {
     sum += static_cast<double>(sample.weight);
@@ -24,9 +24,16 @@ void fit_estimates(std::vector<Sample>& estimates, double room_ns) {
   }
   if (sum == 0 || room_ns > 1.2 * sum + 4 * std::sqrt(variance)) return;
   const double factor = std::max(room_ns, 0.0) / sum;
+  // What is scaled away may belong to a few stacks, as delays after one kind of wait do. Such an
+  // error adds up over the batches, where chance would cancel.
+  scaled_away_ns_ += sum * (1 - factor);
+  const double doubt = std::max(scaled_away_ns_ * scaled_away_ns_ / 2 - stated_variance_, 0.0);
+  if (factor > 0) stated_variance_ += doubt;
   for (Sample& sample : estimates) {
+    const double part = static_cast<double>(sample.weight) / sum;
+    const double own_variance = variance_of(sample) * factor * factor;
     sample.weight = times(sample.weight, factor);
-    sample.grain = times(sample.grain, factor);
+    set_variance(sample, own_variance + doubt * part);
   }
 }
 
@@ -40,15 +47,15 @@ void BriefThreads::add(const std::string& program, Member member, std::vector<Sa
 void BriefThreads::checkpoint(std::uint64_t now_ns) {
   for (auto next = pools_.begin(); next != pools_.end();) {
     const bool is_due = next->second.members.front().end_ns + kPoolPatienceNs <= now_ns;
-    if (is_due) book(next->second);
+    if (is_due) book(next->second, fits_[next->first]);
     next = is_due ? pools_.erase(next) : std::next(next);
   }
 }
 
-void BriefThreads::book(Pool& pool) {
+void BriefThreads::book(Pool& pool, EstimateFit& fit) {
   double room_ns = 0;
   for (const Member& member : pool.members) room_ns += static_cast<double>(member.room_ns);
-  fit_estimates(pool.estimates, room_ns);
+  fit.fit(pool.estimates, room_ns);
   std::map<ThreadId, std::uint64_t> placed_ns;
   for (const Sample& sample : pool.estimates) {
     if (sample.weight != 0) journal_.add(sample);

@@ -10,9 +10,17 @@
 
 namespace callsift {
 
-/// Scales `estimates` to `room_ns`, the blocked time that nothing else explains. They are not
-/// scaled up by more than chance can account for.
-void fit_estimates(std::vector<Sample>& estimates, double room_ns);
+/// Takes the estimates of one thread, or of one program's brief threads, a batch at a time.
+class EstimateFit {
+ public:
+  /// Scales `estimates` to `room_ns`, the blocked time that nothing else explains. They are not
+  /// scaled up by more than chance can account for.
+  void fit(std::vector<Sample>& estimates, double room_ns);
+
+ private:
+  double scaled_away_ns_ = 0;
+  double stated_variance_ = 0;
+};
 
 /// A thread that lives for only a few looks is met by too few, or by one that stands for more than
 /// its life. So the brief threads of each program are fitted together.
@@ -39,10 +47,11 @@ class BriefThreads {
     std::vector<Sample> estimates;
   };
 
-  void book(Pool& pool);
+  void book(Pool& pool, EstimateFit& fit);
 
   Journal& journal_;
   std::map<std::string, Pool> pools_;
+  std::map<std::string, EstimateFit> fits_;
 };
 
 }  // namespace callsift

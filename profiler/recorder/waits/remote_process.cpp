@@ -1,5 +1,8 @@
 #include "profiler/recorder/waits/remote_process.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -28,10 +31,25 @@ bool RemoteProcess::copy_stack(std::uint64_t stack_pointer) {
   return true;
 }
 
+// The first walk in a process is slow, and its last wait is often followed by its end.
+bool RemoteProcess::read_from_file(std::uint64_t start, Page& page) const {
+  const auto line = std::ranges::upper_bound(maps_, start, {}, &MapsLine::end);
+  struct stat status {};
+  if (maps_read_in_look_ != look_ || line == maps_.end() || line->begin > start ||
+      line->is_writable || !line->path.starts_with('/') || stat(line->path.c_str(), &status) != 0 ||
+      !S_ISREG(status.st_mode) || status.st_ino != line->inode) {
+    return false;
+  }
+  const Descriptor file(open(line->path.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto offset = static_cast<off_t>(line->offset + start - line->begin);
+  return pread(file.get(), page.data(), page.size(), offset) > 0;
+}
+
 const RemoteProcess::Page* RemoteProcess::page_at(std::uint64_t address) {
   const std::uint64_t start = address / kPageSize * kPageSize;
   const auto [entry, is_new] = pages_.try_emplace(start);
-  if (is_new && memory_.read(&entry->second, kPageSize, start) != kPageSize) {
+  if (is_new && memory_.read(&entry->second, kPageSize, start) != kPageSize &&
+      !read_from_file(start, entry->second)) {
     pages_.erase(entry);
     return nullptr;
   }

@@ -42,6 +42,7 @@ class RemoteProcess final : public unwinder::Target {
   };
   using Page = std::array<std::byte, protocol::kPageSize>;
 
+  bool read_from_file(std::uint64_t start, Page& page) const;
   const Page* page_at(std::uint64_t address);
   std::vector<std::uint8_t> build_id_of(const unwinder::LoadedElf& elf);
   const MapsLine* mapping_at(std::uint64_t address);

@@ -140,6 +140,30 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
   return wait;
 }
 
+// A wait may end before its stack is safe, and leaving those out would favour long waits. It is then
+// taken for the last one that stood at the same instruction and depth.
+std::optional<Wait> WaitReader::find_wait(Task task, Stand stand, std::uint64_t wrapped_function,
+                                          std::uint64_t call_id,
+                                          const std::function<bool()>& has_run) {
+  constexpr std::size_t kMostStands = 4096;
+  process_.begin_look(task);
+  if (!process_.copy_stack(stand.first)) {
+    if (!process_.is_readable() && errno != ESRCH && errno != ENOENT) complain(errno);
+    return std::nullopt;
+  }
+  if (!has_run()) {
+    const unwinder::Walk walked = walk(stand.first, stand.second);
+    if (walked.stop <= unwinder::Stop::not_walked || !has_run()) {
+      const Wait wait = place(walked, wrapped_function, call_id);
+      if (last_seen_at_.size() == kMostStands) last_seen_at_.clear();
+      if (wait.call_id == 0) last_seen_at_[stand] = wait;
+      return wait;
+    }
+  }
+  const auto known = call_id == 0 ? last_seen_at_.find(stand) : last_seen_at_.end();
+  return known != last_seen_at_.end() ? std::optional(known->second) : std::nullopt;
+}
+
 Sighting WaitReader::look(Task task, const TaskFile& system_call, const protocol::Slot& slot,
                           const std::function<bool()>& has_run) {
   std::array<char, 256> text{};
@@ -155,17 +179,10 @@ Sighting WaitReader::look(Task task, const TaskFile& system_call, const protocol
   const std::uint64_t object = slot.call_object;
   const auto kind = static_cast<protocol::WaitKind>(slot.call_kind.load());
 
-  // The longer it takes to make sure of a wait, the more short ones end meanwhile and go unseen.
-  process_.begin_look(task);
-  if (!process_.copy_stack(call.end()[-2])) {
-    if (!process_.is_readable() && errno != ESRCH && errno != ENOENT) complain(errno);
-    return {Posture::blocked};
-  }
-  if (has_run()) return {};
-  const unwinder::Walk walked = walk(call.end()[-2], call.back());
-  if (walked.stop > unwinder::Stop::not_walked && has_run()) return {};
-
-  Wait wait = place(walked, function, call_id);
+  std::optional<Wait> found =
+      find_wait(task, {call.end()[-2], call.back()}, function, call_id, has_run);
+  if (!found) return {has_run() ? Posture::unknown : Posture::blocked};
+  Wait& wait = *found;
   if (wait.call_id != 0) {
     wait.is_short = is_short;
     wait.kind = kind;

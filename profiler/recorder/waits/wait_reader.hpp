@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "profiler/recorder/stack_path.hpp"
@@ -56,8 +57,12 @@ class WaitReader {
   }
 
  private:
+  using Stand = std::pair<std::uint64_t, std::uint64_t>;  // stack pointer and instruction
+
   unwinder::Walk walk(std::uint64_t stack_pointer, std::uint64_t instruction);
   Wait place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id);
+  std::optional<Wait> find_wait(Task task, Stand stand, std::uint64_t wrapped_function,
+                                std::uint64_t call_id, const std::function<bool()>& has_run);
   void complain(int error);
 
   Journal& journal_;
@@ -66,6 +71,7 @@ class WaitReader {
   bool stacks_;
   RemoteProcess process_;
   std::unique_ptr<unwinder::RuleCache> rules_;
+  std::map<Stand, Wait> last_seen_at_;  // of waits that no wrapper times
 };
 
 }  // namespace callsift

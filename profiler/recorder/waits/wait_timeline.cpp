@@ -138,7 +138,7 @@ double WaitTimeline::unexplained_ns() const {
 }
 
 void WaitTimeline::book_estimates(double room_ns) {
-  fit_estimates(estimates_, room_ns);
+  fit_.fit(estimates_, room_ns);
   for (const Sample& sample : std::exchange(estimates_, {})) ledger_.add(sample);
 }
 

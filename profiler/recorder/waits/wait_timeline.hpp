@@ -77,6 +77,7 @@ class WaitTimeline {
   Reading latest_;
   std::vector<TimedWait> timed_;
   std::vector<Sample> estimates_;
+  EstimateFit fit_;
   double prompt_wake_ns_ = 0;
   std::uint64_t delayed_until_ns_ = 0;
 };

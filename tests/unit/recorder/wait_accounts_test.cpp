@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "formats/sample_variance.hpp"
 #include "profiler/recorder/waits/blocked_estimates.hpp"
 #include "profiler/recorder/waits/wake_delays.hpp"
 
@@ -38,9 +39,20 @@ TEST(WakeDelays, ADelayThatFitsEitherWaitLeavesDoubtOnBoth) {
 TEST(BlockedEstimates, AreScaledUpOnlyAsFarAsChanceGoes) {
   for (const auto& [room, weight] : {std::pair(50e3, 500U), {130e3, 1300U}, {400e3, 1000U}}) {
     std::vector<Sample> estimates(100, {.weight = 1000, .state = State::blocked});
-    fit_estimates(estimates, room);
+    EstimateFit().fit(estimates, room);
     EXPECT_EQ(estimates.front().weight, weight) << room;
   }
+}
+
+TEST(BlockedEstimates, WhatIsAlwaysScaledAwayDoesNotAverageOut) {
+  EstimateFit fit;
+  double variance = 0;
+  for (int batch = 0; batch < 100; ++batch) {
+    std::vector<Sample> estimates(100, {.weight = 1000, .state = State::blocked});
+    fit.fit(estimates, 80e3);
+    for (const Sample& sample : estimates) variance += variance_of(sample);
+  }
+  EXPECT_GT(std::sqrt(variance), 100 * 20e3 / 2);
 }
 
 }  // namespace
