@@ -47,14 +47,19 @@ SHAPES = {"timer, round periods": by_timer, "waits of microseconds": sleeps(100,
 FAMILIES = {
     **{f"{name}, {call}": calling(shape, call, call)
        for name, shape in SHAPES.items() for call in ["wrapped", "raw"]},
+    "after a burst of quick calls": calling(sleeps(300, 5000), "wrapped", "crowded"),
     "one wrapped, one raw": calling(lambda random: random.choice(list(SHAPES.values()))(random),
                                     "wrapped", "raw"),
 }
 
 
+def record(bench, rhythm):
+    return bench.record(bench.program("wait_rhythms.c"), *astuple(rhythm), switches=True,
+                        flags=["--no-export"], unprivileged=True)
+
+
 def outcome_of(bench, rhythm, label=""):
-    recorded = bench.record(bench.program("wait_rhythms.c"), *astuple(rhythm), switches=True,
-                            flags=["--no-export"], unprivileged=True)
+    recorded = record(bench, rhythm)
     return Outcome(label, float(recorded.done.stdout),
                    *stated_share(recorded, "first", "one_round", "--metric", "blocked"))
 

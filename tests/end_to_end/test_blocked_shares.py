@@ -1,8 +1,9 @@
 """A known split of blocked time is read rightly on a busy machine, where wakes are late."""
 import pytest
 
-from calibration.blocked_time import WaitRhythm, outcome_of
+from calibration.blocked_time import WaitRhythm, outcome_of, record
 from calibration.trials import machine
+from recording import share_tolerance
 
 
 @pytest.mark.parametrize("rhythm", [
@@ -16,3 +17,17 @@ def test_the_share_is_within_twice_its_stated_error(bench, rhythm):
     with machine(is_busy=True):
         outcome = outcome_of(bench, rhythm)
     assert outcome.share == pytest.approx(outcome.truth, abs=max(2 * outcome.error, 0.04))
+
+
+@pytest.mark.parametrize("rhythm", [
+    WaitRhythm(first_call="crowded", period_us=1000, seconds=2),
+    WaitRhythm(period_us=100, share=0.85, seconds=4),
+    WaitRhythm("process", "sleep", "raw", "raw", share=0.6, period_us=700, rounds=1, seconds=6),
+], ids=["after_quick_calls", "microseconds", "last_wait_of_a_process"])
+def test_waits_that_are_easily_missed_get_their_share(bench, rhythm):
+    recorded = record(bench, rhythm)
+    first, second = (recorded.under(site, metric="blocked") for site in ("first", "second"))
+    truth = float(recorded.done.stdout)
+    # Of the 800 calls, or the 150 looks, that are sampled in a second, half find these waits.
+    samples = rhythm.seconds * (75 if rhythm.first_call == "raw" else 400)
+    assert first / (first + second) == pytest.approx(truth, abs=share_tolerance(truth, samples))

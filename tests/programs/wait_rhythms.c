@@ -5,8 +5,9 @@
 //   wait_rhythms LIFE PACE FIRST_CALL SECOND_CALL SHARE PERIOD_US WORK_US ROUNDS SECONDS
 //
 // LIFE is main, thread or process; the last two start a new one for every ROUNDS rounds. PACE is
-// timer (deadlines that are multiples of the period), sleep or random. A CALL is wrapped, or raw
-// for one that no library makes. WORK_US of computing comes before each wait in `first`.
+// timer (deadlines that are multiples of the period), sleep or random. A CALL is wrapped, raw
+// for one that no library makes, or crowded for a wrapped one that follows many quick calls.
+// WORK_US of computing comes before each wait in `first`.
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -25,7 +26,7 @@ static struct {
   uint64_t random;
 } * shared;
 static const char* pace;
-static int is_raw[2];
+static int is_raw[2], quick_calls[2];
 static double share, period, work, end;
 static long rounds;
 
@@ -77,6 +78,7 @@ KEPT_APART void one_round(int schedstat, double* blocked_so_far) {
     if (strcmp(pace, "random") == 0) length *= random_between(&shared->random, 0.1, 1.9);
     const double deadline =
         by_timer ? start + (site == 0 ? length : period) : wall_seconds() + length;
+    for (int call = 0; call < quick_calls[site]; ++call) (void)!read(-1, NULL, 0);
     site == 0 ? first(deadline) : second(deadline);
     const double blocked = time_blocked(schedstat);
     shared->blocked[site] += blocked - *blocked_so_far;
@@ -99,7 +101,10 @@ int main(int count, char** words) {
   shared->random = (uint64_t)getpid();
   const char* life = words[1];
   pace = words[2];
-  for (int site = 0; site < 2; ++site) is_raw[site] = strcmp(words[3 + site], "raw") == 0;
+  for (int site = 0; site < 2; ++site) {
+    is_raw[site] = strcmp(words[3 + site], "raw") == 0;
+    quick_calls[site] = strcmp(words[3 + site], "crowded") == 0 ? 64 : 0;
+  }
   share = atof(words[5]);
   period = atof(words[6]) / 1e6;
   work = atof(words[7]) / 1e6;

@@ -18,11 +18,12 @@ class System:
 
     @property
     def is_emulated(self):
-        return self.kernel is debians_kernel
+        return getattr(self.kernel, "func", None) is debians_kernel
 
 
-def emulated(name, suite):
-    return System(name, partial(debian, suite), debians_kernel, ("switches",), slowness=10)
+def emulated(name, suite, options="", modes=("switches",)):
+    return System(name, partial(debian, suite), partial(debians_kernel, options=options), modes,
+                  slowness=10)
 
 
 SYSTEMS = {system.name: system for system in [
@@ -34,4 +35,5 @@ SYSTEMS = {system.name: system for system in [
     System("gvisor", host, gvisor, may_decline=True),
     emulated("debian-11-kernel", "bullseye"),
     emulated("debian-12-kernel", "bookworm"),
+    emulated("nohz-full", "bullseye", "nohz_full=1", modes=()),
 ]}

@@ -66,7 +66,7 @@ def with_dependencies(names, files):
     return list(dict.fromkeys(ordered))
 
 
-def debians_kernel(userland, shared, program):
+def debians_kernel(userland, shared, program, options=""):
     """The one of that Debian, emulated."""
     install_packages()
     root = made_by("debian-root", userland.root.name, "linux-image-amd64", "tiny-initramfs")
@@ -88,7 +88,7 @@ def debians_kernel(userland, shared, program):
     return ["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none",
             "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "2G", "-kernel", image,
             "-initrd", shared / "initrd",
-            "-append", "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable",
+            "-append", f"console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable {options}",
             "-serial", "file:/dev/stderr", "-serial", "stdio", "-virtfs",
             f"local,path={root},mount_tag=root,security_model=passthrough,readonly=on", "-virtfs",
             f"local,path={shared},mount_tag=shared,security_model=passthrough"]

@@ -16,7 +16,7 @@ def row_of(name, reports):
     # A hazard has passed only if it did so in every mode.
     passed = sum(outcomes == {"passed"} for outcomes in hazards.values())
     not_applicable = sum(outcomes == {"skipped"} for outcomes in hazards.values())
-    job = "not run" if not others else "passed" if others == {"passed"} else "failed"
+    job = "not run" if not others else "failed" if others & {"failed", "error"} else "passed"
     whole = f"{complete / walked:.1%} of {walked:,}" if walked else "none taken"
     return (f"| {name} | {job} | {passed} | {len(hazards) - not_applicable} | {not_applicable} "
             f"| {whole} |")

@@ -1,10 +1,13 @@
 """On each system, the archive does the main job, and harms none of the hazards."""
 import subprocess
+from dataclasses import astuple
 
 import pytest
 
+from calibration.cpu_time import Rhythm
 from end_to_end import test_hazards
 from hazards import bare_run, record_unharmed, shell_status
+from recording import share_tolerance
 from systems.catalog import SYSTEMS
 from systems.main_job import DECLINING_LINE, check_doctor, check_profile, declined, record_xz
 from systems.system_bench import CannotBuild, started
@@ -39,6 +42,21 @@ def class_for(system):
 
         def test_doctor_agrees_with_record(self, bench):
             check_doctor(bench)
+
+        @pytest.mark.parametrize("frequency", [None, 1000])
+        @pytest.mark.parametrize("pace", ["once", "timer"])
+        def test_split_and_rate(self, bench, pace, frequency):
+            """On the CPU that may be `nohz_full`. As root, since Debian keeps perf from others."""
+            rhythm = Rhythm(pace=pace, work_us=8000, period_us=20_000, seconds=3)
+            recorded = bench.record(bench.program("rhythms.c"), *astuple(rhythm),
+                                    frequency=frequency, flags=["--cpu", 1])
+            if declined(recorded):
+                pytest.skip("it takes no samples here")
+            report, truth = recorded.report, float(recorded.done.stdout)
+            expected = (frequency or report["run"]["frequency_hz"]) * report["total"] / 1e6
+            assert report["samples"] == pytest.approx(expected, rel=0.25), report["notes"]
+            assert recorded.under("first") / recorded.under("one_round") == pytest.approx(
+                truth, abs=share_tolerance(truth, report["samples"]))
 
         @pytest.mark.parametrize("test, hazard, mode", cases)
         def test_hazard(self, bench, test, hazard, mode, request):

@@ -55,6 +55,7 @@ struct CpuAccount {
 struct CallAccount {
   std::uint64_t last_entry = 0;
   std::uint64_t mean_gap = 0;
+  std::array<std::uint64_t, 32> usual_lengths{};  // by a hash of the function
   protocol::ThreadCounts counts{};
   std::uint64_t last_exit = 0;
   std::uint64_t room_between_calls = 0;  // for how many switches, at the most

@@ -43,10 +43,10 @@ void calibrate_watched_calls() {
 }
 
 // With counts of its own, the call's time on the CPU can be told from its time off it.
-void WatchedCall::choose() {
+void WatchedCall::choose(std::uint64_t odds) {
   const PlainModes plain;
   thread_.calls.counts = read_thread_counts();
-  chance_ = std::min(thread_.calls.mean_gap + 1, interval_);
+  chance_ = std::min(odds + 1, interval_);
 }
 
 protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now,

@@ -40,6 +40,7 @@ class WatchedCall {
   [[gnu::always_inline]] WatchedCall(ThreadState& thread, const CallSite& site)
       : thread_(thread),
         site_(site),
+        usual_length_(thread.calls.usual_lengths[kind_of(site)]),
         interval_(call_interval.load(std::memory_order_relaxed)),
         entry_(__builtin_ia32_rdtsc()) {
     CallAccount& account = thread.calls;
@@ -49,9 +50,11 @@ class WatchedCall {
     account.mean_gap += gap / 8 - account.mean_gap / 8;
     if (site.released.address != 0) blame_ = take_blame(site.released.address, entry_);
     // The chance depends on nothing that this call will do, so weighing by its inverse is unbiased.
+    // By the gaps alone, a wait that follows a burst of quick calls would hardly ever be chosen.
     luck_ = thread.random.below(interval_);
-    if (luck_ <= account.mean_gap) [[unlikely]]
-      choose();
+    if (const std::uint64_t odds = std::max(account.mean_gap, usual_length_); luck_ <= odds)
+        [[unlikely]]
+      choose(odds);
     if (site.awaited.address != 0) add_waiter(site.awaited.address, entry_);
 
     protocol::Slot& slot = *thread.slot;
@@ -69,19 +72,27 @@ class WatchedCall {
       return;
     thread_.slot->call_id.store(outer_call_, std::memory_order_release);
     thread_.calls.last_exit = exit_ = __builtin_ia32_rdtsc();
+    usual_length_ += std::min(exit_ - entry_, interval_) / 32 - usual_length_ / 32;
     if (site_.awaited.address != 0) remove_waiter(site_.awaited.address);
     if (chance_ != 0 || exit_ - entry_ >= interval_ || luck_ < blame_) [[unlikely]]
       look_closely();
   }
 
  private:
-  void choose();
+  // One function, such as `syscall`, may both wait and wake.
+  static std::size_t kind_of(const CallSite& site) {
+    const auto function = reinterpret_cast<std::uint64_t>(site.function);
+    return (function + (site.awaited.address != 0 ? 1 : 0)) * 0x9e3779b97f4a7c15 >> 59;
+  }
+
+  void choose(std::uint64_t odds);
   void look_closely();
   protocol::CallSample measure_wait(const protocol::ThreadCounts& now,
                                     std::uint64_t duration_ns) const;
 
   ThreadState& thread_;
   const CallSite& site_;
+  std::uint64_t& usual_length_;
   const std::uint64_t interval_;
   std::uint64_t entry_;
   std::uint64_t exit_ = 0;

@@ -140,8 +140,8 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
   return wait;
 }
 
-// A wait may end before its stack is safe, and leaving those out would favour long waits. It is then
-// taken for the last one that stood at the same instruction and depth.
+// A wait may end before its stack is safe, and leaving those out would favour long waits. It is
+// then taken for the last one that stood at the same instruction and depth.
 std::optional<Wait> WaitReader::find_wait(Task task, Stand stand, std::uint64_t wrapped_function,
                                           std::uint64_t call_id,
                                           const std::function<bool()>& has_run) {
