@@ -56,6 +56,11 @@ def test_a_long_wait_has_no_holes(recorded):
         assert times["blocked"] == pytest.approx(25_000, abs=100), window
 
 
+def test_a_wait_for_a_cpu_that_ends_with_the_thread_is_not_blocked_time(recorded):
+    thread, = recorded.json("--by", "thread", "--thread", "late")["threads"]
+    assert thread["blocked"] < 2 * EDGES_US, thread
+
+
 def test_a_thread_that_only_waits_for_a_cpu_is_runnable(recorded):
     for length, window in windows(10, 100_000, 800_000):
         thread, = recorded.json("--by", "thread", "--thread", "starved", *window)["threads"]

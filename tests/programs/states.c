@@ -1,6 +1,7 @@
 // Threads whose state is known at every moment, for a second and a half. `starved` never blocks,
-// and shares a CPU with `rival`, which outweighs it. `chain` goes from one long wait into the next,
-// by turns through the C library and past it. `mixed` does a little of everything.
+// and shares a CPU with `rival`, which outweighs it; so does `late`, after one nap. `chain` goes
+// from one long wait into the next, by turns through the C library and past it. `mixed` does a
+// little of everything.
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -36,9 +37,16 @@ static void* starved(void* cpu) {
   return spin(cpu);
 }
 
+static void* late(void* cpu) {
+  prctl(PR_SET_NAME, "late");
+  nap(0, 0.001);
+  setpriority(PRIO_PROCESS, (id_t)syscall(SYS_gettid), 19);
+  return spin(cpu);
+}
+
 static void* chain(void* unused) {
   prctl(PR_SET_NAME, "chain");
-  for (int turn = 0; turn < 4; ++turn) nap(turn % 2, turn < 2 ? 0.65 : 0.1);
+  for (int turn = 0; turn < 5; ++turn) nap(turn % 2, turn < 2 ? 0.65 : 0.1);
   return unused;
 }
 
@@ -53,12 +61,12 @@ static void* mixed(void* unused) {
 }
 
 int main(void) {
-  void* (*const lives[])(void*) = {rival, starved, chain, mixed};
-  pthread_t threads[4];
+  void* (*const lives[])(void*) = {rival, starved, late, chain, mixed};
+  pthread_t threads[5];
   cpu_set_t cpu;
   CPU_ZERO(&cpu);
   CPU_SET(sched_getcpu(), &cpu);
   end = wall_seconds() + 1.5;
-  for (int n = 0; n < 4; ++n) pthread_create(&threads[n], NULL, lives[n], &cpu);
-  for (int n = 0; n < 4; ++n) pthread_join(threads[n], NULL);
+  for (int n = 0; n < 5; ++n) pthread_create(&threads[n], NULL, lives[n], &cpu);
+  for (int n = 0; n < 5; ++n) pthread_join(threads[n], NULL);
 }

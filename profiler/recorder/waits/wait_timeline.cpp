@@ -170,8 +170,9 @@ void WaitTimeline::end_looks(std::uint64_t now_ns, bool goes_on) {
     book_timed(wait, delay);
   }
   if (uncounted_ns == 0 && latest_.posture == Posture::ready &&
-      latest_.time_ns - latest_.ready_since_ns > 2 * kLongestTickNs && goes_on) {
-    booked_.time_ns = std::max(now_ns, latest_.time_ns);
+      latest_.time_ns - latest_.ready_since_ns > 2 * kLongestTickNs) {
+    // The kernel counts a delay when it ends, and this thread may not have outlived that.
+    booked_.time_ns = goes_on ? std::max(now_ns, latest_.time_ns) : latest_.time_ns;
     ledger_.extend_life(booked_.time_ns);
     uncounted_ns = std::min(booked_.time_ns - latest_.ready_since_ns, ledger_.blocked_ns());
   }
