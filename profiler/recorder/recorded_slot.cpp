@@ -99,11 +99,8 @@ void RecordedSlot::take(const protocol::ThreadRecord& record) {
   if (record.header.type == protocol::RecordType::thread_start) return on_thread_start(record);
   own_tid_ = 0;
   if (!entry_) return;
-  ThreadWatch* watching = watch();
-  const bool was_blocked = watching == nullptr || watching->wait() != nullptr;
-  if (watching == nullptr && tid_ == process_.pid) read_time_runnable();  // it outlasts its end
-  if (watching != nullptr) watching->end_looks(record.counts.time_ns, false);
-  entry_->ledger.saw_exit(record.counts, was_blocked);
+  if (watch() == nullptr && tid_ == process_.pid) read_time_runnable();  // it outlasts its end
+  take_last_counts(record.counts);
   entry_->ledger.bound_unplaced_switches(record.room_between_calls);
   entry_->ledger.rename(name_in(record));
   if (record.is_paused != 0) entry_->ledger.end_paused();
@@ -165,11 +162,15 @@ void RecordedSlot::add_time_in_exit() {
   add_edge(cpu_ns - std::min(cpu_ns, edge_->record.cpu_ns), monotonic_ns());
 }
 
-void RecordedSlot::end_at_exec(const protocol::ThreadCounts& counts) {
-  if (!entry_) return;
+void RecordedSlot::take_last_counts(const protocol::ThreadCounts& counts) {
   const bool was_blocked = watch() == nullptr || watch()->wait() != nullptr;
   if (watch() != nullptr) watch()->end_looks(counts.time_ns, false);
   entry_->ledger.saw_exit(counts, was_blocked);
+}
+
+void RecordedSlot::end_at_exec(const protocol::ThreadCounts& counts) {
+  if (!entry_) return;
+  take_last_counts(counts);
   if (process_.header.regions.is_paused != 0) entry_->ledger.end_paused();
   close(true, slot_.handler_ns);
 }

@@ -75,6 +75,7 @@ class RecordedSlot {
   void take(const protocol::RegisterSample& record) { registers_ = record; }
   void add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,
                  RegionPathId region = kNone, bool in_kernel = false);
+  void take_last_counts(const protocol::ThreadCounts& counts);
   void read_time_runnable();
   void take_losses();
 
