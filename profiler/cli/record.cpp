@@ -60,6 +60,15 @@ void record(LaunchedRun& run, const Judge& judge, bool is_quiet) {
   for (const std::string& failure : conclusion.failures) complain(failure);
 }
 
+// The program may have cleaned its folder out since the recording ended.
+void deliver_again(LaunchedRun& run) {
+  try {
+    if (const auto move = run.deliver_again()) complain(*move);
+  } catch (const std::exception& error) {
+    complain(error.what());
+  }
+}
+
 }  // namespace
 
 int run_record(const std::vector<std::string>& words) {
@@ -91,13 +100,16 @@ int run_record(const std::vector<std::string>& words) {
     std::cerr << fmt::format("Paused. To record: callsift control {} start\n", run->pid());
   }
   // From here on, whatever fails, the program runs to its end and its status is ours.
+  bool was_delivered = false;
   try {
     record(*run, judge, is_quiet);
+    was_delivered = true;
   } catch (const std::exception& error) {
     complain(error.what());
   }
   const bool has_outlived_recording = !run->has_ended();
   const int status = run->wait();
+  if (has_outlived_recording && was_delivered) deliver_again(*run);
   if (has_outlived_recording && run->killing_signal() != 0 && !is_quiet) {
     complain(fmt::format("the program {}.", describe_killing(run->killing_signal())));
   }

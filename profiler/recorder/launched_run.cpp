@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "formats/callgrind_writer.hpp"
+#include "formats/recording_reader.hpp"
 #include "profiler/recorder/troubles.hpp"
 
 namespace callsift {
@@ -73,6 +75,20 @@ int LaunchedRun::wait() {
     relay_.pass_on(program_.pid);
   }
   return ending_.exit_status.value_or(0);
+}
+
+std::optional<std::string> LaunchedRun::deliver_again() {
+  const std::filesystem::path file = files_.file().handle();
+  if (std::error_code missing; hard_link_count(file) != 0 || exists(files_.recording(), missing)) {
+    return std::nullopt;
+  }
+  files_.require_intact();
+  std::optional<std::string> move = files_.restore();
+  if (settings_.exports && !exists(files_.callgrind())) {
+    const Profile profile = read_recording(file, SampleDetail::merged);
+    write_file(files_.callgrind(), [&](std::ostream& out) { write_callgrind(profile, out); });
+  }
+  return move;
 }
 
 }  // namespace callsift

@@ -25,6 +25,9 @@ class LaunchedRun {
   int killing_signal() const { return ending_.signal; }
   /// Waits for the program, passing signals on. Returns its status as a shell reports it.
   int wait();
+  /// After `conclude`: puts the files back if the recording has since been deleted. One that was
+  /// moved or replaced was whole by then, so that is left be. Returns a sentence if they moved.
+  std::optional<std::string> deliver_again();
 
  private:
   /// False once there is no child left.

@@ -1,8 +1,11 @@
 """The recording arrives whatever the program does to its place, and however tight the limits."""
 import json
 import resource
+import subprocess
 
 import pytest
+
+from recording import PATIENCE_S
 
 WORK = "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done"
 
@@ -27,6 +30,23 @@ def test_a_recording_that_loses_its_name_gets_it_back(bench, script):
     assert record(bench, folder, script).returncode == 0
     assert command_in(bench, folder / "out/run.callsift") == script
     assert (folder / "out/run.callgrind").read_text().startswith("# callgrind")
+
+
+@pytest.mark.parametrize("action, comes_back", [("rm -r out", True), ("mv out old", False)])
+def test_a_finished_recording_comes_back_if_deleted_while_the_program_runs_on(bench, action,
+                                                                              comes_back):
+    folder = bench.new_folder()
+    (folder / "out").mkdir()
+    script = f"{WORK}; read line; {action}"
+    command = [bench.callsift, "record", "-o", "out/run", "--duration", "1s", "sh", "-c", script]
+    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stderr=subprocess.PIPE,
+                          text=True) as recorder:
+        assert any("runs on" in line for line in recorder.stderr)
+        files = {path: path.read_bytes() for path in (folder / "out").iterdir()}
+        recorder.communicate("\n", PATIENCE_S)
+    assert (recorder.returncode, len(files)) == (0, 2)
+    assert {path: path.read_bytes() for path in folder.glob("out/*")} == (
+        files if comes_back else {})
 
 
 def test_another_recording_that_took_the_name_is_kept(bench):
