@@ -43,6 +43,19 @@ long await_room(long socket, const sockaddr_un& address, socklen_t length,
   return result;
 }
 
+// A mark is a socket with a name that strangers cannot foresee. Returns one that `call` has bound
+// or connected to that name, or -1.
+long open_mark(long call, protocol::Ticket ticket, std::chrono::milliseconds patience) {
+  ticket.socket_name += static_cast<std::uint32_t>(ticket.secret[0]) + patience.count();
+  sockaddr_un address;
+  const socklen_t length = socket_address(ticket, protocol::kAbstractPlace, address);
+  const long mark = system_call(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  if (mark < 0) return -1;
+  if (system_call(call, mark, &address, length) == 0) return mark;
+  system_call(SYS_close, mark);
+  return -1;
+}
+
 }  // namespace
 
 Connection::Connection(const protocol::Ticket& ticket, std::uint32_t recorder_pid)
@@ -103,6 +116,20 @@ bool Connection::receive(protocol::Reply& reply, int& descriptor, std::uint32_t 
   reply.message.back() = reply.terms.preload.back() = reply.terms.libunwind.back() = '\0';
   say(reply.message.data());
   return true;
+}
+
+// The mark lives on in the recorder's queue. It reads one message, and so drops this one.
+void Connection::mark_as_stalled(std::chrono::milliseconds patience) const {
+  const long mark = open_mark(SYS_bind, ticket_, patience);
+  if (mark < 0) return;
+  send({}, {}, static_cast<int>(mark));
+  system_call(SYS_close, mark);
+}
+
+bool Connection::is_marked_as_stalled(std::chrono::milliseconds patience) const {
+  const long mark = open_mark(SYS_connect, ticket_, patience);
+  if (mark >= 0) system_call(SYS_close, mark);
+  return mark >= 0;
 }
 
 void say(std::string_view text) {

@@ -28,6 +28,11 @@ class Connection {
   bool receive(protocol::Reply& reply, int& descriptor, std::uint32_t recorder_pid,
                std::chrono::milliseconds patience) const;
 
+  /// After waiting that long in vain: lets later processes know, until the recorder gets to this
+  /// connection. They may be unable to see its state in /proc.
+  void mark_as_stalled(std::chrono::milliseconds patience) const;
+  bool is_marked_as_stalled(std::chrono::milliseconds patience) const;
+
  private:
   const protocol::Ticket& ticket_;
   long socket_;

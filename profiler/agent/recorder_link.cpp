@@ -98,6 +98,15 @@ std::optional<OwnStatus> own_status(bool is_forked) {
   return read_own_status();
 }
 
+// They say that the recorder has stalled, where /proc does not. A filter may kill for their calls.
+bool should_use_marks(const protocol::Terms& terms, const std::optional<OwnStatus>& status,
+                      bool waits_long) {
+  const bool has_own_filter = status ? status->seccomp_filters > terms.seccomp_filters
+                                     : system_call(SYS_prctl, PR_GET_SECCOMP) != 0;
+  const char state = state_of_recorder(terms.recorder_pid);
+  return !has_own_filter && (state == '\0' || (waits_long && state != 'T'));
+}
+
 Request introduction(const protocol::Terms& terms) {
   Request request{.is_forked = rest_of_file != nullptr, .counts = read_thread_counts()};
   system_call(SYS_prctl, PR_GET_NAME, request.name.data());
@@ -107,10 +116,14 @@ Request introduction(const protocol::Terms& terms) {
 
 // Apart, so that a join that needs no answer needs no room for one on the stack.
 [[gnu::noinline]] void take_answer(const Connection& connection, protocol::Terms& terms,
-                                   std::chrono::milliseconds patience, Joined& joined) {
+                                   std::chrono::milliseconds patience, bool uses_marks, Joined& joined) {
   protocol::Reply reply;
   int descriptor = -1;
-  if (!connection.receive(reply, descriptor, terms.recorder_pid, patience)) return;
+  const bool is_stalled = uses_marks && connection.is_marked_as_stalled(patience);
+  if (!connection.receive(reply, descriptor, terms.recorder_pid, is_stalled ? 0ms : patience)) {
+    if (uses_marks && !is_stalled) connection.mark_as_stalled(patience);
+    return;
+  }
   if (terms.version == 0) terms = reply.terms;
   joined.sampling = reply.sampling;
   if (descriptor >= 0) joined.header = map_header(descriptor);
@@ -132,7 +145,8 @@ Joined join_recorder(const protocol::Ticket& ticket, protocol::Terms& terms, boo
   request.needs_libunwind = !request.is_forked && (terms.version == 0 || terms.sampling.stacks) &&
                             !take_libunwind_by_path(terms);
   int memory = -1;
-  if (can_join_unaided(terms, own_status(request.is_forked != 0))) {
+  const std::optional<OwnStatus> status = own_status(request.is_forked != 0);
+  if (can_join_unaided(terms, status)) {
     memory = make_shared_file(ticket, protocol::kMaxSlots);
     request.parent_pid = static_cast<std::uint32_t>(system_call(SYS_getppid));
   }
@@ -149,7 +163,8 @@ Joined join_recorder(const protocol::Ticket& ticket, protocol::Terms& terms, boo
   }
   if (request.waits) {
     const auto patience = needs_answer ? kJoinPatience : kShortPatience;
-    take_answer(connection, terms, is_starting ? kFirstJoinPatience : patience, joined);
+    const bool uses_marks = !is_starting && should_use_marks(terms, status, needs_answer);
+    take_answer(connection, terms, is_starting ? kFirstJoinPatience : patience, uses_marks, joined);
   }
   return joined;
 }

@@ -102,6 +102,14 @@ def test_a_child_in_another_network_namespace_is_profiled(bench, sandbox):
     assert not [note for note in recorded.report["notes"] if re.search("run time|not prof", note)]
 
 
+def test_children_that_cannot_see_proc_do_not_each_wait_for_a_stopped_recorder(bench):
+    require("unshare", "-rm", "sh", "-c", "mount -t tmpfs none /proc")
+    if "Seccomp:\t0" not in Path("/proc/self/status").read_text():
+        pytest.skip("under a seccomp filter, each does wait")
+    record_while_stopped(bench, "sh",
+                         f"unshare -rm sh -c 'mount -t tmpfs none /proc; {commands(150)}'")
+
+
 def test_a_child_that_can_reach_no_socket_is_named_and_not_taken_for_generated_code(bench):
     require("unshare", "-rnm")
     hidden = "mount -t tmpfs none /var/tmp; mount -t tmpfs none /dev/shm; " \
