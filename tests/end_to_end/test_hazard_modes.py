@@ -29,6 +29,7 @@ def rings(name, call):
     handler_stacks("signals_arrive_together", under=("main", "work"), in_kernel=True),
     handler_stacks("jumps_down_from_an_overflow", whole=False),
     handler_stacks("switches_out_of_a_disarmed_stack", under=("work_beside", "work")),
+    handler_stacks("handler_ends_in_another_thread"),
     handler_stacks("return_restores_the_stack"),
     handler_stacks("unwinds_through_the_frame"),
     handler_stacks("no_room_for_the_frame", whole=False),
@@ -75,6 +76,21 @@ def test_modes_of_the_process_and_the_processor(bench, hazard, mode):
         assert_whole(recorded)
     if hazard.note:
         assert_note(recorded, hazard.note)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_marks_fall_silent_once_the_counter_is_forbidden(bench, level):
+    hazard = Hazard("marks.c", "forbids_the_counter_in_a_region", flags=(level,))
+    recorded = record_unharmed(bench, hazard, {})
+    counts = {region["name"]: region["count"] for region in recorded.json("--regions")["regions"]}
+    assert counts["before"] == 1 and "after" not in counts
+    assert_note(recorded, "PR_SET_TSC")
+
+
+def test_a_program_that_chooses_its_timers_numbers_gets_them_and_its_threads_get_ticks(bench):
+    recorded = record_unharmed(bench, modes("chooses_the_numbers_of_its_timers"), {})
+    for thread in ("in_kernel_before", "in_kernel_after"):
+        assert recorded.under(thread) > 40_000, (recorded.stacks(), recorded.report["notes"])
 
 
 @at_both_extremes(

@@ -1,10 +1,14 @@
 #include "profiler/agent/regions/program_interface.hpp"
 
+#include <algorithm>
 #include <cerrno>
+#include <cstring>
+#include <span>
 
 #include "profiler/agent/process_life.hpp"
 #include "profiler/agent/regions/passes.hpp"
 #include "profiler/agent/regions/region_thread.hpp"
+#include "profiler/agent/signal/program_memory.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -21,7 +25,45 @@ void set_paused(int paused) {
 
 constinit const callsift_interface_v1 kInterface{begin_pass, end_pass, set_paused};
 
+// Where each program or library keeps its pointer to that. The marks test it, and nothing else.
+constinit std::array<std::atomic<std::uint64_t>, 256> pointers{};
+constinit std::atomic<std::size_t> pointers_met{0};
+
+// The header does not tell us the place, but compilers store our result there at once.
+void remember_pointer(std::uint64_t return_address) {
+  constexpr std::array<std::uint8_t, 3> kStoreResult{0x48, 0x89, 0x05};  // mov %rax, offset(%rip)
+  std::array<std::uint8_t, 32> code{};
+  std::int32_t offset = 0;
+  if (!ProgramMemory().read(return_address, code)) return;
+  const auto store =
+      std::ranges::search(std::span(code).first(code.size() - sizeof offset), kStoreResult);
+  if (store.empty()) return;
+  const auto offset_at = static_cast<std::size_t>(std::to_address(store.end()) - code.data());
+  std::memcpy(&offset, &code[offset_at], sizeof offset);
+  const std::uint64_t place = return_address + offset_at + sizeof offset + offset;
+  if (std::ranges::any_of(pointers, [&](std::uint64_t known) { return known == place; })) return;
+  if (const std::size_t index = pointers_met++; index < pointers.size()) pointers[index] = place;
+}
+
+void report_uncounted_passes() {
+  if (protocol::Header* header = shared_header()) header->regions.met_unknown_thread = 1;
+}
+
 }  // namespace
+
+void disconnect_marks() {
+  for (const std::uint64_t place : pointers) {
+    std::uint64_t pointer = 0;
+    // Its library may have been closed.
+    if (!ProgramMemory().read(place, pointer) ||
+        pointer != reinterpret_cast<std::uint64_t>(&kInterface)) {
+      continue;
+    }
+    __atomic_store_n(reinterpret_cast<std::uint64_t*>(place), 0, __ATOMIC_SEQ_CST);
+    set_paused(0);  // nothing could resume it
+    report_uncounted_passes();
+  }
+}
 
 void continue_regions_after_fork() {
   if (is_paused) set_paused(1);
@@ -33,6 +75,11 @@ CALLSIFT_EXPORT const callsift_interface_v1* callsift_connect_v1() {
   static constinit std::atomic<bool> is_prepared{false};
   start_agent();
   if (shared_header() == nullptr) return nullptr;
+  if (modes_in_use.forbids_counter) {
+    report_uncounted_passes();
+    return nullptr;
+  }
+  remember_pointer(reinterpret_cast<std::uint64_t>(__builtin_return_address(0)));
   const int program_errno = errno;
   if (!is_prepared.exchange(true)) find_rseq_area();
   errno = program_errno;

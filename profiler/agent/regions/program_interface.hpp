@@ -9,6 +9,10 @@ namespace callsift::agent {
 
 CALLSIFT_EXPORT const callsift_interface_v1* callsift_connect_v1();
 
+/// Makes the marks do what they do bare, in every thread and for good. They read the time-stamp
+/// counter in the program's own code, which faults once a thread has forbidden that.
+void disconnect_marks();
+
 /// In a fork child, after its thread has been started again. It stays paused if its parent was.
 void continue_regions_after_fork();
 

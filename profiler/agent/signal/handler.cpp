@@ -49,6 +49,22 @@ void mend_cut_wait(ThreadState& thread, ucontext_t& context) {
   });
 }
 
+// Under PR_TIMER_CREATE_RESTORE_IDS, the kernel gives a timer the number that it is handed.
+// Otherwise it ignores that. Programs count theirs from 0.
+constexpr int kFirstOwnTimer = 1 << 30;
+
+int new_timer_for(const ThreadState& thread, clockid_t clock) {
+  sigevent event = protocol::signal_for_thread(tick_signal(), thread.tid);
+  event.sigev_value.sival_ptr = &process;
+  int timer = kFirstOwnTimer + static_cast<int>(thread.tid);
+  return system_call(SYS_timer_create, clock, &event, &timer) == 0 ? timer : -1;
+}
+
+clockid_t clock_for_ticks(const ThreadState& thread) {
+  return static_cast<clockid_t>(ticks_fall_in_kernel(thread) ? CpuClock::exact
+                                                             : CpuClock::user_ticks);
+}
+
 }  // namespace
 
 bool is_ours(const siginfo_t& info) {
@@ -64,11 +80,27 @@ bool is_ours(const siginfo_t& info) {
 }
 
 bool create_timer(ThreadState& thread) {
-  sigevent event = protocol::signal_for_thread(tick_signal(), thread.tid);
-  event.sigev_value.sival_ptr = &process;
-  const bool counts_kernel_time = ticks_fall_in_kernel(thread);
-  return system_call(SYS_timer_create, counts_kernel_time ? CpuClock::exact : CpuClock::user_ticks,
-                     &event, &thread.timer) == 0;
+  thread.timer = new_timer_for(thread, clock_for_ticks(thread));
+  return thread.timer >= 0;
+}
+
+void renumber_timer(ThreadState& thread) {
+  int old = __atomic_load_n(&thread.timer, __ATOMIC_SEQ_CST);
+  if (old < 0 || old >= kFirstOwnTimer) return;
+  const auto tid = static_cast<clockid_t>(thread.tid);
+  const int timer = new_timer_for(thread, clock_for_ticks(thread) - 8 * tid);  // that thread's
+  if (timer < 0) return;
+  // The thread may be ending.
+  if (!__atomic_compare_exchange_n(&thread.timer, &old, timer, false, __ATOMIC_SEQ_CST,
+                                   __ATOMIC_SEQ_CST)) {
+    system_call(SYS_timer_delete, timer);
+    return;
+  }
+  const itimerspec stopped{};
+  itimerspec before{};
+  system_call(SYS_timer_settime, old, 0, &stopped, &before);
+  system_call(SYS_timer_delete, old);
+  if (before.it_interval.tv_nsec != 0) run_timer(thread, true);
 }
 
 void run_timer(const ThreadState& thread, bool running) {

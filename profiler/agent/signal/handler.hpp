@@ -14,6 +14,9 @@ bool is_ours(const siginfo_t& info);
 /// False if the kernel refuses.
 bool create_timer(ThreadState& thread);
 void run_timer(const ThreadState& thread, bool running);
+/// While the program chooses the numbers of timers: frees the low one that this thread's has. Any
+/// thread may call it.
+void renumber_timer(ThreadState& thread);
 
 /// For a thread that waits in io_uring. Signals must be held.
 void keep_ticks_out_of_kernel(ThreadState& thread);

@@ -37,6 +37,7 @@ struct Meaning {
   std::atomic<sighandler_t> handler;  // written last
   SignalMask mask;
   bool blocks_own_signal;
+  bool wants_alternate_stack;  // if not, the kernel applies the mask, and the other two are unused
 };
 
 constinit std::array<Meaning, 256> meanings{};
@@ -49,21 +50,34 @@ std::size_t number_of(sighandler_t stub) {
 }
 
 std::size_t find_or_take_stub(const KernelAction& action) {
-  const bool blocks_own_signal = (action.flags & SA_NODEFER) == 0;
+  const bool wants_alternate_stack = (action.flags & SA_ONSTACK) != 0;
+  const bool blocks_own_signal = wants_alternate_stack && (action.flags & SA_NODEFER) == 0;
+  const SignalMask mask = wants_alternate_stack ? action.mask : 0;
   for (std::size_t number = 0; number < std::min(stubs_taken.load(), meanings.size()); ++number) {
     const Meaning& meaning = meanings[number];
-    if (meaning.handler == action.handler && meaning.mask == action.mask &&
-        meaning.blocks_own_signal == blocks_own_signal) {
+    if (meaning.handler == action.handler && meaning.mask == mask &&
+        meaning.blocks_own_signal == blocks_own_signal &&
+        meaning.wants_alternate_stack == wants_alternate_stack) {
       return number;
     }
   }
+  // The rest are kept for those that need one more.
+  if (!wants_alternate_stack && stubs_taken >= meanings.size() / 4) return meanings.size();
   const std::size_t number = stubs_taken++;
   if (number < meanings.size()) {
-    meanings[number].mask = action.mask;
+    meanings[number].mask = mask;
     meanings[number].blocks_own_signal = blocks_own_signal;
+    meanings[number].wants_alternate_stack = wants_alternate_stack;
     meanings[number].handler = action.handler;
   }
   return number;
+}
+
+// `sigreturn` sets the alternate stack from the frame. If the handler is left by `swapcontext` and
+// ends in another thread, two would share ours. For an unknown flag, it silently sets nothing.
+void keep_return_from_setting_stack(ucontext_t& context) {
+  constexpr int kUnknownFlag = 1 << 30;
+  if (as_own_stack(context.uc_stack) != nullptr) context.uc_stack.ss_flags |= kUnknownFlag;
 }
 
 // qemu-user 7.2 starts a handler with its stack 8 bytes off the alignment that SSE needs.
@@ -87,26 +101,34 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] void callsift_enter_by_stub(
   const Meaning& meaning = meanings[number];
   const auto function =
       reinterpret_cast<HandlerFunction>(reinterpret_cast<void (*)()>(meaning.handler.load()));
-  if (context == from_kernel && redirect(meaning, function, signal, *info, *context)) return;
+  if (context == from_kernel) {
+    if (!meaning.wants_alternate_stack) {
+      keep_return_from_setting_stack(*context);
+    } else if (redirect(meaning, function, signal, *info, *context)) {
+      return;
+    }
+  }
   function(signal, info, context);
 }
 
 KernelAction through_stub(const KernelAction& action) {
-  if ((action.flags & SA_ONSTACK) == 0 || action.handler == SIG_DFL || action.handler == SIG_IGN ||
-      number_of(action.handler) < meanings.size()) {
+  if (action.handler == SIG_DFL || action.handler == SIG_IGN || action.handler == SIG_HOLD ||
+      action.handler == SIG_ERR || number_of(action.handler) < meanings.size()) {
     return action;
   }
   const std::size_t number = find_or_take_stub(action);
   if (number >= meanings.size()) return action;
   // Until the frame has moved, another would land on top of it.
   return {reinterpret_cast<sighandler_t>(first_stub() + number * kStubSize), action.flags,
-          action.restorer, kAllSignals};
+          action.restorer, meanings[number].wants_alternate_stack ? kAllSignals : action.mask};
 }
 
 KernelAction without_stub(const KernelAction& action) {
   const std::size_t number = number_of(action.handler);
   if (number >= meanings.size()) return action;
-  return {meanings[number].handler, action.flags, action.restorer, meanings[number].mask};
+  const Meaning& meaning = meanings[number];
+  return {meaning.handler, action.flags, action.restorer,
+          meaning.wants_alternate_stack ? meaning.mask : action.mask};
 }
 
 }  // namespace callsift::agent

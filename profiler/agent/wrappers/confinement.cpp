@@ -107,6 +107,9 @@ std::optional<long> intercept_system_call(Word number, const Word (&arguments)[6
   }
   if (number != SYS_prctl) return {};
   if (first == PR_SET_TSC) return as_libc_returns(set_counter_mode(second));
+  if (first == kRestoreTimerNumbers && second == 1 && static_cast<unsigned>(c | d | e) == 0) {
+    return as_libc_returns(let_program_number_timers());
+  }
   if (first == kSetDispatch) before_dispatch(second);
   if (first == PR_SET_SECCOMP && second == SECCOMP_MODE_STRICT) leave_confined_process();
   if (first == PR_SET_SECCOMP && second == SECCOMP_MODE_FILTER) before_filter(c);

@@ -4,9 +4,11 @@
 #include <linux/prctl.h>
 
 #include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/regions/program_interface.hpp"
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/returned_call.hpp"
+#include "profiler/agent/thread_pool.hpp"
 
 CALLSIFT_NEXT(arch_prctl);
 
@@ -24,11 +26,23 @@ long set_counter_mode(unsigned mode) {
   if (mode == PR_TSC_SIGSEGV) {
     modes_in_use.forbids_counter = true;
     __atomic_store_n(&process.clock_gettime, &ask_kernel_for_time, __ATOMIC_SEQ_CST);
-    if (!is_vfork_child()) this_thread.watched = nullptr;
+    if (!is_vfork_child()) {
+      const PlainModes plain;
+      this_thread.watched = nullptr;
+      disconnect_marks();
+    }
   }
   const long result = system_call(SYS_prctl, PR_SET_TSC, mode);
   if (process.sampling.switches && owns_this_memory() && may_read_counter()) {
     this_thread.watched = this_thread.state;
+  }
+  return result;
+}
+
+long let_program_number_timers() {
+  const long result = system_call(SYS_prctl, kRestoreTimerNumbers, 1, 0, 0, 0);
+  if (result == 0 && shared_header() != nullptr && owns_this_memory()) {
+    for_each_thread([](PooledThread& thread) { renumber_timer(thread); });
   }
   return result;
 }

@@ -34,9 +34,11 @@ namespace {
 
 sighandler_t set_handler(NextFunction& next, int signal, sighandler_t handler, unsigned flags) {
   if (!is_claimed(signal) || handler == SIG_ERR) {
-    const sighandler_t before = next.get<decltype(::signal)>()(signal, handler);
+    const auto set = next.get<decltype(::signal)>();
+    if (signal <= 0 || signal >= NSIG) return set(signal, handler);
+    ActionChange change(signal);
+    const sighandler_t before = set(signal, change.translate({.handler = handler}).handler);
     if (before == SIG_ERR) return before;
-    const ActionChange change(signal);
     if (handler != SIG_HOLD) change.commit();
     return change.as_asked_for({.handler = before}).handler;
   }

@@ -101,8 +101,8 @@ void ProcessRegions::note_limits() {
   }
   if (shared.met_unknown_thread != 0) {
     journal_.note(owner_, fmt::format("Some regions of '{}' were not counted: they ran in a thread "
-                                      "that was not sampled. Start "
-                                      "it with pthread_create.",
+                                      "that pthread_create did not start, or after "
+                                      "prctl(PR_SET_TSC) had forbidden their clock.",
                                       owner_.name));
   }
 }

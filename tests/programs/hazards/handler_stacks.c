@@ -206,6 +206,47 @@ CASE(switches_out_of_a_disarmed_stack) {
   CHECK(present_stack().ss_sp == alternate.ss_sp && present_stack().ss_flags == kAutoDisarm);
 }
 
+static ucontext_t first_thread, second_thread;
+
+static void yield_to_first_thread(int number) {
+  CHECK(swapcontext(&in_handler, &first_thread) == 0 && number == SIGUSR1);
+}
+
+static void be_preempted(void) { raise(SIGUSR1); }
+
+// Asks past libc, and so sees a profiler's too.
+static void* kernels_alternate_stack(void) {
+  stack_t seen = {0};
+  long result = SYS_sigaltstack;
+  __asm__ volatile("syscall" : "+a"(result) : "D"(0), "S"(&seen) : "rcx", "r11", "memory");
+  return seen.ss_sp;
+}
+
+static void* resume_the_handler(void* unused) {
+  const void* before = kernels_alternate_stack();
+  CHECK(swapcontext(&second_thread, &in_handler) == 0 && kernels_alternate_stack() == before);
+  work(1.0 / 3);
+  return unused;
+}
+
+static void move_a_preempted_fiber(void) {
+  getcontext(&beside);
+  beside.uc_stack = new_stack(0);
+  beside.uc_link = &second_thread;
+  makecontext(&beside, be_preempted, 0);
+  swapcontext(&first_thread, &beside);
+  pthread_join(start_thread(resume_the_handler, NULL), NULL);
+}
+
+CASE(handler_ends_in_another_thread) {
+  handle(SIGUSR1, yield_to_first_thread, SA_ONSTACK);
+  move_a_preempted_fiber();
+  handle(SIGUSR1, yield_to_first_thread, 0);
+  move_a_preempted_fiber();
+  CHECK(signal(SIGUSR1, yield_to_first_thread) == yield_to_first_thread);
+  move_a_preempted_fiber();
+}
+
 static void set_stack_in_handler(int number) { set_alternate(number - SIGUSR1); }
 
 static void set_stack_in_context(int number, siginfo_t* info, void* context) {

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <x86intrin.h>
@@ -97,6 +98,44 @@ CASE(forbids_the_counter) {
   CHECK(status_of(child) == 0);
   handle(SIGSEGV, jump_out, 0);
   if (sigsetjmp(landing, 1) == 0) printf("the counter is at %llu\n", __rdtsc());
+}
+
+static pthread_barrier_t mode_is_set;
+
+// Only ticks sample this.
+static void* stay_in_kernel(void* unused) {
+  char noise[1 << 16];
+  KEEP_DOING(CHECK(getrandom(noise, sizeof noise, 0) > 0));
+  return unused;
+}
+
+KEPT_APART static void* in_kernel_before(void* unused) {
+  pthread_barrier_wait(&mode_is_set);
+  pthread_barrier_wait(&mode_is_set);
+  CHECK(stay_in_kernel(unused) == NULL);
+  return unused;
+}
+
+KEPT_APART static void* in_kernel_after(void* unused) {
+  CHECK(stay_in_kernel(unused) == NULL);
+  return unused;
+}
+
+CASE(chooses_the_numbers_of_its_timers) {
+  enum { kRestoreTimerNumbers = 77 };
+  pthread_barrier_init(&mode_is_set, NULL, 2);
+  const pthread_t older = start_thread(in_kernel_before, NULL);
+  pthread_barrier_wait(&mode_is_set);
+  NEEDS(prctl(kRestoreTimerNumbers, 1L, 0L, 0L, 0L) == 0);
+  const pthread_t newer = start_thread(in_kernel_after, NULL);
+  for (int wanted = 0; wanted < 8; ++wanted) {
+    int number = wanted;
+    CHECK(syscall(SYS_timer_create, CLOCK_MONOTONIC, NULL, &number) == 0 && number == wanted);
+  }
+  pthread_barrier_wait(&mode_is_set);
+  pthread_join(older, NULL);
+  pthread_join(newer, NULL);
+  for (int number = 0; number < 8; ++number) CHECK(syscall(SYS_timer_delete, number) == 0);
 }
 
 CASE(forbids_cpuid) {
