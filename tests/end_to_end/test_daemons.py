@@ -78,6 +78,12 @@ def test_processes_show_their_own_titles_and_are_selected_by_them(bench):
     assert "pool: logger" in process_names(Recorded(bench, merged))
 
 
+def test_the_child_of_a_process_with_a_title_has_that_for_its_command(bench):
+    recorded = bench.record(bench.program("beginnings/daemon.c"), "heir")
+    commands = [row["command"] for row in recorded.json("--by", "process")["processes"]]
+    assert ["pool: master"] in commands, commands
+
+
 def test_redis_in_the_background(bench):
     folder = bench.new_folder()
     recorded = start_by_hand(bench, folder, "redis-server", "--daemonize", "yes", "--port", 0,

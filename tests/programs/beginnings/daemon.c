@@ -1,5 +1,6 @@
 // Goes into the background in the way that argv[1] names, and there works once a line has come
 // from the FIFO argv[2]. "titles" stays, and has children that rename themselves.
+// "heir" renames itself, and then forks.
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -53,7 +54,17 @@ static int have_titled_children(char** argv) {
   return 0;
 }
 
+static int fork_under_a_title(char** argv) {
+  set_title(argv, "pool: master");
+  if (fork() == 0) {
+    clean_up();
+    exit(0);
+  }
+  return wait(NULL) < 0;
+}
+
 int main(int argc, char** argv) {
+  if (argc == 2 && strcmp(argv[1], "heir") == 0) return fork_under_a_title(argv);
   if (argc == 2) return have_titled_children(argv);
   if (strcmp(argv[1], "libc") == 0 && daemon(0, 1) != 0) return 1;
   if (strcmp(argv[1], "twice") == 0) {
