@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/mman.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -11,6 +10,7 @@
 #include <cstring>
 
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/unwinder_setup.hpp"
 
 namespace callsift::agent {
@@ -64,11 +64,10 @@ bool for_each_mapping(Visit visit) {
 
 // The kernel holds the whole address space against the limit, so do its sum again without ours.
 long lock_one_by_one(int flags) {
-  rlimit limit{};
-  system_call(SYS_prlimit64, 0, RLIMIT_MEMLOCK, 0, &limit);
+  const rlim_t limit = soft_limit(RLIMIT_MEMLOCK);
   std::uint64_t total = 0;
   const auto add = [&](std::uint64_t, std::uint64_t size, bool ours) { total += ours ? 0 : size; };
-  if (!for_each_mapping(add) || total > limit.rlim_cur) return -ENOMEM;
+  if (!for_each_mapping(add) || total > limit) return -ENOMEM;
   if ((flags & MCL_FUTURE) != 0) system_call(SYS_mlockall, flags & ~MCL_CURRENT);
   for_each_mapping([&](std::uint64_t begin, std::uint64_t size, bool ours) {
     if (!ours)

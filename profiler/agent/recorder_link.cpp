@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "profiler/agent/own_command.hpp"
 #include "profiler/agent/own_status.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/thread_life.hpp"
 #include "profiler/protocol/session_text.hpp"
 #include "profiler/protocol/shared_file.hpp"
@@ -34,8 +34,7 @@ constinit std::uint32_t slots_mapped = 0;
 std::uint64_t tree_cpu_ns() {
   std::uint64_t total = 0;
   for (const int who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
-    rusage usage{};
-    system_call(SYS_getrusage, who, &usage);
+    const rusage usage = usage_of(who);
     for (const timeval& time : {usage.ru_utime, usage.ru_stime}) {
       total += to_ns({time.tv_sec, time.tv_usec * 1000});
     }
@@ -85,11 +84,9 @@ bool take_libunwind_by_path(const protocol::Terms& terms) {
 // The terms do not suit a process under a debugger. A filter that the recorder is not under may
 // kill us for making memory, and so would a limit on the size of files.
 bool can_join_unaided(const protocol::Terms& terms, const std::optional<OwnStatus>& status) {
-  rlimit file_size{};
   return terms.version != 0 && status && !status->is_traced &&
          status->seccomp_filters <= terms.seccomp_filters &&
-         system_call(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &file_size) == 0 &&
-         file_size.rlim_cur >= protocol::file_size(protocol::kMaxSlots);
+         soft_limit(RLIMIT_FSIZE) >= protocol::file_size(protocol::kMaxSlots);
 }
 
 // /proc is dear, and a fork child has its parent's clocks whether or not it is traced.
@@ -116,7 +113,8 @@ Request introduction(const protocol::Terms& terms) {
 
 // Apart, so that a join that needs no answer needs no room for one on the stack.
 [[gnu::noinline]] void take_answer(const Connection& connection, protocol::Terms& terms,
-                                   std::chrono::milliseconds patience, bool uses_marks, Joined& joined) {
+                                   std::chrono::milliseconds patience, bool uses_marks,
+                                   Joined& joined) {
   protocol::Reply reply;
   int descriptor = -1;
   const bool is_stalled = uses_marks && connection.is_marked_as_stalled(patience);

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <climits>
@@ -12,6 +11,7 @@
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
@@ -43,10 +43,9 @@ void find_stack_bounds(PooledThread& thread) {
   }
   // The kernel maps nothing else within this distance of the first stack.
   constexpr rlim_t kStackGap = rlim_t{128} << 20;
-  rlimit limit{};
-  system_call(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+  const rlim_t limit = soft_limit(RLIMIT_STACK);
   thread.stack_top = reinterpret_cast<std::uint64_t>(__libc_stack_end);
-  thread.stack_bottom = thread.stack_top - std::min(limit.rlim_cur, kStackGap);
+  thread.stack_bottom = thread.stack_top - std::min(limit, kStackGap);
 }
 
 std::uint64_t counter_or(std::uint64_t otherwise) {
@@ -70,9 +69,8 @@ bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts coun
 // Each timer takes one of the user's pending signals. Half of them stay the program's. A limit of
 // 0 is left to the kernel to enforce, since some sandboxes report it and mean none.
 bool may_take_a_timer() {
-  rlimit pending{};
-  system_call(SYS_prlimit64, 0, RLIMIT_SIGPENDING, 0, &pending);
-  return pending.rlim_cur == 0 || process.threads <= pending.rlim_cur / 2;
+  const rlim_t pending = soft_limit(RLIMIT_SIGPENDING);
+  return pending == 0 || process.threads <= pending / 2;
 }
 
 void open_clocks(PooledThread& thread) {
@@ -125,8 +123,7 @@ void on_thread_exit(void* value) {
 }  // namespace
 
 protocol::ThreadCounts read_thread_counts() {
-  rusage usage{};
-  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  const rusage usage = usage_of(RUSAGE_THREAD);
   return {.time_ns = now_ns(),
           .cpu_ns = read_clock(CpuClock::exact),
           .voluntary_switches = static_cast<std::uint64_t>(usage.ru_nvcsw),

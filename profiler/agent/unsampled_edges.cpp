@@ -1,7 +1,6 @@
 #include "profiler/agent/unsampled_edges.hpp"
 
 #include <link.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -9,6 +8,7 @@
 #include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
 #include "unwinder/dynamic_section.hpp"
 
@@ -102,8 +102,7 @@ void rehearse_walk_from_fork(ThreadState& thread) {
 void send_stack_of_exit(ThreadState& thread) {
   // For a small process, the walk would cost more than all that is left.
   constexpr long kLeastKib = 8192;
-  rusage usage{};
-  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  const rusage usage = usage_of(RUSAGE_THREAD);
   if (usage.ru_maxrss < kLeastKib || current_mode() != protocol::Mode::sampling) return;
   const SignalsHeld held;
   const OwnTime own(&thread);

@@ -1,9 +1,9 @@
 #include "profiler/agent/regions/disturbances.hpp"
 
 #include <linux/rseq.h>
-#include <sys/resource.h>
 
 #include "profiler/agent/libc/symbols.hpp"
+#include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
 
 namespace callsift::agent {
@@ -50,8 +50,7 @@ void Disturbances::prepare(std::uint64_t now, Wariness& wariness) {
 void Disturbances::ask(Wariness& wariness) {
   const bool was_cleared = *marker_ == 0;  // any other value is from the program's own use of rseq
   *marker_ = armed_;
-  rusage usage{};
-  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  const rusage usage = usage_of(RUSAGE_THREAD);
   unsigned cpu = 0;
   if (area_ != nullptr) {
     cpu = area_->cpu_id;

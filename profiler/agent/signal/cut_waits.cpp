@@ -35,8 +35,6 @@ extern "C" [[gnu::visibility("hidden")]] void callsift_wait_again();
 namespace callsift::agent {
 namespace {
 
-constexpr greg_t kRedZone = 128;
-
 struct SecondWait {
   greg_t rip, rax, rsi, r10, r8, r9;
   ring::Options options;

@@ -119,7 +119,6 @@ constinit std::atomic<HandlerFunction> handler_of_go{nullptr};
 
 bool enter_on_return(const ProgramHandler& handler, int signal, siginfo_t& info,
                      ucontext_t& context) {
-  constexpr Address kRedZone = 128;
   constexpr Address kStateAlignment = 64;
   OwnStack* own = as_own_stack(context.uc_stack);
   const Address frame = reinterpret_cast<Address>(&context) - sizeof(Address);

@@ -6,6 +6,7 @@
 #include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/steady_pages.hpp"
 
 namespace callsift::agent {
@@ -14,12 +15,7 @@ using protocol::kPageSize;
 
 namespace {
 
-// The kernel copies the mask in, or fails with EFAULT, before it finds that `how` is invalid.
-bool probe(std::uint64_t page) {
-  constexpr int kInvalidHow = -1;
-  return system_call(SYS_rt_sigprocmask, kInvalidHow, page * kPageSize, 0, sizeof(SignalMask)) ==
-         -EINVAL;
-}
+bool probe(std::uint64_t page) { return probe_page(page) == -EINVAL; }
 
 }  // namespace
 

@@ -9,18 +9,19 @@ namespace callsift::agent {
 
 using protocol::kPageSize;
 
+// The kernel copies the mask in before it finds that `how` is invalid. It ignores a null.
+long probe_page(std::uint64_t page) {
+  constexpr int kInvalidHow = -1;
+  return system_call(SYS_rt_sigprocmask, kInvalidHow, page * kPageSize + sizeof(SignalMask), 0,
+                     sizeof(SignalMask));
+}
+
 bool ProgramMemory::can_read(const void* address, std::size_t size) {
   const auto begin = reinterpret_cast<std::uint64_t>(address);
   if (begin == 0 || begin + size < begin) return false;
   if (process.is_confined) return true;
   for (std::uint64_t page = begin / kPageSize; page <= (begin + size - 1) / kPageSize; ++page) {
-    // The kernel copies the mask in before it finds that `how` is invalid. It ignores a null.
-    constexpr int kInvalidHow = -1;
-    if (page != readable_page_ &&
-        system_call(SYS_rt_sigprocmask, kInvalidHow, page * kPageSize + sizeof(SignalMask), 0,
-                    sizeof(SignalMask)) == -EFAULT) {
-      return false;
-    }
+    if (page != readable_page_ && probe_page(page) == -EFAULT) return false;
     readable_page_ = page;
   }
   return true;

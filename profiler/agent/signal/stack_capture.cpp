@@ -5,6 +5,7 @@
 
 #include "profiler/agent/signal/own_process.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 
 asm(R"(
@@ -40,11 +41,16 @@ constinit unwinder::RuleCache rules;
 
 // On a fiber, a goroutine or a signal stack there is no window, and each page is probed instead.
 unwinder::StackWindow window_above(const ThreadState& thread, std::uint64_t stack_pointer) {
-  constexpr std::uint64_t kRedZone = 128;
   if (stack_pointer < thread.stack_bottom || stack_pointer >= thread.stack_top) return {};
   const std::uint64_t begin =
       std::max(stack_pointer - kRedZone, stack_pointer & ~(protocol::kPageSize - 1));
   return {begin, thread.stack_top - begin, reinterpret_cast<const std::byte*>(begin)};
+}
+
+Frame frame_entering(OwnProcess& self, std::uint64_t function) {
+  unwinder::Registers entering;
+  entering.set(unwinder::kRip, function);
+  return innermost_frame(self, entering);
 }
 
 }  // namespace
@@ -61,11 +67,11 @@ void run_on_walk_stack(ThreadState& thread, void (*work)(void*), void* argument)
 unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers,
                              std::uint64_t callee) {
   OwnProcess self;
-  unwinder::Registers entering;
-  if (callee != 0) entering.set(unwinder::kRip, callee);
-  thread.top_frame = callee != 0 || !process.can_unwind
-                         ? innermost_frame(self, callee != 0 ? entering : registers)
-                         : Frame{};
+  if (callee != 0) {
+    thread.top_frame = frame_entering(self, callee);
+  } else {
+    thread.top_frame = process.can_unwind ? Frame{} : innermost_frame(self, registers);
+  }
   if (!process.can_unwind) return {0, Stop::not_walked};
   const std::uint64_t start = now_ns();
   self.stack = window_above(thread, registers.value[unwinder::kRsp]);
@@ -77,9 +83,7 @@ unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers
 
 void capture_only(ThreadState& thread, std::uint64_t function) {
   OwnProcess self;
-  unwinder::Registers entering;
-  entering.set(unwinder::kRip, function);
-  thread.top_frame = innermost_frame(self, entering);
+  thread.top_frame = frame_entering(self, function);
 }
 
 bool send_with_stack(ThreadState& thread, unwinder::Walk walk, protocol::RecordHeader& record,

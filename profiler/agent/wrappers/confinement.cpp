@@ -76,12 +76,6 @@ long change_raw_action(int signal, Word wanted_at, KernelAction* before) {
   return 0;
 }
 
-long as_libc_returns(long result) {
-  if (result >= 0) return result;
-  errno = static_cast<int>(-result);
-  return -1;
-}
-
 }  // namespace
 
 std::optional<long> intercept_system_call(Word number, const Word (&arguments)[6]) {

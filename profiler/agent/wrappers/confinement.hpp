@@ -4,6 +4,7 @@
 
 #include <sys/syscall.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <optional>
 
@@ -20,6 +21,13 @@ inline bool concerns_the_agent(std::uint64_t number) {
   return number == SYS_rt_sigaction || number == __NR_seccomp || number == SYS_prctl ||
          number == SYS_sigaltstack || number == SYS_arch_prctl || number == ring::kEnter ||
          changes_a_mapping(number);
+}
+
+/// Takes a result of the kernel's.
+inline long as_libc_returns(long result) {
+  if (result >= 0) return result;
+  errno = static_cast<int>(-result);
+  return -1;
 }
 
 /// Before such a call. If it has been carried out here, returns what libc's `syscall` would.

@@ -15,6 +15,7 @@
 #include "profiler/agent/signal/program_signals.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
+#include "profiler/agent/wrappers/confinement.hpp"
 
 CALLSIFT_NEXT(__longjmp_chk);
 CALLSIFT_NEXT(__sysv_signal);
@@ -122,10 +123,7 @@ CALLSIFT_EXPORT int pthread_sigmask(int how, const sigset_t* wanted, sigset_t* b
 }
 
 CALLSIFT_EXPORT int sigaltstack(const stack_t* wanted, stack_t* before) noexcept {
-  const long error = change_program_signal_stack(wanted, before);
-  if (error == 0) return 0;
-  errno = static_cast<int>(-error);
-  return -1;
+  return static_cast<int>(as_libc_returns(change_program_signal_stack(wanted, before)));
 }
 
 // With _FORTIFY_SOURCE, a jump to a lower address aborts unless the kernel says that it leaves the
