@@ -243,7 +243,8 @@ CASE(handler_ends_in_another_thread) {
   move_a_preempted_fiber();
   handle(SIGUSR1, yield_to_first_thread, 0);
   move_a_preempted_fiber();
-  CHECK(signal(SIGUSR1, yield_to_first_thread) == yield_to_first_thread);
+  void (*const handler)(int) = yield_to_first_thread;
+  CHECK(signal(SIGUSR1, handler) == handler);
   move_a_preempted_fiber();
 }
 
