@@ -76,7 +76,8 @@ struct CpuSample {
   std::uint64_t cpu_ns;  // the thread's CPU clock as last read
   StackChange stack;
   CpuSource source;
-  std::uint8_t stands_for_skipped;
+  std::uint8_t stands_for_skipped : 1;
+  std::uint8_t was_blocked : 1;  // its signal was, until just now
   std::uint32_t region_path;
 };
 

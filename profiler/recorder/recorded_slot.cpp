@@ -124,6 +124,7 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
   if (is_of_tick && record.stands_for_skipped == 0 && sample.weight > grain) sample.grain = grain;
   entry_->ledger.add(sample);
   if (record.source == CpuSource::young_perf_clock) tally.young_variance += variance_of(sample);
+  if (!is_of_tick && record.was_blocked != 0) tally.held_ns += static_cast<double>(sample.weight);
   if (is_of_tick && !has_perf_clock_) {
     tally.rhythm.place_last(path_.caller(), stopped_in_vdso_ && !sample.in_kernel);
   }

@@ -1,13 +1,12 @@
 #include "profiler/agent/signal/cpu_sampler.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/register_capture.hpp"
+#include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
 
@@ -65,6 +64,14 @@ std::uint64_t cost_since(const ThreadState& thread, std::uint64_t start_ns) {
                   elapsed);
 }
 
+// As `rt_sigprocmask` leaves the registers.
+bool has_just_unblocked(const ucontext_t& context) {
+  const greg_t* registers = context.uc_mcontext.gregs;
+  return registers[REG_RCX] == registers[REG_RIP] && registers[REG_RAX] == 0 &&
+         registers[REG_R10] == sizeof(SignalMask) &&
+         (registers[REG_RDI] == SIG_SETMASK || registers[REG_RDI] == SIG_UNBLOCK);
+}
+
 // Returns whether it walked the stack.
 bool sample(ThreadState& thread, const ucontext_t& context, Weight weight, std::uint64_t start_ns) {
   weight.ns = weight_at_low_rate(thread, weight.ns);
@@ -90,6 +97,7 @@ bool sample(ThreadState& thread, const ucontext_t& context, Weight weight, std::
                              .cpu_ns = account.clocks.exact_ns,
                              .source = weight.source,
                              .stands_for_skipped = skipped_ns != 0,
+                             .was_blocked = has_just_unblocked(context),
                              .region_path = region_path};
   if (process.sampling.sharing && weight.source != CpuSource::kernel_tick) {
     send_registers(thread, context, start_ns);
@@ -107,12 +115,6 @@ std::uint64_t charge(ThreadState& thread, std::uint64_t start_ns, bool has_walke
   if (has_walked) thread.cpu.budget.spend(cost);
   charge_sample(thread, cost);
   return start_ns + cost;
-}
-
-rusage own_usage() {
-  rusage usage{};
-  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
-  return usage;
 }
 
 // The recorder looks for a rhythm in them.
@@ -224,7 +226,7 @@ void close_cpu_account(ThreadState& thread) {
     send_without_stack(thread, {skipped_ns, CpuSource::perf_clock}, now_ns());
   }
   if (!account.has_timer || ticks.all_ns() == 0) return;
-  send_tick(thread, ticks, false, own_usage().ru_nvcsw, now_ns());
+  send_tick(thread, ticks, false, usage_of(RUSAGE_THREAD).ru_nvcsw, now_ns());
   const bool has_piled_up = account.timer_was_paused
                                 ? !account.paused_before_recording
                                 : ticks.all_ns() > 3 * process.sampling.kernel_tick_ns;
@@ -241,7 +243,7 @@ void on_tick(ThreadState& thread, const Interruption& at) {
   if (current_mode() != protocol::Mode::sampling || taken.all_ns() == 0) return;
   const Ticks found = account.clocks.found_at(at.context, taken,
                                               account.signals_since_tick * sampling.perf_signal_ns);
-  const rusage usage = own_usage();
+  const rusage usage = usage_of(RUSAGE_THREAD);
   const bool had_perf_clock = thread.clock.is_open();
   if (sampling.perf_period_ns != 0) choose_clocks(thread, at.context, found, usage);
   send_tick(thread, taken, found.kernel_ns != 0, usage.ru_nvcsw, start);

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <cerrno>
 #include <cstring>
@@ -10,6 +9,7 @@
 
 #include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/resource_use.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -75,9 +75,8 @@ class Opening {
     if (descriptor_ < 0) return;
     // A filter may refuse the call, and near the limit the program needs each descriptor itself.
     constexpr rlim_t kSpareDescriptors = 16;
-    rlimit files{};
-    system_call(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &files);
-    if (!control(PERF_EVENT_IOC_DISABLE) || descriptor_ + kSpareDescriptors > files.rlim_cur) {
+    if (!control(PERF_EVENT_IOC_DISABLE) ||
+        descriptor_ + kSpareDescriptors > soft_limit(RLIMIT_NOFILE)) {
       process.may_not_open_clocks = true;
       system_call(SYS_close, std::exchange(descriptor_, -1));
       return;

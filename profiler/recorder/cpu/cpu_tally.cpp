@@ -84,10 +84,13 @@ Settlement settle_clocked(const CpuTally& tally, TickRhythm::Verdict ticks, doub
   double tick_variance = std::max(share * whole, tick_grain) * tick_grain;
   const bool ticks_miss_it =
       by_clock - tally.kernel.ns > 3 * std::sqrt(clock_variance + tick_variance);
-  // The scheduler then ends its turns at ticks or at certain calls, so ticks favour some places.
+  // Firings merge while the signal is blocked, so what the clock missed may be user time.
+  const bool was_blocked =
+      tally.held_ns > 4 * period_ns + std::abs(by_clock - tally.kernel.ns) / 16;
+  // On a shared CPU, the scheduler ends turns at ticks or at certain calls, which biases ticks.
   if (tally.preemptions > tally.clocked_ns / tally.tick_ns / 10) {
     tick_variance += square(share * whole / 3);
-    if (ticks_miss_it) ticks = with_doubt(ticks, 1 - tally.kernel.ns / by_clock);
+    if (ticks_miss_it && !was_blocked) ticks = with_doubt(ticks, 1 - tally.kernel.ns / by_clock);
   }
 
   double kernel = by_clock;
@@ -98,8 +101,8 @@ Settlement settle_clocked(const CpuTally& tally, TickRhythm::Verdict ticks, doub
   if (tally.user.ns == 0) kernel = whole;
 
   // A few ticks are not made to stand for much more than themselves. Where they show no rhythm,
-  // what they miss may be no kernel time at all, but user time in which our signal was blocked.
-  const bool is_unexplained = ticks_miss_it && ticks.hits_in_step == 0;
+  // what they miss may be no kernel time at all.
+  const bool is_unexplained = was_blocked || (ticks_miss_it && ticks.hits_in_step == 0);
   const double most_placed = tally.kernel.ns * (is_unexplained                      ? 1
                                                 : tally.kernel.ns >= 8 * tick_grain ? 16
                                                                                     : 4);
@@ -143,7 +146,7 @@ void CpuTally::add(const protocol::Tick& tick) {
 void CpuTally::add(const CpuTally& other) {
   for (const auto figure :
        {&CpuTally::counted_ns, &CpuTally::life_ns, &CpuTally::threads, &CpuTally::young_variance,
-        &CpuTally::ticked_ns, &CpuTally::clocked_ns, &CpuTally::preemptions}) {
+        &CpuTally::ticked_ns, &CpuTally::clocked_ns, &CpuTally::preemptions, &CpuTally::held_ns}) {
     this->*figure += other.*figure;
   }
   for (const auto part : {&CpuTally::user, &CpuTally::kernel}) {

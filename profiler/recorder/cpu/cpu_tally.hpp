@@ -42,6 +42,7 @@ struct CpuTally {
   Part user;
   Part kernel;
   double young_variance = 0;  // of the perf clocks' first samples, which are not evenly spaced
+  double held_ns = 0;  // in those of its samples that waited for their signal to be unblocked
   double ticked_ns = 0;
   double until_last_tick_ns = 0;  // by the CPU clock
   double tick_only_ns = 0;        // of that, without a perf clock

@@ -92,6 +92,15 @@ TEST(CalibrationTest, OnASharedCpuFewKernelTicksStandForAllTheKernelTime) {
   EXPECT_DOUBLE_EQ(found.doubtful_ns, 350 * kMs);
 }
 
+TEST(CalibrationTest, WhatABlockedSignalMissedIsNoKernelTime) {
+  CpuTally tally = clocked(650, 30, 250);
+  tally.preemptions = 250;
+  tally.held_ns = 100 * kMs;
+  const Settlement found = settle(tally, kMs);
+  EXPECT_DOUBLE_EQ(found.kernel.factor, 1);
+  EXPECT_DOUBLE_EQ(found.unsampled_ns, 230 * kMs);
+}
+
 TEST(CalibrationTest, ShortThreadsThatAreNeverMetYoungAreDoubted) {
   for (const std::uint64_t youngest_ns : {std::uint64_t{0}, kTick / 2}) {
     CpuTally pool(kTick);
