@@ -4,6 +4,7 @@
 
 #include "profiler/agent/signal/own_stack.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/thread_pool.hpp"
 
 namespace callsift::agent {
@@ -88,7 +89,13 @@ bool withdraw_signal_stack(ThreadState& thread) {
 long change_program_signal_stack(const stack_t* wanted, stack_t* before) {
   if (wanted != nullptr && this_thread.state != nullptr && !process.is_confined &&
       !is_vfork_child()) {
-    return replace_program_stack(*this_thread.state, wanted, before);
+    // A handler may hand back the stack that its context showed, which was ours.
+    stack_t given{};
+    if (!ProgramMemory().read(reinterpret_cast<std::uint64_t>(wanted), given) ||
+        given.ss_sp != this_thread.state->signal_stack.ss_sp) {
+      return replace_program_stack(*this_thread.state, wanted, before);
+    }
+    wanted = nullptr;
   }
   const long result = system_call(SYS_sigaltstack, wanted, before);
   const OwnStack* own = result == 0 && before != nullptr ? as_own_stack(*before) : nullptr;

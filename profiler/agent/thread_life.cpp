@@ -131,7 +131,7 @@ protocol::ThreadCounts read_thread_counts() {
 }
 
 void stop_clocks(ThreadState& thread) {
-  system_call(SYS_timer_delete, std::exchange(thread.timer, -1));
+  system_call(SYS_timer_delete, __atomic_exchange_n(&thread.timer, -1, __ATOMIC_SEQ_CST));
   thread.clock.close();
 }
 

@@ -30,6 +30,7 @@ def rings(name, call):
     handler_stacks("jumps_down_from_an_overflow", whole=False),
     handler_stacks("switches_out_of_a_disarmed_stack", under=("work_beside", "work")),
     handler_stacks("handler_ends_in_another_thread"),
+    handler_stacks("hands_back_the_stack_of_its_context"),
     handler_stacks("return_restores_the_stack"),
     handler_stacks("unwinds_through_the_frame"),
     handler_stacks("no_room_for_the_frame", whole=False),

@@ -78,7 +78,8 @@ KEPT_APART void one_round(int schedstat, double* blocked_so_far) {
     if (strcmp(pace, "random") == 0) length *= random_between(&shared->random, 0.1, 1.9);
     const double deadline =
         by_timer ? start + (site == 0 ? length : period) : wall_seconds() + length;
-    for (int call = 0; call < quick_calls[site]; ++call) (void)!read(-1, NULL, 0);
+    // The same function, which refuses this at once.
+    for (int call = 0; call < quick_calls[site]; ++call) clock_nanosleep(CLOCK_MONOTONIC, 0, 0, 0);
     site == 0 ? first(deadline) : second(deadline);
     const double blocked = time_blocked(schedstat);
     shared->blocked[site] += blocked - *blocked_so_far;
@@ -103,7 +104,7 @@ int main(int count, char** words) {
   pace = words[2];
   for (int site = 0; site < 2; ++site) {
     is_raw[site] = strcmp(words[3 + site], "raw") == 0;
-    quick_calls[site] = strcmp(words[3 + site], "crowded") == 0 ? 64 : 0;
+    quick_calls[site] = strcmp(words[3 + site], "crowded") == 0 ? 256 : 0;
   }
   share = atof(words[5]);
   period = atof(words[6]) / 1e6;

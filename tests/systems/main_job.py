@@ -54,7 +54,10 @@ def check_profile(recorded):
 
     running = sum(thread["running"] for thread in threads)
     assert running > 25 * TICK_US
-    assert_amount(recorded, recorded.under("worker_start"), running)
+    # An emulator makes the agent's own time, which no stack holds, a large part.
+    ours = recorded.report["run"]["own_cost"]["handler"]
+    assert_amount(recorded, recorded.under("worker_start"), running - ours,
+                  in_kernel=bench.system.is_emulated)
     assert recorded.under("worker_start", "lzma_lzma_encode") > 0
     # The main thread does little but wait for the other two.
     waited = recorded.under("main", "lzma_code", "pthread_cond_timedwait", metric="wall")

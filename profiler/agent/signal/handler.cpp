@@ -112,7 +112,7 @@ void keep_ticks_out_of_kernel(ThreadState& thread) {
   thread.waits_in_a_ring = true;
   if (thread.timer < 0) return;
   report(protocol::Trouble::waits_in_a_ring);
-  system_call(SYS_timer_delete, std::exchange(thread.timer, -1));
+  system_call(SYS_timer_delete, __atomic_exchange_n(&thread.timer, -1, __ATOMIC_SEQ_CST));
   if (create_timer(thread)) run_timer(thread, !this_thread.timer_paused);
 }
 

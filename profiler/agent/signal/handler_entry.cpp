@@ -56,6 +56,15 @@ bool has_shadow_stack() {
   return pointer != 0;
 }
 
+// 0 if the frame is not the kernel's, as under valgrind. A CPU may lack XSAVE.
+std::size_t size_of_saved_state(const ucontext_t& context) {
+  constexpr unsigned long kKernelSavedStackSegment = 2;  // UC_SIGCONTEXT_SS, from Linux 4.6
+  if (const _fpx_sw_bytes* state = saved_state_of(context)) return state->extended_size;
+  return context.uc_mcontext.fpregs != nullptr && (context.uc_flags & kKernelSavedStackSegment) != 0
+             ? sizeof *context.uc_mcontext.fpregs
+             : 0;
+}
+
 bool is_wanted_on_our_stack(const ProgramHandler& handler, const OwnStack& own) {
   const HandlerFunction go = handler_of_go.load(std::memory_order_relaxed);
   return go != nullptr && handler.wants_alternate_stack &&
@@ -123,9 +132,9 @@ bool enter_on_return(const ProgramHandler& handler, int signal, siginfo_t& info,
   OwnStack* own = as_own_stack(context.uc_stack);
   const Address frame = reinterpret_cast<Address>(&context) - sizeof(Address);
   const auto interrupted = static_cast<Address>(context.uc_mcontext.gregs[REG_RSP]);
-  const _fpx_sw_bytes* state = saved_state_of(context);
+  const std::size_t state_size = size_of_saved_state(context);
   if (own == nullptr || !holds(context.uc_stack, frame) || holds(context.uc_stack, interrupted) ||
-      state == nullptr || has_shadow_stack() || is_wanted_on_our_stack(handler, *own)) {
+      state_size == 0 || has_shadow_stack() || is_wanted_on_our_stack(handler, *own)) {
     return false;
   }
   if (modes_in_use.protection_keys) open_every_key(context);
@@ -133,7 +142,7 @@ bool enter_on_return(const ProgramHandler& handler, int signal, siginfo_t& info,
   const bool switches = handler.wants_alternate_stack && alternate.ss_size != 0 &&
                         !own->is_on_program_stack(interrupted - kRedZone);
   const Address top = switches ? top_of(alternate) : interrupted - kRedZone;
-  const Address end = reinterpret_cast<Address>(context.uc_mcontext.fpregs) + state->extended_size;
+  const Address end = reinterpret_cast<Address>(context.uc_mcontext.fpregs) + state_size;
   const Address distance = (top - end) & ~(kStateAlignment - 1);
   auto* place = reinterpret_cast<Address*>(frame + distance);
   const bool overflows =

@@ -43,10 +43,10 @@ void calibrate_watched_calls() {
 }
 
 // With counts of its own, the call's time on the CPU can be told from its time off it.
-void WatchedCall::choose(std::uint64_t odds) {
+void WatchedCall::choose() {
   const PlainModes plain;
   thread_.calls.counts = read_thread_counts();
-  chance_ = std::min(odds + 1, interval_);
+  chance_ = std::min(odds_ + 1, interval_);
 }
 
 protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now,
@@ -54,8 +54,10 @@ protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now
   const protocol::ThreadCounts& before = thread_.calls.counts;  // some calls ago, unless chosen
   const bool is_chosen = chance_ != 0;
   // Rounded at random, so that it is right on average.
-  const auto stands_for = static_cast<std::uint32_t>(
-      is_chosen ? (interval_ + thread_.random.below(chance_)) / chance_ : 0);
+  const auto inverse_of = [&](std::uint64_t chance) {
+    return static_cast<std::uint32_t>((interval_ + thread_.random.below(chance)) / chance);
+  };
+  const std::uint32_t stands_for = is_chosen ? inverse_of(chance_) : 0;
   const std::uint64_t voluntary = now.voluntary_switches - before.voluntary_switches;
   const std::uint64_t involuntary = now.involuntary_switches - before.involuntary_switches;
   const std::uint64_t elapsed = now.time_ns - before.time_ns;
@@ -64,7 +66,7 @@ protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now
 
   // A long call is always reported, so its time, and its first wait, stand for itself alone.
   const bool is_long = exit_ - entry_ >= interval_;
-  const std::uint32_t times = is_long ? 1 : stands_for;
+  const std::uint32_t times = is_long ? 1 : is_outlier() ? inverse_of(exit_ - entry_) : stands_for;
   // Counts that cover earlier calls too may not say whether this one waited or was preempted.
   constexpr std::uint64_t kLongestPreemptionNs = 20'000'000;
   const bool only_releases = site_.awaited.address == 0 && site_.released.address != 0;
@@ -73,13 +75,13 @@ protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now
   const bool gave_up_cpu = process.sampling.counts_switches ? voluntary != 0 && is_clear : is_long;
   const bool waited = gave_up_cpu && !only_releases;
   const bool was_preempted = involuntary != 0 && (voluntary == 0 || only_releases);
-  const std::uint64_t certain = is_long && waited && voluntary != 0 ? 1 : 0;
+  const std::uint64_t first = (is_long || is_outlier()) && waited && voluntary != 0 ? 1 : 0;
   return {.call_id = entry_ + interval_,
           .object = site_.awaited.address,
           .waited_ns = waited ? off_cpu * times : 0,
           .preempted_ns = was_preempted ? off_cpu * times : 0,
           .voluntary_switches =
-              static_cast<std::uint32_t>(certain + (voluntary - certain) * stands_for),
+              static_cast<std::uint32_t>(first * times + (voluntary - first) * stands_for),
           .involuntary_switches = static_cast<std::uint32_t>(involuntary * stands_for),
           .kind = site_.awaited.kind,
           .is_long = is_long};

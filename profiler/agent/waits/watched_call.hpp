@@ -52,9 +52,9 @@ class WatchedCall {
     // The chance depends on nothing that this call will do, so weighing by its inverse is unbiased.
     // By the gaps alone, a wait that follows a burst of quick calls would hardly ever be chosen.
     luck_ = thread.random.below(interval_);
-    if (const std::uint64_t odds = std::max(account.mean_gap, usual_length_); luck_ <= odds)
-        [[unlikely]]
-      choose(odds);
+    odds_ = std::max(account.mean_gap, usual_length_);
+    if (luck_ <= odds_) [[unlikely]]
+      choose();
     if (site.awaited.address != 0) add_waiter(site.awaited.address, entry_);
 
     protocol::Slot& slot = *thread.slot;
@@ -74,7 +74,7 @@ class WatchedCall {
     thread_.calls.last_exit = exit_ = __builtin_ia32_rdtsc();
     usual_length_ += std::min(exit_ - entry_, interval_) / 32 - usual_length_ / 32;
     if (site_.awaited.address != 0) remove_waiter(site_.awaited.address);
-    if (chance_ != 0 || exit_ - entry_ >= interval_ || luck_ < blame_) [[unlikely]]
+    if (chance_ != 0 || exit_ - entry_ >= interval_ || is_outlier() || luck_ < blame_) [[unlikely]]
       look_closely();
   }
 
@@ -85,7 +85,13 @@ class WatchedCall {
     return (function + (site.awaited.address != 0 ? 1 : 0)) * 0x9e3779b97f4a7c15 >> 59;
   }
 
-  void choose(std::uint64_t odds);
+  // Such a call would seldom have been chosen, so its chance is that of its length instead.
+  bool is_outlier() const {
+    constexpr std::uint64_t kShortest = std::uint64_t{1} << 16;  // about 25 us
+    return luck_ < exit_ - entry_ && exit_ - entry_ >= std::max(16 * odds_, kShortest);
+  }
+
+  void choose();
   void look_closely();
   protocol::CallSample measure_wait(const protocol::ThreadCounts& now,
                                     std::uint64_t duration_ns) const;
@@ -97,6 +103,7 @@ class WatchedCall {
   std::uint64_t entry_;
   std::uint64_t exit_ = 0;
   std::uint64_t luck_ = 0;
+  std::uint64_t odds_ = 0;
   std::uint64_t blame_ = 0;
   std::uint64_t outer_call_ = 0;
   std::uint64_t chance_ = 0;  // in `interval_`, if it was chosen

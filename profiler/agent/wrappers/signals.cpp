@@ -96,6 +96,15 @@ CALLSIFT_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) noexce
   return signal(number, handler);
 }
 
+CALLSIFT_EXPORT sighandler_t ssignal(int number, sighandler_t handler) noexcept {
+  return signal(number, handler);
+}
+
+CALLSIFT_EXPORT int __sigaction(int number, const struct sigaction* wanted,
+                                struct sigaction* before) noexcept {
+  return sigaction(number, wanted, before);
+}
+
 CALLSIFT_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) noexcept {
   return __sysv_signal(number, handler);
 }

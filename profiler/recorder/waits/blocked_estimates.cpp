@@ -22,15 +22,19 @@ void EstimateFit::fit(std::vector<Sample>& estimates, double room_ns) {
     sum += static_cast<double>(sample.weight);
     variance += variance_of(sample);
   }
-  if (sum == 0 || room_ns > 1.2 * sum + 4 * std::sqrt(variance)) return;
-  const double factor = std::max(room_ns, 0.0) / sum;
-  // What is scaled away may belong to a few stacks, as delays after one kind of wait do. Such an
+  if (sum == 0) return;
+  room_ns = std::max(room_ns, 0.0);
+  const double factor = room_ns > 1.2 * sum + 4 * std::sqrt(variance) ? 1 : room_ns / sum;
+  // The difference may belong to a few stacks, as delays after one kind of wait do. Such an
   // error adds up over the batches, where chance would cancel.
   scaled_away_ns_ += sum * (1 - factor);
-  const double doubt = std::max(scaled_away_ns_ * scaled_away_ns_ / 2 - stated_variance_, 0.0);
+  const double difference = std::abs(scaled_away_ns_) + room_ns - sum * factor;
+  const double doubt = std::max(difference * difference / 2 - stated_variance_, 0.0);
   if (factor > 0) stated_variance_ += doubt;
   for (Sample& sample : estimates) {
-    const double part = static_cast<double>(sample.weight) / sum;
+    // Time that is left unplaced is no likelier to be that of the heavy samples.
+    const double part = factor == 1 ? 1 / static_cast<double>(estimates.size())
+                                    : static_cast<double>(sample.weight) / sum;
     const double own_variance = variance_of(sample) * factor * factor;
     sample.weight = times(sample.weight, factor);
     set_variance(sample, own_variance + doubt * part);

@@ -406,3 +406,20 @@ CASE(masked_wait_ends_with_its_handler) {
     CHECK(result == -EINTR && storm_count == 1);
   });
 }
+
+static void hand_back_stack(int number, siginfo_t* info, void* context) {
+  CHECK(info->si_signo == number);
+  CHECK(sigaltstack(&((ucontext_t*)context)->uc_stack, NULL) == 0);
+}
+
+CASE(hands_back_the_stack_of_its_context) {
+  static char room[1 << 16];
+  CHECK(sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL) == 0);
+  const struct sigaction action = {.sa_sigaction = hand_back_stack, .sa_flags = SA_SIGINFO};
+  CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
+  raise(SIGUSR1);
+  stack_t seen;
+  CHECK(sigaltstack(NULL, &seen) == 0 && seen.ss_sp == room);
+  CHECK(ssignal(SIGUSR1, SIG_DFL) == action.sa_handler);
+  work(1);
+}
