@@ -43,7 +43,7 @@ def test_more_processes_than_descriptors(bench):
 def test_threads_are_found_in_a_foreign_proc(bench, in_pid_namespace):
     recorded = in_pid_namespace.record(bench.program("states.c"), switches=True)
     threads = {thread["name"]: thread for thread in recorded.json("--by", "thread")["threads"]}
-    assert set(threads) == {"states", "rival", "starved", "chain", "mixed"}
+    assert set(threads) == {"states", "rival", "starved", "late", "chain", "mixed"}
     assert threads["starved"]["runnable"] > 1_200_000
     # Half of that is in calls that only a look from outside can see.
     assert recorded.under("chain", metric="blocked") == pytest.approx(1_500_000, rel=0.05)
