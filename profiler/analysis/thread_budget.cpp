@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ratio>
 #include <set>
+#include <utility>
 
 #include "formats/identities.hpp"
 #include "profiler/analysis/stack_roles.hpp"
@@ -20,16 +21,24 @@ Activity activity_of(const Profile& profile, const Sample& sample, const StackRo
   return activity_in(profile, profile.wait_objects[sample.object].kind, sample.stack);
 }
 
+// For a fiftieth of the run: the ends of lives are blurred, so one may seem to overlap the next.
 std::size_t most_at_once(const std::vector<Thread>& threads) {
   std::map<std::uint64_t, int> changes;
   for (const Thread& thread : threads) {
     ++changes[thread.start_ns];
     --changes[thread.end_ns];
   }
+  std::map<int, std::uint64_t, std::greater<>> time_with;
   int living = 0;
-  int most = 0;
-  for (const auto& [time_ns, change] : changes) most = std::max(most, living += change);
-  return most;
+  std::uint64_t last_ns = 0;
+  for (const auto& [time_ns, change] : changes) {
+    time_with[std::exchange(living, living + change)] += time_ns - std::exchange(last_ns, time_ns);
+  }
+  std::uint64_t held_ns = 0;
+  for (const auto& [count, ns] : time_with) {
+    if ((held_ns += ns) > last_ns / 50) return std::max(count, 0);
+  }
+  return 0;
 }
 
 /// The run in slices of time: how many threads were occupied in each, and in what.

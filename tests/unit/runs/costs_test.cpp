@@ -95,6 +95,15 @@ TEST(Scaling, EachKindOfLossFallsOnItsFunctionAndAllAddUp) {
   EXPECT_EQ(scaling.cause->word, "serial");
 }
 
+TEST(Scaling, LivesThatOnlyTouchAreNotAtOnce) {
+  Profile profile = three_threads();
+  for (Thread& thread : profile.threads) thread.end_ns = 1000 * kMillisecond;
+  EXPECT_EQ(thread_budget(profile, 2).threads_at_once, 3);
+  profile.threads[1].end_ns = 501 * kMillisecond;
+  profile.threads[2].start_ns = 500 * kMillisecond;
+  EXPECT_EQ(thread_budget(profile, 2).threads_at_once, 2);
+}
+
 TEST(Scaling, WaitingForAThreadThatHasNoCpuIsWaitingForACpu) {
   Profile profile = three_threads();
   spend(profile, 1, {"parse"}, 0, 250);
