@@ -77,9 +77,8 @@ void CpuCalibration::note_doubts() {
   if (spinner != spinning_.end() && spinner->second > shown_ns_ / 20) {
     journal_.note(fmt::format(
         "Thread '{}' never slept, watched the clock, and was always found in one place. If it "
-        "works "
-        "to fixed deadlines and so keeps time with the kernel's tick, which alone sampled it, its "
-        "other parts were missed.",
+        "works to fixed deadlines and so keeps time with the kernel's tick, which alone sampled "
+        "it, its other parts were missed. Its errors are widened.",
         spinner->first));
   }
   for (const bool is_clocked : {false, true}) {

@@ -11,7 +11,11 @@ namespace {
 double square(double value) { return value * value; }
 double ratio(double wanted, double sampled) { return sampled > 0 ? wanted / sampled : 1; }
 
-// Each of these two returns how far a share may be off, or 0.
+bool shares_its_cpu(const CpuTally& tally) {
+  return tally.preemptions > tally.clocked_ns / tally.tick_ns / 10;
+}
+
+// Each of these three returns how far a share may be off, or 0.
 
 // Ticks meet a thread too often or too seldom if its cycle divides theirs, or if the scheduler
 // gives it its turns by them.
@@ -42,6 +46,15 @@ double doubt_from_ages(const CpuTally& tally) {
   return distance > 1.95 / std::sqrt(ticks) + late ? 2 * distance : 0;
 }
 
+// A thread that sleeps or yields on a shared CPU gets it back at a tick. The next comes a whole
+// tick into its work, so the start of each burst is met too seldom.
+double doubt_from_turns(const CpuTally& tally, const TickRhythm::Verdict& ticks) {
+  constexpr std::uint64_t kEnoughHits = 20;
+  const bool is_doubtful =
+      shares_its_cpu(tally) && ticks.hits >= kEnoughHits && ticks.broken_turns > 0.2;
+  return is_doubtful ? std::min(ticks.broken_turns, 0.4) : 0;
+}
+
 TickRhythm::Verdict with_doubt(TickRhythm::Verdict verdict, double doubt) {
   if (doubt == 0) return verdict;
   verdict.hits = verdict.hits_in_step = std::max<std::uint64_t>(verdict.hits, 1);
@@ -62,11 +75,13 @@ double share_in_step(const TickRhythm::Verdict& verdict) {
              : static_cast<double>(verdict.hits_in_step) / static_cast<double>(verdict.hits);
 }
 
-Settlement settle_ticks(const CpuTally& tally, const TickRhythm::Verdict& ticks, double period_ns) {
+Settlement settle_ticks(const CpuTally& tally, TickRhythm::Verdict ticks, double period_ns) {
+  ticks = with_doubt(ticks, doubt_from_turns(tally, ticks));
+  const double widening = with_doubt(ticks, ticks.may_spin ? 0.5 : 0).widening;
   const double missing = tally.counted_ns - tally.sampled_ns();
   const double error = std::sqrt(tally.user.variance + tally.kernel.variance + square(period_ns));
   const bool is_chance = tally.sampled_ns() > 0 && missing <= tally.counted_ns / 10 + 4 * error;
-  const Correction both{is_chance ? tally.counted_ns / tally.sampled_ns() : 1, ticks.widening};
+  const Correction both{is_chance ? tally.counted_ns / tally.sampled_ns() : 1, widening};
   return {both, both, is_chance ? 0 : missing, tally.counted_ns * share_in_step(ticks),
           ticks.may_spin ? tally.counted_ns : 0};
 }
@@ -88,7 +103,7 @@ Settlement settle_clocked(const CpuTally& tally, TickRhythm::Verdict ticks, doub
   const bool was_blocked =
       tally.held_ns > 4 * period_ns + std::abs(by_clock - tally.kernel.ns) / 16;
   // On a shared CPU, the scheduler ends turns at ticks or at certain calls, which biases ticks.
-  if (tally.preemptions > tally.clocked_ns / tally.tick_ns / 10) {
+  if (shares_its_cpu(tally)) {
     tick_variance += square(share * whole / 3);
     if (ticks_miss_it && !was_blocked) ticks = with_doubt(ticks, 1 - tally.kernel.ns / by_clock);
   }

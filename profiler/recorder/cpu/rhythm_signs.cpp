@@ -133,6 +133,12 @@ bool may_spin_in_one_place(std::span<const TickHit> hits) {
          most >= elsewhere * 19 / 20;
 }
 
+// A yield leaves a piece of work that no tick ended, before a whole turn.
+bool follows_broken_turn(const TickHit& hit, std::uint64_t tick_ns) {
+  const bool is_whole_ticks = (hit.work_ns + tick_ns / 16) % tick_ns < tick_ns / 8;
+  return hit.work_ns != 0 && (hit.sleeps != 0 || (hit.work_ns > tick_ns && !is_whole_ticks));
+}
+
 }  // namespace
 
 RhythmSigns find_rhythm(std::span<const TickHit> hits, std::uint64_t tick_ns) {
@@ -146,6 +152,7 @@ RhythmSigns find_rhythm(std::span<const TickHit> hits, std::uint64_t tick_ns) {
     if (tick.follows_sleep && !ticks.empty() && tick.number <= ticks.back().number + 1) {
       ++signs.sleeps_within_a_tick;
     }
+    if (follows_broken_turn(hit, tick_ns)) ++signs.after_broken_turns;
     ticks.push_back(tick);
   }
   signs.moments = moments_between_sleeps(ticks);

@@ -20,6 +20,7 @@ struct RhythmSigns {
   std::optional<double> moments;  // how many different ones were met, if they are few
   bool may_spin = false;          // to deadlines that divide the tick
   std::uint64_t sleeps_within_a_tick = 0;
+  std::uint64_t after_broken_turns = 0;  // the thread gave up its CPU between ticks
 };
 
 /// `hits` are in the order of their times.

@@ -22,6 +22,7 @@ void TickRhythm::add(const TickRhythm& other) {
   spinning_hits_ += other.spinning_hits_;
   hits_in_step_ += other.hits_in_step_;
   sleeps_within_a_tick_ += other.sleeps_within_a_tick_;
+  after_broken_turns_ += other.after_broken_turns_;
   hits_per_moment_ += other.hits_per_moment_;
 }
 
@@ -30,6 +31,7 @@ void TickRhythm::judge_block() {
   const RhythmSigns signs = find_rhythm(block_, tick_ns_);
   hits_ += block_.size();
   sleeps_within_a_tick_ += signs.sleeps_within_a_tick;
+  after_broken_turns_ += signs.after_broken_turns;
   if (signs.may_spin) spinning_hits_ += block_.size();
   if (signs.moments) {
     hits_in_step_ += block_.size();
@@ -44,8 +46,12 @@ TickRhythm::Verdict TickRhythm::judge() {
   judge_block();
   if (hits_ == 0) return {};
   const double share = static_cast<double>(hits_in_step_) / static_cast<double>(hits_);
-  return {hits_, hits_in_step_, std::max(1 - share + share * hits_per_moment_, 1.0),
-          sleeps_within_a_tick_ > hits_ * 9 / 10, spinning_hits_ > hits_ / 2};
+  return {.hits = hits_,
+          .hits_in_step = hits_in_step_,
+          .widening = std::max(1 - share + share * hits_per_moment_, 1.0),
+          .each_tick_follows_sleep = sleeps_within_a_tick_ > hits_ * 9 / 10,
+          .may_spin = spinning_hits_ > hits_ / 2,
+          .broken_turns = static_cast<double>(after_broken_turns_) / static_cast<double>(hits_)};
 }
 
 }  // namespace callsift

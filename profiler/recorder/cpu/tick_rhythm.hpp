@@ -24,6 +24,7 @@ class TickRhythm {
     double widening = 1;                   // of the variance
     bool each_tick_follows_sleep = false;  // and none is missed
     bool may_spin = false;
+    double broken_turns = 0;  // the share of hits that follow one
   };
   Verdict judge();
 
@@ -35,6 +36,7 @@ class TickRhythm {
   std::uint64_t hits_ = 0;
   std::uint64_t hits_in_step_ = 0;
   std::uint64_t sleeps_within_a_tick_ = 0;
+  std::uint64_t after_broken_turns_ = 0;
   std::uint64_t spinning_hits_ = 0;
   double hits_per_moment_ = 0;  // summed over the blocks that were in step
 };

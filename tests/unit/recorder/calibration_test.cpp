@@ -117,6 +117,36 @@ TEST(CalibrationTest, ShortThreadsThatAreNeverMetYoungAreDoubted) {
   }
 }
 
+// One second of a thread that only ticks sampled, and that gives up its CPU so often.
+CpuTally ticked(double preemptions, std::uint64_t ticks_between_yields) {
+  CpuTally tally(kTick);
+  tally.counted_ns = tally.clocked_ns = 1000 * kMs;
+  tally.life_ns = 2 * tally.clocked_ns;
+  tally.preemptions = preemptions;
+  std::uint64_t cpu_ns = 0;
+  for (std::uint64_t tick = 1; cpu_ns < 1000 * kMs; ++tick) {
+    cpu_ns += tick % ticks_between_yields == 0 ? kTick + kMs : kTick;
+    tally.add(protocol::Tick{.time_ns = 2 * tick * kTick, .weight_ns = kTick, .cpu_ns = cpu_ns});
+    tally.add(Sample{.weight = kTick});
+  }
+  return tally;
+}
+
+TEST(CalibrationTest, TicksAloneAreDoubtedWhereTurnsOnASharedCpuAreBroken) {
+  const Settlement found = settle(ticked(250, 2), kTick);
+  EXPECT_EQ(found.doubtful_ns, 1000 * kMs);
+  EXPECT_GT(found.user.widening, 25);
+  EXPECT_EQ(settle(ticked(250, 50), kTick).doubtful_ns, 0);
+  EXPECT_EQ(settle(ticked(5, 2), kTick).doubtful_ns, 0);
+}
+
+TEST(CalibrationTest, ALoopThatMaySpinInStepHasWideErrors) {
+  CpuTally tally = ticked(0, 1000);
+  EXPECT_EQ(settle(tally, kTick).user.widening, 1);
+  tally.rhythm.place_last(1, true);
+  EXPECT_GT(settle(tally, kTick).user.widening, 50);
+}
+
 TEST(CalibrationTest, TwoClocksThatAgreeLeaveNoDoubt) {
   const CpuTally tally = clocked(740, 60, 250);
   const Settlement found = settle(tally, kMs);
