@@ -89,8 +89,7 @@ std::string describe(protocol::Trouble trouble, std::string_view process) {
     case waits_in_a_ring:
       return fmt::format(
           "A thread of '{}' waits in io_uring, where a sample would end the wait. From then on, "
-          "its "
-          "time in the kernel has no stack, and shows as [unsampled].",
+          "its time in the kernel has no stack, and shows as [unsampled].",
           process);
     case child_unheard:
       return describe_unheard(1);

@@ -101,7 +101,8 @@ def lives(bench, build, use):
             ("Each thread, one in a millisecond", [chores, "threads", "paced"], [], " µs"),
             ("Each further process", [chores, "spawn"], [], " ms"),
             ("Switch-bound, pinned", [handover, 50_000, "pinned"], ["--switches"], None),
-            ("The same at the defaults", [handover, 50_000, "pinned"], [], None)]:
+            ("The same at the defaults", [handover, 50_000, "pinned"], [], None),
+            ("Switch-bound, pinned, long", [handover, 400_000, "pinned"], ["--switches"], None)]:
         results = interleave({"bare": partial(figure, [], command), **{
             who: partial(figure, Profilers(each).callsift(*flags), command)
             for who, each in benches.items()}}, 21)

@@ -74,12 +74,12 @@ KEPT_APART void one_round(int schedstat, double* blocked_so_far) {
   const double start = (double)((long)(wall_seconds() / period + 0.1)) * period;
   if (work > 0) burn(work);
   for (int site = 0; site < 2; ++site) {
+    // The same function, which refuses this at once.
+    for (int call = 0; call < quick_calls[site]; ++call) clock_nanosleep(CLOCK_MONOTONIC, 0, 0, 0);
     double length = period * (site == 0 ? share : 1 - share);
     if (strcmp(pace, "random") == 0) length *= random_between(&shared->random, 0.1, 1.9);
     const double deadline =
         by_timer ? start + (site == 0 ? length : period) : wall_seconds() + length;
-    // The same function, which refuses this at once.
-    for (int call = 0; call < quick_calls[site]; ++call) clock_nanosleep(CLOCK_MONOTONIC, 0, 0, 0);
     site == 0 ? first(deadline) : second(deadline);
     const double blocked = time_blocked(schedstat);
     shared->blocked[site] += blocked - *blocked_so_far;
