@@ -17,14 +17,18 @@ constexpr SignalMask kNeverBlocked =
 
 constinit decltype(&::sigaction) libc_sigaction = nullptr;
 
+bool has_handler(int signal) {
+  const sighandler_t handler = program_action(signal).sa_handler;
+  return handler != SIG_DFL && handler != SIG_IGN;
+}
+
 void install_handler(int signal) {
-  const struct sigaction& program = program_action(signal);
   // Ours never interrupt a call, so the flag is free to follow the program's own handler.
-  const bool has_handler = program.sa_handler != SIG_DFL && program.sa_handler != SIG_IGN;
+  const int restart =
+      has_handler(signal) ? program_action(signal).sa_flags & SA_RESTART : SA_RESTART;
   struct sigaction action {};
   action.sa_sigaction = handle_signal;
-  action.sa_flags =
-      SA_SIGINFO | SA_ONSTACK | (has_handler ? program.sa_flags & SA_RESTART : SA_RESTART);
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | restart;
   mask_in(action.sa_mask) = kAllSignals;
   libc_sigaction(signal, &action, nullptr);
 }
@@ -33,14 +37,20 @@ void believe(SignalMask blocked, SignalMask real_mask) {
   this_thread.believed_blocked = blocked;
   this_thread.blocked_in_suspension = 0;
   this_thread.blocked_alongside = real_mask & ~process.claimed_signals & ~kNeverBlocked;
+  if (blocks_all(real_mask)) this_thread.open_among_all = process.claimed_signals & ~blocked;
+}
+
+// Threads in user space are preempted by SIGVTALRM, and keep its place in the mask in contexts that
+// we never see. So a program that handles it, and blocks it by name, really has it blocked.
+SignalMask blocked_for_real(SignalMask wanted) {
+  const bool is_its_own = is_claimed(SIGVTALRM) && has_handler(SIGVTALRM) && !blocks_all(wanted);
+  return is_its_own && tick_signal() != SIGVTALRM ? wanted & mask_of(SIGVTALRM) : 0;
 }
 
 void resume_timer() {
-  if (!this_thread.timer_paused || this_thread.state == nullptr || !owns_this_memory()) return;
-  const SignalMask tick = mask_of(tick_signal());
-  if ((change_real_mask(SIG_BLOCK, 0) & tick) != 0) return;
-  this_thread.timer_paused = false;
-  run_timer(*this_thread.state, true);
+  if (this_thread.timer_paused && (change_real_mask(SIG_BLOCK, 0) & mask_of(tick_signal())) == 0) {
+    resume_paused_timer();
+  }
 }
 
 // A signal of it that stayed pending, or came later, would kill a program that we cannot enter.
@@ -107,9 +117,10 @@ int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, s
                              : how == SIG_UNBLOCK ? seen & ~asked
                                                   : asked;
     // A `vfork` child has no clock, so its mask can be real. The view is its parent's.
-    const bool keeps_view = (after & claimed) != this_thread.believed_blocked && is_vfork_child();
-    if (!keeps_view) believe(after & claimed, after);
-    mask_in(filtered) = keeps_view ? after : after & ~claimed;
+    const SignalMask only_believed = after & claimed & ~blocked_for_real(after);
+    const bool keeps_view = only_believed != this_thread.believed_blocked && is_vfork_child();
+    if (!keeps_view) believe(only_believed, after);
+    mask_in(filtered) = keeps_view ? after : after & ~only_believed;
   }
   const int result = change(SIG_SETMASK, wanted != nullptr ? &filtered : nullptr, before);
   if (wanted != nullptr) resume_timer();

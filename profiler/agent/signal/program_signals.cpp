@@ -49,10 +49,7 @@ bool take_queued(int signal, siginfo_t& info) {
 // wants it, as the program expects.
 void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
   mask_in(context.uc_sigmask) |= mask_of(signal);
-  if (signal != tick_signal() && this_thread.state != nullptr && owns_this_memory()) {
-    this_thread.state->clock.close();  // or a signalfd would go on to read ours
-    drop_our_pending_signal(signal);
-  }
+  clear_way_for_program(signal);
   // A signalfd would read our ticks too, and older kernels keep one that came just before the
   // pause. What is taken out may be the program's, and cannot always be put back where it was. So
   // only the front of the queue is looked at, and only if a tick could be read from it.
@@ -80,9 +77,22 @@ void drop_our_pending_signal(int signal) {
   if (take_queued(signal, info) && !is_ours(info)) send_again(signal, info);
 }
 
+void clear_way_for_program(int signal) {
+  if (signal == tick_signal() || this_thread.state == nullptr || !owns_this_memory()) return;
+  this_thread.state->clock.close();
+  drop_our_pending_signal(signal);
+}
+
+void resume_paused_timer() {
+  if (!this_thread.timer_paused || this_thread.state == nullptr || !owns_this_memory()) return;
+  this_thread.timer_paused = false;
+  run_timer(*this_thread.state, true);
+}
+
 SignalMask believed_blocked(SignalMask real_mask) {
-  // `siglongjmp` and a handler's return restore a mask behind our back. If signals that were
-  // blocked along with ours are free again, so are ours.
+  // `siglongjmp`, `setcontext` and a handler's start and return change the mask behind our back. So
+  // ours count as blocked where all others are, and as free once those blocked with them are free.
+  if (blocks_all(real_mask)) return process.claimed_signals & ~this_thread.open_among_all;
   if (this_thread.believed_blocked == 0 || (this_thread.blocked_alongside & ~real_mask) == 0) {
     return this_thread.believed_blocked;
   }
@@ -97,6 +107,7 @@ void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context) {
   const SignalMask blocked =
       let_in ? this_thread.blocked_in_suspension : believed_blocked(real_mask);
   const bool is_blocked = (blocked & mask_of(signal)) != 0;
+  if (signal == tick_signal() && !is_blocked && !let_in) resume_paused_timer();
   const struct sigaction action = program_action(signal);
   if (!from_an_instruction && (is_blocked || action.sa_handler == SIG_IGN)) {
     if (is_blocked) leave_pending(signal, info, context);

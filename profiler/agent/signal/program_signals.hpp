@@ -11,6 +11,18 @@ struct sigaction& program_action(int signal);
 /// It must be blocked.
 void drop_our_pending_signal(int signal);
 
+/// The same, and stops the perf clock that sends it, so that the program's can be pending alone.
+void clear_way_for_program(int signal);
+
+/// It is paused while one of the program's is pending with the tick's number.
+void resume_paused_timer();
+
+/// No program has a use for these two, so it blocks them only along with all others.
+inline bool blocks_all(SignalMask mask) {
+  constexpr SignalMask kWitnesses = mask_of(SIGSTKFLT) | mask_of(60);
+  return (mask & kWitnesses) == kWitnesses;
+}
+
 /// The claimed signals that the program believes blocked, given the thread's real mask.
 SignalMask believed_blocked(SignalMask real_mask);
 

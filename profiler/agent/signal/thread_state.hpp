@@ -53,10 +53,16 @@ struct CpuAccount {
 /// How often the thread makes wrapped calls, in cycles of the time-stamp counter, and the kernel's
 /// counts as last read.
 struct CallAccount {
+  struct Lengths {
+    std::uint64_t usual = 0;
+    std::uint64_t most = 0;  // that is to be expected
+  };
+
   std::uint64_t last_entry = 0;
   std::uint64_t mean_gap = 0;
-  std::array<std::uint64_t, 32> usual_lengths{};  // by a hash of the function
+  std::array<Lengths, 32> lengths{};  // by a hash of the function
   protocol::ThreadCounts counts{};
+  std::uint64_t counted_at = 0;
   std::uint64_t last_exit = 0;
   std::uint64_t room_between_calls = 0;  // for how many switches, at the most
 
@@ -107,13 +113,14 @@ struct ThreadLocal {
   // Those of our signals that the program believes blocked, and the others it blocked with them.
   SignalMask believed_blocked = 0;
   SignalMask blocked_alongside = 0;
+  SignalMask open_among_all = 0;         // those that it left out when it last blocked the rest
   SignalMask blocked_in_suspension = 0;  // the same belief, during `sigsuspend`
   bool woken_for_nothing = false;        // that call ended, but ran no handler of the program's
   bool timer_paused = false;
   bool inside_agent = false;  // wrappers pass straight through
   bool holds_gate_for_fork = false;
   std::uint32_t masked_raw_call = 0;  // its number, while libc's `syscall` makes one
-  std::array<std::byte, 56> unused{};
+  std::array<std::byte, 48> unused{};
 };
 // glibc rounds static TLS up to this, and what that leaves over is room for the program's `dlopen`.
 static_assert(sizeof(ThreadLocal) % 64 == 0);

@@ -43,9 +43,14 @@ void calibrate_watched_calls() {
 }
 
 // With counts of its own, the call's time on the CPU can be told from its time off it.
-void WatchedCall::choose() {
+void WatchedCall::read_counts() {
   const PlainModes plain;
   thread_.calls.counts = read_thread_counts();
+  thread_.calls.counted_at = entry_;
+}
+
+void WatchedCall::choose() {
+  read_counts();
   chance_ = std::min(odds_ + 1, interval_);
 }
 
@@ -73,7 +78,11 @@ protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now
   const bool is_clear =
       is_chosen || involuntary == 0 || site_.awaited.address != 0 || off_cpu > kLongestPreemptionNs;
   const bool gave_up_cpu = process.sampling.counts_switches ? voluntary != 0 && is_clear : is_long;
-  const bool waited = gave_up_cpu && !only_releases;
+  // Nor whether it computed, after an earlier one had waited.
+  const std::uint64_t earlier_ns = elapsed - std::min(elapsed, duration_ns);
+  const bool computed = may_compute() && thread_.calls.counted_at != entry_ &&
+                        off_cpu <= earlier_ns && off_cpu < duration_ns / 2;
+  const bool waited = gave_up_cpu && !only_releases && !computed;
   const bool was_preempted = involuntary != 0 && (voluntary == 0 || only_releases);
   const std::uint64_t first = (is_long || is_outlier()) && waited && voluntary != 0 ? 1 : 0;
   return {.call_id = entry_ + interval_,
@@ -99,6 +108,7 @@ void WatchedCall::look_closely() {
   const protocol::ThreadCounts counts = read_thread_counts();
   protocol::CallSample record = measure_wait(counts, in_ns(exit_ - entry_));
   thread_.calls.counts = counts;
+  thread_.calls.counted_at = exit_;
   // Blame is kept with a chance in proportion to its size, up to certainty at one interval.
   if (luck_ < blame_) {
     record.released_ns = in_ns(std::max(blame_, interval_));

@@ -40,7 +40,7 @@ class WatchedCall {
   [[gnu::always_inline]] WatchedCall(ThreadState& thread, const CallSite& site)
       : thread_(thread),
         site_(site),
-        usual_length_(thread.calls.usual_lengths[kind_of(site)]),
+        lengths_(thread.calls.lengths[kind_of(site)]),
         interval_(call_interval.load(std::memory_order_relaxed)),
         entry_(__builtin_ia32_rdtsc()) {
     CallAccount& account = thread.calls;
@@ -52,7 +52,8 @@ class WatchedCall {
     // The chance depends on nothing that this call will do, so weighing by its inverse is unbiased.
     // By the gaps alone, a wait that follows a burst of quick calls would hardly ever be chosen.
     luck_ = thread.random.below(interval_);
-    odds_ = std::max(account.mean_gap, usual_length_);
+    odds_ = std::max(account.mean_gap, lengths_.usual);
+    if (may_compute()) keep_counts_fresh();
     if (luck_ <= odds_) [[unlikely]]
       choose();
     if (site.awaited.address != 0) add_waiter(site.awaited.address, entry_);
@@ -72,25 +73,44 @@ class WatchedCall {
       return;
     thread_.slot->call_id.store(outer_call_, std::memory_order_release);
     thread_.calls.last_exit = exit_ = __builtin_ia32_rdtsc();
-    usual_length_ += std::min(exit_ - entry_, interval_) / 32 - usual_length_ / 32;
+    lengths_.usual += std::min(exit_ - entry_, interval_) / 32 - lengths_.usual / 32;
+    if (exit_ - entry_ >= kShortestOutlier) {
+      lengths_.most = std::max(std::min(2 * (exit_ - entry_), interval_), lengths_.most / 8 * 7);
+    }
     if (site_.awaited.address != 0) remove_waiter(site_.awaited.address);
     if (chance_ != 0 || exit_ - entry_ >= interval_ || is_outlier() || luck_ < blame_) [[unlikely]]
       look_closely();
   }
 
  private:
+  static constexpr std::uint64_t kShortestOutlier = std::uint64_t{1} << 16;  // about 25 us
+
   // One function, such as `syscall`, may both wait and wake.
   static std::size_t kind_of(const CallSite& site) {
     const auto function = reinterpret_cast<std::uint64_t>(site.function);
     return (function + (site.awaited.address != 0 ? 1 : 0)) * 0x9e3779b97f4a7c15 >> 59;
   }
 
-  // Such a call would seldom have been chosen, so its chance is that of its length instead.
-  bool is_outlier() const {
-    constexpr std::uint64_t kShortest = std::uint64_t{1} << 16;  // about 25 us
-    return luck_ < exit_ - entry_ && exit_ - entry_ >= std::max(16 * odds_, kShortest);
+  // As a large `write` does. A call on a lock is long only if it waits.
+  bool may_compute() const { return site_.awaited.address == 0 && site_.released.address == 0; }
+
+  // Old counts would lay earlier waits on a call that is looked at for its length. Luck already
+  // says whether this one can be, and the age is what it would be then.
+  void keep_counts_fresh() {
+    age_of_counts_ = entry_ - thread_.calls.counted_at;
+    if (age_of_counts_ < std::max(lengths_.most / 16, kShortestOutlier)) return;
+    foreseen_length_ = lengths_.most;
+    if (odds_ < luck_ && luck_ < foreseen_length_) read_counts();
   }
 
+  // Such a call would seldom have been chosen, so its chance is that of its length instead.
+  bool is_outlier() const {
+    const std::uint64_t length = exit_ - entry_;
+    return luck_ < length && length >= std::max(4 * odds_, kShortestOutlier) &&
+           (length <= foreseen_length_ || length > 2 * age_of_counts_);
+  }
+
+  void read_counts();
   void choose();
   void look_closely();
   protocol::CallSample measure_wait(const protocol::ThreadCounts& now,
@@ -98,12 +118,14 @@ class WatchedCall {
 
   ThreadState& thread_;
   const CallSite& site_;
-  std::uint64_t& usual_length_;
+  CallAccount::Lengths& lengths_;
   const std::uint64_t interval_;
   std::uint64_t entry_;
   std::uint64_t exit_ = 0;
   std::uint64_t luck_ = 0;
   std::uint64_t odds_ = 0;
+  std::uint64_t age_of_counts_ = 0;
+  std::uint64_t foreseen_length_ = 0;  // up to which they are read afresh
   std::uint64_t blame_ = 0;
   std::uint64_t outer_call_ = 0;
   std::uint64_t chance_ = 0;  // in `interval_`, if it was chosen

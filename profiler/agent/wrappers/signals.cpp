@@ -89,7 +89,13 @@ CALLSIFT_EXPORT sighandler_t __sysv_signal(int signal, sighandler_t handler) noe
 }
 
 CALLSIFT_EXPORT sighandler_t sigset(int signal, sighandler_t handler) noexcept {
-  return set_handler(next_sigset, signal, handler, 0);
+  const sighandler_t before = set_handler(next_sigset, signal, handler, 0);
+  if (!is_claimed(signal) || handler == SIG_ERR) return before;
+  sigset_t itself{};
+  sigset_t mask{};
+  mask_in(itself) = mask_of(signal);
+  sigprocmask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &itself, &mask);
+  return (mask_in(mask) & mask_of(signal)) != 0 ? SIG_HOLD : before;
 }
 
 CALLSIFT_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) noexcept {
@@ -113,12 +119,13 @@ CALLSIFT_EXPORT int sigignore(int number) noexcept {
   return signal(number, SIG_IGN) == SIG_ERR ? -1 : 0;
 }
 
-// From glibc 2.24 to 2.33 it blocks all signals first. One of the perf clock's that came meanwhile
-// would be pending, and the kernel would drop the program's as a repeat.
+// While one of the perf clock's is pending, the kernel would drop the program's as a repeat. From
+// glibc 2.24 to 2.33, `raise` itself blocks all signals first.
 CALLSIFT_EXPORT int raise(int signal) noexcept {
   if (signal != perf_signal() || !is_claimed(signal) || process.is_confined) {
     return CALLSIFT_CALL_NEXT(raise)(signal);
   }
+  if ((change_real_mask(SIG_BLOCK, 0) & mask_of(signal)) != 0) clear_way_for_program(signal);
   system_call(SYS_tgkill, system_call(SYS_getpid), system_call(SYS_gettid), signal);
   return 0;
 }

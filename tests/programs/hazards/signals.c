@@ -216,6 +216,69 @@ CASE(own_sigprof) {
   CHECK(handled[SIGPROF] > 0 && handled[SIGVTALRM] > 0 && handled[SIGPROF] < 100);
 }
 
+static sigset_t only(int number) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, number);
+  return set;
+}
+
+// As threads in user space do, with a timer that preempts them.
+CASE(contexts_carry_its_mask) {
+  const sigset_t timer = only(SIGVTALRM);
+  sigset_t all;
+  sigfillset(&all);
+  handle(SIGVTALRM, count, SA_RESTART);
+  for (int round = 0; round < 2; ++round) {
+    const sigset_t* blocked = round == 0 ? &timer : &all;
+    static sigjmp_buf open;
+    static sigjmp_buf closed;
+    handled[SIGVTALRM] = 0;
+    if (sigsetjmp(open, 1) == 0) {
+      sigprocmask(SIG_BLOCK, blocked, NULL);
+      if (sigsetjmp(closed, 1) == 0) siglongjmp(open, 1);
+      work(0.25);
+      CHECK(raise(SIGVTALRM) == 0 && handled[SIGVTALRM] == 1);
+      sigprocmask(SIG_UNBLOCK, blocked, NULL);
+      CHECK(handled[SIGVTALRM] == 2);
+    } else {
+      CHECK(raise(SIGVTALRM) == 0 && handled[SIGVTALRM] == 1);
+      work(0.25);
+      siglongjmp(closed, 1);
+    }
+  }
+}
+
+static void raise_every_other(int own) {
+  for (int number = 1; number < NSIG; ++number) {
+    if (can_be_caught(number) && number != own) CHECK(raise(number) == 0 && handled[number] == 0);
+  }
+}
+
+CASE(handler_holds_every_signal) {
+  for (int number = 1; number < NSIG; ++number) {
+    if (can_be_caught(number)) handle(number, count, 0);
+  }
+  struct sigaction action = {.sa_handler = raise_every_other};
+  sigfillset(&action.sa_mask);
+  CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
+  for (int number = 1; number < NSIG; ++number) printf("%d", handled[number]);
+  work(1);
+}
+
+CASE(holds_signals_by_sigset) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  for (int number = 1; number < NSIG; ++number) {
+    if (!can_be_caught(number)) continue;
+    CHECK(sigset(number, count) != SIG_HOLD && sigset(number, SIG_HOLD) == count);
+    CHECK(raise(number) == 0 && handled[number] == 0);
+    CHECK(sigset(number, count) == SIG_HOLD && handled[number] == 1);
+  }
+#pragma GCC diagnostic pop
+  work(1);
+}
+
 CASE(own_sigtrap) {
   handle(SIGTRAP, count, 0);
   for (int round = 0; round < 200; ++round) {
