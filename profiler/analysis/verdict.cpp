@@ -116,8 +116,8 @@ std::vector<std::string> judge_samples(const Profile& profile, bool can_sample_f
       totals.unsampled_weight > std::max(kUnsampledShare * totals.weight, kStartUpNs)) {
     notes.push_back(fmt::format(
         "{:.0f}% of the CPU time was never sampled, and shows as [unsampled]. Such time goes into "
-        "starting and ending processes, programs that cannot be entered, and threads that block "
-        "every signal.",
+        "starting and ending processes, programs that cannot be entered, threads that block "
+        "every signal, and work that always falls between the kernel's ticks.",
         100 * totals.unsampled_weight / totals.weight));
   }
   if (totals.truncated > kNoticeableShare * totals.samples && totals.truncated > 1) {
