@@ -36,7 +36,8 @@ std::size_t most_at_once(const std::vector<Thread>& threads) {
   }
   std::uint64_t held_ns = 0;
   for (const auto& [count, ns] : time_with) {
-    if ((held_ns += ns) > last_ns / 50) return std::max(count, 0);
+    held_ns += ns;
+    if (held_ns > last_ns / 50) return std::max(count, 0);
   }
   return 0;
 }
