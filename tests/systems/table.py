@@ -25,7 +25,8 @@ def row_of(name, reports):
 def table_of(reports):
     by_system = defaultdict(list)
     for report in reports:
-        by_system[dict(getattr(report, "user_properties", ())).get("system")].append(report)
+        # By its name, since a system that could not be made has run no fixture.
+        by_system[report.nodeid.partition("::Test_")[2].partition("::")[0]].append(report)
     rows = [row_of(name, by_system[name]) for name in SYSTEMS if name in by_system]
     return rows and [
         "", "| System | Main job | Hazards passed | Run | Not applicable | Whole stacks |",

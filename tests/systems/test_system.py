@@ -30,10 +30,6 @@ def class_for(system):
             with started(system, archive) as bench:
                 yield bench
 
-        @pytest.fixture(autouse=True)
-        def row_of_the_table(self, request):
-            request.node.user_properties.append(("system", system.name))
-
         @pytest.mark.parametrize("preloaded", [False, True], ids=["launched", "preloaded"])
         def test_main_job(self, bench, preloaded, request):
             recorded = record_xz(bench, preloaded=preloaded)
