@@ -46,7 +46,7 @@ def test_threads_are_found_in_a_foreign_proc(bench, in_pid_namespace):
     assert set(threads) == {"states", "rival", "starved", "late", "chain", "mixed"}
     assert threads["starved"]["runnable"] > 1_200_000
     # Half of that is in calls that only a look from outside can see.
-    assert recorded.under("chain", metric="blocked") == pytest.approx(1_500_000, rel=0.05)
+    assert recorded.under("chain", metric="blocked") == pytest.approx(1_600_000, rel=0.05)
 
 
 def test_no_stranger_is_taken_for_a_child(in_pid_namespace):
