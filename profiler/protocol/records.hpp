@@ -67,6 +67,7 @@ struct Tick {
   std::uint32_t sleeps;  // since the last; its birth counts as one
   std::uint8_t in_kernel;
   std::uint8_t has_perf_clock;  // from now on
+  std::uint8_t knows_the_time;  // it has read the wall clock since the tick before
 };
 
 struct CpuSample {

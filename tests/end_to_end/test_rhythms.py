@@ -83,3 +83,11 @@ def test_the_tick_alone_does_not_cry_wolf(bench):
     recorded = record(bench, rhythm, tick_alone=True)
     assert not outcome_of(recorded).warned
     assert_split(recorded, rhythm)
+
+
+@pytest.mark.parametrize("watches", [False, True])
+def test_a_loop_that_watches_the_clock_is_known_though_no_tick_finds_it_there(bench, watches):
+    done = bench.execute([bench.program("without_calls.c"), "perf_event_open", "--", bench.callsift,
+                          "record", "--no-export", "--", bench.program("deadlines.c"),
+                          *["watch"] * watches], cwd=bench.new_folder())
+    assert done.returncode == 0 and (IN_STEP in done.stderr) == watches, done.stderr

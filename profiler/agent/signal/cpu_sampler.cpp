@@ -1,10 +1,13 @@
 #include "profiler/agent/signal/cpu_sampler.hpp"
 
 #include <algorithm>
+#include <ratio>
 
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/processor_modes.hpp"
+#include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/register_capture.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
@@ -117,9 +120,25 @@ std::uint64_t charge(ThreadState& thread, std::uint64_t start_ns, bool has_walke
   return start_ns + cost;
 }
 
+// Ticks may always miss a loop's reading of the clock, but what it read is still near the top of
+// its stack. Valgrind would complain of the search.
+bool knows_the_time(const ThreadState& thread, const ucontext_t& context, std::uint64_t time_ns) {
+  std::array<std::uint64_t, 96> words{};
+  const std::uint64_t from = (context.uc_mcontext.gregs[REG_RSP] & ~7) - sizeof words / 2;
+  if (from < thread.stack_bottom || from >= thread.stack_top || runs_under_valgrind() ||
+      !ProgramMemory().read(from, words)) {
+    return false;
+  }
+  const auto is_recent = [&](std::uint64_t seconds, std::uint64_t ns) {
+    return seconds == time_ns / std::nano::den &&
+           time_ns % std::nano::den - ns < process.sampling.kernel_tick_ns;
+  };
+  return std::ranges::adjacent_find(words, is_recent) != words.end();
+}
+
 // The recorder looks for a rhythm in them.
-void send_tick(ThreadState& thread, Ticks taken, bool in_kernel, long sleeps,
-               std::uint64_t time_ns) {
+void send_tick(ThreadState& thread, Ticks taken, bool in_kernel, long sleeps, std::uint64_t time_ns,
+               bool knows_the_time = false) {
   CpuAccount& account = thread.cpu;
   const auto new_sleeps =
       static_cast<std::uint32_t>(sleeps - std::exchange(account.sleeps, sleeps));
@@ -130,7 +149,8 @@ void send_tick(ThreadState& thread, Ticks taken, bool in_kernel, long sleeps,
                               .region_path = path_of(*shared_header(), *thread.slot),
                               .sleeps = new_sleeps,
                               .in_kernel = in_kernel,
-                              .has_perf_clock = thread.clock.is_open()});
+                              .has_perf_clock = thread.clock.is_open(),
+                              .knows_the_time = knows_the_time});
 }
 
 // The program may have turned its perf events off, or blocked their signal alone.
@@ -246,7 +266,9 @@ void on_tick(ThreadState& thread, const Interruption& at) {
   const rusage usage = usage_of(RUSAGE_THREAD);
   const bool had_perf_clock = thread.clock.is_open();
   if (sampling.perf_period_ns != 0) choose_clocks(thread, at.context, found, usage);
-  send_tick(thread, taken, found.kernel_ns != 0, usage.ru_nvcsw, start);
+  const bool may_spin = !had_perf_clock && usage.ru_nvcsw == account.sleeps;
+  send_tick(thread, taken, found.kernel_ns != 0, usage.ru_nvcsw, start,
+            may_spin && knows_the_time(thread, at.context, start));
   bool has_walked = false;
   if (was_paused && taken.all_ns() > sampling.kernel_tick_ns * 3 / 2) {
     // Otherwise the recorder finds what is missing.

@@ -9,6 +9,7 @@
 
 #include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
 
 namespace callsift::agent {
@@ -45,18 +46,6 @@ std::uint64_t perf_data(const siginfo_t& info) {
   std::memcpy(&data, reinterpret_cast<const char*>(&info.si_addr) + sizeof info.si_addr,
               sizeof data);
   return info.si_code == kTrapPerf ? data : 0;
-}
-
-// Valgrind would be sampled itself, and takes any SIGTRAP there for a fault. It answers this
-// request, which a processor passes over.
-bool runs_under_valgrind() {
-  constexpr std::array<std::uint64_t, 6> kIsRunning{0x1001};
-  std::uint64_t answer = 0;
-  asm volatile("rol $3, %%rdi; rol $13, %%rdi; rol $61, %%rdi; rol $51, %%rdi; xchg %%rbx, %%rbx"
-               : "+d"(answer)
-               : "a"(kIsRunning.data())
-               : "cc", "memory");
-  return answer != 0;
 }
 
 void unmap(void* page) {
@@ -118,7 +107,8 @@ class Opening {
 
 bool PerfClock::open(long tid) {
   if (process.sampling.perf_period_ns == 0) return false;
-  // The gate keeps a fork from copying the descriptors.
+  // Valgrind would be sampled itself, and takes any SIGTRAP there for a fault. The gate keeps a
+  // fork from copying the descriptors.
   if (!process.may_not_open_clocks && !runs_under_valgrind() &&
       pages_mapped + 2 <= process.sampling.perf_pages && enter_gate()) {
     plan_ = draw_plan();

@@ -24,6 +24,17 @@ bool may_read_counter() {
          (system_call(SYS_prctl, PR_GET_TSC, &mode) == 0 && mode == PR_TSC_ENABLE);
 }
 
+// It answers this request, which a processor passes over.
+bool runs_under_valgrind() {
+  constexpr std::array<std::uint64_t, 6> kIsRunning{0x1001};
+  std::uint64_t answer = 0;
+  asm volatile("rol $3, %%rdi; rol $13, %%rdi; rol $61, %%rdi; rol $51, %%rdi; xchg %%rbx, %%rbx"
+               : "+d"(answer)
+               : "a"(kIsRunning.data())
+               : "cc", "memory");
+  return answer != 0;
+}
+
 PlainModes::PlainModes()
     : flags_(read_flags() & kTroublesomeFlags), vector_control_(__builtin_ia32_stmxcsr()) {
   constexpr std::uint32_t kExceptionsMasked = 0x1f80;

@@ -30,6 +30,8 @@ inline void find_processor_modes(unsigned long capabilities) {
 /// Whether `rdtsc` works in the calling thread.
 bool may_read_counter();
 
+bool runs_under_valgrind();
+
 /// A handler starts with access to the default key alone, and the program's stacks may have others.
 void open_every_key(const ucontext_t& context);
 

@@ -154,7 +154,8 @@ void CpuTally::add(const protocol::Tick& tick) {
   rhythm.add({.time_ns = tick.time_ns,
               .place = tick.in_kernel,
               .sleeps = tick.sleeps,
-              .work_ns = before_ns != 0 ? tick.cpu_ns - before_ns : 0});
+              .work_ns = before_ns != 0 ? tick.cpu_ns - before_ns : 0,
+              .knows_the_time = tick.knows_the_time != 0});
   if (tick_ages_ns.size() < kTicksToStandAlone) tick_ages_ns.push_back(tick.cpu_ns - first_cpu_ns);
 }
 

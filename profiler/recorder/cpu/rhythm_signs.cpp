@@ -116,21 +116,40 @@ bool sleeps_as_often_in_each_tick(std::span<const TickHit> hits, std::span<const
   return usual->first >= 1 && usual->second > hits.size() / 3 && more <= usual->second / 10;
 }
 
-// If a spinning loop's cycle divides the tick, nothing shows but that it watches the clock.
-bool may_spin_in_one_place(std::span<const TickHit> hits) {
-  constexpr std::size_t kEnoughHits = 50;
+bool is_in_one_place(std::span<const TickHit> hits) {
   std::map<std::uint32_t, std::size_t> counts;
   std::size_t elsewhere = 0;
   std::size_t most = 0;
-  std::uint64_t sleeps = 0;
   for (const TickHit& hit : hits) {
-    sleeps += hit.sleeps;
     if (hit.reads_wall_clock) continue;
     ++elsewhere;
     most = std::max(most, ++counts[hit.place]);
   }
-  return hits.size() >= kEnoughHits && elsewhere < hits.size() && sleeps < hits.size() / 10 &&
-         most >= elsewhere * 19 / 20;
+  return most >= elsewhere * 19 / 20;
+}
+
+// One that takes turns on a CPU meets only every other tick, and moves when it loses its stride.
+bool stays_while_taking_turns(std::span<const Tick> ticks) {
+  std::size_t turns = 0;
+  std::size_t moves = 0;
+  for (std::size_t index = 1; index < ticks.size(); ++index) {
+    turns += ticks[index].number > ticks[index - 1].number + 1 ? 1 : 0;
+    moves += ticks[index].place != ticks[index - 1].place ? 1 : 0;
+  }
+  return turns > ticks.size() / 2 && moves < ticks.size() / 8;
+}
+
+// If a spinning loop's cycle divides the gap between its ticks, nothing shows but that it watches
+// the clock.
+bool may_spin_in_step(std::span<const TickHit> hits, std::span<const Tick> ticks) {
+  constexpr std::size_t kEnoughHits = 50;
+  std::uint64_t sleeps = 0;
+  for (const TickHit& hit : hits) sleeps += hit.sleeps;
+  const bool watches_clock =
+      std::ranges::any_of(hits, &TickHit::reads_wall_clock) ||
+      2 * std::ranges::count(hits, true, &TickHit::knows_the_time) > std::ssize(hits);
+  return hits.size() >= kEnoughHits && watches_clock && sleeps < hits.size() / 10 &&
+         (is_in_one_place(hits) || stays_while_taking_turns(ticks));
 }
 
 // A yield leaves a piece of work that no tick ended, before a whole turn.
@@ -161,7 +180,7 @@ RhythmSigns find_rhythm(std::span<const TickHit> hits, std::uint64_t tick_ns) {
       (meets_one_point_of_bursts(hits) || sleeps_as_often_in_each_tick(hits, ticks))) {
     signs.moments = 2;
   }
-  signs.may_spin = !signs.moments && may_spin_in_one_place(hits);
+  signs.may_spin = !signs.moments && may_spin_in_step(hits, ticks);
   return signs;
 }
 

@@ -77,6 +77,17 @@ TEST(TickRhythmTest, OnePlaceIsDoubtedOnlyInALoopThatWatchesTheClock) {
   }
 }
 
+TEST(TickRhythmTest, LongStaysAreDoubtedOnlyWhileTakingTurnsOnACpu) {
+  for (const std::uint64_t stride : {1, 2}) {
+    TickRhythm rhythm(kTickUs * 1000);
+    for (std::uint32_t hit = 0; hit < 200; ++hit) {
+      rhythm.add(
+          {.time_ns = hit * stride * kTickUs * 1000, .place = hit / 100, .knows_the_time = true});
+    }
+    EXPECT_EQ(rhythm.judge().may_spin, stride == 2);
+  }
+}
+
 TEST(TickRhythmTest, AFastTimerIsFoundByItsSleepsInEachTick) {
   std::mt19937 random(1);
   for (const bool is_regular : {false, true}) {
