@@ -130,8 +130,8 @@ bool knows_the_time(const ThreadState& thread, const ucontext_t& context, std::u
     return false;
   }
   const auto is_recent = [&](std::uint64_t seconds, std::uint64_t ns) {
-    return seconds == time_ns / std::nano::den &&
-           time_ns % std::nano::den - ns < process.sampling.kernel_tick_ns;
+    const std::uint64_t read_ns = seconds * std::nano::den + ns;
+    return ns < std::nano::den && thread.cpu.last_tick_ns < read_ns && read_ns < time_ns;
   };
   return std::ranges::adjacent_find(words, is_recent) != words.end();
 }
@@ -140,6 +140,7 @@ bool knows_the_time(const ThreadState& thread, const ucontext_t& context, std::u
 void send_tick(ThreadState& thread, Ticks taken, bool in_kernel, long sleeps, std::uint64_t time_ns,
                bool knows_the_time = false) {
   CpuAccount& account = thread.cpu;
+  account.last_tick_ns = time_ns;
   const auto new_sleeps =
       static_cast<std::uint32_t>(sleeps - std::exchange(account.sleeps, sleeps));
   write_record(*thread.slot, protocol::RecordType::tick,

@@ -44,6 +44,7 @@ struct CpuAccount {
   std::uint64_t silent_user_ticks = 0;
   std::uint64_t silent_since_cpu_ns = 0;
   std::uint64_t last_signal_end_ns = 0;
+  std::uint64_t last_tick_ns = 0;
   greg_t last_signal_address = 0;
   bool has_timer = false;
   bool timer_was_paused = false;  // since the last tick

@@ -76,9 +76,9 @@ void CpuCalibration::note_doubts() {
   const auto spinner = std::ranges::max_element(spinning_, {}, &TimeByName::value_type::second);
   if (spinner != spinning_.end() && spinner->second > shown_ns_ / 20) {
     journal_.note(fmt::format(
-        "Thread '{}' never slept, watched the clock, and was mostly found in one place. If it "
-        "works to fixed deadlines and so keeps time with the kernel's tick, which alone sampled "
-        "it, its other parts were missed. Its errors are widened.",
+        "Thread '{}' never slept, watched the clock, and stayed in one place or shared its CPU. If "
+        "it works to fixed deadlines and so keeps time with the kernel's tick, which alone sampled "
+        "it, parts of it were missed. Its errors are widened.",
         spinner->first));
   }
   for (const bool is_clocked : {false, true}) {

@@ -128,15 +128,13 @@ bool is_in_one_place(std::span<const TickHit> hits) {
   return most >= elsewhere * 19 / 20;
 }
 
-// One that takes turns on a CPU meets only every other tick, and moves when it loses its stride.
-bool stays_while_taking_turns(std::span<const Tick> ticks) {
+// A tick that ends a turn on a shared CPU is seen only when the next begins, which hides any cycle.
+bool takes_turns(std::span<const Tick> ticks) {
   std::size_t turns = 0;
-  std::size_t moves = 0;
   for (std::size_t index = 1; index < ticks.size(); ++index) {
     turns += ticks[index].number > ticks[index - 1].number + 1 ? 1 : 0;
-    moves += ticks[index].place != ticks[index - 1].place ? 1 : 0;
   }
-  return turns > ticks.size() / 2 && moves < ticks.size() / 8;
+  return turns > ticks.size() / 5;
 }
 
 // If a spinning loop's cycle divides the gap between its ticks, nothing shows but that it watches
@@ -145,11 +143,11 @@ bool may_spin_in_step(std::span<const TickHit> hits, std::span<const Tick> ticks
   constexpr std::size_t kEnoughHits = 50;
   std::uint64_t sleeps = 0;
   for (const TickHit& hit : hits) sleeps += hit.sleeps;
-  const bool watches_clock =
-      std::ranges::any_of(hits, &TickHit::reads_wall_clock) ||
-      2 * std::ranges::count(hits, true, &TickHit::knows_the_time) > std::ssize(hits);
-  return hits.size() >= kEnoughHits && watches_clock && sleeps < hits.size() / 10 &&
-         (is_in_one_place(hits) || stays_while_taking_turns(ticks));
+  if (hits.size() < kEnoughHits || sleeps >= hits.size() / 10) return false;
+  if (2 * std::ranges::count(hits, true, &TickHit::knows_the_time) > std::ssize(hits)) {
+    return is_in_one_place(hits) || takes_turns(ticks);
+  }
+  return std::ranges::any_of(hits, &TickHit::reads_wall_clock) && is_in_one_place(hits);
 }
 
 // A yield leaves a piece of work that no tick ended, before a whole turn.

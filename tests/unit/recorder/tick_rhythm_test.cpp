@@ -77,7 +77,7 @@ TEST(TickRhythmTest, OnePlaceIsDoubtedOnlyInALoopThatWatchesTheClock) {
   }
 }
 
-TEST(TickRhythmTest, LongStaysAreDoubtedOnlyWhileTakingTurnsOnACpu) {
+TEST(TickRhythmTest, ATimedLoopThatMovesIsDoubtedOnlyWhileTakingTurnsOnACpu) {
   for (const std::uint64_t stride : {1, 2}) {
     TickRhythm rhythm(kTickUs * 1000);
     for (std::uint32_t hit = 0; hit < 200; ++hit) {
