@@ -8,6 +8,7 @@
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/processor_modes.hpp"
+#include "profiler/agent/signal/resource_use.hpp"
 
 CALLSIFT_NEXT(pthread_getcpuclockid);
 
@@ -25,6 +26,12 @@ bool threads_end_too_fast() { return ends_paid_until_ns > now_ns() + kBurstNs; }
 
 }  // namespace
 
+// A limit of 0 is left to the kernel to enforce, since some sandboxes report it and mean none.
+bool has_signals_to_spare() {
+  const rlim_t pending = soft_limit(RLIMIT_SIGPENDING);
+  return pending == 0 || process.threads <= (pending + 2) / 4;
+}
+
 void count_thread_end() {
   const std::uint64_t now = now_ns();
   ends_paid_until_ns =
@@ -33,9 +40,9 @@ void count_thread_end() {
 
 ClockHandover::Turn ClockHandover::prepare(pthread_t* programs_handle) {
   const protocol::Sampling& sampling = process.sampling;
-  const bool wants_clock = sampling.perf_period_ns != 0 &&
-                           current_mode() != protocol::Mode::finished &&
-                           !(sampling.ticks_may_stand_in && threads_end_too_fast());
+  const bool wants_clock =
+      sampling.perf_period_ns != 0 && current_mode() != protocol::Mode::finished &&
+      !(sampling.ticks_may_stand_in && threads_end_too_fast()) && has_signals_to_spare();
   programs_handle_ = programs_handle;
   return waiting_ = wants_clock ? ++turns_ : 0;
 }

@@ -11,6 +11,10 @@
 
 namespace callsift::agent {
 
+/// A thread's timer takes one of the user's pending signals, and its perf clock's another while on
+/// its way. Half of them stay the program's.
+bool has_signals_to_spare();
+
 void count_thread_end();
 
 /// Whichever thread comes first opens the clocks, and the other waits for it.

@@ -11,16 +11,13 @@
 namespace callsift::agent {
 namespace {
 
-// The kernel and glibc drop these from every mask.
-constexpr SignalMask kNeverBlocked =
-    mask_of(SIGKILL) | mask_of(SIGSTOP) | mask_of(32) | mask_of(33);
+// The kernel drops the first two from every mask, and glibc the others from a thread's.
+constexpr SignalMask kUnblockable = mask_of(SIGKILL) | mask_of(SIGSTOP);
+constexpr SignalMask kNeverBlocked = kUnblockable | mask_of(32) | mask_of(33);
 
 constinit decltype(&::sigaction) libc_sigaction = nullptr;
 
-bool has_handler(int signal) {
-  const sighandler_t handler = program_action(signal).sa_handler;
-  return handler != SIG_DFL && handler != SIG_IGN;
-}
+bool has_handler(int signal) { return is_function(program_action(signal).sa_handler); }
 
 void install_handler(int signal) {
   // Ours never interrupt a call, so the flag is free to follow the program's own handler.
@@ -47,7 +44,17 @@ SignalMask blocked_for_real(SignalMask wanted) {
   return is_its_own && tick_signal() != SIGVTALRM ? wanted & mask_of(SIGVTALRM) : 0;
 }
 
-void resume_timer() {
+// One of the perf clock's would wait there, to swallow the program's or be sampled out of place. A
+// saved context can block it again unseen, so no clock is opened from now on.
+void give_up_perf_signal() {
+  process.may_not_open_clocks = true;
+  if (this_thread.state == nullptr || !this_thread.state->clock.is_open()) return;
+  const SignalsHeld held;
+  clear_way_for_program(perf_signal());
+}
+
+// Asks the kernel for the mask only while the timer is paused.
+void resume_timer_if_unblocked() {
   if (this_thread.timer_paused && (change_real_mask(SIG_BLOCK, 0) & mask_of(tick_signal())) == 0) {
     resume_paused_timer();
   }
@@ -86,6 +93,7 @@ void change_program_action(int signal, const struct sigaction* wanted, struct si
   const struct sigaction old = program_action(signal);
   if (wanted != nullptr && !is_vfork_child()) {
     program_action(signal) = *wanted;
+    mask_in(program_action(signal).sa_mask) &= ~kUnblockable;
     install_handler(signal);
   } else if (wanted != nullptr) {
     libc_sigaction(signal, wanted, nullptr);  // a vfork child has its own handlers, and no timer
@@ -97,14 +105,14 @@ void unblock_claimed_signals(SignalMask inherited) {
   const SignalMask real = change_real_mask(SIG_BLOCK, 0);
   believe(inherited | (real & process.claimed_signals), real);
   if ((real & process.claimed_signals) != 0) change_real_mask(SIG_UNBLOCK, process.claimed_signals);
-  resume_timer();
+  resume_timer_if_unblocked();
 }
 
 int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, sigset_t* before) {
   const SignalMask claimed = process.claimed_signals;
   const SignalMask asked = wanted != nullptr ? mask_in(*wanted) : 0;
   if (this_thread.inside_agent || claimed == 0 ||
-      ((asked & claimed) == 0 && this_thread.believed_blocked == 0) ||
+      ((asked & claimed) == 0 && this_thread.believed_blocked == 0 && !blocks_all(asked)) ||
       (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK && wanted != nullptr)) {
     return change(how, wanted, before);
   }
@@ -118,12 +126,13 @@ int change_program_mask(MaskFunction* change, int how, const sigset_t* wanted, s
                                                   : asked;
     // A `vfork` child has no clock, so its mask can be real. The view is its parent's.
     const SignalMask only_believed = after & claimed & ~blocked_for_real(after);
+    if (only_believed != (after & claimed)) give_up_perf_signal();
     const bool keeps_view = only_believed != this_thread.believed_blocked && is_vfork_child();
     if (!keeps_view) believe(only_believed, after);
     mask_in(filtered) = keeps_view ? after : after & ~only_believed;
   }
   const int result = change(SIG_SETMASK, wanted != nullptr ? &filtered : nullptr, before);
-  if (wanted != nullptr) resume_timer();
+  if (wanted != nullptr) resume_timer_if_unblocked();
   if (result == 0 && before != nullptr) mask_in(*before) = seen;
   return result;
 }
@@ -146,7 +155,7 @@ int suspend_program(SuspendFunction* suspend, const sigset_t* wanted) {
   } while (this_thread.woken_for_nothing && errno == EINTR);
   this_thread.blocked_in_suspension = 0;
   change_real_mask(SIG_UNBLOCK, claimed & ~(before & ~this_thread.believed_blocked));
-  resume_timer();
+  resume_timer_if_unblocked();
   return result;
 }
 

@@ -66,20 +66,12 @@ bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts coun
   return write_record(*thread.slot, type, record);
 }
 
-// Each timer takes one of the user's pending signals, and so does a perf clock's while on its way.
-// Half of them stay the program's. A limit of 0 is left to the kernel to enforce, since some
-// sandboxes report it and mean none.
-bool may_take_a_timer() {
-  const rlim_t pending = soft_limit(RLIMIT_SIGPENDING);
-  return pending == 0 || process.threads <= (pending + 2) / 4;
-}
-
 void open_clocks(PooledThread& thread) {
   const OwnTime own(&thread);
   thread.timer = -1;
   // If there are no ticks at all, the recorder has said why.
   if (process.sampling.ticks != protocol::Ticks::nowhere &&
-      !(may_take_a_timer() && create_timer(thread))) {
+      !(has_signals_to_spare() && create_timer(thread))) {
     report(protocol::Trouble::thread_without_timer);
   }
   thread.handover.as_new_thread(thread.clock);

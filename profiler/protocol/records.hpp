@@ -67,7 +67,8 @@ struct Tick {
   std::uint32_t sleeps;  // since the last; its birth counts as one
   std::uint8_t in_kernel;
   std::uint8_t has_perf_clock;  // from now on
-  std::uint8_t knows_the_time;  // it has read the wall clock since the tick before
+  // When it read the wall clock since the tick before: 1 to 255 round a tick's period, or else 0.
+  std::uint8_t reading_phase;
 };
 
 struct CpuSample {

@@ -66,10 +66,14 @@ FAMILIES = {
 }
 
 
+def without_perf_clock(bench):
+    return [bench.program("without_calls.c"), "perf_event_open", "--"]
+
+
 def record(bench, rhythm, frequency=None, tick_alone=False, before=()):
     """`before` is a command that runs callsift."""
     if tick_alone:
-        before = [bench.program("without_calls.c"), "perf_event_open", "--"]
+        before = without_perf_clock(bench)
     behind = copy.copy(bench)
     behind.execute = lambda command, **options: bench.execute([*before, *command], **options)
     return behind.record(bench.program("rhythms.c"), *astuple(rhythm), frequency=frequency,

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from calibration.cpu_time import IN_STEP, Rhythm, outcome_of, record, skip_without_perf_clock
+from calibration.cpu_time import (IN_STEP, Rhythm, outcome_of, record, skip_without_perf_clock,
+                                  without_perf_clock)
 from recording import share_tolerance, ticks_in
 from repeated_runs import LAST_CPU, competitor
 
@@ -85,9 +86,8 @@ def test_the_tick_alone_does_not_cry_wolf(bench):
     assert_split(recorded, rhythm)
 
 
-@pytest.mark.parametrize("watches", [False, True])
-def test_a_loop_that_watches_the_clock_is_known_though_no_tick_finds_it_there(bench, watches):
-    done = bench.execute([bench.program("without_calls.c"), "perf_event_open", "--", bench.callsift,
-                          "record", "--no-export", "--", bench.program("deadlines.c"),
-                          *["watch"] * watches], cwd=bench.new_folder())
-    assert done.returncode == 0 and (IN_STEP in done.stderr) == watches, done.stderr
+@pytest.mark.parametrize("looks", ["never", "random", "tick"])
+def test_a_loop_that_keeps_time_by_the_clock_is_known_though_no_tick_finds_it_there(bench, looks):
+    done = bench.execute([*without_perf_clock(bench), bench.callsift, "record", "--no-export", "--",
+                          bench.program("deadlines.c"), looks], cwd=bench.new_folder())
+    assert done.returncode == 0 and (IN_STEP in done.stderr) == (looks == "tick"), done.stderr

@@ -122,23 +122,28 @@ std::uint64_t charge(ThreadState& thread, std::uint64_t start_ns, bool has_walke
 
 // Ticks may always miss a loop's reading of the clock, but what it read is still near the top of
 // its stack. Valgrind would complain of the search.
-bool knows_the_time(const ThreadState& thread, const ucontext_t& context, std::uint64_t time_ns) {
+std::uint8_t find_reading_phase(const ThreadState& thread, const ucontext_t& context,
+                                std::uint64_t time_ns) {
   std::array<std::uint64_t, 96> words{};
   const std::uint64_t from = (context.uc_mcontext.gregs[REG_RSP] & ~7) - sizeof words / 2;
   if (from < thread.stack_bottom || from >= thread.stack_top || runs_under_valgrind() ||
       !ProgramMemory().read(from, words)) {
-    return false;
+    return 0;
   }
-  const auto is_recent = [&](std::uint64_t seconds, std::uint64_t ns) {
-    const std::uint64_t read_ns = seconds * std::nano::den + ns;
-    return ns < std::nano::den && thread.cpu.last_tick_ns < read_ns && read_ns < time_ns;
-  };
-  return std::ranges::adjacent_find(words, is_recent) != words.end();
+  const std::uint64_t tick_ns = process.sampling.kernel_tick_ns;
+  for (std::size_t index = 1; index < words.size(); ++index) {
+    const std::uint64_t read_ns =
+        to_ns({static_cast<time_t>(words[index - 1]), static_cast<long>(words[index])});
+    if (words[index] < std::nano::den && thread.cpu.last_tick_ns < read_ns && read_ns < time_ns) {
+      return static_cast<std::uint8_t>(1 + read_ns % tick_ns * UINT8_MAX / tick_ns);
+    }
+  }
+  return 0;
 }
 
 // The recorder looks for a rhythm in them.
 void send_tick(ThreadState& thread, Ticks taken, bool in_kernel, long sleeps, std::uint64_t time_ns,
-               bool knows_the_time = false) {
+               std::uint8_t reading_phase = 0) {
   CpuAccount& account = thread.cpu;
   account.last_tick_ns = time_ns;
   const auto new_sleeps =
@@ -151,7 +156,7 @@ void send_tick(ThreadState& thread, Ticks taken, bool in_kernel, long sleeps, st
                               .sleeps = new_sleeps,
                               .in_kernel = in_kernel,
                               .has_perf_clock = thread.clock.is_open(),
-                              .knows_the_time = knows_the_time});
+                              .reading_phase = reading_phase});
 }
 
 // The program may have turned its perf events off, or blocked their signal alone.
@@ -269,7 +274,7 @@ void on_tick(ThreadState& thread, const Interruption& at) {
   if (sampling.perf_period_ns != 0) choose_clocks(thread, at.context, found, usage);
   const bool may_spin = !had_perf_clock && usage.ru_nvcsw == account.sleeps;
   send_tick(thread, taken, found.kernel_ns != 0, usage.ru_nvcsw, start,
-            may_spin && knows_the_time(thread, at.context, start));
+            may_spin ? find_reading_phase(thread, at.context, start) : 0);
   bool has_walked = false;
   if (was_paused && taken.all_ns() > sampling.kernel_tick_ns * 3 / 2) {
     // Otherwise the recorder finds what is missing.

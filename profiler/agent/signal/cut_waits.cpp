@@ -150,14 +150,15 @@ bool continue_ring_wait(ucontext_t& context) {
   return true;
 }
 
-void repeat_masked_wait(ucontext_t& context) {
+void repeat_masked_wait(int signal, ucontext_t& context) {
   ReturnedCall call(context);
   if (!call.was_interrupted()) return;
   const SignalMask let_in = mask_in(context.uc_sigmask) & ~call.mask_while_waiting();
   const long number = call.number();
   // The wrapper of `sigsuspend` blocks our signals around it, and repeats it itself.
   const bool is_wrapped = number == SYS_rt_sigsuspend && (let_in & process.claimed_signals) != 0;
-  if (number != ring::kEnter && !is_wrapped && (let_in & pending_for_program()) != 0) {
+  if (number != ring::kEnter && !is_wrapped &&
+      (let_in & (mask_of(signal) | pending_for_program())) != 0) {
     call_again(context.uc_mcontext.gregs, number);
   }
 }

@@ -10,8 +10,9 @@ namespace callsift::agent {
 /// can only be nearly right, so the caller must see that no later tick falls in the kernel.
 bool continue_ring_wait(ucontext_t& context);
 
-/// A tick goes ahead of the signal that ended `ppoll` or its like, and takes away the mask that let
-/// that in. This makes the call again, so that it fails only after the program's handler has run.
-void repeat_masked_wait(ucontext_t& context);
+/// The mask of `ppoll` or its like may let our `signal` in. Or a tick goes ahead of the signal that
+/// ended the call, and takes away the mask that let that in. This makes the call again, so that it
+/// fails only after a handler of the program's has run.
+void repeat_masked_wait(int signal, ucontext_t& context);
 
 }  // namespace callsift::agent

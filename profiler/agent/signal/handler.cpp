@@ -16,10 +16,10 @@ bool is_another_thread(const ThreadState& thread, const ucontext_t& context) {
   return context.uc_stack.ss_size == 0 && system_call(SYS_gettid) != thread.tid;
 }
 
-void mend_cut_wait(ThreadState& thread, ucontext_t& context) {
-  if (!ticks_fall_in_kernel(thread)) return;
-  if (continue_ring_wait(context)) return keep_ticks_out_of_kernel(thread);
-  repeat_masked_wait(context);
+void mend_cut_wait(ThreadState& thread, int signal, ucontext_t& context) {
+  const bool may_be_from_kernel = signal == tick_signal() && ticks_fall_in_kernel(thread);
+  if (may_be_from_kernel && continue_ring_wait(context)) return keep_ticks_out_of_kernel(thread);
+  if (may_be_from_kernel || was_let_in(signal, context)) repeat_masked_wait(signal, context);
 }
 
 [[gnu::noinline]] void take_signal(int signal, siginfo_t& info, ucontext_t& interrupted) {
@@ -44,8 +44,8 @@ void mend_cut_wait(ThreadState& thread, ucontext_t& context) {
     } else {
       undo_restart_if_interrupted(*thread, interrupted);
       on_tick(*thread, at);
-      mend_cut_wait(*thread, interrupted);
     }
+    mend_cut_wait(*thread, signal, interrupted);
   });
 }
 

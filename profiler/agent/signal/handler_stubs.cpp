@@ -112,8 +112,8 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] void callsift_enter_by_stub(
 }
 
 KernelAction through_stub(const KernelAction& action) {
-  if (action.handler == SIG_DFL || action.handler == SIG_IGN || action.handler == SIG_HOLD ||
-      action.handler == SIG_ERR || number_of(action.handler) < meanings.size()) {
+  if (!is_function(action.handler) || action.handler == SIG_HOLD || action.handler == SIG_ERR ||
+      number_of(action.handler) < meanings.size()) {
     return action;
   }
   const std::size_t number = find_or_take_stub(action);

@@ -33,9 +33,7 @@ bool next_handler_interrupts(SignalMask blocked) {
   for (pending &= ~blocked & ~process.claimed_signals; pending != 0; pending &= pending - 1) {
     KernelAction action{};
     system_call(SYS_rt_sigaction, __builtin_ctzl(pending) + 1, 0, &action, sizeof(SignalMask));
-    if (action.handler != SIG_DFL && action.handler != SIG_IGN) {
-      return (action.flags & SA_RESTART) == 0;
-    }
+    if (is_function(action.handler)) return (action.flags & SA_RESTART) == 0;
   }
   return false;
 }

@@ -114,7 +114,7 @@ void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context) {
     if (let_in) this_thread.woken_for_nothing = true;
     return;
   }
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+  if (!is_function(action.sa_handler)) {
     mask_in(context.uc_sigmask) &= ~mask_of(signal);
     take_default_action(signal, info);
     return;

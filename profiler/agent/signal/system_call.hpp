@@ -31,6 +31,8 @@ struct KernelAction {
   SignalMask mask;
 };
 
+inline bool is_function(sighandler_t handler) { return handler != SIG_DFL && handler != SIG_IGN; }
+
 /// Returns the mask as it was.
 inline SignalMask change_real_mask(int how, SignalMask mask) {
   SignalMask before = 0;

@@ -33,6 +33,16 @@ CALLSIFT_NEXT(sigtimedwait);
 namespace callsift::agent {
 namespace {
 
+// libc adds its restorer to every action, as it did to ours.
+struct sigaction with_restorer(int signal, struct sigaction action) {
+  constexpr int kHasRestorer = 0x04000000;
+  KernelAction ours{};
+  system_call(SYS_rt_sigaction, signal, 0, &ours, sizeof(SignalMask));
+  action.sa_flags |= kHasRestorer;
+  action.sa_restorer = ours.restorer;
+  return action;
+}
+
 sighandler_t set_handler(NextFunction& next, int signal, sighandler_t handler, unsigned flags) {
   if (!is_claimed(signal) || handler == SIG_ERR) {
     const auto set = next.get<decltype(::signal)>();
@@ -46,6 +56,8 @@ sighandler_t set_handler(NextFunction& next, int signal, sighandler_t handler, u
   struct sigaction action {};
   action.sa_handler = handler;
   action.sa_flags = static_cast<int>(flags);
+  if (&next == &next_signal) mask_in(action.sa_mask) = mask_of(signal);
+  action = with_restorer(signal, action);
   change_program_action(signal, handler == SIG_HOLD ? nullptr : &action, &action);
   return action.sa_handler;
 }
@@ -60,13 +72,14 @@ void take_back_claimed_signals() {
 
 CALLSIFT_EXPORT int sigaction(int signal, const struct sigaction* wanted,
                               struct sigaction* before) noexcept {
+  struct sigaction given {};
   if (is_claimed(signal)) {
-    change_program_action(signal, wanted, before);
+    if (wanted != nullptr) given = with_restorer(signal, *wanted);
+    change_program_action(signal, wanted != nullptr ? &given : nullptr, before);
     return 0;
   }
   if (signal <= 0 || signal >= NSIG) return CALLSIFT_CALL_NEXT(sigaction)(signal, wanted, before);
   ActionChange change(signal);
-  struct sigaction given {};
   if (wanted != nullptr) given = with(change.translate(for_kernel(*wanted)), *wanted);
   const int result =
       CALLSIFT_CALL_NEXT(sigaction)(signal, wanted != nullptr ? &given : nullptr, before);

@@ -105,7 +105,7 @@ void CpuCalibration::note_doubts() {
         clocks_.perf_refusal.empty()
             ? "A perf clock would mend that. Threads go without one under a debugger or a seccomp "
               "filter, beyond the limit on locked memory (ulimit -l), or, unless -F is above the "
-              "tick, if they switch or end very often."
+              "tick, if they switch or end very often, or the program blocks its own SIGVTALRM."
             : fmt::format("A perf clock would mend that, but {}.", clocks_.perf_refusal)));
   }
 }

@@ -155,7 +155,7 @@ void CpuTally::add(const protocol::Tick& tick) {
               .place = tick.in_kernel,
               .sleeps = tick.sleeps,
               .work_ns = before_ns != 0 ? tick.cpu_ns - before_ns : 0,
-              .knows_the_time = tick.knows_the_time != 0});
+              .reading_phase = tick.reading_phase});
   if (tick_ages_ns.size() < kTicksToStandAlone) tick_ages_ns.push_back(tick.cpu_ns - first_cpu_ns);
 }
 

@@ -137,15 +137,28 @@ bool takes_turns(std::span<const Tick> ticks) {
   return turns > ticks.size() / 5;
 }
 
+// A loop in step with the tick has always read the clock at the same few moments before it.
+bool are_scattered(std::span<const std::uint8_t> phases) {
+  constexpr double kManyMoments = 24;  // about a tenth of a tick
+  std::map<std::uint8_t, double> counts;
+  double alike = 0;
+  for (const std::uint8_t phase : phases) alike += counts[phase]++;
+  return pairs(static_cast<double>(phases.size())) > kManyMoments * alike;
+}
+
 // If a spinning loop's cycle divides the gap between its ticks, nothing shows but that it watches
 // the clock.
 bool may_spin_in_step(std::span<const TickHit> hits, std::span<const Tick> ticks) {
   constexpr std::size_t kEnoughHits = 50;
   std::uint64_t sleeps = 0;
-  for (const TickHit& hit : hits) sleeps += hit.sleeps;
+  std::vector<std::uint8_t> phases;
+  for (const TickHit& hit : hits) {
+    sleeps += hit.sleeps;
+    if (hit.reading_phase != 0) phases.push_back(hit.reading_phase);
+  }
   if (hits.size() < kEnoughHits || sleeps >= hits.size() / 10) return false;
-  if (2 * std::ranges::count(hits, true, &TickHit::knows_the_time) > std::ssize(hits)) {
-    return is_in_one_place(hits) || takes_turns(ticks);
+  if (2 * phases.size() > hits.size()) {
+    return !are_scattered(phases) && (is_in_one_place(hits) || takes_turns(ticks));
   }
   return std::ranges::any_of(hits, &TickHit::reads_wall_clock) && is_in_one_place(hits);
 }

@@ -14,7 +14,7 @@ struct TickHit {
   std::uint32_t sleeps = 0;   // since the hit before
   std::uint64_t work_ns = 0;  // CPU time since then; 0 for a thread's first
   bool reads_wall_clock = false;
-  bool knows_the_time = false;  // it has just read that clock
+  std::uint8_t reading_phase = 0;  // not 0 if it has just read that clock: see protocol::Tick
 };
 
 struct RhythmSigns {

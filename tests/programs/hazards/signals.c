@@ -1,8 +1,11 @@
 // Blocks, waits for, resets and handles signals, among them those that a profiler uses.
 #include <fcntl.h>
+#include <poll.h>
 #include <setjmp.h>
 #include <spawn.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
@@ -207,6 +210,32 @@ CASE(handles_every_signal) {
   }
 }
 
+static void print_action(int number) {
+  struct sigaction action;
+  CHECK(sigaction(number, NULL, &action) == 0);
+  printf("%d: %x %d %lx\n", number, action.sa_flags, action.sa_restorer != NULL,
+         action.sa_mask.__val[0]);
+}
+
+// libc adds a restorer, and the kernel drops the signals that cannot be blocked.
+CASE(reads_its_actions_back) {
+  struct sigaction action = {.sa_handler = count, .sa_flags = SA_ONSTACK};
+  sigfillset(&action.sa_mask);
+  const unsigned long raw[4] = {(unsigned long)SIG_IGN, 0, 0, ~0UL};
+  for (int number = 1; number < NSIG; ++number) {
+    if (!can_be_caught(number)) continue;
+    CHECK(sigaction(number, &action, NULL) == 0);
+    print_action(number);
+    CHECK(syscall(SYS_rt_sigaction, number, raw, NULL, 8) == 0);
+    print_action(number);
+    CHECK(signal(number, count) == SIG_IGN);
+    print_action(number);
+    CHECK(sysv_signal(number, count) == count);
+    print_action(number);
+  }
+  work(1);
+}
+
 CASE(own_sigprof) {
   handle(SIGPROF, count, SA_RESTART);
   handle(SIGVTALRM, count, SA_RESTART);
@@ -247,6 +276,60 @@ CASE(contexts_carry_its_mask) {
       siglongjmp(closed, 1);
     }
   }
+}
+
+CASE(critical_sections_hold_its_timer) {
+  enum { kRounds = 80 };
+  const sigset_t timer = only(SIGVTALRM);
+  handle(SIGVTALRM, count, SA_RESTART);
+  for (int round = 0; round < kRounds; ++round) {
+    sigprocmask(SIG_BLOCK, &timer, NULL);
+    work(1.0 / kRounds);
+    CHECK(pthread_kill(pthread_self(), SIGVTALRM) == 0 && handled[SIGVTALRM] == round);
+    sigprocmask(SIG_UNBLOCK, &timer, NULL);
+    CHECK(handled[SIGVTALRM] == round + 1);
+  }
+}
+
+static void work_and_wait_unmasked(int unused) {
+  (void)unused;
+  const struct timespec moment = {0, 1000000};
+  struct epoll_event event;
+  sigset_t none;
+  sigemptyset(&none);
+  work(1.0 / 9);
+  CHECK(ppoll(NULL, 0, &moment, &none) == 0);
+  work(1.0 / 9);
+  CHECK(pselect(0, NULL, NULL, NULL, &moment, &none) == 0);
+  work(1.0 / 9);
+  CHECK(epoll_pwait(epoll_create1(0), &event, 1, 1, &none) == 0);
+}
+
+// Nobody sends it a signal during a wait, so none may fail.
+CASE(waits_open_what_it_blocked) {
+  handle(SIGVTALRM, work_and_wait_unmasked, 0);
+  CHECK(raise(SIGVTALRM) == 0);
+  const unsigned long all = ~0UL;
+  CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, 8) == 0);
+  work_and_wait_unmasked(0);
+  CHECK(syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &all, NULL, 8) == 0);
+  const sigset_t timer = only(SIGVTALRM);
+  sigprocmask(SIG_BLOCK, &timer, NULL);
+  work_and_wait_unmasked(0);
+}
+
+CASE(blocks_all_but_a_few) {
+  const int few[] = {SIGTRAP, SIGVTALRM, SIGRTMAX - 3};
+  sigset_t others;
+  sigfillset(&others);
+  for (int index = 0; index < 3; ++index) sigdelset(&others, few[index]);
+  sigprocmask(SIG_SETMASK, &others, NULL);
+  for (int index = 0; index < 3; ++index) {
+    handle(few[index], count, 0);
+    CHECK(raise(few[index]) == 0 && handled[few[index]] == 1);
+  }
+  print_mask();
+  work(1);
 }
 
 static void raise_every_other(int own) {

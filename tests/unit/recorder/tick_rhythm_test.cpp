@@ -82,9 +82,21 @@ TEST(TickRhythmTest, ATimedLoopThatMovesIsDoubtedOnlyWhileTakingTurnsOnACpu) {
     TickRhythm rhythm(kTickUs * 1000);
     for (std::uint32_t hit = 0; hit < 200; ++hit) {
       rhythm.add(
-          {.time_ns = hit * stride * kTickUs * 1000, .place = hit / 100, .knows_the_time = true});
+          {.time_ns = hit * stride * kTickUs * 1000, .place = hit / 100, .reading_phase = 9});
     }
     EXPECT_EQ(rhythm.judge().may_spin, stride == 2);
+  }
+}
+
+TEST(TickRhythmTest, ATimedLoopIsDoubtedOnlyIfItReadsTheClockAtFewMomentsOfATick) {
+  std::mt19937 random(1);
+  for (const unsigned moments : {8, 80}) {
+    TickRhythm rhythm(kTickUs * 1000);
+    for (std::uint32_t hit = 0; hit < 200; ++hit) {
+      rhythm.add({.time_ns = hit * kTickUs * 1000,
+                  .reading_phase = static_cast<std::uint8_t>(1 + random() % moments)});
+    }
+    EXPECT_EQ(rhythm.judge().may_spin, moments == 8);
   }
 }
 
