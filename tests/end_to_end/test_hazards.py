@@ -39,7 +39,8 @@ def test_locks_and_unwinding_of_the_program(bench, hazard, mode):
 
 
 @in_every_mode(
-    calls("never_interrupted", amount=WORK_US * 9 // 8),  # each short span overshoots
+    # Each of its spans overshoots by half of `burn`'s least stride.
+    calls("never_interrupted", amount=WORK_US + 400 * 10),
     calls("large_read", under=("large_read",), in_kernel=True),
     calls("keeps_errno"),
     calls("own_signal_interrupts", under=(), in_kernel=True),
