@@ -44,13 +44,15 @@ def test_split_by_the_cpu_clock_is_right_on_a_shared_cpu(bench, case, frequency)
     truth = json.loads(run.done.stdout)
     whole = run.under()
     assert whole == pytest.approx(truth["getrusage"] * 1e6, rel=0.05)
-    samples = whole / 1e6 * run.report["run"]["frequency_hz"]
+    # The program counts our time and its own readings of the clock as the functions'.
+    miscounted = (run.report["run"]["own_cost"]["handler"] + run.under("cpu_seconds")) / whole
     shares = list(truth["functions"].items())
     if case in IN_KERNEL and IN_STEP in " ".join(run.report["notes"]):
         shares = shares[1:]  # only ticks could have placed the first
     for function, share in shares:
-        assert run.under(function) / whole == pytest.approx(
-            share, abs=share_tolerance(share, samples)), (function, run.report["notes"])
+        tolerance = share_tolerance(share, run.report["samples"]) + miscounted / 2
+        assert run.under(function) / whole == pytest.approx(share, abs=tolerance), (
+            function, run.report["notes"])
 
 
 @pytest.mark.parametrize("frequency", [1, 20, 100, 1000, 10_000])
