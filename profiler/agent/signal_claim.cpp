@@ -147,7 +147,7 @@ int suspend_program(SuspendFunction* suspend, const sigset_t* wanted) {
   SignalMask pending = 0;
   int result = 0;
   do {
-    this_thread.blocked_in_suspension = mask_in(*wanted) & claimed;
+    this_thread.blocked_in_suspension = mask_in(*wanted);
     this_thread.woken_for_nothing = false;
     system_call(SYS_rt_sigpending, &pending, sizeof pending);
     mask_in(filtered) = mask_in(*wanted) & (~claimed | pending);

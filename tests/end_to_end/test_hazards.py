@@ -44,6 +44,8 @@ def test_locks_and_unwinding_of_the_program(bench, hazard, mode):
     calls("large_read", under=("large_read",), in_kernel=True),
     calls("keeps_errno"),
     calls("own_signal_interrupts", under=(), in_kernel=True),
+    *[calls("own_signal_ends_masked_waits", (call,), under=(), in_kernel=True, label=f"ends_{call}")
+      for call in ("ppoll", "sigsuspend")],
     calls("next_descriptor_is_3", preloaded=True),
     calls("reuses_descriptors", preloaded=True),
     calls("closes_standard_descriptors", preloaded=True),

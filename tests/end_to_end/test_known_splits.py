@@ -46,11 +46,13 @@ def test_split_by_the_cpu_clock_is_right_on_a_shared_cpu(bench, case, frequency)
     assert whole == pytest.approx(truth["getrusage"] * 1e6, rel=0.05)
     # The program counts our time and its own readings of the clock as the functions'.
     miscounted = (run.report["run"]["own_cost"]["handler"] + run.under("cpu_seconds")) / whole
+    expected = whole / 1e6 * run.report["run"]["frequency_hz"]
+    assert run.report["samples"] > expected / (10 if case in IN_KERNEL else 2)
     shares = list(truth["functions"].items())
     if case in IN_KERNEL and IN_STEP in " ".join(run.report["notes"]):
         shares = shares[1:]  # only ticks could have placed the first
     for function, share in shares:
-        tolerance = share_tolerance(share, run.report["samples"]) + miscounted / 2
+        tolerance = share_tolerance(share, run.report["samples"]) + min(miscounted / 2, 0.03)
         assert run.under(function) / whole == pytest.approx(share, abs=tolerance), (
             function, run.report["notes"])
 

@@ -14,7 +14,7 @@ int main(int count, char** words) {
   uint64_t seed = 1;
   if (strcmp(words[1], "never") == 0) step(500000000);
   for (int done = 0; strcmp(words[1], "random") == 0 && done < 150; ++done) {
-    step((long)random_between(&seed, 0, 6000000));
+    step((long)random_between(&seed, 0, tick * 1.5e9));
     wall_seconds();
   }
   for (int done = 0; strcmp(words[1], "tick") == 0 && done < 0.5 / tick + 100; ++done) {

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "profiler/agent/signal/interrupted_call.hpp"
 #include "profiler/agent/signal/own_stack.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/returned_call.hpp"
@@ -153,12 +154,15 @@ bool continue_ring_wait(ucontext_t& context) {
 void repeat_masked_wait(int signal, ucontext_t& context) {
   ReturnedCall call(context);
   if (!call.was_interrupted()) return;
-  const SignalMask let_in = mask_in(context.uc_sigmask) & ~call.mask_while_waiting();
+  const SignalMask while_waiting = call.mask_while_waiting();
+  const SignalMask let_in = mask_in(context.uc_sigmask) & ~while_waiting;
   const long number = call.number();
   // The wrapper of `sigsuspend` blocks our signals around it, and repeats it itself.
   const bool is_wrapped = number == SYS_rt_sigsuspend && (let_in & process.claimed_signals) != 0;
-  if (number != ring::kEnter && !is_wrapped &&
-      (let_in & (mask_of(signal) | pending_for_program())) != 0) {
+  if (number == ring::kEnter || is_wrapped) return;
+  // A signal that is open outside the call too is handled as we return, and is owed the failure.
+  if ((let_in & pending_for_program()) != 0 ||
+      ((let_in & mask_of(signal)) != 0 && !next_handler(while_waiting))) {
     call_again(context.uc_mcontext.gregs, number);
   }
 }

@@ -22,12 +22,7 @@ void mend_cut_wait(ThreadState& thread, int signal, ucontext_t& context) {
   if (may_be_from_kernel || was_let_in(signal, context)) repeat_masked_wait(signal, context);
 }
 
-[[gnu::noinline]] void take_signal(int signal, siginfo_t& info, ucontext_t& interrupted) {
-  if (!is_ours(info)) {
-    deliver_to_program(signal, info, interrupted);
-    return;
-  }
-  if (was_let_in(signal, interrupted)) this_thread.woken_for_nothing = true;
+void take_our_signal(int signal, siginfo_t& info, ucontext_t& interrupted) {
   ThreadState* thread = this_thread.state;
   if (thread == nullptr || process.is_confined || is_another_thread(*thread, interrupted)) return;
   if (current_mode() == protocol::Mode::finished) {
@@ -47,6 +42,13 @@ void mend_cut_wait(ThreadState& thread, int signal, ucontext_t& context) {
     }
     mend_cut_wait(*thread, signal, interrupted);
   });
+}
+
+[[gnu::noinline]] void take_signal(int signal, siginfo_t& info, ucontext_t& interrupted) {
+  if (!is_ours(info)) return deliver_to_program(signal, info, interrupted);
+  take_our_signal(signal, info, interrupted);
+  // Last, since one of the program's may have come meanwhile.
+  if (was_let_in(signal, interrupted)) note_empty_waking(interrupted);
 }
 
 // Under PR_TIMER_CREATE_RESTORE_IDS, the kernel gives a timer the number that it is handed.

@@ -27,18 +27,18 @@ bool obeys_restart_flag(const greg_t* registers) {
   return false;
 }
 
-bool next_handler_interrupts(SignalMask blocked) {
+}  // namespace
+
+std::optional<KernelAction> next_handler(SignalMask blocked) {
   SignalMask pending = 0;
   system_call(SYS_rt_sigpending, &pending, sizeof pending);
   for (pending &= ~blocked & ~process.claimed_signals; pending != 0; pending &= pending - 1) {
     KernelAction action{};
     system_call(SYS_rt_sigaction, __builtin_ctzl(pending) + 1, 0, &action, sizeof(SignalMask));
-    if (is_function(action.handler)) return (action.flags & SA_RESTART) == 0;
+    if (is_function(action.handler)) return action;
   }
-  return false;
+  return std::nullopt;
 }
-
-}  // namespace
 
 void undo_restart_if_interrupted(const ThreadState& thread, ucontext_t& context) {
   greg_t* registers = context.uc_mcontext.gregs;
@@ -48,10 +48,9 @@ void undo_restart_if_interrupted(const ThreadState& thread, ucontext_t& context)
     return;
   }
   // A tick in user mode may find the same, left over from the call before.
-  if (read_clock(CpuClock::user_ticks) != thread.cpu.clocks.user_ticks_ns ||
-      !next_handler_interrupts(mask_in(context.uc_sigmask))) {
-    return;
-  }
+  if (read_clock(CpuClock::user_ticks) != thread.cpu.clocks.user_ticks_ns) return;
+  const std::optional<KernelAction> next = next_handler(mask_in(context.uc_sigmask));
+  if (!next || (next->flags & SA_RESTART) != 0) return;
   registers[REG_RIP] += kSyscallSize;
   registers[REG_RAX] = -EINTR;
 }

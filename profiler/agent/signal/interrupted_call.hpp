@@ -3,9 +3,14 @@
 // does.
 #pragma once
 
+#include <optional>
+
 #include "profiler/agent/signal/thread_state.hpp"
 
 namespace callsift::agent {
+
+/// The program's handler that would run next with this mask. Every signal must be blocked now.
+std::optional<KernelAction> next_handler(SignalMask blocked);
 
 /// Makes a call that the kernel is about to restart fail with EINTR, if it would have without us.
 /// Must precede `on_tick`.

@@ -5,6 +5,7 @@
 #include "profiler/agent/signal/cpu_sampler.hpp"
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/handler_entry.hpp"
+#include "profiler/agent/signal/interrupted_call.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
 
@@ -100,6 +101,11 @@ SignalMask believed_blocked(SignalMask real_mask) {
   return 0;
 }
 
+void note_empty_waking(const ucontext_t& context) {
+  const SignalMask blocked = mask_in(context.uc_sigmask) | this_thread.blocked_in_suspension;
+  this_thread.woken_for_nothing = process.is_confined || !next_handler(blocked);
+}
+
 void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context) {
   const SignalMask real_mask = mask_in(context.uc_sigmask);
   const bool from_an_instruction = signal == SIGTRAP && info.si_code > 0;
@@ -111,7 +117,7 @@ void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context) {
   const struct sigaction action = program_action(signal);
   if (!from_an_instruction && (is_blocked || action.sa_handler == SIG_IGN)) {
     if (is_blocked) leave_pending(signal, info, context);
-    if (let_in) this_thread.woken_for_nothing = true;
+    if (let_in) note_empty_waking(context);
     return;
   }
   if (!is_function(action.sa_handler)) {

@@ -31,6 +31,10 @@ inline bool was_let_in(int signal, const ucontext_t& context) {
   return (mask_in(context.uc_sigmask) & mask_of(signal)) != 0;
 }
 
+/// For one that was let in and runs no handler. `sigsuspend` is then repeated, unless a signal that
+/// is open outside it too is about to be handled.
+void note_empty_waking(const ucontext_t& context);
+
 /// Does with a signal that is not ours what the kernel would have done without us.
 void deliver_to_program(int signal, siginfo_t& info, ucontext_t& context);
 

@@ -115,7 +115,7 @@ struct ThreadLocal {
   SignalMask believed_blocked = 0;
   SignalMask blocked_alongside = 0;
   SignalMask open_among_all = 0;         // those that it left out when it last blocked the rest
-  SignalMask blocked_in_suspension = 0;  // the same belief, during `sigsuspend`
+  SignalMask blocked_in_suspension = 0;  // the mask that it gave `sigsuspend`, meanwhile
   bool woken_for_nothing = false;        // that call ended, but ran no handler of the program's
   bool timer_paused = false;
   bool inside_agent = false;  // wrappers pass straight through

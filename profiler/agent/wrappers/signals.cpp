@@ -129,7 +129,9 @@ CALLSIFT_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) noexc
 }
 
 CALLSIFT_EXPORT int sigignore(int number) noexcept {
-  return signal(number, SIG_IGN) == SIG_ERR ? -1 : 0;
+  struct sigaction action {};
+  action.sa_handler = SIG_IGN;
+  return sigaction(number, &action, nullptr);
 }
 
 // While one of the perf clock's is pending, the kernel would drop the program's as a repeat. From

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 #include <vector>
 
 namespace callsift {
@@ -137,12 +138,17 @@ bool takes_turns(std::span<const Tick> ticks) {
   return turns > ticks.size() / 5;
 }
 
-// A loop in step with the tick has always read the clock at the same few moments before it.
-bool are_scattered(std::span<const std::uint8_t> phases) {
-  constexpr double kManyMoments = 24;  // about a tenth of a tick
-  std::map<std::uint8_t, double> counts;
+// A loop in step with the tick has read the clock at the same few moments before it, or within one
+// stretch if work of varying length comes first.
+bool are_all_round_the_tick(std::span<const std::uint8_t> phases) {
+  constexpr double kManyMoments = 24;
+  std::map<int, double> counts;
   double alike = 0;
   for (const std::uint8_t phase : phases) alike += counts[phase]++;
+  int last = counts.rbegin()->first - UINT8_MAX;
+  for (const auto& [phase, count] : counts) {
+    if (phase - std::exchange(last, phase) > UINT8_MAX / 4) return false;
+  }
   return pairs(static_cast<double>(phases.size())) > kManyMoments * alike;
 }
 
@@ -158,7 +164,7 @@ bool may_spin_in_step(std::span<const TickHit> hits, std::span<const Tick> ticks
   }
   if (hits.size() < kEnoughHits || sleeps >= hits.size() / 10) return false;
   if (2 * phases.size() > hits.size()) {
-    return !are_scattered(phases) && (is_in_one_place(hits) || takes_turns(ticks));
+    return !are_all_round_the_tick(phases) && (is_in_one_place(hits) || takes_turns(ticks));
   }
   return std::ranges::any_of(hits, &TickHit::reads_wall_clock) && is_in_one_place(hits);
 }

@@ -65,6 +65,43 @@ CASE(own_signal_interrupts) {
   printf("%d restarts\n", restarts);
 }
 
+static long sleeps_so_far(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+static volatile long sleeps_before_wait;
+static volatile int has_ended_the_wait;
+
+// Keeps coming until it has woken the thread. The next would come only if the wait went on.
+static void wake(int number, siginfo_t* info, void* context) {
+  const int restarts_before = restarts;
+  count_restarts(number, info, context);
+  CHECK(!has_ended_the_wait);
+  const greg_t result = ((ucontext_t*)context)->uc_mcontext.gregs[REG_RAX];
+  has_ended_the_wait =
+      (result == -EINTR || restarts != restarts_before) && sleeps_so_far() > sleeps_before_wait;
+  has_ended_the_wait ? alarm(5) : ualarm(100, 0);
+}
+
+// The signal that ends each wait is open outside it too, and a raw call blocks all others.
+CASE(own_signal_ends_masked_waits) {
+  const struct sigaction action = {.sa_sigaction = wake, .sa_flags = SA_SIGINFO};
+  const unsigned long others = ~(1UL << (SIGALRM - 1));
+  sigset_t none;
+  sigemptyset(&none);
+  sigaction(SIGALRM, &action, NULL);
+  CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &others, NULL, 8) == 0);
+  KEEP_DOING({
+    has_ended_the_wait = 0;
+    sleeps_before_wait = sleeps_so_far();
+    ualarm(100, 0);
+    strcmp(operands[0], "ppoll") == 0 ? ppoll(NULL, 0, NULL, &none) : sigsuspend(&none);
+    ualarm(0, 0);
+  });
+}
+
 static int count_descriptors(void) {
   int count = 0;
   for (int number = 0; number < 1024; ++number) count += fcntl(number, F_GETFD) >= 0;

@@ -232,6 +232,11 @@ CASE(reads_its_actions_back) {
     print_action(number);
     CHECK(sysv_signal(number, count) == count);
     print_action(number);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    CHECK(sigignore(number) == 0);
+#pragma GCC diagnostic pop
+    print_action(number);
   }
   work(1);
 }

@@ -88,15 +88,15 @@ TEST(TickRhythmTest, ATimedLoopThatMovesIsDoubtedOnlyWhileTakingTurnsOnACpu) {
   }
 }
 
-TEST(TickRhythmTest, ATimedLoopIsDoubtedOnlyIfItReadsTheClockAtFewMomentsOfATick) {
+TEST(TickRhythmTest, ATimedLoopIsDoubtedUnlessItReadsTheClockAllRoundTheTick) {
   std::mt19937 random(1);
-  for (const unsigned moments : {8, 80}) {
+  for (const auto& [moments, apart] : {std::pair{5U, 51U}, {80U, 1U}, {255U, 1U}}) {
     TickRhythm rhythm(kTickUs * 1000);
     for (std::uint32_t hit = 0; hit < 200; ++hit) {
       rhythm.add({.time_ns = hit * kTickUs * 1000,
-                  .reading_phase = static_cast<std::uint8_t>(1 + random() % moments)});
+                  .reading_phase = static_cast<std::uint8_t>(1 + random() % moments * apart)});
     }
-    EXPECT_EQ(rhythm.judge().may_spin, moments == 8);
+    EXPECT_EQ(rhythm.judge().may_spin, moments != 255);
   }
 }
 
