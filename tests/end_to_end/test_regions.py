@@ -86,7 +86,8 @@ def test_a_signal_sets_a_short_pass_apart_without_being_called_a_switch(bench):
     apart = region["set_apart"]
     # The machine can stall a pass until it is a long one. The total says how many at most.
     long_ones = region["mean_cycles"] * region["undisturbed"] // LONG_PASS_CYCLES
-    assert 30 - min(long_ones, 10) <= apart["count"] < 100 and apart["interrupted"] > apart["switched"]
+    assert 30 - min(long_ones, 10) <= apart["count"] < 100
+    assert apart["interrupted"] > apart["switched"]
 
 
 def test_threads_count_exactly_and_what_one_leaves_open_does_not_reach_the_next(bench):
