@@ -144,13 +144,17 @@ int suspend_program(SuspendFunction* suspend, const sigset_t* wanted) {
   // Blocked but for the call itself, ours can tell when it is they that have ended it.
   const SignalMask before = change_real_mask(SIG_BLOCK, claimed);
   sigset_t filtered = *wanted;
+  // One of the program's that waits must stay blocked. One of ours that has just come must not, or
+  // the handler would go unsampled.
+  SignalMask may_be_held = before;
   SignalMask pending = 0;
   int result = 0;
   do {
     this_thread.blocked_in_suspension = mask_in(*wanted);
     this_thread.woken_for_nothing = false;
     system_call(SYS_rt_sigpending, &pending, sizeof pending);
-    mask_in(filtered) = mask_in(*wanted) & (~claimed | pending);
+    mask_in(filtered) = mask_in(*wanted) & (~claimed | (pending & may_be_held));
+    may_be_held = claimed;
     result = suspend(&filtered);
   } while (this_thread.woken_for_nothing && errno == EINTR);
   this_thread.blocked_in_suspension = 0;

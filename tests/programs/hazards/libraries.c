@@ -41,7 +41,10 @@ CASE(same_address) {
     addresses[turn] = run(library, 1.0 / 8);
     dlclose(library);
   }
-  CHECK(addresses[6] == addresses[7]);
+  // Any other mapping that is made between two loads may take the place.
+  int reused = 0;
+  for (int turn = 1; turn < 8; ++turn) reused += addresses[turn] == addresses[turn - 1];
+  CHECK(reused >= 3);
 }
 
 // Large, so that freeing it gives the heap's top, and the loader's links there, back to the kernel.
