@@ -178,6 +178,7 @@ void ThreadWatch::blame_running(ThreadId holder, PlacedStack place, WaitObjectId
 
 void ThreadWatch::take_wait(const protocol::CallSample& record, const Sample& sample) {
   ledger_.saw_wait(sample.weight);
+  if (record.kind == protocol::WaitKind::futex && sample.weight != 0) last_futex_wait_ = sample;
   if (record.is_long == 0 || record.call_id == 0) {
     return timeline_.add_short(sample, record.voluntary_switches);
   }
@@ -189,7 +190,6 @@ void ThreadWatch::take_wait(const protocol::CallSample& record, const Sample& sa
   }
   if (sample.weight == 0) return;
   timeline_.add_timed(timed);
-  if (record.kind == protocol::WaitKind::futex) last_futex_wait_ = sample;
 }
 
 void ThreadWatch::take(const protocol::CallSample& record, Sample sample, AddressSpace& space) {
