@@ -83,18 +83,18 @@ bool has_ended(pid_t pid) {
   return ::waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-[[noreturn]] void stop_program(pid_t pid, const siginfo_t& cause, const HeldSignals& signals) {
+[[noreturn]] void stop_program(pid_t pid, int cause, const HeldSignals& signals) {
   const auto send = [pid](int signal) {
     for (const pid_t process : with_descendants(pid)) ::kill(process, signal);
   };
   // Even Ctrl-C is passed on: it may have come before the program was there to get it.
-  send(cause.si_signo == SIGPIPE ? SIGTERM : cause.si_signo);
+  send(cause == SIGPIPE || cause == 0 ? SIGTERM : cause);
   const Clock::time_point deadline = Clock::now() + kGracePeriod;
   while (!has_ended(pid) && Clock::now() < deadline && !signals.wait(50ms)) continue;
   send(SIGKILL);
   ::waitpid(pid, nullptr, 0);
-  ::raise(cause.si_signo);
-  throw std::runtime_error("interrupted");
+  if (cause != 0) ::raise(cause);
+  throw RunStopped(cause);
 }
 
 /// Returns the emulator that it saw meanwhile, if it was to look for one.
@@ -104,10 +104,12 @@ std::string_view await_end(pid_t pid, const RunRequest& request, const ChildFile
   std::string_view emulator;
   for (bool looks = request.look_for_emulator;; looks = looks && emulator.empty()) {
     const Clock::duration pause = looks ? 1ms + (Clock::now() - start) / kLooksPerDoubling : 1s;
-    if (const std::optional<siginfo_t> cause = signals.wait(pause)) {
-      stop_program(pid, *cause, signals);
+    const Clock::duration left = std::max(request.deadline - Clock::now(), Clock::duration(0));
+    if (const std::optional<siginfo_t> cause = signals.wait(std::min(pause, left))) {
+      stop_program(pid, cause->si_signo, signals);
     }
     if (has_ended(pid)) return emulator;
+    if (left.count() == 0) stop_program(pid, 0, signals);
     for (const pid_t process : looks ? with_descendants(pid) : std::vector<pid_t>()) {
       if (emulator.empty()) emulator = emulator_of_process(process);
     }

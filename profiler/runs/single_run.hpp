@@ -1,6 +1,7 @@
 // Runs a program once, with its output kept out of ours, and measures it.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -23,6 +24,7 @@ struct RunRequest {
   std::vector<CounterEvent> counters;
   /// Whether to look at its processes while they run, which may disturb them a little.
   bool look_for_emulator = false;
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
 };
 
 struct RunOutcome {
@@ -33,8 +35,14 @@ struct RunOutcome {
   std::string_view emulator;
 };
 
-/// Throws std::runtime_error if the program cannot be started. On an ending signal it stops the
-/// program and throws, leaving the signal pending.
+/// The program was stopped before its end.
+struct RunStopped : std::runtime_error {
+  explicit RunStopped(int cause) : runtime_error("interrupted"), signal(cause) {}
+  int signal;  // that came, and is left pending; 0 at the deadline
+};
+
+/// Throws std::runtime_error if the program cannot be started, and RunStopped on an ending signal
+/// or at the deadline.
 RunOutcome run_once(const RunRequest& request, const HeldSignals& signals);
 
 /// The file that would run. Throws std::runtime_error, with the way out, if there is none.
