@@ -9,9 +9,12 @@
 #include <utility>
 
 #include "formats/callgrind_names.hpp"
+#include "formats/known_notes.hpp"
 
 namespace callsift {
 namespace {
+
+constexpr std::string_view kNoteLabel = "Note: ";
 
 std::string_view take_word(std::string_view& text) {
   const std::string_view word = text.substr(0, text.find_first_of(" \t"));
@@ -82,6 +85,8 @@ class Reader {
     } else if (key == "creator") {
       is_ours_ = value == "callsift";
       promises_end_ = value.starts_with("xdebug") || value.starts_with("callgrind-");
+    } else if (key == "desc" && is_ours_ && value.starts_with(kNoteLabel)) {
+      profile_.notes.emplace_back(value.substr(kNoteLabel.size()));
     } else if (key == "desc" && is_ours_ && take_word(value) == "Sampling:") {
       profile_.run.frequency_hz = static_cast<std::uint32_t>(number(take_word(value)));
     } else if (key == "totals" || key == "summary") {
@@ -198,12 +203,12 @@ class Reader {
   void note_missing_lines() {
     const std::uint64_t stated = has_end_ ? totals_ : std::max(totals_, summaries_);
     if (stated > sum_) {
-      profile_.notes.push_back(fmt::format(
-          "The file states a total of {}, but its lines add up to {}: it may be cut short.", stated,
-          sum_));
+      profile_.notes.push_back(
+          fmt::format("The file states a total of {}, but its lines add up to {}: {}.", stated,
+                      sum_, kCutTextWords));
     } else if (promises_end_ && !has_end_) {
-      profile_.notes.emplace_back(
-          "The file lacks the total that its writer ends with: it may be cut short.");
+      profile_.notes.push_back(
+          fmt::format("The file lacks the total that its writer ends with: {}.", kCutTextWords));
     }
   }
 

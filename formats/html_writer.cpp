@@ -5,7 +5,6 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <ostream>
-#include <set>
 
 #include "formats/html/page_tables.hpp"
 #include "formats/html/page_text.hpp"
@@ -147,16 +146,11 @@ void write_html(const Profile& profile, Metric metric, std::ostream& out) {
 void write_html(const HtmlComparison& comparison, std::ostream& out) {
   PageTree tree;
   std::vector<PageEvent> events;
-  std::vector<std::string> notes = comparison.notes;
-  std::set<std::string> said(notes.begin(), notes.end());
   const auto add_side = [&](std::uint32_t series, std::span<const Profile> profiles) {
     for (const Profile& profile : profiles) {
       const std::vector<std::uint32_t> nodes = tree.add(profile, PageTree::Match::by_name);
       for (const StackCost& entry : stack_costs(profile, comparison.metric)) {
         events.push_back({.series = series, .node = nodes[entry.stack], .cost = entry.cost});
-      }
-      for (const std::string& note : profile.notes) {
-        if (said.insert(note).second) notes.push_back(note);
       }
     }
   };
@@ -167,7 +161,11 @@ void write_html(const HtmlComparison& comparison, std::ostream& out) {
   Json data = calls_json(tree, events);
   data.update({{"kind", "comparison"},
                {"title", printable(comparison.title)},
-               {"notes", texts(notes)},
+               {"facts", column(comparison.facts,
+                                [](const auto& fact) {
+                                  return texts({fact.first, fact.second});
+                                })},
+               {"notes", texts(comparison.notes)},
                {"metric", metric_json(comparison.before.front(), comparison.metric)},
                {"runs", {comparison.before.size(), comparison.after.size()}},
                {"normalize", comparison.normalize},

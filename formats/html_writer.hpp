@@ -26,7 +26,8 @@ struct HtmlComparison {
   bool normalize = false;  // compare shares of each side's total
   /// Names of the functions whose change exceeds the noise. Only these are coloured.
   std::vector<std::string> significant;
-  std::vector<std::string> notes;  // shown with the profiles' own
+  std::vector<std::pair<std::string, std::string>> facts;  // each with its label, for the header
+  std::vector<std::string> notes;                          // the profiles' own are not shown
 };
 
 /// The flame graph and the table, with growth in red and shrinkage in blue.

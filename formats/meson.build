@@ -24,6 +24,7 @@ formats_sources = files(
   'recording_regions.cpp',
   'recording_writer.cpp',
   'sample_merger.cpp',
+  'signals.cpp',
   'stack_tree.cpp',
   'system_files.cpp',
   'text_input.cpp',

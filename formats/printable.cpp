@@ -74,16 +74,6 @@ std::string printable_command(const std::vector<std::string>& words) {
   return line;
 }
 
-std::string signal_name(int number) {
-  // As on x86-64 Linux. glibc has these only from 2.32.
-  constexpr std::array kNames = {
-      "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
-      "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
-      "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "IO",   "PWR",  "SYS"};
-  if (number < 1 || number > std::ssize(kNames)) return "signal " + std::to_string(number);
-  return std::string("SIG") + kNames.at(number - 1);
-}
-
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace callsift

@@ -24,9 +24,6 @@ std::string printable_name(std::string_view bytes);
 /// A command's words, printable, with quotes round those that a shell would split or expand.
 std::string printable_command(const std::vector<std::string>& words);
 
-/// `SIGSEGV`, or `signal 40` for one that has no name.
-std::string signal_name(int number);
-
 /// What follows a path's last slash.
 std::string_view base_name(std::string_view path);
 

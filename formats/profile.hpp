@@ -223,6 +223,16 @@ struct OwnCost {
   bool operator==(const OwnCost&) const = default;
 };
 
+/// Where a program ran.
+struct Machine {
+  std::string host;
+  std::string processor;
+  std::string kernel;
+  std::uint32_t cpus = 0;  // that the program was allowed at its start
+
+  bool operator==(const Machine&) const = default;
+};
+
 /// Facts about the run as a whole.
 struct Run {
   std::vector<std::string> command;
@@ -236,6 +246,8 @@ struct Run {
   OwnCost cost;
   bool sharing = false;  // samples have their registers
   int signal = 0;        // that killed the program, if one is known to have
+  bool partial = false;  // some of the run's time or processes were left out, as by --duration
+  std::optional<Machine> machine;
 
   bool operator==(const Run&) const = default;
 };

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "formats/cancellation_stubs.hpp"
+#include "formats/known_notes.hpp"
 #include "formats/recording_chunks.hpp"
 #include "formats/recording_fields.hpp"
 #include "formats/recording_regions.hpp"
@@ -217,6 +218,11 @@ Run read_run(FieldReader& in) {
   run.cost = {in.number(), in.number(), in.number()};
   run.sharing = !in.at_end() && in.number<bool>();
   run.signal = in.at_end() ? 0 : in.number<std::uint8_t>();
+  run.partial = !in.at_end() && in.number<bool>();
+  if (!in.at_end()) {
+    run.machine = {std::string(in.text()), std::string(in.text()), std::string(in.text()),
+                   in.number<std::uint32_t>()};
+  }
   return run;
 }
 
@@ -305,8 +311,7 @@ Profile read_recording(std::istream& in, std::string_view name, SampleDetail det
       }
     }
   } catch (const RecordingDamage& damage) {
-    reading.profile.notes.push_back(
-        fmt::format("Only the first part of the recording was read, because {}.", damage.what()));
+    reading.profile.notes.push_back(fmt::format("{}, because {}.", kDamageWords, damage.what()));
   }
   if (detail == SampleDetail::merged) reading.profile.samples = std::move(reading.merger).take();
   apply_scales(reading);

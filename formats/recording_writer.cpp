@@ -167,7 +167,10 @@ void RecordingWriter::update(const Run& run) {
   fields.number(run.exit_status.has_value()).signed_number(run.exit_status.value_or(0));
   fields.number(run.cost.handler_ns).number(run.cost.unwind_ns).number(run.cost.recorder_ns);
   fields.number(run.sharing);
-  if (run.signal != 0) fields.number(run.signal);
+  fields.number(run.signal).number(run.partial);
+  if (const std::optional<Machine>& machine = run.machine) {
+    fields.text(machine->host).text(machine->processor).text(machine->kernel).number(machine->cpus);
+  }
   pending_->queue.forget(ChunkKind::run);
   pending_->append(ChunkKind::run, fields, run.finished);
 }

@@ -78,6 +78,7 @@ class Merger {
     run.duration_ns = std::max(run.duration_ns, offset_ns + part.duration_ns);
     run.frequency_hz = std::min(run.frequency_hz, part.frequency_hz);
     run.stacks = run.stacks || part.stacks;
+    run.partial = run.partial || part.partial;
     if (run.exit_status.value_or(0) == 0 || (run.signal == 0 && part.signal != 0)) {
       run.exit_status = part.exit_status;
       run.signal = part.signal;

@@ -8,7 +8,9 @@
 
 namespace callsift {
 
-/// A failure with an exit status of its own. Any other exception ends the program with status 2.
+inline constexpr int kFailureStatus = 2;
+
+/// A failure with an exit status of its own. Any other exception gives kFailureStatus.
 class ExitError : public std::runtime_error {
  public:
   ExitError(int status, const std::string& message) : runtime_error(message), status_(status) {}
@@ -24,6 +26,7 @@ int run_control(const std::vector<std::string>& words);
 int run_report(const std::vector<std::string>& words);
 int run_annotate(const std::vector<std::string>& words);
 int run_diff(const std::vector<std::string>& words);
+int run_compare(const std::vector<std::string>& words);
 int run_merge(const std::vector<std::string>& words);
 int run_symbolize(const std::vector<std::string>& words);
 int run_export(const std::vector<std::string>& words);

@@ -26,6 +26,7 @@ constexpr std::array kCommands = {
     Command{"report", "show where a recording's time went", run_report},
     Command{"annotate", "show a function's source with the cost of each line", run_annotate},
     Command{"diff", "show what changed between recordings, beyond noise", run_diff},
+    Command{"compare", "run two commands until it is clear whether one is slower", run_compare},
     Command{"merge", "join the recordings of ranks or of repeated runs", run_merge},
     Command{"symbolize", "name a recording again, once debug files have arrived", run_symbolize},
     Command{"export", "write a recording as a web page, or for another tool", run_export},
@@ -34,8 +35,6 @@ constexpr std::array kCommands = {
     Command{"scale", "find out why more threads are not faster", run_scale},
     Command{"doctor", "check this machine, and a program, for profiling", run_doctor},
 };
-
-constexpr int kFailureStatus = 2;
 
 void print_help(std::ostream& out) {
   out << "callsift, a call-graph sampling profiler\n\n"

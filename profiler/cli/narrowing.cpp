@@ -20,6 +20,8 @@
 namespace callsift {
 namespace {
 
+constexpr std::array kSelectingFlags = {"process", "thread", "from", "to", "region", "focus"};
+
 std::vector<std::string> values_of(const Arguments& arguments, std::string_view name) {
   std::vector<std::string> values;
   for (const auto& [flag, value] : arguments.flags) {
@@ -194,7 +196,7 @@ Profile reshape_as_asked(Profile profile, const Arguments& arguments) {
 /// So that nobody takes a part for the whole, in a report or in an exported file.
 void note_selection(Profile& profile, const Arguments& arguments) {
   std::vector<std::string> words;
-  for (const std::string_view flag : {"process", "thread", "from", "to", "region", "focus"}) {
+  for (const std::string_view flag : kSelectingFlags) {
     for (const std::string& value : values_of(arguments, flag)) {
       words.insert(words.end(), {fmt::format("--{}", flag), value});
     }
@@ -218,6 +220,11 @@ std::vector<Flag> narrowing_flags() {
       {"collapse", "MODULE", "show only the function by which a matching module is entered"},
       {"collapse-recursion", "", "show each function once on a stack"},
       {"no-inline", "", "count inlined code as part of the function that holds it"}};
+}
+
+bool selects(const Arguments& arguments) {
+  return std::ranges::any_of(kSelectingFlags,
+                             [&](const char* flag) { return arguments.has(flag); });
 }
 
 bool selects_time(const Arguments& arguments) {

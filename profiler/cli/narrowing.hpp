@@ -10,6 +10,9 @@ namespace callsift {
 
 std::vector<Flag> narrowing_flags();
 
+/// Whether the flags leave out some of the samples.
+bool selects(const Arguments& arguments);
+
 /// Whether the flags ask for a range of time, and so for samples that are not merged.
 bool selects_time(const Arguments& arguments);
 

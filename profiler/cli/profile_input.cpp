@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "formats/known_notes.hpp"
 #include "formats/profile_file.hpp"
 #include "formats/stack_tree.hpp"
 #include "profiler/cli/narrowing.hpp"
@@ -58,14 +59,15 @@ std::filesystem::path recording_operand(const Syntax& syntax, const Arguments& a
 
 void note_if_unfinished(Profile& profile) {
   if (profile.run.finished) return;
-  profile.notes.emplace_back(
-      "The recording has no end: it is still growing, its recorder was killed, or it is damaged. "
+  profile.notes.push_back(
+      std::string(kNoEndWords) +
+      ": it is still growing, its recorder was killed, or it is damaged. "
       "Its total may be far too low, and its shares off: CPU time that no sample caught, which can "
       "be most of a short process's, is added only at the end.");
 }
 
-Profile load_profile(const std::filesystem::path& path, const Arguments& arguments,
-                     SampleDetail detail) {
+Profile load_whole_profile(const std::filesystem::path& path, const Arguments& arguments,
+                           SampleDetail detail) {
   const Metric metric = chosen_metric(arguments);
   const Progress progress("Reading " + path.string());
   Profile profile = read_profile_file(path, selects_time(arguments) ? SampleDetail::each : detail,
@@ -82,6 +84,13 @@ Profile load_profile(const std::filesystem::path& path, const Arguments& argumen
       if (std::ranges::count(profile.notes, note) == 0) profile.notes.push_back(std::move(note));
     }
   }
+  return profile;
+}
+
+Profile load_profile(const std::filesystem::path& path, const Arguments& arguments,
+                     SampleDetail detail) {
+  Profile profile = load_whole_profile(path, arguments, detail);
+  const Progress progress("Reading " + path.string());
   return narrow(std::move(profile), arguments);
 }
 

@@ -27,6 +27,10 @@ std::filesystem::path recording_operand(const Syntax& syntax, const Arguments& a
 Profile load_profile(const std::filesystem::path& path, const Arguments& arguments,
                      SampleDetail detail = SampleDetail::merged);
 
+/// The same without the selecting and reshaping, which `narrow` can do later.
+Profile load_whole_profile(const std::filesystem::path& path, const Arguments& arguments,
+                           SampleDetail detail = SampleDetail::merged);
+
 void note_if_unfinished(Profile& profile);
 
 }  // namespace callsift

@@ -39,12 +39,20 @@ void print_next_steps(const Conclusion& conclusion, const OutputFiles& files) {
   }
 }
 
+/// A script would go on to read it as this run's.
+std::string on_earlier_recording(const RecordSettings& settings) {
+  const std::optional<std::filesystem::path> earlier = earlier_recording(settings.output);
+  if (!earlier) return {};
+  return fmt::format(" Nothing was recorded: '{}' is from an earlier run, and was left in place.",
+                     earlier->string());
+}
+
 void start(std::optional<LaunchedRun>& run, const RecordSettings& settings,
            const std::vector<std::string>& command) {
   try {
     run.emplace(settings, command);
   } catch (const UnsupportedSystem& lack) {
-    complain(fmt::format("not profiling: {}", lack.what()));
+    complain(fmt::format("not profiling: {}{}", lack.what(), on_earlier_recording(settings)));
     run_unprofiled(command, settings.affinity);
   }
 }
@@ -94,7 +102,7 @@ int run_record(const std::vector<std::string>& words) {
   try {
     start(run, settings, arguments.operands);
   } catch (const LaunchError& error) {
-    throw ExitError(error.status(), error.what());
+    throw ExitError(error.status(), error.what() + on_earlier_recording(settings));
   }
   if (settings.paused && !is_quiet) {
     std::cerr << fmt::format("Paused. To record: callsift control {} start\n", run->pid());
@@ -105,7 +113,8 @@ int run_record(const std::vector<std::string>& words) {
     record(*run, judge, is_quiet);
     was_delivered = true;
   } catch (const std::exception& error) {
-    complain(error.what());
+    const bool has_replaced = !run->files().recording().empty();
+    complain(error.what() + (has_replaced ? "" : on_earlier_recording(settings)));
   }
   const bool has_outlived_recording = !run->has_ended();
   const int status = run->wait();

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
-#include "formats/printable.hpp"
+#include "formats/signals.hpp"
 #include "profiler/analysis/completeness.hpp"
 #include "profiler/analysis/sampling_error.hpp"
 #include "profiler/cli/run_facts.hpp"

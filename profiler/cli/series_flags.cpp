@@ -1,6 +1,7 @@
 #include "profiler/cli/series_flags.hpp"
 
 #include <fmt/format.h>
+#include <wordexp.h>
 
 #include <charconv>
 #include <filesystem>
@@ -50,18 +51,21 @@ std::vector<std::string> flags_for_record(const Arguments& arguments) {
   return words;
 }
 
+std::vector<Flag> each_run_flags() {
+  return {
+      {"warmup", "N", "first make N runs of each kind that are not timed; the default is 1"},
+      {"prepare", "COMMAND", "run this shell command, untimed, before every run"},
+      {"input", "FILE", "give every run this file as its standard input, which is otherwise empty"},
+      cpu_flag()};
+}
+
 std::vector<Flag> with_series_flags(std::vector<Flag> own, unsigned default_runs) {
-  own.insert(
-      own.end(),
-      {{"runs", "N",
-        fmt::format("time N runs of each kind; the default is {}, and an interval needs {}",
-                    default_runs, kRunsForInterval)},
-       {"warmup", "N", "first make N runs of each kind that are not timed; the default is 1"},
-       {"prepare", "COMMAND", "run this shell command, untimed, before every run"},
-       {"input", "FILE",
-        "give every run this file as its standard input, which is otherwise empty"},
-       cpu_flag(),
-       {"json", "", "print JSON, with times in seconds"}});
+  own.push_back(
+      {"runs", "N",
+       fmt::format("time N runs of each kind; the default is {}, and an interval needs {}",
+                   default_runs, kRunsForInterval)});
+  for (Flag& flag : each_run_flags()) own.push_back(std::move(flag));
+  own.push_back({"json", "", "print JSON, with times in seconds"});
   return own;
 }
 
@@ -85,6 +89,24 @@ std::vector<std::string> chosen_program(const Syntax& syntax, const Arguments& a
   if (arguments.operands.empty()) throw_usage_error(syntax.command, "name a program to run");
   locate_program(arguments.operands.front());
   return arguments.operands;
+}
+
+std::vector<std::string> command_from_line(const Syntax& syntax, std::string_view flag,
+                                           const std::string& line) {
+  wordexp_t expanded{};
+  const int error = ::wordexp(line.c_str(), &expanded, WRDE_NOCMD);
+  if (error == WRDE_BADCHAR || error == WRDE_CMDSUB) return {"sh", "-c", line};
+  std::vector<std::string> words;
+  if (error == 0) {
+    words.assign(expanded.we_wordv, expanded.we_wordv + expanded.we_wordc);
+    ::wordfree(&expanded);
+  }
+  if (words.empty()) {
+    throw_usage_error(syntax.command, fmt::format("--{} takes a command, not '{}'", flag, line));
+  }
+  if (words.front().find('=') < words.front().find('/')) return {"sh", "-c", line};
+  locate_program(words.front());
+  return words;
 }
 
 unsigned parse_count(const Syntax& syntax, std::string_view flag, std::string_view text,

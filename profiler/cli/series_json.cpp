@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
+#include "profiler/cli/comparison/change_json.hpp"
 #include "profiler/cli/doctor_result.hpp"
 #include "profiler/cli/overhead_result.hpp"
 #include "profiler/cli/scale_result.hpp"
@@ -9,8 +10,6 @@
 
 namespace callsift {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;  // changes only if a field is removed or changes its meaning
 
@@ -30,11 +29,6 @@ Json start_document(const SeriesPlan& plan, const std::vector<std::string>& note
           {"warmup", plan.warmup},
           {"cpus", plan.cpus.empty() ? Json() : Json(plan.cpus)},
           {"notes", notes}};
-}
-
-void print_document(const Json& document, std::ostream& out) {
-  // Only ASCII, so that no control character from a name reaches a terminal.
-  out << document.dump(2, ' ', true, Json::error_handler_t::replace) << '\n';
 }
 
 Json figure_json(const RunFigure& figure) {
@@ -79,6 +73,11 @@ void print_json(const StatResult& result, std::ostream& out) {
     document["commands"].push_back(std::move(object));
   }
   if (result.ratio) add_estimate(document, "ratio", *result.ratio);
+  if (result.wall) {
+    document["verdict"] = word_of(result.wall->verdict);
+    document["threshold"] = result.gate.threshold;
+    document["wall"] = change_json(*result.wall, 1e6);
+  }
   print_document(document, out);
 }
 

@@ -7,7 +7,6 @@
 
 #include "formats/printable.hpp"
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/terminal.hpp"
 #include "profiler/cli/wording.hpp"
 
 namespace callsift {
@@ -16,54 +15,51 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-constexpr int kFailedRunStatus = 1;
-
-/// One line that rewrites itself on a terminal. Elsewhere, a line now and then.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (terminal_.interactive) std::cerr << kClearLine;
-  }
-
-  void show(const SeriesStep& step) {
-    const Clock::time_point now = Clock::now();
-    // Drawing wakes the terminal, which competes with a short run.
-    if (step.done > 0 && now - shown_ < (terminal_.interactive ? 200ms : 5000ms)) return;
-    shown_ = now;
-    std::string line = fmt::format("[{}/{}] {}", step.done + 1, step.total, printable(step.name));
-    if (step.done > 0) {
-      const auto left = (now - start_) / step.done * (step.total - step.done);
-      line +=
-          fmt::format("; about {} s left", std::chrono::ceil<std::chrono::seconds>(left).count());
-    }
-    if (terminal_.interactive) {
-      std::cerr << kClearLine + shorten(line, terminal_.columns.value_or(1) - 1, Keep::start);
-    } else {
-      std::cerr << line + '\n';
-    }
-  }
-
- private:
-  static constexpr const char* kClearLine = "\r\x1b[K";
-  Terminal terminal_ = terminal_of(std::cerr);
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point shown_;
-};
+constexpr const char* kClearLine = "\r\x1b[K";
 
 }  // namespace
 
-Series run_with_progress(const SeriesPlan& plan, const std::vector<Variant>& variants,
-                         const HeldSignals& signals) {
-  ProgressLine progress;
-  try {
-    return run_series(plan, variants, signals,
-                      [&](const SeriesStep& step) { progress.show(step); });
-  } catch (const RunFailure& failure) {
-    throw ExitError(kFailedRunStatus, failure.what());
+ProgressLine::ProgressLine() : terminal_(terminal_of(std::cerr)) {}
+
+ProgressLine::~ProgressLine() {
+  if (terminal_.interactive) std::cerr << kClearLine;
+}
+
+void ProgressLine::show(const SeriesStep& step) {
+  const Clock::time_point now = Clock::now();
+  // Drawing wakes the terminal, which competes with a short run.
+  if (step.done > 0 && now - shown_ < (terminal_.interactive ? 200ms : 5000ms)) return;
+  shown_ = now;
+  const auto seconds = [](Clock::duration time) {
+    return std::chrono::ceil<std::chrono::seconds>(time).count();
+  };
+  std::string line = printable(step.name);
+  if (step.total == 0) {
+    line = fmt::format("[{} s] {}", seconds(now - start_), line);
+  } else {
+    line = fmt::format("[{}/{}] {}", step.done + 1, step.total, line);
+    if (step.done > 0) {
+      line += fmt::format("; about {} s left",
+                          seconds((now - start_) / step.done * (step.total - step.done)));
+    }
   }
+  if (terminal_.interactive) {
+    std::cerr << kClearLine + shorten(line, terminal_.columns.value_or(1) - 1, Keep::start);
+  } else {
+    std::cerr << line + '\n';
+  }
+}
+
+Series run_with_progress(const SeriesPlan& plan, const std::vector<Variant>& variants,
+                         const HeldSignals& signals, int failure_status) {
+  ProgressLine progress;
+  Rounds rounds(plan, variants, signals, [&](const SeriesStep& step) { progress.show(step); });
+  try {
+    while (rounds.timed() < plan.runs) rounds.run_next();
+  } catch (const RunFailure& failure) {
+    throw ExitError(failure_status, failure.what());
+  }
+  return rounds.series();
 }
 
 std::vector<std::string> series_notes(const SeriesPlan& plan, std::vector<std::string> verdict) {

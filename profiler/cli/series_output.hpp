@@ -6,13 +6,33 @@
 #include <vector>
 
 #include "profiler/analysis/intervals.hpp"
+#include "profiler/cli/terminal.hpp"
 #include "profiler/runs/series.hpp"
 
 namespace callsift {
 
-/// Runs the series, with progress on standard error. A failed run becomes exit status 1.
+/// On standard error: one line that rewrites itself on a terminal, and elsewhere a line now and
+/// then.
+class ProgressLine {
+ public:
+  ProgressLine();
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  void show(const SeriesStep& step);
+
+ private:
+  Terminal terminal_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point shown_;
+};
+
+inline constexpr int kFailedRunStatus = 1;
+
+/// Runs all the plan's rounds, with progress. A failed run becomes that exit status.
 Series run_with_progress(const SeriesPlan& plan, const std::vector<Variant>& variants,
-                         const HeldSignals& signals);
+                         const HeldSignals& signals, int failure_status = kFailedRunStatus);
 
 /// The verdict, and a word if there were too few runs.
 std::vector<std::string> series_notes(const SeriesPlan& plan, std::vector<std::string> verdict);

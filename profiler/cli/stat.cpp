@@ -1,6 +1,5 @@
 // `callsift stat`: times repeated runs of a program, alone or against another command.
 #include <fmt/format.h>
-#include <wordexp.h>
 
 #include <algorithm>
 #include <iostream>
@@ -24,31 +23,38 @@ Syntax stat_syntax() {
               "Times repeated runs of a program, and says what the slow ones had in common.\n"
               "The program's output is discarded.",
           .example = "callsift stat --runs 20 --against './solver-old big.dat' -- ./solver big.dat",
-          .flags = with_series_flags(
+          .flags = with_form_flags(with_series_flags(
               {{"against", "COMMAND", "interleave runs of this command, and compare the two"},
+               {"fail-above", "PERCENT",
+                "end with status 1 if the program takes longer than --against by more than this; a "
+                "run that fails then gives 2"},
+               strict_flag(),
                {"counters", "LIST",
                 "count these events; the default is cycles, instructions, branch-misses and "
                 "cache-misses"}},
-              kDefaultRuns),
+              kDefaultRuns)),
           .stop_at_operand = true};
 }
 
-/// Only a command that needs a shell gets one, since its start would count against that side.
-std::vector<std::string> command_from_line(const Syntax& syntax, const std::string& line) {
-  wordexp_t expanded{};
-  const int error = ::wordexp(line.c_str(), &expanded, WRDE_NOCMD);
-  if (error == WRDE_BADCHAR || error == WRDE_CMDSUB) return {"sh", "-c", line};
-  std::vector<std::string> words;
-  if (error == 0) {
-    words.assign(expanded.we_wordv, expanded.we_wordv + expanded.we_wordc);
-    ::wordfree(&expanded);
+std::vector<Measurement> wall_times(const std::vector<RunUsage>& runs) {
+  std::vector<Measurement> times;
+  times.reserve(runs.size());
+  for (const RunUsage& run : runs) times.push_back({run.wall_s * 1e6});
+  return times;
+}
+
+void print(const StatResult& result, OutputForm form) {
+  switch (form) {
+    case OutputForm::text:
+      return print_text(result, std::cout);
+    case OutputForm::json:
+      return print_json(result, std::cout);
+    case OutputForm::markdown:
+      return print_markdown(result, std::cout);
+    case OutputForm::csv:
+      print_csv(result, std::cout);
+      print_notes(result.notes, std::cerr);
   }
-  if (words.empty()) {
-    throw_usage_error(syntax.command, fmt::format("--against takes a command, not '{}'", line));
-  }
-  if (words.front().find('=') < words.front().find('/')) return {"sh", "-c", line};
-  locate_program(words.front());
-  return words;
 }
 
 }  // namespace
@@ -57,7 +63,13 @@ int run_stat(const std::vector<std::string>& words) {
   const Syntax syntax = stat_syntax();
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return 0;
-  StatResult result{.plan = chosen_plan(syntax, *arguments, kDefaultRuns)};
+  StatResult result{.plan = chosen_plan(syntax, *arguments, kDefaultRuns),
+                    .gate = chosen_gate(syntax, *arguments)};
+  const OutputForm form = chosen_form(syntax, *arguments);
+  if (result.gate.is_on && !arguments->has("against")) {
+    throw_usage_error(syntax.command,
+                      "--fail-above needs a command to compare with: add --against");
+  }
   RunRequest request{.command = chosen_program(syntax, *arguments),
                      .cpus = result.plan.cpus,
                      .count_migrations = true};
@@ -70,11 +82,12 @@ int run_stat(const std::vector<std::string>& words) {
   }
   std::vector<Variant> variants = {{"", request}};
   if (const std::optional<std::string> line = arguments->value("against")) {
-    request.command = command_from_line(syntax, *line);
+    request.command = command_from_line(syntax, "against", *line);
     variants.push_back({"the --against command", request});
   }
 
-  const Series series = run_with_progress(result.plan, variants, HeldSignals());
+  const Series series = run_with_progress(result.plan, variants, HeldSignals(),
+                                          result.gate.is_on ? kFailureStatus : kFailedRunStatus);
   for (std::size_t i = 0; i < variants.size(); ++i) {
     result.commands.push_back({variants[i].request.command, run_figures(series.runs[i], counters),
                                explain_slow_runs(series.runs[i], result.plan.warmup > 0)});
@@ -84,12 +97,12 @@ int run_stat(const std::vector<std::string>& words) {
                                 each(series.runs[1], &RunUsage::wall_s));
   }
   result.notes = series_notes(result.plan, judge_runs(series.conditions, program));
-  if (arguments->has("json")) {
-    print_json(result, std::cout);
-  } else {
-    print_text(result, std::cout);
+  if (result.gate.is_on) {
+    result.wall = judge_whole(wall_times(series.runs[1]), wall_times(series.runs[0]),
+                              {.paired = true}, result.gate.threshold);
   }
-  return 0;
+  print(result, form);
+  return result.wall ? exit_status(result.gate, result.wall->verdict, form) : 0;
 }
 
 }  // namespace callsift

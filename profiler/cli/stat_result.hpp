@@ -1,10 +1,11 @@
-// What `callsift stat` found, and its two forms: text and JSON.
+// What `callsift stat` found, and its forms.
 #pragma once
 
 #include <iosfwd>
 
 #include "profiler/analysis/run_figures.hpp"
 #include "profiler/analysis/slow_runs.hpp"
+#include "profiler/cli/comparison/gate.hpp"
 #include "profiler/runs/series.hpp"
 
 namespace callsift {
@@ -19,10 +20,14 @@ struct StatResult {
   SeriesPlan plan;
   std::vector<TimedCommand> commands;  // the program, then that of --against
   std::optional<Estimate> ratio;       // of the first's wall time to the second's
+  Gate gate;
+  std::optional<Change> wall;  // under a gate: from the second's to the first's, in microseconds
   std::vector<std::string> notes;
 };
 
 void print_text(const StatResult& result, std::ostream& out);
+void print_markdown(const StatResult& result, std::ostream& out);
+void print_csv(const StatResult& result, std::ostream& out);
 void print_json(const StatResult& result, std::ostream& out);
 
 }  // namespace callsift

@@ -1,4 +1,4 @@
-// Prints the result of `callsift stat` for people.
+// Prints the result of `callsift stat` for people: on a terminal, or in Markdown.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -6,6 +6,10 @@
 #include <map>
 #include <ostream>
 
+#include "formats/printable.hpp"
+#include "profiler/cli/comparison/comparison_words.hpp"
+#include "profiler/cli/markdown.hpp"
+#include "profiler/cli/report_cells.hpp"
 #include "profiler/cli/series_output.hpp"
 #include "profiler/cli/stat_result.hpp"
 #include "profiler/cli/text_table.hpp"
@@ -42,24 +46,24 @@ std::vector<std::string> figure_row(const RunFigure& figure) {
           std::to_string(all.outliers.size())};
 }
 
-void print_figures(const std::vector<RunFigure>& figures, std::ostream& out) {
+TextTable figure_table(const std::vector<RunFigure>& figures) {
   TextTable table{
-      {{"", ColumnKind::name}, {"Median"}, {"95% interval"}, {"Min"}, {"Spread"}, {"Outliers"}}};
+      {{"", ColumnKind::label}, {"Median"}, {"95% interval"}, {"Min"}, {"Spread"}, {"Outliers"}}};
   for (const RunFigure& figure : figures) table.rows.push_back(figure_row(figure));
-  // Cutting a row's title would save little, and lose its meaning.
-  Terminal terminal = terminal_of(out);
-  terminal.columns.reset();
-  print_table(std::move(table), terminal, out);
+  return table;
 }
 
-void print_remarks(const std::vector<RunFigure>& figures, std::ostream& out) {
+std::vector<std::string> remarks_on(const std::vector<RunFigure>& figures) {
   std::map<std::string, std::vector<std::string_view>> titles;
   for (const RunFigure& figure : figures) {
     if (!figure.remark.empty()) titles[figure.remark].push_back(figure.title);
   }
+  std::vector<std::string> remarks;
+  remarks.reserve(titles.size());
   for (const auto& [remark, list] : titles) {
-    print_paragraph(fmt::format("{}: {}.", fmt::join(list, ", "), remark), out);
+    remarks.push_back(fmt::format("{}: {}.", fmt::join(list, ", "), remark));
   }
+  return remarks;
 }
 
 std::string comparison_text(const Estimate& ratio) {
@@ -72,6 +76,10 @@ std::string comparison_text(const Estimate& ratio) {
                                              : "the difference is within noise");
 }
 
+std::array<Headline, 1> gate_headline(const Change& wall) {
+  return {time_headline("Mean wall time", wall)};
+}
+
 }  // namespace
 
 void print_text(const StatResult& result, std::ostream& out) {
@@ -79,14 +87,40 @@ void print_text(const StatResult& result, std::ostream& out) {
     print_command(timed.command, out);
     print_paragraph(plan_text(result.plan, result.ratio ? "command" : ""), out);
     out << '\n';
-    print_figures(timed.figures, out);
+    print_table(figure_table(timed.figures), terminal_of(out), out);
     out << '\n';
-    if (&timed == &result.commands.back()) print_remarks(timed.figures, out);
+    if (&timed == &result.commands.back()) {
+      for (const std::string& remark : remarks_on(timed.figures)) print_paragraph(remark, out);
+    }
     for (const SlowCause& cause : timed.causes) print_paragraph(cause.explanation, out);
     if (result.ratio && (!timed.causes.empty() || &timed == &result.commands.back())) out << '\n';
   }
-  if (result.ratio) print_paragraph(comparison_text(*result.ratio), out);
+  if (result.wall) {
+    const auto headline = gate_headline(*result.wall);
+    print_table(headline_table(headline), terminal_of(out), out);
+    out << '\n';
+    print_verdict(result.wall->verdict, reason_text(headline, result.gate.threshold), out);
+  } else if (result.ratio) {
+    print_paragraph(comparison_text(*result.ratio), out);
+  }
   print_notes(result.notes, out);
+}
+
+void print_markdown(const StatResult& result, std::ostream& out) {
+  if (result.wall) {
+    const auto headline = gate_headline(*result.wall);
+    print_markdown_verdict(result.wall->verdict, reason_text(headline, result.gate.threshold), out);
+    print_markdown_table(headline_table(headline), out);
+  } else if (result.ratio) {
+    out << comparison_text(*result.ratio) << "\n\n";
+  }
+  for (const TimedCommand& timed : result.commands) {
+    out << fmt::format("{}: {}\n\n", code_span(printable_command(timed.command)),
+                       plan_text(result.plan, result.ratio ? "command" : ""));
+    print_markdown_table(figure_table(timed.figures), out);
+    for (const SlowCause& cause : timed.causes) out << cause.explanation << "\n\n";
+  }
+  print_markdown_notes(joined(remarks_on(result.commands.back().figures), result.notes), out);
 }
 
 }  // namespace callsift

@@ -17,8 +17,6 @@ constexpr std::size_t kWidestPadding = 60;
 
 using Widths = std::vector<std::size_t>;  // 0 leaves a column out
 
-bool is_number(ColumnKind kind) { return kind == ColumnKind::number || kind == ColumnKind::aside; }
-
 Widths natural_widths(const TextTable& table) {
   Widths widths(table.columns.size());
   for (std::size_t column = 0; column < widths.size(); ++column) {
@@ -39,7 +37,7 @@ std::size_t line_width(const Widths& widths) {
 Widths capped(const std::vector<Column>& columns, Widths widths, std::size_t name_cap) {
   for (std::size_t column = 0; column < widths.size(); ++column) {
     const ColumnKind kind = columns[column].kind;
-    if (is_number(kind)) continue;
+    if (is_number(kind) || kind == ColumnKind::label) continue;
     const std::size_t detail_cap = std::max(name_cap / 2, kReadableDetail);
     widths[column] = std::min(widths[column], kind == ColumnKind::name ? name_cap : detail_cap);
   }

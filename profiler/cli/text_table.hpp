@@ -12,9 +12,14 @@ namespace callsift {
 enum class ColumnKind {
   number,  // aligned right, and never cut
   aside,   // a number that is left out if there is still no room without the details
+  label,   // our own words: aligned left, and never cut
   name,    // loses its end
   detail,  // loses its start, and gives way to names; left out if empty, or if there is no room
 };
+
+inline bool is_number(ColumnKind kind) {
+  return kind == ColumnKind::number || kind == ColumnKind::aside;
+}
 
 struct Column {
   std::string title;

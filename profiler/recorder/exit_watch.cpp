@@ -10,7 +10,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "formats/printable.hpp"
+#include "formats/known_notes.hpp"
+#include "formats/signals.hpp"
 #include "profiler/recorder/descriptor_budget.hpp"
 #include "profiler/recorder/proc_files.hpp"
 
@@ -68,13 +69,7 @@ int ExitWatch::killing_signal() const {
 }
 
 std::string describe_killing(int signal) {
-  return fmt::format("was killed by {} ({})", signal_name(signal), ::strsignal(signal));
-}
-
-bool is_violent(int signal) {
-  constexpr std::array kViolent = {SIGSEGV, SIGBUS, SIGILL,  SIGFPE,  SIGABRT,
-                                   SIGTRAP, SIGSYS, SIGXCPU, SIGXFSZ, SIGKILL};
-  return std::ranges::count(kViolent, signal) != 0;
+  return fmt::format("{} {} ({})", kKilledWords, signal_name(signal), ::strsignal(signal));
 }
 
 }  // namespace callsift

@@ -29,7 +29,5 @@ class ExitWatch {
 
 /// "was killed by SIGSEGV (Segmentation fault)"
 std::string describe_killing(int signal);
-/// Whether a child's death by it is news: pipelines and parents routinely use the others.
-bool is_violent(int signal);
 
 }  // namespace callsift

@@ -54,6 +54,7 @@ recorder = declare_dependency(
     'socket_file.cpp',
     'staged_file.cpp',
     'symbol_advice.cpp',
+    'this_machine.cpp',
     'thread_ledger.cpp',
     'title_watch.cpp',
     'troubles.cpp',

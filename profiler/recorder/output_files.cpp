@@ -118,6 +118,11 @@ std::optional<unsigned> cluster_rank() {
   return one_of_several("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
 }
 
+std::optional<fs::path> earlier_recording(const std::string& stem) {
+  const fs::path name = likely_name(pattern_of(stem), kRecording);
+  return is_recording(name) ? std::optional(name) : std::nullopt;
+}
+
 OutputFiles::OutputFiles(const std::string& stem, bool exports)
     : working_folder_(working_folder()),
       stem_(pattern_of(stem)),

@@ -13,6 +13,9 @@ namespace callsift {
 /// This process's rank, if Open MPI, MPICH or Slurm started it as one of several.
 std::optional<unsigned> cluster_rank();
 
+/// The recording that a run of this stem would replace, if there is one.
+std::optional<std::filesystem::path> earlier_recording(const std::string& stem);
+
 class OutputFiles {
  public:
   /// Throws if the files could not be written. In `stem`, %r is the rank, %a the task of a job

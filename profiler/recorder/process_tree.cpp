@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "formats/known_notes.hpp"
+#include "formats/signals.hpp"
 #include "profiler/recorder/agent_library.hpp"
 #include "profiler/recorder/arrival.hpp"
 
@@ -161,7 +163,7 @@ void ProcessTree::retire_at_exit(pid_t pid) {
     root_signal_ = signal;
   } else if (is_violent(signal) && ended.is_selected()) {
     recording_.journal.note(
-        process, fmt::format("The child '{}' {}.", process.name, describe_killing(signal)));
+        process, fmt::format("{} '{}' {}.", kChildWords, process.name, describe_killing(signal)));
   }
   release(pid);
 }

@@ -7,9 +7,11 @@
 #include <filesystem>
 #include <utility>
 
+#include "formats/known_notes.hpp"
 #include "profiler/protocol/session_text.hpp"
 #include "profiler/recorder/agent_library.hpp"
 #include "profiler/recorder/arrival.hpp"
+#include "profiler/recorder/this_machine.hpp"
 #include "profiler/recorder/troubles.hpp"
 
 namespace callsift {
@@ -60,7 +62,10 @@ Session::Session(const RecordSettings& settings, OutputFiles& files, Listener& l
       listener_(listener),
       tree_(recording_, listener_.ticket()),
       terms_(terms_of(settings, preload)),
-      run_{.stacks = settings.stacks, .switches = settings.switches, .sharing = settings.sharing} {}
+      run_{.stacks = settings.stacks,
+           .switches = settings.switches,
+           .sharing = settings.sharing,
+           .machine = this_machine(settings.affinity)} {}
 
 void Session::begin(Process root, std::uint64_t start_ns) {
   const RecordSettings& settings = recording_.settings;
@@ -236,10 +241,10 @@ void Session::checkpoint(std::uint64_t now_ns) {
     journal.writer().flush();
     failure_.clear();
     if (!journal.writer().is_full() || std::exchange(was_full_, true)) return;
-    journal.note("Recording stopped early, as the file neared --max-size.");
+    journal.note(fmt::format("{}, as the file neared --max-size.", kStoppedEarlyWords));
     journal.writer().flush();
   } catch (const std::system_error& error) {
-    failure_ = fmt::format("Recording stopped early, as '{}' could not be written: {}.",
+    failure_ = fmt::format("{}, as '{}' could not be written: {}.", kStoppedEarlyWords,
                            files_.recording().string(), error.code().message());
     journal.note(failure_);
   }
@@ -304,8 +309,9 @@ void Session::end(const Ending& ending) {
   run_.signal = ending.exit_status ? ending.signal : tree_.root_signal();
   if (run_.signal != 0) {
     run_.exit_status = 128 + run_.signal;
-    journal.note(fmt::format("The program {}.", describe_killing(run_.signal)));
+    journal.note(fmt::format("{} {}.", kProgramWords, describe_killing(run_.signal)));
   }
+  run_.partial = !saw_everything_;
   run_.finished = true;
   checkpoint(ending.time_ns);
   listener_.close();

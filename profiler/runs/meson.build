@@ -13,5 +13,6 @@ runs = declare_dependency(
     'recording_checks.cpp',
     'series.cpp',
     'single_run.cpp',
+    'trial.cpp',
     dependencies: runs_libraries),
   dependencies: runs_libraries)

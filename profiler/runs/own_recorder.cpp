@@ -39,11 +39,13 @@ std::vector<std::string> OwnRecorder::command(const std::vector<std::string>& fl
   return words;
 }
 
-Profile OwnRecorder::take_recording(RunOutcome& outcome, SampleDetail detail) const {
+Profile OwnRecorder::take_recording(RunOutcome& outcome, SampleDetail detail,
+                                    const fs::path& keep_as) const {
   const fs::directory_iterator file(folder_);
   Profile profile;
   if (file != fs::directory_iterator()) {
     profile = read_recording(file->path(), detail);
+    if (!keep_as.empty()) fs::copy_file(file->path(), keep_as);
     fs::remove(file->path());
   }
   if (!profile.run.finished || !profile.run.exit_status) {

@@ -24,8 +24,10 @@ class OwnRecorder {
                                    const std::vector<std::string>& program) const;
 
   /// Reads and removes the recording of the run that has just ended, and puts the program's own
-  /// duration in `outcome`. Throws, saying why, if the program was not recorded.
-  Profile take_recording(RunOutcome& outcome, SampleDetail detail) const;
+  /// duration in `outcome`. Throws, saying why, if the program was not recorded. A copy goes to
+  /// `keep_as`, unless that is empty.
+  Profile take_recording(RunOutcome& outcome, SampleDetail detail,
+                         const std::filesystem::path& keep_as = {}) const;
 
  private:
   std::filesystem::path folder_;

@@ -6,9 +6,6 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
-#include <random>
-
-#include "profiler/runs/machine_watch.hpp"
 
 namespace callsift {
 namespace {
@@ -27,50 +24,60 @@ void require_success(const RunOutcome& outcome, std::string_view who, std::strin
 }
 
 std::string run_name(const SeriesPlan& plan, unsigned round, const Variant& variant) {
-  const std::string run = round < plan.warmup
-                              ? fmt::format("warm-up run {} of {}", round + 1, plan.warmup)
-                              : fmt::format("run {} of {}", round + 1 - plan.warmup, plan.runs);
-  return variant.name.empty() ? run : fmt::format("{}, {}", run, variant.name);
+  const bool warms_up = round < plan.warmup;
+  std::string name = warms_up ? fmt::format("warm-up run {} of {}", round + 1, plan.warmup)
+                              : fmt::format("run {}", round + 1 - plan.warmup);
+  if (!warms_up && plan.runs > 0) name += fmt::format(" of {}", plan.runs);
+  return variant.name.empty() ? name : fmt::format("{}, {}", name, variant.name);
 }
 
 }  // namespace
 
-Series run_series(const SeriesPlan& plan, const std::vector<Variant>& variants,
-                  const HeldSignals& signals,
-                  const std::function<void(const SeriesStep&)>& announce) {
-  Series series{.runs = std::vector<std::vector<RunUsage>>(variants.size())};
-  std::vector<std::size_t> order(variants.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::mt19937 random(std::random_device{}());
-  const unsigned rounds = plan.warmup + plan.runs;
-  const MachineWatch watch(plan.cpus);
-  std::string_view emulator;
-  std::size_t done = 0;
-  for (unsigned round = 0; round < rounds; ++round) {
-    // The first warm-up keeps the given order, so a program that always fails does so in its
-    // plainest variant.
-    if (round > 0 || plan.warmup == 0) std::ranges::shuffle(order, random);
-    for (const std::size_t index : order) {
-      const Variant& variant = variants[index];
-      const std::string name = run_name(plan, round, variant);
-      announce({name, done++, rounds * variants.size()});
-      if (!plan.prepare.empty()) {
-        require_success(run_once({.command = {"/bin/sh", "-c", plan.prepare}}, signals),
-                        "the --prepare command", name);
-      }
-      RunRequest request = variant.request;
-      request.input = plan.input;
-      request.look_for_emulator = round == 0;
-      RunOutcome outcome = run_once(request, signals);
-      require_success(outcome, "the program", name);
-      if (emulator.empty()) emulator = outcome.emulator;
-      const bool timed = round >= plan.warmup;
-      if (variant.inspect) variant.inspect(outcome, timed);
-      if (timed) series.runs[index].push_back(std::move(outcome.usage));
-    }
+Rounds::Rounds(const SeriesPlan& plan, const std::vector<Variant>& variants,
+               const HeldSignals& signals, Announce announce)
+    : plan_(plan),
+      variants_(variants),
+      signals_(signals),
+      announce_(std::move(announce)),
+      watch_(plan.cpus),
+      runs_(variants.size()) {}
+
+void Rounds::run(std::size_t variant, const std::string& name, Deadline deadline) {
+  if (!plan_.prepare.empty()) {
+    require_success(
+        run_once({.command = {"/bin/sh", "-c", plan_.prepare}, .deadline = deadline}, signals_),
+        "the --prepare command", name);
   }
-  series.conditions = watch.conditions();
-  series.conditions.emulator = emulator;
+  RunRequest request = variants_[variant].request;
+  request.input = plan_.input;
+  request.look_for_emulator = done_ == 0;
+  request.deadline = deadline;
+  RunOutcome outcome = run_once(request, signals_);
+  require_success(outcome, "the program", name);
+  if (emulator_.empty()) emulator_ = outcome.emulator;
+  const bool timed = done_ >= plan_.warmup;
+  if (variants_[variant].inspect) variants_[variant].inspect(outcome, timed);
+  if (timed) runs_[variant].push_back(std::move(outcome.usage));
+}
+
+void Rounds::run_next(Deadline deadline) {
+  std::vector<std::size_t> order(variants_.size());
+  std::iota(order.begin(), order.end(), 0);
+  // The first warm-up keeps the given order, so a program that always fails does so in its
+  // plainest variant.
+  if (done_ > 0 || plan_.warmup == 0) std::ranges::shuffle(order, random_);
+  const std::size_t total = plan_.runs == 0 ? 0 : (plan_.warmup + plan_.runs) * order.size();
+  for (std::size_t turn = 0; turn < order.size(); ++turn) {
+    const std::string name = run_name(plan_, done_, variants_[order[turn]]);
+    announce_({name, done_ * order.size() + turn, total});
+    run(order[turn], name, deadline);
+  }
+  ++done_;
+}
+
+Series Rounds::series() const {
+  Series series{runs_, watch_.conditions()};
+  series.conditions.emulator = emulator_;
   return series;
 }
 

@@ -1,19 +1,21 @@
-// The run loop of `stat`, `overhead` and `scale`: rounds in which each variant of a command runs
-// once, in shuffled order, so that a machine's drift falls on all variants alike.
+// The run loop of `stat`, `compare`, `overhead` and `scale`: rounds in which each variant of a
+// command runs once, in shuffled order, so that a machine's drift falls on all variants alike.
 #pragma once
 
 #include <functional>
+#include <random>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "profiler/analysis/verdict.hpp"
+#include "profiler/runs/machine_watch.hpp"
 #include "profiler/runs/single_run.hpp"
 
 namespace callsift {
 
 struct SeriesPlan {
-  unsigned runs = 0;
+  unsigned runs = 0;  // 0 if that is not settled beforehand
   unsigned warmup = 1;
   std::string prepare;  // a shell command
   std::string input = "/dev/null";
@@ -30,7 +32,7 @@ struct Variant {
 struct SeriesStep {
   std::string name;  // "run 3 of 10, mode stacks"
   std::size_t done = 0;
-  std::size_t total = 0;
+  std::size_t total = 0;  // 0 if it is not known
 };
 
 struct Series {
@@ -43,9 +45,35 @@ struct RunFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Calls `announce` before each run. Throws RunFailure, naming the run and its status.
-Series run_series(const SeriesPlan& plan, const std::vector<Variant>& variants,
-                  const HeldSignals& signals,
-                  const std::function<void(const SeriesStep&)>& announce);
+/// Refers to what it was made from.
+class Rounds {
+ public:
+  using Announce = std::function<void(const SeriesStep&)>;
+  using Deadline = std::chrono::steady_clock::time_point;
+
+  /// `announce` is called before each run.
+  Rounds(const SeriesPlan& plan, const std::vector<Variant>& variants, const HeldSignals& signals,
+         Announce announce);
+
+  /// The warm-up rounds come first. Throws RunFailure, naming the run and its status.
+  void run_next(Deadline deadline = Deadline::max());
+
+  /// The timed rounds that are complete.
+  unsigned timed() const { return done_ - std::min(done_, plan_.warmup); }
+  Series series() const;
+
+ private:
+  void run(std::size_t variant, const std::string& name, Deadline deadline);
+
+  const SeriesPlan& plan_;
+  const std::vector<Variant>& variants_;
+  const HeldSignals& signals_;
+  Announce announce_;
+  MachineWatch watch_;
+  std::mt19937 random_{std::random_device{}()};
+  std::vector<std::vector<RunUsage>> runs_;
+  std::string_view emulator_;
+  unsigned done_ = 0;
+};
 
 }  // namespace callsift

@@ -33,7 +33,7 @@ function changeElement([before, after], unit, coloured) {
  * @param {ComparisonData} data
  * @param {number[]} wholes
  */
-function showWholes({ metric: { title, unit }, runs }, [before, after]) {
+function showWholes({ metric: { title, unit }, runs, facts }, [before, after]) {
   const averaged = (/** @type {number} */ count) =>
     count > 1 ? `, mean of ${counted(count, "run")}` : "";
   const ratio = before > 0 ? ` (${changeText(after / before - 1, "share")})` : "";
@@ -41,6 +41,7 @@ function showWholes({ metric: { title, unit }, runs }, [before, after]) {
     [`${title} before${averaged(runs[0])}`, amountText(before, unit)],
     [`${title} after${averaged(runs[1])}`, amountText(after, unit)],
     ["Change", changeText(after - before, unit) + ratio],
+    ...facts,
   ]));
 }
 

@@ -67,6 +67,7 @@ interface ComparisonData extends CallData {
   runs: [number, number];
   normalize: boolean;
   significant: string[];
+  facts: [string, string][];
 }
 
 interface SpeedUpData extends PageData {

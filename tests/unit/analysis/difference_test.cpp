@@ -1,4 +1,4 @@
-#include "profiler/analysis/difference.hpp"
+#include "profiler/analysis/comparison/difference.hpp"
 
 #include <gtest/gtest.h>
 

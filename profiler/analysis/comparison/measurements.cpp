@@ -1,4 +1,6 @@
-#include "profiler/analysis/measurements.hpp"
+#include "profiler/analysis/comparison/measurements.hpp"
+
+#include <algorithm>
 
 #include "formats/sample_variance.hpp"
 #include "formats/stack_tree.hpp"
@@ -58,18 +60,45 @@ Measurement measurement_of(const Cost& cost, double variance, double usual) {
 
 }  // namespace
 
-RunMeasurements measure(const Profile& profile, Metric metric, std::optional<double> period) {
+RunMeasurements measure(const Profile& profile, Metric metric, std::optional<double> period,
+                        bool is_selection) {
   const FunctionCosts costs = function_costs(profile, metric);
   const Variances variances = function_variances(profile, metric);
   RunMeasurements run{
       measurement_of(costs.whole, variances.whole, period.value_or(usual_weight(profile, metric)))};
-  const double usual = run.whole.sample_weight;
+  run.usual_weight = run.whole.sample_weight;
+  run.is_counted = !profile.import && profile.run.finished && !is_selection &&
+                   (metric == Metric::cpu || metric == Metric::wall);
+  if (run.is_counted) run.whole.sample_weight = 1;
+  const auto part = [&](const Cost& cost, double variance) {
+    Measurement found = measurement_of(cost, variance, run.usual_weight);
+    // Then a part is only as unsure as the rest, which may have been missed by a sample.
+    if (run.is_counted) {
+      found.sample_weight *=
+          std::min(1 - (found.amount - found.sample_weight) / run.whole.amount, 1.0);
+    }
+    return found;
+  };
   for (const auto& [id, self, total] : costs.functions) {
-    run.functions[profile.functions[id].name] = {id,
-                                                 measurement_of(self, variances.self[id], usual),
-                                                 measurement_of(total, variances.total[id], usual)};
+    run.functions[profile.functions[id].name] = {id, part(self, variances.self[id]),
+                                                 part(total, variances.total[id])};
   }
   return run;
+}
+
+Measurement duration_of(const Profile& profile) {
+  return {static_cast<double>(to_microseconds(profile.run.duration_ns))};
+}
+
+double variation_to_allow(const Profile& profile, Metric metric) {
+  constexpr double kNextToNone = 0.001;
+  if (is_simulated(profile)) return kNextToNone;
+  // Time spent waiting for a CPU is mostly other programs' doing.
+  return metric == Metric::runnable ? 1 : kMachineVariation;
+}
+
+bool is_simulated(const Profile& profile) {
+  return holds_only_calls(profile) && std::ranges::count(profile.import->events, "Ir") != 0;
 }
 
 }  // namespace callsift

@@ -1,47 +1,46 @@
 // `callsift diff`: what changed between two runs or two sets of runs, and a gate on regressions.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
-#include <iostream>
+#include <filesystem>
 #include <map>
 #include <set>
 
-#include "formats/html_writer.hpp"
 #include "formats/stack_tree.hpp"
-#include "profiler/analysis/function_matching.hpp"
+#include "profiler/analysis/comparison/evidence.hpp"
+#include "profiler/analysis/comparison/function_matching.hpp"
+#include "profiler/analysis/comparison/measurements.hpp"
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/diff_output.hpp"
+#include "profiler/cli/comparison/delivery.hpp"
+#include "profiler/cli/narrowing.hpp"
 #include "profiler/cli/profile_input.hpp"
 #include "profiler/cli/progress.hpp"
+#include "profiler/cli/report_cells.hpp"
 #include "profiler/cli/terminal.hpp"
-#include "profiler/recorder/staged_file.hpp"
 
 namespace callsift {
 namespace {
-
-constexpr int kRegressionStatus = 1;
 
 Syntax diff_syntax() {
   return {
       .command = "diff",
       .operands = "BEFORE AFTER",
       .purpose =
-          "Shows what changed between two profiles, and which changes are more than "
-          "noise. Ends with status 1 for a regression, and 2 for an error.",
+          "Shows what changed between two profiles, and which changes are more than\n"
+          "noise. Ends with status 2 for an error. With --fail-above it ends with 1 for a\n"
+          "regression, and refuses runs that crashed and files that are cut short.",
       .example = "callsift diff old.callsift new.callsift --fail-above 5%",
-      .flags = with_profile_flags(
+      .flags = with_profile_flags(with_delivery_flags(
           {{"before", "FILE...", "runs before the change, in place of BEFORE"},
            {"after", "FILE...", "runs after it; several give the variation between runs"},
            {"normalize", "", "compare shares of each run's whole, and not costs"},
            {"fail-above", "PERCENT",
             "fail if a cost grew significantly, and by more than this share of the old whole"},
-           {"period", "N", "one sample is N of a folded or callgrind file's units; 1 by default"},
-           {"output,o", "PAGE",
-            "also write a web page, coloured by change; its name ends in .html"},
-           limit_flag(),
-           full_names_flag(),
-           json_flag()})};
+           strict_flag(),
+           {"period", "N", "one sample is N of a folded or callgrind file's units; 1 by default"}},
+          limit_flag()))};
 }
 
 /// The files that follow --before and --after reach the parser as operands, which have no place
@@ -61,7 +60,7 @@ std::vector<std::string> with_a_flag_for_each_file(const std::vector<std::string
   return spelled;
 }
 
-void choose_files(const Arguments& arguments, DiffResult& result) {
+void choose_files(const Arguments& arguments, ComparisonResult& result) {
   for (const auto& [flag, value] : arguments.flags) {
     if (flag == "before") result.before_files.push_back(value);
     if (flag == "after") result.after_files.push_back(value);
@@ -87,9 +86,6 @@ std::optional<double> chosen_period(const Arguments& arguments) {
 }
 
 void check_page(const std::string& page, const std::vector<std::string>& inputs) {
-  if (!page.ends_with(".html") && !page.ends_with(".htm")) {
-    throw_usage_error("diff", "-o writes a web page, so its name must end in .html");
-  }
   for (const std::string& input : inputs) {
     if (std::error_code missing; std::filesystem::equivalent(input, page, missing)) {
       throw std::runtime_error(fmt::format("'{}' is an input. Choose another name with -o.", page));
@@ -144,60 +140,50 @@ std::vector<std::string> notes_on(const std::vector<Profile>& profiles,
   return notes;
 }
 
-void write_page(const DiffResult& result, const std::string& path) {
-  const Comparison& comparison = result.comparison;
-  const auto side = [](const std::vector<std::string>& files) {
-    return files.size() == 1 ? files[0] : fmt::format("{} and {} more", files[0], files.size() - 1);
-  };
-  HtmlComparison page{.before = comparison.before,
-                      .after = comparison.after,
-                      .title = side(result.before_files) + " → " + side(result.after_files),
-                      .metric = comparison.metric,
-                      .normalize = comparison.normalize,
-                      .notes = {noise_text(result)}};
-  if (holds_only_calls(comparison.before.front())) {
-    page.notes.emplace_back("Callgrind files hold no stacks, so this page has self costs only.");
-  }
-  for (const FunctionChange& row : result.difference.functions) {
-    if (row.significant()) page.significant.push_back(row.name);
-  }
-  write_file(path, [&](std::ostream& out) { write_html(page, out); });
+/// Throws under a gate if it is flawed.
+std::vector<std::string> notes_on(const Evidence& evidence, const Gate& gate) {
+  constexpr std::size_t kMostFlaws = 3;
+  const std::vector<std::string>& flaws = evidence.flaws;
+  if (!gate.is_on || flaws.empty()) return joined(flaws, evidence.warnings);
+  const std::size_t shown = std::min(flaws.size(), kMostFlaws);
+  throw std::runtime_error(
+      fmt::format("no verdict from these runs. {}{}", fmt::join(std::span(flaws).first(shown), " "),
+                  shown < flaws.size() ? fmt::format(" And {} more.", flaws.size() - shown) : ""));
 }
 
 }  // namespace
 
 int run_diff(const std::vector<std::string>& words) {
   exit_quietly_on_closed_pipe();
-  const auto arguments = parse_arguments(diff_syntax(), with_a_flag_for_each_file(words));
+  const Syntax syntax = diff_syntax();
+  const auto arguments = parse_arguments(syntax, with_a_flag_for_each_file(words));
   if (!arguments) return 0;
-  const ReportOptions options{.metric = chosen_metric(*arguments),
-                              .limit = chosen_limit(*arguments),
-                              .full_names = arguments->has("full-names")};
-  DiffResult result{.comparison = {.metric = options.metric,
-                                   .normalize = arguments->has("normalize"),
-                                   .period = chosen_period(*arguments)},
-                    .fail_above = chosen_share(*arguments, "fail-above")};
+  const Delivery delivery = chosen_delivery(syntax, *arguments);
+  ComparisonResult result{.options = delivery.options, .gate = chosen_gate(syntax, *arguments)};
+  Comparison& comparison = result.comparison = {.metric = delivery.options.metric,
+                                                .normalize = arguments->has("normalize"),
+                                                .period = chosen_period(*arguments),
+                                                .threshold = result.gate.threshold,
+                                                .is_selection = selects(*arguments)};
   choose_files(*arguments, result);
-  std::vector<std::string> files = result.before_files;
-  files.insert(files.end(), result.after_files.begin(), result.after_files.end());
-  const std::optional<std::string> page = arguments->value("output");
-  if (page) check_page(*page, files);
+  const std::vector<std::string> files = joined(result.before_files, result.after_files);
+  if (delivery.page) check_page(*delivery.page, files);
 
   std::vector<Profile> profiles;
   profiles.reserve(files.size());
-  for (const std::string& file : files) profiles.push_back(load_profile(file, *arguments));
+  for (const std::string& file : files) profiles.push_back(load_whole_profile(file, *arguments));
   std::optional<Progress> progress(std::in_place, "Comparing");
-  check_comparable(profiles, files, result.comparison);
+  result.notes = notes_on(examine(profiles, files), result.gate);
+  for (Profile& profile : profiles) profile = narrow(std::move(profile), *arguments);
+  check_comparable(profiles, files, comparison);
   match_functions(profiles);
-  result.comparison.before = std::span(profiles).first(result.before_files.size());
-  result.comparison.after = std::span(profiles).last(result.after_files.size());
-  result.difference = compare(result.comparison);
-  result.notes = notes_on(profiles, files, result.comparison);
-
-  if (page) write_page(result, *page);
+  comparison.before = std::span(profiles).first(result.before_files.size());
+  comparison.after = std::span(profiles).last(result.after_files.size());
+  comparison.design.variation = variation_to_allow(profiles.front(), comparison.metric);
+  result.difference = compare(comparison);
+  result.notes = joined(result.notes, notes_on(profiles, files, comparison));
   progress.reset();
-  (arguments->has("json") ? print_diff_json : print_diff)(result, options, std::cout);
-  return result.fails() ? kRegressionStatus : 0;
+  return deliver(result, delivery);
 }
 
 }  // namespace callsift

@@ -1,6 +1,7 @@
 // What changed between two runs, or two sets of runs, and which of it is more than noise.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,17 +9,9 @@
 
 #include "formats/metric.hpp"
 #include "formats/profile.hpp"
+#include "profiler/analysis/comparison/change.hpp"
 
 namespace callsift {
-
-struct Change {
-  double before = 0;  // in the metric's unit: the mean over that side's runs
-  double after = 0;
-  /// After minus before. When shares are compared, once every run is scaled to the old whole.
-  double growth = 0;
-  double p_value = 1;  // corrected for the number of comparisons
-  bool significant = false;
-};
 
 struct FunctionChange {
   std::string name;
@@ -29,25 +22,30 @@ struct FunctionChange {
   Change total;
 
   bool significant() const { return self.significant || total.significant; }
+  Verdict verdict() const { return std::max(self.verdict, total.verdict); }
 };
 
 struct Difference {
   Change whole;
+  std::optional<Change> wall;             // of the runs' durations, which other tools' files lack
   std::vector<FunctionChange> functions;  // the significant first; then by the size of the change
-  std::size_t comparisons = 0;
+  std::size_t comparisons = 0;            // of functions' costs
 };
 
 struct Comparison {
   std::span<const Profile> before;  // at least one on each side, all through `match_functions`
   std::span<const Profile> after;
   Metric metric = Metric::cpu;
-  bool normalize = false;        // compare shares of each run's whole
-  std::optional<double> period;  // what one sample weighs in another tool's files
+  bool normalize = false;              // compare shares of each run's whole
+  std::optional<double> period;        // what one sample weighs in another tool's files
+  double threshold = kUsualThreshold;  // a share of the old whole
+  Design design;
+  bool is_selection = false;  // the profiles hold only some of their runs' samples
 };
 
 Difference compare(const Comparison& comparison);
 
-/// Whether the change is significant growth by more than `share` of the old whole.
-bool is_regression(const Change& change, const Difference& difference, double share);
+/// Whether the runs took notably longer than the metric accounts for.
+bool wall_grew_alone(const Difference& difference);
 
 }  // namespace callsift

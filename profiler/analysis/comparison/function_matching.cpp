@@ -1,4 +1,4 @@
-#include "profiler/analysis/function_matching.hpp"
+#include "profiler/analysis/comparison/function_matching.hpp"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,14 @@
+// The signals that can end a recorded program, numbered as on x86-64 Linux.
+#pragma once
+
+#include <string>
+
+namespace callsift {
+
+/// `SIGSEGV`, or `signal 40` for one that has no name.
+std::string signal_name(int number);
+
+/// Whether a death by it is a crash: pipelines, parents and users routinely send the others.
+bool is_violent(int signal);
+
+}  // namespace callsift

@@ -1,0 +1,61 @@
+// Prints the result of `callsift diff` for people.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+
+#include "formats/printable.hpp"
+#include "profiler/cli/comparison/comparison_result.hpp"
+#include "profiler/cli/report_cells.hpp"
+#include "profiler/cli/series_output.hpp"
+#include "profiler/cli/wording.hpp"
+
+namespace callsift {
+namespace {
+
+std::string whole_text(const ComparisonResult& result) {
+  const Change& whole = result.difference.whole;
+  if (result.comparison.normalize) return "Shares of each run's whole are compared.";
+  const std::string interval =
+      whole.before > 0 ? fmt::format(" Its 95% interval is {}.", interval_text(whole)) : "";
+  if (whole.growth == 0) return "The whole is the same." + interval;
+  return fmt::format("The whole {} by {}{}, which is {} the noise.{}",
+                     whole.growth > 0 ? "grew" : "fell", result.amount(std::abs(whole.growth)),
+                     whole.before > 0 ? " (" + percent_text(whole.growth, whole.before) + ')' : "",
+                     whole.significant ? "beyond" : "within", interval);
+}
+
+}  // namespace
+
+void print_diff_text(const ComparisonResult& result, std::ostream& out) {
+  const auto say = [&](const std::string& text) { print_paragraph(printable(text), out); };
+  const Difference& difference = result.difference;
+  for (const std::size_t side : {0, 1}) {
+    say(fmt::format("{} {}: {}, in {}", result.metric().title, kSides.at(side),
+                    result.amount(side == 0 ? difference.whole.before : difference.whole.after),
+                    result.side_text(side)));
+  }
+  say(whole_text(result));
+  if (difference.wall) {
+    const Headline wall = result.headlines(printable).back();
+    say(fmt::format("{} went from {} to {} ({}). Its 95% interval is {}.", wall.title, wall.before,
+                    wall.after, percent_text(wall.change.growth, wall.change.before),
+                    interval_text(wall.change)));
+  }
+  print_notes(result.notes, out);
+  out << '\n';
+  print_rows(result.function_table(false), result.options, out);
+  out << '\n';
+  const auto changed = std::ranges::count_if(difference.functions, &FunctionChange::significant);
+  say(changed == 0 ? "No function changed beyond the noise."
+                   : counted(changed, "function") + " changed beyond the noise (*).");
+  say(result.noise_text());
+  out << '\n';
+  print_verdict(result.verdict(), result.reason(printable), out);
+  if (const std::string warning = result.wall_warning(); !warning.empty()) {
+    say("WARNING: " + warning);
+  }
+}
+
+}  // namespace callsift

@@ -1,0 +1,155 @@
+#include "profiler/runs/trial.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "profiler/analysis/comparison/evidence.hpp"
+#include "profiler/analysis/comparison/measurements.hpp"
+#include "profiler/runs/own_recorder.hpp"
+
+namespace callsift {
+namespace {
+namespace fs = std::filesystem;
+
+using Clock = std::chrono::steady_clock;
+
+struct Side {
+  std::vector<Profile> profiles;
+  std::vector<Measurement> costs;
+  std::vector<Measurement> walls;
+};
+
+class Turns {
+ public:
+  Turns(const TrialPlan& plan, const Rounds::Announce& announce)
+      : plan_(plan), rounds_(plan.series, variants_, signals_, [&](const SeriesStep& step) {
+          run_name_ = step.name;
+          announce(step);
+        }) {}
+
+  TrialEnd run() {
+    try {
+      return run_rounds();
+    } catch (const RunStopped& stop) {
+      if (stop.signal == 0) return TrialEnd::time;
+      if (stop.signal != SIGINT) throw;
+      while (signals_.wait({})) continue;  // or it would end us before the verdict is printed
+      return TrialEnd::interrupt;
+    }
+  }
+
+  Trial conclude(TrialEnd end) && {
+    Trial trial{.rounds = rounds_.timed(),
+                .design = design_,
+                .conditions = rounds_.series().conditions,
+                .end = end};
+    for (std::size_t side = 0; side < sides_.size(); ++side) {
+      for (std::size_t round = 0; round < trial.rounds; ++round) {
+        trial.profiles.push_back(std::move(sides_.at(side).profiles[round]));
+        if (!plan_.keep.empty()) trial.files.push_back(kept_file(side, round));
+      }
+      // A round that was broken off does not count.
+      if (!plan_.keep.empty()) fs::remove(kept_file(side, trial.rounds));
+    }
+    return trial;
+  }
+
+ private:
+  fs::path kept_file(std::size_t side, std::size_t round) const {
+    return plan_.keep / fmt::format("{}.{:03}.callsift", kSides.at(side), round + 1);
+  }
+
+  Variant variant_of(std::size_t side) {
+    return {fmt::format("the --{} command", kSides.at(side)),
+            {.command = recorder_.command(plan_.record_flags, plan_.commands.at(side))},
+            [this, side](RunOutcome& outcome, bool timed) { take(side, outcome, timed); }};
+  }
+
+  void take(std::size_t index, RunOutcome& outcome, bool timed) {
+    Side& side = sides_.at(index);
+    const bool keeps = timed && !plan_.keep.empty();
+    Profile profile = recorder_.take_recording(outcome, SampleDetail::merged,
+                                               keeps ? kept_file(index, side.costs.size()) : "");
+    require_usual_ending(profile, outcome);
+    if (!timed) return;
+    const RunMeasurements run = measure(profile, plan_.metric);
+    sample_weight_ = run.usual_weight;
+    design_.variation = variation_to_allow(profile, plan_.metric);
+    side.costs.push_back(run.whole);
+    side.walls.push_back(duration_of(profile));
+    side.profiles.push_back(std::move(profile));
+  }
+
+  /// A script's status is 0 if its last command's is, whatever became of the others.
+  void require_usual_ending(const Profile& profile, const RunOutcome& outcome) {
+    const std::string ending = ending_of(profile);
+    if (first_ending_.empty()) first_ending_ = ending;
+    if (ending == first_ending_) return;
+    const std::string& said = outcome.last_error_line;
+    throw RunFailure(fmt::format(
+        "the program {} in {}{}, but in the very first run it {}. They may not do the same work: "
+        "run each alone to see why.",
+        ending, run_name_, said.empty() ? "" : fmt::format(", saying \"{}\"", said),
+        first_ending_));
+  }
+
+  /// Samples must say where the time went, and not only the clocks that it did.
+  bool is_explained(const Change& cost) const {
+    constexpr double kStandardErrors = 3.5;
+    const double variance = (cost.before + cost.after) * sample_weight_ / rounds_.timed();
+    return cost.growth * cost.growth >= kStandardErrors * kStandardErrors * variance;
+  }
+
+  /// While there is time, *slower* takes an interval that lies wholly above the threshold.
+  bool is_settled(bool may_linger) const {
+    if (!design_.sequential || rounds_.timed() < kRoundsBeforeLooking) return false;
+    const auto& [before, after] = sides_;
+    const Change cost = judge_whole(before.costs, after.costs, design_, plan_.threshold);
+    const Change wall =
+        judge_whole(before.walls, after.walls, design_for_wall(design_), plan_.threshold);
+    const auto is_over = [&](const Change& change) {
+      return change.interval.low > plan_.threshold * change.before;
+    };
+    if (!is_over(cost) && !is_over(wall)) {
+      return std::max(cost.verdict, wall.verdict) == Verdict::not_slower;
+    }
+    return cost.verdict != Verdict::slower || is_explained(cost) || !may_linger;
+  }
+
+  TrialEnd run_rounds() {
+    const Clock::time_point start = Clock::now();
+    const Clock::duration allowed = plan_.max_time.value_or(kUsualTrialTime);
+    const bool is_timed = plan_.max_time || design_.sequential;
+    for (;;) {
+      const Clock::time_point round_start = Clock::now();
+      rounds_.run_next(plan_.max_time ? start + allowed : Rounds::Deadline::max());
+      if (rounds_.timed() == 0) continue;
+      const Clock::time_point now = Clock::now();
+      if (rounds_.timed() == plan_.series.runs) return TrialEnd::runs;
+      if (is_settled(now - start < allowed / 4)) return TrialEnd::verdict;
+      if (is_timed && now + (now - round_start) > start + allowed) return TrialEnd::time;
+    }
+  }
+
+  const TrialPlan& plan_;
+  const HeldSignals signals_;
+  const OwnRecorder recorder_{signals_};
+  const std::vector<Variant> variants_ = {variant_of(0), variant_of(1)};
+  Design design_{.paired = true, .sequential = plan_.series.runs == 0};
+  std::array<Side, 2> sides_;
+  double sample_weight_ = 1;
+  std::string run_name_;
+  std::string first_ending_;
+  Rounds rounds_;
+};
+
+}  // namespace
+
+Trial run_trial(const TrialPlan& plan, const Rounds::Announce& announce) {
+  Turns turns(plan, announce);
+  const TrialEnd end = turns.run();
+  return std::move(turns).conclude(end);
+}
+
+}  // namespace callsift
