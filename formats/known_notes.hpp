@@ -1,6 +1,7 @@
 // The words by which a note is known for what it is. Released recordings hold them, so they stay.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace callsift {
@@ -16,5 +17,11 @@ inline constexpr std::string_view kFewSamplesWords = "Too few samples";
 inline constexpr std::string_view kProgramWords = "The program";
 inline constexpr std::string_view kChildWords = "The child";
 inline constexpr std::string_view kKilledWords = "was killed by";
+
+/// What notes have in common that say the same with other figures.
+inline std::string without_figures(std::string note) {
+  std::erase_if(note, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return note;
+}
 
 }  // namespace callsift

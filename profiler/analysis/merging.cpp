@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "formats/known_notes.hpp"
+
 namespace callsift {
 namespace {
 
@@ -91,10 +93,8 @@ class Merger {
   /// A thousand ranks would say the same thing a thousand times, each with its own figures.
   void add_note(std::string note, const Profile& part) {
     constexpr std::string_view kAlike = " Other recordings say so too, with other figures.";
-    std::string wording = note;
-    std::erase_if(wording, [](char c) { return c >= '0' && c <= '9'; });
-    const auto [known, is_new] =
-        notes_.try_emplace(std::move(wording), KnownNote{merged_.notes.size(), first_rank(part)});
+    const auto [known, is_new] = notes_.try_emplace(
+        without_figures(note), KnownNote{merged_.notes.size(), first_rank(part)});
     if (std::exchange(known->second.last_part, parts_) != parts_) ++known->second.parts;
     if (is_new) return merged_.notes.push_back(std::move(note));
     std::string& kept = merged_.notes[known->second.index];

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "formats/known_notes.hpp"
+
 namespace callsift {
 
 std::uint64_t monotonic_ns() {
@@ -70,9 +72,8 @@ Journal::Topic& Journal::topic_of(std::string_view name, const std::string& sent
   if (const std::size_t at = wording.find(fmt::format("'{}'", name)); at != wording.npos) {
     wording.erase(at + 1, name.size());
   }
-  std::erase_if(wording, [](char c) { return c >= '0' && c <= '9'; });
   const auto number = static_cast<std::uint32_t>(topics_.size() + 1);
-  return topics_.try_emplace(std::move(wording), Topic{number, sentence}).first->second;
+  return topics_.try_emplace(without_figures(wording), Topic{number, sentence}).first->second;
 }
 
 void Journal::count_in(Topic& topic, std::string_view name, std::uint64_t count) {

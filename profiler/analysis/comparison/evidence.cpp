@@ -138,8 +138,8 @@ void find_unlike_circumstances(std::span<const Profile> profiles,
         first_file = files[index];
       } else if (!text.empty() && text != first) {
         evidence.warnings.push_back(
-            fmt::format("{}, which alone can change the costs: {} in '{}', and {} in '{}'.", what,
-                        first, first_file, text, files[index]));
+            fmt::format("{}, which alone can change the costs: '{}' has {}, and '{}' has {}.", what,
+                        first_file, first, files[index], text));
         break;
       }
     }

@@ -36,6 +36,33 @@ std::string_view place_of(const Profile& profile, const Function& function) {
   return function.module == kNone ? "?" : base_name(profile.modules[function.module].path);
 }
 
+/// What a module is called in every build: the program may have another file name in each.
+std::string role_of(const Profile& profile, const Module& module) {
+  const std::string_view name = base_name(module.path);
+  const std::vector<std::string>& command = profile.run.command;
+  return !command.empty() && base_name(command.front()) == name ? "the program" : std::string(name);
+}
+
+/// Code without symbols is named by its address, which means nothing in another build.
+void join_rebuilt_code(std::span<Profile> profiles) {
+  std::unordered_map<std::string, std::unordered_set<std::string>> builds;
+  for (const Profile& profile : profiles) {
+    for (const Module& module : profile.modules) {
+      builds[role_of(profile, module)].insert(
+          fmt::format("{} {} {}", base_name(module.path), module.build_id, module.file_size));
+    }
+  }
+  for (Profile& profile : profiles) {
+    for (Function& function : profile.functions) {
+      if (function.module == kNone) continue;
+      const Module& module = profile.modules[function.module];
+      if (!function.name.starts_with(fmt::format("{}+0x", base_name(module.path)))) continue;
+      const std::string role = role_of(profile, module);
+      if (builds[role].size() > 1) function.name = fmt::format("[no symbols in {}]", role);
+    }
+  }
+}
+
 void join_namesakes(Profile& profile) {
   std::unordered_map<std::string_view, FunctionId> firsts;
   std::vector<FunctionId> ids;
@@ -56,6 +83,7 @@ void join_namesakes(Profile& profile) {
 }  // namespace
 
 void match_functions(std::span<Profile> profiles) {
+  join_rebuilt_code(profiles);
   std::unordered_set<std::string> ambiguous;
   for (Profile& profile : profiles) {
     std::unordered_map<std::string_view, std::string_view> places;

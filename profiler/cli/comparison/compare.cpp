@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "formats/known_notes.hpp"
 #include "profiler/analysis/comparison/function_matching.hpp"
@@ -102,10 +103,11 @@ TrialPlan chosen_trial(const Syntax& syntax, const Arguments& arguments, Metric 
 /// Every run would say the same with other figures, so each side's last speaks for them all.
 std::vector<std::string> notes_on(const Trial& trial, Verdict verdict) {
   std::vector<std::string> said;
+  std::set<std::string> kinds;
   for (std::size_t index = 0; index < trial.profiles.size(); ++index) {
     for (const std::string& note : trial.profiles[index].notes) {
       const bool speaks = (index + 1) % trial.rounds == 0 && !note.starts_with(kFewSamplesWords);
-      if (speaks && std::ranges::count(said, note) == 0) said.push_back(note);
+      if (speaks && kinds.insert(without_figures(note)).second) said.push_back(note);
     }
   }
   std::vector<std::string> notes = judge_recordings(trial.conditions, said);

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "formats/known_notes.hpp"
 #include "formats/stack_tree.hpp"
 #include "profiler/analysis/comparison/evidence.hpp"
 #include "profiler/analysis/comparison/function_matching.hpp"
@@ -113,20 +114,57 @@ void check_comparable(const std::vector<Profile>& profiles, const std::vector<st
   }
 }
 
-std::vector<std::string> notes_on(const std::vector<Profile>& profiles,
-                                  const std::vector<std::string>& files,
-                                  const Comparison& comparison) {
-  std::map<std::string_view, std::set<const Profile*>> holders;
-  for (const Profile& one : profiles) {
-    for (const std::string& note : one.notes) holders[note].insert(&one);
+/// Each kind of note once, as the first file that has it words it.
+std::vector<std::string> notes_of_files(const std::vector<Profile>& profiles,
+                                        const std::vector<std::string>& files) {
+  std::map<std::string, std::set<std::size_t>> holders;
+  for (std::size_t index = 0; index < profiles.size(); ++index) {
+    for (const std::string& note : profiles[index].notes) {
+      holders[without_figures(note)].insert(index);
+    }
   }
   std::vector<std::string> notes;
   for (std::size_t index = 0; index < profiles.size(); ++index) {
     for (const std::string& note : profiles[index].notes) {
-      const bool is_everywhere = holders[note].size() == profiles.size();
-      if (!is_everywhere) notes.push_back(fmt::format("{}: {}", files[index], note));
-      if (is_everywhere && index == 0) notes.push_back(note);
+      const std::set<std::size_t>& alike = holders[without_figures(note)];
+      if (*alike.begin() != index) continue;
+      const auto has_it = [&](const Profile& one) {
+        return std::ranges::count(one.notes, note) != 0;
+      };
+      const std::string more =
+          alike.size() > 1 ? fmt::format(", and {} more alike", alike.size() - 1) : "";
+      notes.push_back(std::ranges::all_of(profiles, has_it)
+                          ? note
+                          : fmt::format("{}{}: {}", files[index], more, note));
     }
+  }
+  return notes;
+}
+
+/// Runs that were made in two batches cannot show how the machine drifted between those.
+bool may_be_drift(const Comparison& comparison, const Change& whole) {
+  const auto start_of = [](const Profile& one) { return one.run.started_unix_ns; };
+  const auto last = [&](std::span<const Profile> runs) {
+    return start_of(*std::ranges::max_element(runs, {}, start_of));
+  };
+  const auto first = [&](std::span<const Profile> runs) {
+    return start_of(*std::ranges::min_element(runs, {}, start_of));
+  };
+  const bool is_small = whole.growth < 3 * comparison.design.variation * whole.before;
+  return whole.verdict == Verdict::slower && is_small &&
+         (last(comparison.before) < first(comparison.after) ||
+          last(comparison.after) < first(comparison.before));
+}
+
+std::vector<std::string> notes_on(const std::vector<Profile>& profiles,
+                                  const std::vector<std::string>& files,
+                                  const ComparisonResult& result) {
+  const Comparison& comparison = result.comparison;
+  std::vector<std::string> notes = notes_of_files(profiles, files);
+  if (may_be_drift(comparison, result.difference.whole)) {
+    notes.emplace_back(
+        "One side was recorded after the other, so the machine may have changed in between. "
+        "Record them in turns, as `callsift compare` does.");
   }
   const Profile& first = profiles.front();
   if (first.import && !comparison.period && first.run.frequency_hz == 0) {
@@ -181,7 +219,7 @@ int run_diff(const std::vector<std::string>& words) {
   comparison.after = std::span(profiles).last(result.after_files.size());
   comparison.design.variation = variation_to_allow(profiles.front(), comparison.metric);
   result.difference = compare(comparison);
-  result.notes = joined(result.notes, notes_on(profiles, files, comparison));
+  result.notes = joined(result.notes, notes_on(profiles, files, result));
   progress.reset();
   return deliver(result, delivery);
 }
