@@ -26,8 +26,20 @@ struct RunUsage {
   double peak_memory_bytes = 0;
   CounterReading migrations;
   std::vector<CounterReading> counters;  // in the order asked for
+  bool was_counted = false;              // by any of the kernel's performance counters
+  // What those figures leave out: the processes that it did not wait for.
+  double orphans_cpu_s = 0;  // of those that ended before it
+  bool left_processes_running = false;
 
   double cpu_s() const { return user_s + system_s; }
+
+  /// Counters add half a microsecond or more to each context switch.
+  bool switches_too_often_to_count() const {
+    constexpr double kFewSwitches = 1000;
+    constexpr double kHarmlessSwitchesPerS = 10'000;
+    const double switches = voluntary_switches + involuntary_switches;
+    return switches > kFewSwitches && switches > kHarmlessSwitchesPerS * wall_s;
+  }
 };
 
 /// One figure of each run.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace callsift {
@@ -15,9 +16,10 @@ constexpr double kFullShare = 0.1;
 constexpr double kNoticeableShare = 0.05;
 constexpr double kLostShare = 0.01;
 constexpr double kUnsampledShare = 0.25;
-constexpr double kStartUpNs = 50e6;     // no timer covers the loading of a program
-constexpr double kFewSamples = 100;     // a share is then uncertain by up to 10 points
-constexpr double kEnoughSamples = 400;  // and then by 5
+constexpr double kStartUpNs = 50e6;          // no timer covers the loading of a program
+constexpr double kLeastOrphansCpuS = 0.005;  // more than it takes to start a process
+constexpr double kFewSamples = 100;          // a share is then uncertain by up to 10 points
+constexpr double kEnoughSamples = 400;       // and then by 5
 
 constexpr std::string_view kDisturbed = "Timings may be off:";
 constexpr std::string_view kEmulated = "timings say nothing about real hardware.";
@@ -70,6 +72,14 @@ SampleTotals cpu_totals(const Profile& profile) {
 
 }  // namespace
 
+void add_run(const RunUsage& run, Conditions& conditions) {
+  conditions.slowed_by_counters |= run.was_counted && run.switches_too_often_to_count();
+  conditions.left_processes_running |= run.left_processes_running;
+  if (run.orphans_cpu_s > std::max(kLeastOrphansCpuS, kNoticeableShare * run.cpu_s())) {
+    conditions.orphans_cpu_s = std::max(conditions.orphans_cpu_s, run.orphans_cpu_s);
+  }
+}
+
 std::vector<std::string> judge_conditions(const Conditions& conditions) {
   // Beside an emulator, nothing else matters. Until its `exec`, a child shows callsift's own.
   if (!conditions.emulator.empty() && conditions.emulator != conditions.own_emulator) {
@@ -80,9 +90,27 @@ std::vector<std::string> judge_conditions(const Conditions& conditions) {
     return {fmt::format("callsift itself runs under an emulator ({}), so {}",
                         conditions.own_emulator, kEmulated)};
   }
-  const std::vector<std::string> found = disturbances(conditions);
-  if (found.empty()) return {};
-  return {fmt::format("{} {}.", kDisturbed, fmt::join(found, "; "))};
+  std::vector<std::string> notes;
+  if (const std::vector<std::string> found = disturbances(conditions); !found.empty()) {
+    notes.push_back(fmt::format("{} {}.", kDisturbed, fmt::join(found, "; ")));
+  }
+  if (conditions.slowed_by_counters) {
+    notes.emplace_back(
+        "The program switches so often that the counters slow it. To time it without them, leave "
+        "out --counters, and keep a run to warm up.");
+  }
+  if (conditions.left_processes_running) {
+    notes.emplace_back(
+        "The program left processes running when it ended. What they did after that is not timed, "
+        "and may have slowed the next run. Make it wait for them.");
+  }
+  if (conditions.orphans_cpu_s > 0) {
+    notes.push_back(fmt::format(
+        "Processes that the program did not wait for took up to {:.3f} s of CPU time in a run. "
+        "User and system time leave that out.",
+        conditions.orphans_cpu_s));
+  }
+  return notes;
 }
 
 bool is_about_conditions(std::string_view note) {

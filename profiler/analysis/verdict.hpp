@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/profile.hpp"
+#include "profiler/analysis/run_usage.hpp"
 
 namespace callsift {
 
@@ -20,7 +21,14 @@ struct Conditions {
   double stolen_share = 0;
   double throttled_s = 0;
   bool invariant_counter = true;
+  // Of repeated runs.
+  bool slowed_by_counters = false;
+  bool left_processes_running = false;
+  double orphans_cpu_s = 0;  // the most of any run in which it mattered
 };
+
+/// Adds what the figures of a timed run leave out, or have too much of.
+void add_run(const RunUsage& run, Conditions& conditions);
 
 std::vector<std::string> judge_conditions(const Conditions& conditions);
 

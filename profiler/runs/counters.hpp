@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "profiler/analysis/run_usage.hpp"
@@ -59,6 +60,8 @@ class Counter {
   /// An event that cannot be counted is no error: its reading says why.
   explicit Counter(const CounterEvent& event, const std::filesystem::path& root = "/",
                    const std::function<Descriptor(perf_event_attr)>& open = open_perf_event);
+  /// One that is not even tried.
+  explicit Counter(std::string reason) : remark_(std::move(reason)) {}
 
   /// Why it cannot count, or what it leaves out. Empty if it counts all.
   const std::string& remark() const { return remark_; }

@@ -10,15 +10,21 @@
 namespace callsift {
 namespace fs = std::filesystem;
 
+std::vector<pid_t> children_of(pid_t pid) {
+  std::vector<pid_t> children;
+  std::error_code gone;
+  for (fs::directory_iterator thread(process_folder(pid) + "/task", gone);
+       thread != fs::directory_iterator(); thread.increment(gone)) {
+    std::ifstream list(thread->path() / "children");
+    for (pid_t child = 0; list >> child;) children.push_back(our_number(child));
+  }
+  return children;
+}
+
 std::vector<pid_t> with_descendants(pid_t root) {
   std::vector<pid_t> tree = {root};
   for (std::size_t next = 0; next < tree.size(); ++next) {
-    std::error_code gone;
-    for (fs::directory_iterator thread(process_folder(tree[next]) + "/task", gone);
-         thread != fs::directory_iterator(); thread.increment(gone)) {
-      std::ifstream children(thread->path() / "children");
-      for (pid_t child = 0; children >> child;) tree.push_back(our_number(child));
-    }
+    for (const pid_t child : children_of(tree[next])) tree.push_back(child);
   }
   return tree;
 }

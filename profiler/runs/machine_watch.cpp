@@ -38,8 +38,7 @@ std::vector<fs::path> cpu_cgroups(const fs::path& root) {
 double cpu_seconds(int who) {
   rusage usage{};
   ::getrusage(who, &usage);
-  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+  return seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
 }
 
 // A sandbox's /proc/cpuinfo may leave out what the CPU itself will say.

@@ -2,6 +2,7 @@ runs_libraries = [analysis, protocol, recorder, fmt]
 
 runs = declare_dependency(
   link_with: static_library('runs',
+    'clean_exec.cpp',
     'counters.cpp',
     'cpu_list.cpp',
     'held_signals.cpp',
@@ -9,8 +10,11 @@ runs = declare_dependency(
     'live_processes.cpp',
     'machine_checks.cpp',
     'machine_watch.cpp',
+    'orphans.cpp',
     'own_recorder.cpp',
     'recording_checks.cpp',
+    'run_counters.cpp',
+    'run_streams.cpp',
     'series.cpp',
     'single_run.cpp',
     dependencies: runs_libraries),

@@ -22,6 +22,8 @@ struct RunRequest {
   CpuList cpus;  // empty for any
   bool count_migrations = false;
   std::vector<CounterEvent> counters;
+  bool insists_on_counters = false;  // even where they are known to slow the program
+  bool counters_would_slow = false;  // as an earlier run has shown
   /// Whether to look at its processes while they run, which may disturb them a little.
   bool look_for_emulator = false;
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
