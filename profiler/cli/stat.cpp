@@ -60,7 +60,8 @@ int run_stat(const std::vector<std::string>& words) {
   StatResult result{.plan = chosen_plan(syntax, *arguments, kDefaultRuns)};
   RunRequest request{.command = chosen_program(syntax, *arguments),
                      .cpus = result.plan.cpus,
-                     .count_migrations = true};
+                     .count_migrations = true,
+                     .insists_on_counters = arguments->has("counters")};
   const std::string program = locate_program(request.command.front());
   std::vector<std::string_view> counters;
   for (const std::string& word :

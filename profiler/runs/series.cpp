@@ -46,6 +46,7 @@ Series run_series(const SeriesPlan& plan, const std::vector<Variant>& variants,
   const MachineWatch watch(plan.cpus);
   std::string_view emulator;
   std::size_t done = 0;
+  std::vector<bool> counters_would_slow(variants.size());
   for (unsigned round = 0; round < rounds; ++round) {
     // The first warm-up keeps the given order, so a program that always fails does so in its
     // plainest variant.
@@ -61,16 +62,21 @@ Series run_series(const SeriesPlan& plan, const std::vector<Variant>& variants,
       RunRequest request = variant.request;
       request.input = plan.input;
       request.look_for_emulator = round == 0;
+      request.counters_would_slow = counters_would_slow[index];
       RunOutcome outcome = run_once(request, signals);
       require_success(outcome, "the program", name);
       if (emulator.empty()) emulator = outcome.emulator;
       const bool timed = round >= plan.warmup;
+      if (!timed) counters_would_slow[index] = outcome.usage.switches_too_often_to_count();
       if (variant.inspect) variant.inspect(outcome, timed);
       if (timed) series.runs[index].push_back(std::move(outcome.usage));
     }
   }
   series.conditions = watch.conditions();
   series.conditions.emulator = emulator;
+  for (const std::vector<RunUsage>& runs : series.runs) {
+    for (const RunUsage& run : runs) add_run(run, series.conditions);
+  }
   return series;
 }
 
