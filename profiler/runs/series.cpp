@@ -40,7 +40,8 @@ Rounds::Rounds(const SeriesPlan& plan, const std::vector<Variant>& variants,
       signals_(signals),
       announce_(std::move(announce)),
       watch_(plan.cpus),
-      runs_(variants.size()) {}
+      runs_(variants.size()),
+      counters_would_slow_(variants.size()) {}
 
 void Rounds::run(std::size_t variant, const std::string& name, Deadline deadline) {
   if (!plan_.prepare.empty()) {
@@ -51,11 +52,13 @@ void Rounds::run(std::size_t variant, const std::string& name, Deadline deadline
   RunRequest request = variants_[variant].request;
   request.input = plan_.input;
   request.look_for_emulator = done_ == 0;
+  request.counters_would_slow = counters_would_slow_[variant];
   request.deadline = deadline;
   RunOutcome outcome = run_once(request, signals_);
   require_success(outcome, "the program", name);
   if (emulator_.empty()) emulator_ = outcome.emulator;
   const bool timed = done_ >= plan_.warmup;
+  if (!timed) counters_would_slow_[variant] = outcome.usage.switches_too_often_to_count();
   if (variants_[variant].inspect) variants_[variant].inspect(outcome, timed);
   if (timed) runs_[variant].push_back(std::move(outcome.usage));
 }
@@ -78,6 +81,9 @@ void Rounds::run_next(Deadline deadline) {
 Series Rounds::series() const {
   Series series{runs_, watch_.conditions()};
   series.conditions.emulator = emulator_;
+  for (const std::vector<RunUsage>& runs : runs_) {
+    for (const RunUsage& run : runs) add_run(run, series.conditions);
+  }
   return series;
 }
 

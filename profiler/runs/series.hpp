@@ -72,6 +72,7 @@ class Rounds {
   MachineWatch watch_;
   std::mt19937 random_{std::random_device{}()};
   std::vector<std::vector<RunUsage>> runs_;
+  std::vector<bool> counters_would_slow_;
   std::string_view emulator_;
   unsigned done_ = 0;
 };
