@@ -248,6 +248,9 @@ struct Run {
   int signal = 0;        // that killed the program, if one is known to have
   bool partial = false;  // some of the run's time or processes were left out, as by --duration
   std::optional<Machine> machine;
+  /// How long the machine took for a fixed piece of work, on average while the program ran; 0 if
+  /// that is not known.
+  std::uint32_t probe_cycles = 0;
 
   bool operator==(const Run&) const = default;
 };

@@ -223,6 +223,7 @@ Run read_run(FieldReader& in) {
     run.machine = {std::string(in.text()), std::string(in.text()), std::string(in.text()),
                    in.number<std::uint32_t>()};
   }
+  run.probe_cycles = in.at_end() ? 0 : in.number<std::uint32_t>();
   return run;
 }
 

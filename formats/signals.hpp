@@ -11,4 +11,7 @@ std::string signal_name(int number);
 /// Whether a death by it is a crash: pipelines, parents and users routinely send the others.
 bool is_violent(int signal);
 
+/// The violent signal that a shell, or `record`, reports by this exit status; otherwise 0.
+inline int crash_in_status(int status) { return is_violent(status - 128) ? status - 128 : 0; }
+
 }  // namespace callsift

@@ -14,7 +14,7 @@ class Reader:
     def run(self, *words, status=0, **options):
         done = subprocess.run([self.program, *words], capture_output=True, cwd=self.folder,
                               encoding="utf-8", timeout=120, **options)
-        assert done.returncode == status, done.stderr + done.stdout
+        assert status in (None, done.returncode), done.stderr + done.stdout
         return done
 
     def text(self, *words, **options):

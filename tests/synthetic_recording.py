@@ -14,6 +14,10 @@ Function = namedtuple("Function", "name file module", defaults=[b"/src/app.c", b
 # `time` is when its weight ended, in nanoseconds of a run that lasts one second.
 Sample = namedtuple("Sample", "stack weight state thread time lock count",
                     defaults=[RUNNING, 0, 0, None, 1])
+Machine = namedtuple("Machine", "host processor kernel cpus", defaults=[b"one", b"Z80", b"6.1", 2])
+# A `status` of None is not known. Without a `machine`, it is as the first release wrote it.
+Run = namedtuple("Run", "duration status signal partial machine probe rate arguments",
+                 defaults=[10**9, 0, 0, 0, None, 0, 250, ()])
 Lock = namedtuple("Lock", "symbol kind")
 
 AWKWARD_NAMES = [b"(12) x", b"(1)", b"a;b", b"line\nbreak\r", b"\x1b[31mred", b"bad\xff\xc3", b" ",
@@ -41,7 +45,7 @@ def index_in(table, key):
 
 
 def write_recording(path, samples, switches=False, name=b"app", address=None, workers=(), notes=(),
-                    children=(), started=0):
+                    children=(), started=0, run=Run()):
     """With `address`, every frame lies there and the recording ends as if its recorder died.
     `workers` names the threads after the first, and `children` those that follow, each in a
     process of its own."""
@@ -64,7 +68,7 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
     tables = {
         1: [[module, b"", 0, 0, b""] for module in modules],
         2: [[10 + index, 1, name, 1, name] for index in range(len(children) + 1)],
-        4: [[index, process, 10 + index, thread, 0, 10**9, 10**9, 0, 0, 0]
+        4: [[index, process, 10 + index, thread, 0, run.duration, run.duration, 0, 0, 0]
             for index, (thread, process) in enumerate(threads)],
         5: [[0, modules[frames[0].module] + 1, address or 0x1000 + 16 * index, b""]
             for frames, index in locations.items()],
@@ -81,7 +85,9 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
              for frames in locations],
         14: [[lock.symbol] for lock in locks],
         15: [[]],
-        16: [[1, name, started, 10**9, 250, 1, int(switches), 1, 1, 0, 0, 0, 0]],
+        16: [[1 + len(run.arguments), name, *run.arguments, started, run.duration, run.rate, 1,
+              int(switches), 1, int(run.status is not None), 2 * (run.status or 0), 0, 0, 0,
+              *([0, run.signal, run.partial, *run.machine, run.probe] if run.machine else [])]],
     }
     if address is None:
         tables.update(ending)

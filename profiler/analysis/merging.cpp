@@ -43,6 +43,7 @@ class Merger {
   explicit Merger(const Run& first) : merged_{.run = first} {
     merged_.run.duration_ns = 0;
     merged_.run.cost = {};
+    merged_.run.probe_cycles = 0;
     merged_.run.finished = true;
     merged_.run.sharing = false;  // registers mean nothing outside their own run
   }

@@ -7,6 +7,7 @@ analysis = declare_dependency(
     'comparison/function_matching.cpp',
     'comparison/measurements.cpp',
     'comparison/significance.cpp',
+    'comparison/speed_correction.cpp',
     'completeness.cpp',
     'deadlocks.cpp',
     'emulators.cpp',

@@ -13,6 +13,13 @@
 namespace callsift {
 namespace {
 
+Json machine_json(const Machine& machine) {
+  return {{"host", machine.host},
+          {"processor", machine.processor},
+          {"kernel", machine.kernel},
+          {"cpus", machine.cpus}};
+}
+
 Json run_json(const Run& run) {
   return {{"command", run.command},
           {"duration", to_microseconds(run.duration_ns)},
@@ -22,6 +29,9 @@ Json run_json(const Run& run) {
           {"exit_status", run.exit_status ? Json(*run.exit_status) : Json()},
           {"signal", run.signal != 0 ? Json(signal_name(run.signal)) : Json()},
           {"finished", run.finished},
+          {"partial", run.partial},
+          {"machine", run.machine ? machine_json(*run.machine) : Json()},
+          {"probe_cycles", run.probe_cycles != 0 ? Json(run.probe_cycles) : Json()},
           {"own_cost",
            {{"handler", to_microseconds(run.cost.handler_ns)},
             {"unwind", to_microseconds(run.cost.unwind_ns)},

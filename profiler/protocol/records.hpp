@@ -81,6 +81,7 @@ struct CpuSample {
   std::uint8_t stands_for_skipped : 1;
   std::uint8_t was_blocked : 1;  // its signal was, until just now
   std::uint32_t region_path;
+  std::uint32_t probe_cycles;  // that a fixed piece of work took; 0 if it was not timed
 };
 
 /// With `--sharing`, comes just before the CpuSample of the same time.

@@ -21,6 +21,7 @@ RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ti
       regions_(recording.journal, memory_.header(), space_.id(), space_.process()),
       context_{.journal = recording.journal,
                .calibration = recording.calibration,
+               .speed = recording.speed,
                .waits = recording.waits,
                .space = space_,
                .accesses = accesses_,

@@ -18,6 +18,7 @@ struct RecordingContext {
   Journal journal;
   ModuleFiles files;
   CpuCalibration calibration;
+  CpuSpeed speed;
   WaitRecords waits{BriefThreads(journal)};
 
   RecordingContext(const RecordSettings& chosen, int descriptor)

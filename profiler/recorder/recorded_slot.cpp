@@ -111,6 +111,8 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
   if (!entry_) return;
   last_running_ = path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop));
   last_running_ns_ = record.time_ns;
+  if (record.probe_cycles != 0) probe_cycles_ = record.probe_cycles;
+  process_.speed.add(record.weight_ns, probe_cycles_);
   CpuTally& tally = entry_->ledger.cpu_tally();
   const bool is_of_tick = record.source <= CpuSource::kernel_tick;
   Sample sample{.time_ns = record.time_ns,

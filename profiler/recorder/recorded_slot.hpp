@@ -1,6 +1,7 @@
 // Follows one slot of a process's shared memory, and the threads that use it one after another.
 #pragma once
 
+#include "profiler/recorder/cpu/cpu_speed.hpp"
 #include "profiler/recorder/ring_reader.hpp"
 #include "profiler/recorder/sharing/access_log.hpp"
 #include "profiler/recorder/waits/thread_watch.hpp"
@@ -11,6 +12,7 @@ namespace callsift {
 struct ProcessContext {
   Journal& journal;
   CpuCalibration& calibration;
+  CpuSpeed& speed;
   WaitRecords& waits;
   AddressSpace& space;
   AccessLog& accesses;
@@ -84,6 +86,7 @@ class RecordedSlot {
   RingReader ring_;
   StackPath path_;
   PlacedStack last_running_;
+  std::uint32_t probe_cycles_ = 0;  // the latest
   std::uint64_t last_running_ns_ = 0;
   std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next
   std::optional<Edge> edge_;

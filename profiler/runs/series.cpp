@@ -7,16 +7,18 @@
 #include <cstring>
 #include <numeric>
 
+#include "formats/signals.hpp"
+
 namespace callsift {
 namespace {
 
 void require_success(const RunOutcome& outcome, std::string_view who, std::string_view when) {
   const int status = outcome.wait_status;
   if (status == 0) return;
-  const std::string ending = WIFSIGNALED(status)
-                                 ? fmt::format("was killed by signal {} ({})", WTERMSIG(status),
-                                               ::strsignal(WTERMSIG(status)))
-                                 : fmt::format("exited with status {}", WEXITSTATUS(status));
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : crash_in_status(WEXITSTATUS(status));
+  const std::string ending =
+      signal != 0 ? fmt::format("was killed by signal {} ({})", signal, ::strsignal(signal))
+                  : fmt::format("exited with status {}", WEXITSTATUS(status));
   const std::string& said = outcome.last_error_line;
   throw RunFailure(
       fmt::format("{} {} in {}{}. A failed run cannot be timed: run it alone to see why it fails.",

@@ -75,7 +75,7 @@ class Turns {
     if (!timed) return;
     const RunMeasurements run = measure(profile, plan_.metric);
     sample_weight_ = run.usual_weight;
-    design_.variation = variation_to_allow(profile, plan_.metric);
+    allow_for_metric(profile, plan_.metric, design_);
     side.costs.push_back(run.whole);
     side.walls.push_back(duration_of(profile));
     side.profiles.push_back(std::move(profile));

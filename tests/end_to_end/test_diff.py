@@ -4,14 +4,9 @@ import re
 
 import pytest
 
-from reading import MS, stack
-from synthetic_recording import Function, Sample, awkward_samples, write_recording
-
-
-def record(reader, name, counts, period=4 * MS):
-    samples = [Sample(stack(frames) if isinstance(frames, str) else [(frames,)], n * period,
-                      count=n) for frames, n in counts.items()]
-    return write_recording(reader.folder / name, samples)
+from gate_runs import record
+from reading import MS
+from synthetic_recording import Function, awkward_samples, write_recording
 
 
 def rows_of(reader, *words, **options):

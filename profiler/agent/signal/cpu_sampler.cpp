@@ -11,6 +11,7 @@
 #include "profiler/agent/signal/register_capture.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
+#include "profiler/agent/signal/speed_probe.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
 
 namespace callsift::agent {
@@ -101,7 +102,8 @@ bool sample(ThreadState& thread, const ucontext_t& context, Weight weight, std::
                              .source = weight.source,
                              .stands_for_skipped = skipped_ns != 0,
                              .was_blocked = has_just_unblocked(context),
-                             .region_path = region_path};
+                             .region_path = region_path,
+                             .probe_cycles = probe_speed(account.samples++)};
   if (process.sampling.sharing && weight.source != CpuSource::kernel_tick) {
     send_registers(thread, context, start_ns);
   }

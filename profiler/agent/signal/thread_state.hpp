@@ -38,6 +38,7 @@ struct CpuAccount {
   std::int64_t rest_of_period_ns = 0;
   SamplingBudget budget;
   SwitchRate switch_rate;
+  std::uint64_t samples = 0;
   long sleeps = -1;  // by the last tick
   // Of the perf clock.
   std::uint64_t signals_since_tick = 0;

@@ -8,11 +8,11 @@ namespace {
 
 std::optional<std::size_t> more_runs(const Contrast& contrast, const Standard& standard) {
   const double growth = contrast.after - contrast.before;
-  const bool is_over = growth > standard.limit;
+  const bool is_over = growth > standard.limit();
   // A rough estimate may lie next to the limit by chance, and would then ask for endless runs.
-  const double least = std::min(standard.limit, contrast.detectable) / 2;
+  const double least = std::min(standard.limit(), contrast.detectable) / 2;
   const std::optional<std::size_t> runs = runs_to_resolve(
-      contrast, is_over ? growth : std::max(standard.limit - growth, least),
+      contrast, is_over ? growth : std::max(standard.limit() - growth, least),
       kFalseAlarmRate / static_cast<double>(is_over ? standard.comparisons : 1), standard.design);
   if (!runs) return std::nullopt;
   return std::max(*runs, standard.runs + 1) - standard.runs;
@@ -37,9 +37,9 @@ Change judge(const Contrast& contrast, const Standard& standard) {
   if (!change.significant) {
     change.interval = {std::min(change.interval.low, 0.0), std::max(change.interval.high, 0.0)};
   }
-  if (change.significant && change.growth > standard.limit) {
+  if (change.significant && change.growth > standard.limit()) {
     change.verdict = Verdict::slower;
-  } else if (change.interval.high > standard.limit) {
+  } else if (change.interval.high > standard.limit()) {
     change.verdict = Verdict::cannot_tell;
     change.more_runs = more_runs(contrast, standard);
   }

@@ -1,6 +1,7 @@
 // One cost before and after, and the verdict on it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -24,7 +25,8 @@ std::string_view word_of(Verdict verdict);
 struct Change {
   double before = 0;  // in the metric's unit: the mean over that side's runs
   double after = 0;
-  /// After minus before. When shares are compared, once every run is scaled to the old whole.
+  /// After minus before. When shares are compared, once every run is scaled to the old whole; with
+  /// a speed correction, once every run is scaled by that.
   double growth = 0;
   Interval interval;      // of `growth`; it reaches 0 unless the change is significant
   double detectable = 0;  // the least growth that these runs could have found
@@ -38,9 +40,11 @@ struct Change {
 /// What a contrast is held against.
 struct Standard {
   Design design;
-  double limit = 0;             // the growth that is tolerated
+  double allowance = 0;         // the growth that the threshold comes to
   std::size_t runs = 1;         // on the side that has fewer
   std::size_t comparisons = 1;  // that the contrast's p-value is corrected for
+
+  double limit() const { return std::max(allowance, design.negligible); }
 };
 
 Change judge(const Contrast& contrast, const Standard& standard);

@@ -11,11 +11,19 @@ namespace callsift {
 namespace {
 
 using Series = std::vector<Measurement>;  // one for each run: those before, then those after
+using Factors = std::vector<double> SpeedCorrection::*;
 
 double mean_of(std::span<const Measurement> runs) {
   double sum = 0;
   for (const Measurement& run : runs) sum += run.amount;
   return sum / static_cast<double>(runs.size());
+}
+
+/// The costs stay as they were measured, however the runs were scaled to judge them.
+Change with_costs_of(const Change& measured, Change judged) {
+  judged.before = measured.before;
+  judged.after = measured.after;
+  return judged;
 }
 
 /// Whether one cost changed, and where the answer goes.
@@ -27,7 +35,8 @@ struct Question {
 class Runs {
  public:
   explicit Runs(const Comparison& comparison)
-      : comparison_(comparison), before_(comparison.before.size()) {
+      : comparison_(comparison), before_(comparison.before.size()), design_(comparison.design) {
+    if (comparison.speed) design_.doubt = comparison.speed->doubt;
     for (const std::span<const Profile> side : {comparison.before, comparison.after}) {
       for (const Profile& profile : side) {
         runs_.push_back(
@@ -42,15 +51,13 @@ class Runs {
   }
 
   Change whole() const {
-    Change change = means_of(wholes_);
-    if (comparison_.normalize) return change;
-    return judge_whole(before(wholes_), after(wholes_), comparison_.design, comparison_.threshold);
+    if (comparison_.normalize) return means_of(wholes_);
+    return judge_alone(wholes_, &SpeedCorrection::cpu_factors, design_);
   }
 
   std::optional<Change> wall() const {
     if (walls_.size() != runs_.size()) return std::nullopt;
-    return judge_whole(before(walls_), after(walls_), design_for_wall(comparison_.design),
-                       comparison_.threshold);
+    return judge_alone(walls_, &SpeedCorrection::wall_factors, design_for_wall(design_));
   }
 
   /// Adds the functions, with their means alone. A leaf's total is its self cost, and a root's the
@@ -96,6 +103,19 @@ class Runs {
     return {mean_of(before(series)), mean_of(after(series))};
   }
 
+  Series at_one_speed(Series series, Factors factors) const {
+    for (std::size_t run = 0; comparison_.speed && run < series.size(); ++run) {
+      series[run].amount *= (*comparison_.speed.*factors)[run];
+    }
+    return series;
+  }
+
+  Change judge_alone(const Series& series, Factors factors, const Design& design) const {
+    const Series even = at_one_speed(series, factors);
+    return with_costs_of(means_of(series),
+                         judge_whole(before(even), after(even), design, comparison_.threshold));
+  }
+
   Series series_of(std::string_view name, Measurement FunctionMeasurements::*cost) const {
     Series series;
     for (const RunMeasurements& run : runs_) {
@@ -109,7 +129,8 @@ class Runs {
   /// With shares, scales each run to the old whole. A share varies less than a cost: not at all
   /// at 100%.
   Contrast contrast_of(Series series) const {
-    Design design = comparison_.design;
+    Design design = design_;
+    series = at_one_speed(std::move(series), &SpeedCorrection::cpu_factors);
     if (comparison_.normalize) {
       constexpr double kLeastRest = 1e-3;
       const double old_whole = mean_of(before(wholes_));
@@ -126,6 +147,7 @@ class Runs {
 
   const Comparison& comparison_;
   std::size_t before_;
+  Design design_;
   std::vector<RunMeasurements> runs_;
   Series wholes_;
   Series walls_;
@@ -140,9 +162,7 @@ void answer(std::vector<Question>& questions, const Standard& standard) {
   for (std::size_t index = 0; index < questions.size(); ++index) {
     auto& [contrast, askers] = questions[index];
     contrast.p_value = p_values[index];
-    Change change = judge(contrast, standard);
-    change.before = askers.front()->before;  // the costs, also where shares were compared
-    change.after = askers.front()->after;
+    const Change change = with_costs_of(*askers.front(), judge(contrast, standard));
     for (Change* asker : askers) *asker = change;
   }
 }
@@ -172,8 +192,8 @@ bool wall_grew_alone(const Difference& difference) {
   const Change& whole = difference.whole;
   const std::optional<Change>& wall = difference.wall;
   if (!wall || whole.verdict == Verdict::slower) return false;
-  const double explained = std::max(whole.after / std::max(whole.before, 1.0), 1.0);
-  return wall->after - explained * wall->before >
+  const double explained = std::max(whole.growth, 0.0) / std::max(whole.before, 1.0);
+  return wall->growth - explained * wall->before >
          std::max(kUsualThreshold * wall->before, kLeastUs);
 }
 

@@ -10,6 +10,7 @@
 #include "formats/metric.hpp"
 #include "formats/profile.hpp"
 #include "profiler/analysis/comparison/change.hpp"
+#include "profiler/analysis/comparison/speed_correction.hpp"
 
 namespace callsift {
 
@@ -40,7 +41,8 @@ struct Comparison {
   std::optional<double> period;        // what one sample weighs in another tool's files
   double threshold = kUsualThreshold;  // a share of the old whole
   Design design;
-  bool is_selection = false;  // the profiles hold only some of their runs' samples
+  bool is_selection = false;             // the profiles hold only some of their runs' samples
+  std::optional<SpeedCorrection> speed;  // for the metric `cpu`
 };
 
 Difference compare(const Comparison& comparison);

@@ -26,14 +26,13 @@ bool is_cut(const Profile& profile) {
          says(profile, kStoppedEarlyWords) || says(profile, "", kCutTextWords);
 }
 
-/// A shell that ran the program passes its signal on as a status, and an export keeps only a note.
 int fatal_signal(const Profile& profile) {
-  constexpr int kShellsOffset = 128;
-  if (profile.run.signal != 0) return profile.run.signal;
+  const Run& run = profile.run;
+  if (!profile.import)
+    return run.signal != 0 ? run.signal : crash_in_status(run.exit_status.value_or(0));
+  // An export keeps only the note.
   for (int signal = 1; signal < NSIG; ++signal) {
-    if (!is_violent(signal)) continue;
-    if (profile.run.exit_status == kShellsOffset + signal ||
-        says(profile, fmt::format("{} {} {} ", kProgramWords, kKilledWords, signal_name(signal)))) {
+    if (says(profile, fmt::format("{} {} {} ", kProgramWords, kKilledWords, signal_name(signal)))) {
       return signal;
     }
   }

@@ -90,11 +90,12 @@ Measurement duration_of(const Profile& profile) {
   return {static_cast<double>(to_microseconds(profile.run.duration_ns))};
 }
 
-double variation_to_allow(const Profile& profile, Metric metric) {
+void allow_for_metric(const Profile& profile, Metric metric, Design& design) {
   constexpr double kNextToNone = 0.001;
-  if (is_simulated(profile)) return kNextToNone;
-  // Time spent waiting for a CPU is mostly other programs' doing.
-  return metric == Metric::runnable ? 1 : kMachineVariation;
+  constexpr double kStartUpNoiseUs = 500;  // else a program that only waits would never pass
+  if (is_simulated(profile)) design.variation = kNextToNone;
+  if (metric == Metric::runnable) design.variation = 1;  // it is mostly other programs' doing
+  if (!profile.import && metric != Metric::switches) design.negligible = kStartUpNoiseUs;
 }
 
 bool is_simulated(const Profile& profile) {

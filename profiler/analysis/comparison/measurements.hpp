@@ -32,8 +32,8 @@ RunMeasurements measure(const Profile& profile, Metric metric, std::optional<dou
 /// In microseconds.
 Measurement duration_of(const Profile& profile);
 
-/// How far the metric must be allowed to move between two runs of an unchanged program.
-double variation_to_allow(const Profile& profile, Metric metric);
+/// Sets how far the metric must be allowed to move between runs of an unchanged program.
+void allow_for_metric(const Profile& profile, Metric metric, Design& design);
 
 /// Valgrind counts events in a simulation, and gets the same numbers each time.
 bool is_simulated(const Profile& profile);

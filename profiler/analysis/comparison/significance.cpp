@@ -106,16 +106,18 @@ Contrast contrast_at(const Side& before, const Side& after, double spread, const
   const double variance = 1 / before.runs + 1 / after.runs;
   const Noise noise{
       spread, (before.sample_weight / before.runs + after.sample_weight / after.runs) / variance};
+  const double cost = (before.mean + after.mean) / 2;
   const double shown = shown_freedom(before.runs, after.runs, design);
-  const Chance chance(
-      shown == 0 ? kKnownFreedom : freedom_of(noise, (before.mean + after.mean) / 2, shown),
-      before.runs, design);
+  const Chance chance(shown == 0 ? kKnownFreedom : freedom_of(noise, cost, shown), before.runs,
+                      design);
   const EvenScale scale(noise, 2 / variance);
   const double step = scale(after.mean) - scale(before.mean);
-  const double margin = chance.reach(kFalseAlarmRate) * std::sqrt(variance);
+  const double error =
+      std::sqrt(variance + square(design.doubt) / (spread + noise.sample_weight / cost));
+  const double margin = chance.reach(kFalseAlarmRate) * error;
   return {before.mean,
           after.mean,
-          chance.p_value(step / std::sqrt(variance)),
+          chance.p_value(step / error),
           {scale.growth(before.mean, step - margin), scale.growth(before.mean, step + margin)},
           scale.growth(before.mean, margin),
           noise};

@@ -30,11 +30,14 @@ struct Design {
   double variation = kMachineVariation;  // what must be allowed for where runs cannot show it
   bool paired = false;                   // the nth runs of the two sides were made together
   bool sequential = false;               // runs were added until the result was clear
+  double doubt = 0;  // a standard error of the change that runs do not reduce: a share of the cost
+  double negligible = 0;  // growth that is tolerated however small the cost
 };
 
 /// For the durations of the same runs, whatever metric `design` was made for.
 inline Design design_for_wall(Design design) {
   design.variation = kMachineVariation;
+  design.negligible = 0;
   return design;
 }
 

@@ -57,6 +57,7 @@ void print_json(const ComparisonResult& result, std::ostream& out) {
       {"before_files", result.before_files},
       {"after_files", result.after_files},
       {"normalized", result.comparison.normalize},
+      {"speed_corrected", result.comparison.speed.has_value()},
       {"comparisons", difference.comparisons},
       {"notes", result.notes},
       {"regression", regression(result.verdict())},

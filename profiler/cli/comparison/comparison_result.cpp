@@ -119,8 +119,16 @@ std::string ComparisonResult::reason(Quote quote) const {
                        quote(name(*function)), limit, more_runs_text(*change));
   }
   if (comparison.normalize) return fmt::format("No function's share grew by over {}.", limit);
-  if (plan) return reason_text(all, gate.threshold);
-  if (change->verdict != Verdict::slower) return reason_text({all.data(), 1}, gate.threshold);
+  if (plan || change->verdict != Verdict::slower) {
+    const double negligible = comparison.design.negligible;
+    const bool was_lenient =
+        change->verdict == Verdict::not_slower &&
+        difference.whole.interval.high > gate.threshold * difference.whole.before;
+    return reason_text(std::span(all).first(plan ? all.size() : 1), gate.threshold) +
+           (was_lenient ? fmt::format(" {} is so small that it may grow by {}.", all.front().title,
+                                      amount(negligible))
+                        : "");
+  }
   return fmt::format("Regression: the whole grew by {}, which is over {}.{}",
                      amount(change->growth), limit, detectable_text(*change));
 }

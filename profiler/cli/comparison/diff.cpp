@@ -37,6 +37,7 @@ Syntax diff_syntax() {
           {{"before", "FILE...", "runs before the change, in place of BEFORE"},
            {"after", "FILE...", "runs after it; several give the variation between runs"},
            {"normalize", "", "compare shares of each run's whole, and not costs"},
+           {"as-measured", "", "do not correct for a CPU whose speed differed between the runs"},
            {"fail-above", "PERCENT",
             "fail if a cost grew significantly, and by more than this share of the old whole"},
            strict_flag(),
@@ -161,6 +162,15 @@ std::vector<std::string> notes_on(const std::vector<Profile>& profiles,
                                   const ComparisonResult& result) {
   const Comparison& comparison = result.comparison;
   std::vector<std::string> notes = notes_of_files(profiles, files);
+  if (comparison.speed) {
+    notes.insert(
+        notes.begin(),
+        fmt::format(
+            "The CPU itself was up to {:.2f} times slower in one run than in another, as when it "
+            "shares its core. Costs are as measured, and changes are at equal speed; --as-measured "
+            "leaves that out.",
+            comparison.speed->range));
+  }
   if (may_be_drift(comparison, result.difference.whole)) {
     notes.emplace_back(
         "One side was recorded after the other, so the machine may have changed in between. "
@@ -217,7 +227,10 @@ int run_diff(const std::vector<std::string>& words) {
   match_functions(profiles);
   comparison.before = std::span(profiles).first(result.before_files.size());
   comparison.after = std::span(profiles).last(result.after_files.size());
-  comparison.design.variation = variation_to_allow(profiles.front(), comparison.metric);
+  allow_for_metric(profiles.front(), comparison.metric, comparison.design);
+  if (comparison.metric == Metric::cpu && !comparison.normalize && !arguments->has("as-measured")) {
+    comparison.speed = speed_correction(comparison.before, comparison.after);
+  }
   result.difference = compare(comparison);
   result.notes = joined(result.notes, notes_on(profiles, files, result));
   progress.reset();

@@ -20,7 +20,8 @@ std::string whole_text(const ComparisonResult& result) {
   const std::string interval =
       whole.before > 0 ? fmt::format(" Its 95% interval is {}.", interval_text(whole)) : "";
   if (whole.growth == 0) return "The whole is the same." + interval;
-  return fmt::format("The whole {} by {}{}, which is {} the noise.{}",
+  return fmt::format("{} whole {} by {}{}, which is {} the noise.{}",
+                     result.comparison.speed ? "At equal CPU speed, the" : "The",
                      whole.growth > 0 ? "grew" : "fell", result.amount(std::abs(whole.growth)),
                      whole.before > 0 ? " (" + percent_text(whole.growth, whole.before) + ')' : "",
                      whole.significant ? "beyond" : "within", interval);
@@ -39,9 +40,9 @@ void print_diff_text(const ComparisonResult& result, std::ostream& out) {
   say(whole_text(result));
   if (difference.wall) {
     const Headline wall = result.headlines(printable).back();
-    say(fmt::format("{} went from {} to {} ({}). Its 95% interval is {}.", wall.title, wall.before,
-                    wall.after, percent_text(wall.change.growth, wall.change.before),
-                    interval_text(wall.change)));
+    say(fmt::format("{} went from {} to {} ({}{}). Its 95% interval is {}.", wall.title,
+                    wall.before, wall.after, percent_text(wall.change.growth, wall.change.before),
+                    result.comparison.speed ? " at equal speed" : "", interval_text(wall.change)));
   }
   print_notes(result.notes, out);
   out << '\n';

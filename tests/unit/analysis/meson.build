@@ -8,5 +8,6 @@ test('regions',
   protocol: 'gtest')
 
 test('difference',
-  executable('difference_test', 'difference_test.cpp', dependencies: [analysis, gtest]),
+  executable('difference_test', 'change_test.cpp', 'difference_test.cpp',
+    dependencies: [analysis, gtest]),
   protocol: 'gtest', timeout: 300)

@@ -19,6 +19,14 @@ TEST(Recording, EveryFieldSurvivesARoundTrip) {
   EXPECT_EQ(read_bytes(MemoryRecording(version1_profile()).bytes()), version1_profile());
 }
 
+TEST(Recording, TheMachineSurvivesARoundTrip) {
+  Profile profile = version1_profile();
+  profile.run.partial = true;
+  profile.run.machine = {"node7", "A processor", "6.1.0", 96};
+  profile.run.probe_cycles = 570;
+  EXPECT_EQ(read_bytes(MemoryRecording(profile).bytes()), profile);
+}
+
 TEST(Recording, AFileOfVersion1OpensWhole) {
   EXPECT_EQ(read_recording(GOLDEN_FOLDER "/version1.callsift", SampleDetail::each),
             version1_profile());
