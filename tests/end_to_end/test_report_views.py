@@ -173,8 +173,8 @@ def test_a_slow_read_shows_progress_on_a_terminal_and_then_clears_it(reader):
 @pytest.mark.parametrize("command", ["annotate", "diff", "merge"])
 def test_the_example_in_a_commands_help_runs(reader, tmp_path, command):
     example = reader.text(command, "--help").split("Example:")[1].split()
-    for name in example:
+    for index, name in enumerate(example):
         if name.endswith(".callsift"):
-            write_recording(tmp_path / name, [Sample(stack("main"), MS)])
+            write_recording(tmp_path / name, [Sample(stack("main"), MS)], started=2 * index)
     assert example[:2] == ["callsift", command]
     reader.run(*example[1:])

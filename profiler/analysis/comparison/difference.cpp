@@ -135,7 +135,7 @@ class Runs {
       constexpr double kLeastRest = 1e-3;
       const double old_whole = mean_of(before(wholes_));
       const double rest = std::max(1 - mean_of(series) / mean_of(wholes_), kLeastRest);
-      design.variation *= rest;
+      design.variation *= kExpectedShare * rest;
       for (std::size_t run = 0; run < series.size(); ++run) {
         const double factor = old_whole / wholes_[run].amount;
         series[run].amount *= factor;
@@ -157,11 +157,11 @@ class Runs {
 void answer(std::vector<Question>& questions, const Standard& standard) {
   std::vector<double> p_values;
   p_values.reserve(questions.size());
-  for (const Question& question : questions) p_values.push_back(question.contrast.p_value);
+  for (const Question& question : questions) p_values.push_back(question.contrast.own_p_value);
   p_values = corrected_p_values(p_values);
   for (std::size_t index = 0; index < questions.size(); ++index) {
     auto& [contrast, askers] = questions[index];
-    contrast.p_value = p_values[index];
+    contrast.p_value = std::max(contrast.p_value, p_values[index]);
     const Change change = with_costs_of(*askers.front(), judge(contrast, standard));
     for (Change* asker : askers) *asker = change;
   }

@@ -8,11 +8,8 @@
 namespace callsift {
 namespace {
 
-// Before any run has shown otherwise, a cost is expected to vary by half of what must be allowed
-// for. That expectation weighs as much as two runs.
-constexpr double kExpectedShare = 0.5;
-constexpr double kExpectedFreedom = 2;
-constexpr double kKnownFreedom = 1e9;  // Student's t is then the normal curve
+constexpr double kExpectedFreedom = 2;  // what is expected weighs as much as two runs
+constexpr double kKnownFreedom = 1e9;   // Student's t is then the normal curve
 constexpr std::size_t kMostRuns = 100'000;
 
 double square(double value) { return value * value; }
@@ -44,8 +41,7 @@ class EvenScale {
 /// What chance alone makes of a difference that is counted in standard errors.
 class Chance {
  public:
-  Chance(double freedom, double runs, const Design& design)
-      : freedom_(std::min(freedom, kKnownFreedom)) {
+  Chance(double freedom, double runs, const Design& design) : freedom_(freedom) {
     if (design.sequential && runs >= kRoundsBeforeLooking) shrinkage_ = 1 / (runs + 1);
   }
 
@@ -93,11 +89,6 @@ struct Side {
   double squares = 0;
 };
 
-/// Sampling noise is known, so only the rest of the variance is in doubt.
-double freedom_of(const Noise& noise, double cost, double shown) {
-  return (kExpectedFreedom + shown) * square(1 + noise.sample_weight / (noise.spread * cost));
-}
-
 double shown_freedom(double before_runs, double after_runs, const Design& design) {
   return design.paired ? before_runs - 1 : before_runs + after_runs - 2;
 }
@@ -108,8 +99,7 @@ Contrast contrast_at(const Side& before, const Side& after, double spread, const
       spread, (before.sample_weight / before.runs + after.sample_weight / after.runs) / variance};
   const double cost = (before.mean + after.mean) / 2;
   const double shown = shown_freedom(before.runs, after.runs, design);
-  const Chance chance(shown == 0 ? kKnownFreedom : freedom_of(noise, cost, shown), before.runs,
-                      design);
+  const Chance chance(shown == 0 ? kKnownFreedom : kExpectedFreedom + shown, before.runs, design);
   const EvenScale scale(noise, 2 / variance);
   const double step = scale(after.mean) - scale(before.mean);
   const double error =
@@ -124,7 +114,12 @@ Contrast contrast_at(const Side& before, const Side& after, double spread, const
 }
 
 Contrast contrast_pair(const Measurement& before, const Measurement& after, const Design& design) {
-  return contrast_at(Side({&before, 1}), Side({&after, 1}), square(design.variation), design);
+  const auto allowing = [&](double variation) {
+    return contrast_at(Side({&before, 1}), Side({&after, 1}), square(variation), design);
+  };
+  Contrast found = allowing(design.variation);
+  found.own_p_value = allowing(kExpectedShare * design.variation).p_value;
+  return found;
 }
 
 Contrast contrast_runs(std::span<const Measurement> earlier, std::span<const Measurement> later,
@@ -156,8 +151,9 @@ void heed_closest_pair(std::span<const Measurement> before, std::span<const Meas
   if (!grew && after_most.amount >= before_least.amount) return;
   const Contrast pair = grew ? contrast_pair(before_most, after_least, design)
                              : contrast_pair(before_least, after_most, design);
-  if (pair.p_value >= std::min(found.p_value, kFalseAlarmRate)) return;
-  found.p_value = pair.p_value;
+  if (pair.p_value >= kFalseAlarmRate) return;
+  found.p_value = std::min(found.p_value, pair.p_value);
+  found.own_p_value = std::min(found.own_p_value, pair.own_p_value);
   if (grew) {
     found.growth.low = std::max(found.growth.low, pair.growth.low);
     found.detectable = std::min(found.detectable, found.after - found.before);
@@ -172,6 +168,7 @@ Contrast contrast(std::span<const Measurement> before, std::span<const Measureme
                   const Design& design) {
   if (before.size() + after.size() == 2) return contrast_pair(before[0], after[0], design);
   Contrast found = contrast_runs(before, after, design);
+  found.own_p_value = found.p_value;
   heed_closest_pair(before, after, design, found);
   return found;
 }
@@ -181,9 +178,7 @@ std::optional<std::size_t> runs_to_resolve(const Contrast& known, double size, d
   for (std::size_t count = 2; count <= kMostRuns; count += 1 + count / 20) {
     const auto runs = static_cast<double>(count);
     const EvenScale scale(known.noise, runs);
-    const Chance chance(
-        freedom_of(known.noise, known.before + size / 2, shown_freedom(runs, runs, design)), runs,
-        design);
+    const Chance chance(kExpectedFreedom + shown_freedom(runs, runs, design), runs, design);
     const double t = (scale(known.before + size) - scale(known.before)) / std::sqrt(2 / runs);
     if (chance.p_value(t) < false_alarms) return count;
   }

@@ -16,6 +16,10 @@ inline constexpr double kFalseAlarmRate = 0.05;
 /// share of the time.
 inline constexpr double kMachineVariation = 0.10;
 
+/// A cost is expected to vary by this share of what must be allowed for: so much is its
+/// own, and the rest is the machine's, which moves all costs together.
+inline constexpr double kExpectedShare = 0.5;
+
 /// Nobody may look at a sequential design's result before so many rounds.
 inline constexpr std::size_t kRoundsBeforeLooking = 4;
 
@@ -54,6 +58,9 @@ struct Contrast {
   Interval growth;        // at 95%
   double detectable = 0;  // the least growth that would have been significant
   Noise noise;
+  /// For a correction over many costs. A machine's worst moves them all together, which is one
+  /// chance and not many, so this allows only for what a cost is expected to vary by itself.
+  double own_p_value = 1;
 };
 
 /// At least one run on each side.

@@ -74,7 +74,9 @@ TEST(Difference, GrowthOfAShareIsFound) {
   EXPECT_GE(flag_rates({.later_mean = 600, .normalize = true}).first, 0.95);
 }
 
-TEST(Difference, RunsThatVaryFoolOnePair) { EXPECT_GE(flag_rates({.wobble = 0.1}).anything, 0.5); }
+TEST(Difference, RunsThatVaryALittleDoNotFoolOnePair) {
+  EXPECT_LE(flag_rates({.wobble = 0.05}).anything, 0.065);
+}
 
 TEST(Difference, RunsThatVaryDoNotFoolFivePairs) {
   EXPECT_LE(flag_rates({.runs = 5, .wobble = 0.1}).anything, 0.065);
