@@ -93,9 +93,9 @@ def test_csv_has_the_figures_of_json(reader, awkward):
     assert rows[0]["verdict"] == found["verdict"] == "not slower"
     for row, change in zip(rows[1:], changes, strict=True):
         assert row["verdict"] == change["verdict"]
-        assert [float(row[key]) for key in ("before", "after", "change", "change_low", "change_high")
-                ] == pytest.approx([change["before"], change["after"], change["change"],
-                                    *change["change_ci"]])
+        keys = ["before", "after", "change"]
+        assert [float(row[key]) for key in [*keys, "change_low", "change_high"]] == pytest.approx(
+            [*map(change.get, keys), *change["change_ci"]])
 
 
 @pytest.mark.parametrize("command", ["stat", "compare"])

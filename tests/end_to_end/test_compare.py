@@ -157,8 +157,9 @@ def test_the_recipe_in_the_docs_fails_a_slower_branch(build, tmp_path):
     (upstream / "solver.c").write_text(source.replace("atol(argv[1])", "40").replace(
         "atol(argv[2])", "0"))
     (upstream / "Makefile").write_text("solver: solver.c\n\tgcc -O2 -g solver.c -o solver\n")
-    done = run(["sh", "-ec", "git init -b main; git add .; git -c user.name=test -c user.email=test "
-                "commit -m start; git clone . ../work; cd ../work; "
+    done = run(["sh", "-ec", "git init -b main; git add .; "
+                "git -c user.name=test -c user.email=test commit -m start; "
+                "git clone . ../work; cd ../work; "
                 "sed -i 's/added(0)/added(40)/' solver.c"], cwd=upstream)
     assert done.returncode == 0, done.stderr
     done = run(["sh", "-ec", recipe], cwd=work, env={"PATH": f"{build}:{os.environ['PATH']}"})

@@ -59,7 +59,8 @@ def test_runs_that_all_crash_are_refused_and_all_that_end_alike_are_not(reader):
     for run, ending in [(dict(status=1), "exited with status 1"),
                         (dict(status=130, signal=2, machine=Machine()), "was killed by SIGINT")]:
         old, new = runs(reader, "run", [500, 1000], **run)
-        assert f"In every run, the program {ending}." in gate(reader, [old], [new], "slower")["notes"]
+        notes = gate(reader, [old], [new], "slower")["notes"]
+        assert f"In every run, the program {ending}." in notes
 
 
 def test_a_recording_cut_anywhere_is_refused_or_still_found_slower(reader, shell):
