@@ -169,6 +169,11 @@ void write_html(const HtmlComparison& comparison, std::ostream& out) {
                {"metric", metric_json(comparison.before.front(), comparison.metric)},
                {"runs", {comparison.before.size(), comparison.after.size()}},
                {"normalize", comparison.normalize},
+               {"verdicts", column(comparison.verdicts,
+                                   [](const HtmlVerdict& row) {
+                                     return Json{printable_name(row.function), row.self_interval,
+                                                 row.total_interval, row.verdict};
+                                   })},
                {"significant", column(comparison.significant, printable_name)}});
   write_page(data, out);
 }

@@ -16,6 +16,14 @@ namespace callsift {
 /// opens on `metric`. The profile must be named, and its samples not merged.
 void write_html(const Profile& profile, Metric metric, std::ostream& out);
 
+/// Text that is ready to show.
+struct HtmlVerdict {
+  std::string function;
+  std::string self_interval;
+  std::string total_interval;
+  std::string verdict;
+};
+
 struct HtmlComparison {
   /// Named profiles, at least one on each side. Several on a side are averaged. Functions match by
   /// name alone, so rename them first to match them in another way.
@@ -26,6 +34,7 @@ struct HtmlComparison {
   bool normalize = false;  // compare shares of each side's total
   /// Names of the functions whose change exceeds the noise. Only these are coloured.
   std::vector<std::string> significant;
+  std::vector<HtmlVerdict> verdicts;
   std::vector<std::pair<std::string, std::string>> facts;  // each with its label, for the header
   std::vector<std::string> notes;                          // the profiles' own are not shown
 };

@@ -251,6 +251,7 @@ struct Run {
   /// How long the machine took for a fixed piece of work, on average while the program ran; 0 if
   /// that is not known.
   std::uint32_t probe_cycles = 0;
+  std::uint64_t failed_children = 0;  // that ended, and not by `exit(0)`; known with the machine
 
   bool operator==(const Run&) const = default;
 };

@@ -224,6 +224,7 @@ Run read_run(FieldReader& in) {
                    in.number<std::uint32_t>()};
   }
   run.probe_cycles = in.at_end() ? 0 : in.number<std::uint32_t>();
+  run.failed_children = in.at_end() ? 0 : in.number();
   return run;
 }
 

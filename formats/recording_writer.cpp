@@ -170,7 +170,7 @@ void RecordingWriter::update(const Run& run) {
   fields.number(run.signal).number(run.partial);
   if (const std::optional<Machine>& machine = run.machine) {
     fields.text(machine->host).text(machine->processor).text(machine->kernel).number(machine->cpus);
-    fields.number(run.probe_cycles);
+    fields.number(run.probe_cycles).number(run.failed_children);
   }
   pending_->queue.forget(ChunkKind::run);
   pending_->append(ChunkKind::run, fields, run.finished);

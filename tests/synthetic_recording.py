@@ -16,8 +16,8 @@ Sample = namedtuple("Sample", "stack weight state thread time lock count",
                     defaults=[RUNNING, 0, 0, None, 1])
 Machine = namedtuple("Machine", "host processor kernel cpus", defaults=[b"one", b"Z80", b"6.1", 2])
 # A `status` of None is not known. Without a `machine`, it is as the first release wrote it.
-Run = namedtuple("Run", "duration status signal partial machine probe rate arguments",
-                 defaults=[10**9, 0, 0, 0, None, 0, 250, ()])
+Run = namedtuple("Run", "duration status signal partial machine probe failed rate arguments",
+                 defaults=[10**9, 0, 0, 0, None, 0, 0, 250, ()])
 Lock = namedtuple("Lock", "symbol kind")
 
 AWKWARD_NAMES = [b"(12) x", b"(1)", b"a;b", b"line\nbreak\r", b"\x1b[31mred", b"bad\xff\xc3", b" ",
@@ -87,7 +87,8 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
         15: [[]],
         16: [[1 + len(run.arguments), name, *run.arguments, started, run.duration, run.rate, 1,
               int(switches), 1, int(run.status is not None), 2 * (run.status or 0), 0, 0, 0,
-              *([0, run.signal, run.partial, *run.machine, run.probe] if run.machine else [])]],
+              *([0, run.signal, run.partial, *run.machine, run.probe, run.failed]
+                if run.machine else [])]],
     }
     if address is None:
         tables.update(ending)

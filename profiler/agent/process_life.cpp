@@ -31,7 +31,6 @@
 
 // What `pthread_atfork` calls, which older glibc keeps with libpthread.
 extern "C" int __register_atfork(void (*)(), void (*)(), void (*)(), void*);
-extern "C" int __cxa_atexit(void (*)(void*), void*, void*);
 extern "C" int __cxa_at_quick_exit(void (*)(void*), void*);
 
 namespace callsift::agent {
@@ -181,9 +180,8 @@ void start_agent() {
   __register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, nullptr);
   // Registered before the loader's own handler, and for no library, this runs after all
   // destructors.
-  const auto stop = [](void*) { stop_agent(); };
-  __cxa_atexit(stop, nullptr, nullptr);
-  CALLSIFT_LIBC(__cxa_at_quick_exit)(stop, nullptr);
+  CALLSIFT_LIBC(on_exit)([](int status, void*) { stop_agent(status); }, nullptr);
+  CALLSIFT_LIBC(__cxa_at_quick_exit)([](void*) { stop_agent(EXIT_SUCCESS); }, nullptr);
   if (PooledThread* main_thread = acquire_thread()) {
     send_time_in_loader(*main_thread, cpu_ns);
     add_to(main_thread->slot->handler_ns, read_clock(CpuClock::exact) - cpu_ns);
@@ -207,7 +205,7 @@ void leave_confined_process() {
   await_running_samples();  // the filter may apply to every thread at once
 }
 
-void stop_agent() {
+void stop_agent(int status) {
   if (shared_header() == nullptr || !owns_this_memory()) return;
   const ProgramErrno program_errno;
   const InsideAgent inside;
@@ -215,6 +213,7 @@ void stop_agent() {
   ThreadState* thread = this_thread.state;
   end_thread();
   leave_title();
+  shared_header()->has_succeeded = (status & 0xff) == 0 ? 1 : 0;
   if (process.pid == terms.awaited_pid || shared_header()->is_awaited != 0) {
     await_files(ticket, terms);
   } else if (thread != nullptr) {

@@ -10,6 +10,6 @@ void start_agent();
 void leave_confined_process();
 
 /// The process is about to exit. Safe in a signal handler and in a `vfork` child.
-void stop_agent();
+void stop_agent(int status);
 
 }  // namespace callsift::agent

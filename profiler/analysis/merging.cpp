@@ -44,6 +44,7 @@ class Merger {
     merged_.run.duration_ns = 0;
     merged_.run.cost = {};
     merged_.run.probe_cycles = 0;
+    merged_.run.failed_children = 0;
     merged_.run.finished = true;
     merged_.run.sharing = false;  // registers mean nothing outside their own run
   }
@@ -82,6 +83,7 @@ class Merger {
     run.frequency_hz = std::min(run.frequency_hz, part.frequency_hz);
     run.stacks = run.stacks || part.stacks;
     run.partial = run.partial || part.partial;
+    run.failed_children += part.failed_children;
     if (run.exit_status.value_or(0) == 0 || (run.signal == 0 && part.signal != 0)) {
       run.exit_status = part.exit_status;
       run.signal = part.signal;

@@ -97,8 +97,10 @@ int run_stat(const std::vector<std::string>& words) {
     result.ratio = paired_ratio(each(series.runs[0], &RunUsage::wall_s),
                                 each(series.runs[1], &RunUsage::wall_s));
   }
-  result.notes = series_notes(result.plan, judge_runs(series.conditions, program));
-  if (result.gate.is_on) {
+  result.notes = judge_runs(series.conditions, program);
+  if (!result.gate.is_on) {
+    result.notes = series_notes(result.plan, result.notes);
+  } else {
     result.wall = judge_whole(wall_times(series.runs[1]), wall_times(series.runs[0]),
                               {.paired = true}, result.gate.threshold);
   }

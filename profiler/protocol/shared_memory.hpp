@@ -105,6 +105,8 @@ struct Header {
   std::atomic<std::uint32_t> forks;       // so that the recorder knows how many children to expect
   std::atomic<std::int32_t> spawns;       // and how many that begin with a program of their own
   std::atomic<std::uint32_t> is_awaited;  // it is to ask for the files to be finished, at exit
+  // It is exiting with status 0. Before Linux 6.15, the kernel tells only its parent.
+  std::atomic<std::uint32_t> has_succeeded;
   ExecUnderWay exec;
   Title last_title;  // at exit
   std::atomic<std::uint32_t> slots_used;

@@ -161,9 +161,13 @@ void ProcessTree::retire_at_exit(pid_t pid) {
   const Process& process = ended.process();
   if (pid == root_ && process.pid_reuse == 0) {
     root_signal_ = signal;
-  } else if (is_violent(signal) && ended.is_selected()) {
-    recording_.journal.note(
-        process, fmt::format("{} '{}' {}.", kChildWords, process.name, describe_killing(signal)));
+  } else if (ended.is_selected()) {
+    const protocol::Header& header = ended.memory().header();
+    if (header.has_succeeded == 0 && header.next_program.front() == '\0') ++failed_children_;
+    if (is_violent(signal)) {
+      recording_.journal.note(
+          process, fmt::format("{} '{}' {}.", kChildWords, process.name, describe_killing(signal)));
+    }
   }
   release(pid);
 }

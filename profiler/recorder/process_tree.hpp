@@ -59,6 +59,7 @@ class ProcessTree {
   std::uint64_t unheard_children() const;
   bool has_selected_any() const { return has_selected_any_; }
   std::uint32_t frequency_hz() const { return frequency_hz_; }
+  std::uint64_t failed_children() const { return failed_children_; }
   OwnCost cost() const;
 
  private:
@@ -89,6 +90,7 @@ class ProcessTree {
   std::uint32_t frequency_hz_ = 0;
   Children retired_children_;  // not counting those of living processes
   OwnCost retired_cost_;
+  std::uint64_t failed_children_ = 0;
 };
 
 }  // namespace callsift

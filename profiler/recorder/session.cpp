@@ -235,6 +235,7 @@ void Session::checkpoint(std::uint64_t now_ns) {
   if (tree_.mode() == Mode::sampling) run_.duration_ns = journal.since_start(now_ns);
   run_.frequency_hz = tree_.frequency_hz();
   run_.probe_cycles = recording_.speed.probe_cycles();
+  run_.failed_children = tree_.failed_children();
   run_.cost = tree_.cost();
   run_.cost.recorder_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID);
   journal.writer().update(run_);

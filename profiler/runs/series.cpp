@@ -15,10 +15,15 @@ namespace {
 void require_success(const RunOutcome& outcome, std::string_view who, std::string_view when) {
   const int status = outcome.wait_status;
   if (status == 0) return;
-  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : crash_in_status(WEXITSTATUS(status));
-  const std::string ending =
-      signal != 0 ? fmt::format("was killed by signal {} ({})", signal, ::strsignal(signal))
-                  : fmt::format("exited with status {}", WEXITSTATUS(status));
+  const auto signal_text = [](int signal) {
+    return fmt::format("signal {} ({})", signal, ::strsignal(signal));
+  };
+  std::string ending = WIFSIGNALED(status)
+                           ? "was killed by " + signal_text(WTERMSIG(status))
+                           : fmt::format("exited with status {}", WEXITSTATUS(status));
+  if (const int signal = crash_in_status(WEXITSTATUS(status))) {
+    ending += fmt::format(", which stands for {},", signal_text(signal));
+  }
   const std::string& said = outcome.last_error_line;
   throw RunFailure(
       fmt::format("{} {} in {}{}. A failed run cannot be timed: run it alone to see why it fails.",

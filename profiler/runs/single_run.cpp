@@ -57,12 +57,13 @@ bool has_ended(pid_t pid) {
   };
   // Even Ctrl-C is passed on: it may have come before the program was there to get it.
   send(cause == SIGPIPE || cause == 0 ? SIGTERM : cause);
-  const Clock::time_point deadline = Clock::now() + kGracePeriod;
+  const Clock::time_point told = Clock::now();
+  const Clock::time_point deadline = told + kGracePeriod;
   while (!has_ended(pid) && Clock::now() < deadline && !signals.wait(50ms)) continue;
   send(SIGKILL);
   ::waitpid(pid, nullptr, 0);
   if (cause != 0) ::raise(cause);
-  throw RunStopped(cause);
+  throw RunStopped(cause, told);
 }
 
 /// Returns the emulator that it saw meanwhile, if it was to look for one.

@@ -39,8 +39,10 @@ struct RunOutcome {
 
 /// The program was stopped before its end.
 struct RunStopped : std::runtime_error {
-  explicit RunStopped(int cause) : runtime_error("interrupted"), signal(cause) {}
-  int signal;  // that came, and is left pending; 0 at the deadline
+  RunStopped(int cause, std::chrono::steady_clock::time_point when)
+      : runtime_error("interrupted"), time(when), signal(cause) {}
+  std::chrono::steady_clock::time_point time;  // when it was told to end
+  int signal;                                  // that came, and is left pending; 0 at the deadline
 };
 
 /// Throws std::runtime_error if the program cannot be started, and RunStopped on an ending signal

@@ -14,6 +14,10 @@ namespace fs = std::filesystem;
 
 using Clock = std::chrono::steady_clock;
 
+constexpr int kManyTimesLonger = 3;
+// A program that is slow only now and then needs the chance to show it.
+constexpr unsigned kRoundsToClear = 20;
+
 struct Side {
   std::vector<Profile> profiles;
   std::vector<Measurement> costs;
@@ -25,6 +29,7 @@ class Turns {
   Turns(const TrialPlan& plan, const Rounds::Announce& announce)
       : plan_(plan), rounds_(plan.series, variants_, signals_, [&](const SeriesStep& step) {
           run_name_ = step.name;
+          run_start_ = Clock::now();
           announce(step);
         }) {}
 
@@ -32,8 +37,9 @@ class Turns {
     try {
       return run_rounds();
     } catch (const RunStopped& stop) {
+      if (stop.signal != 0 && stop.signal != SIGINT) throw;
+      note_overrun(stop.time);
       if (stop.signal == 0) return TrialEnd::time;
-      if (stop.signal != SIGINT) throw;
       while (signals_.wait({})) continue;  // or it would end us before the verdict is printed
       return TrialEnd::interrupt;
     }
@@ -43,12 +49,15 @@ class Turns {
     Trial trial{.rounds = rounds_.timed(),
                 .design = design_,
                 .conditions = rounds_.series().conditions,
-                .end = end};
+                .end = end,
+                .notes = warnings_,
+                .overrun = overrun_};
     for (std::size_t side = 0; side < sides_.size(); ++side) {
       for (std::size_t round = 0; round < trial.rounds; ++round) {
         trial.profiles.push_back(std::move(sides_.at(side).profiles[round]));
         if (!plan_.keep.empty()) trial.files.push_back(kept_file(side, round));
       }
+      note_long_run(side, trial.notes);
       // A round that was broken off does not count.
       if (!plan_.keep.empty()) fs::remove(kept_file(side, trial.rounds));
     }
@@ -71,7 +80,8 @@ class Turns {
     const bool keeps = timed && !plan_.keep.empty();
     Profile profile = recorder_.take_recording(outcome, SampleDetail::merged,
                                                keeps ? kept_file(index, side.costs.size()) : "");
-    require_usual_ending(profile, outcome);
+    require_sound(profile, outcome);
+    longest_run_ = std::max(longest_run_, Clock::now() - run_start_);
     if (!timed) return;
     const RunMeasurements run = measure(profile, plan_.metric);
     sample_weight_ = run.usual_weight;
@@ -81,17 +91,18 @@ class Turns {
     side.profiles.push_back(std::move(profile));
   }
 
-  /// A script's status is 0 if its last command's is, whatever became of the others.
-  void require_usual_ending(const Profile& profile, const RunOutcome& outcome) {
-    const std::string ending = ending_of(profile);
-    if (first_ending_.empty()) first_ending_ = ending;
-    if (ending == first_ending_) return;
+  /// Its status was 0, but a script's is that of its last command, whatever became of the others.
+  void require_sound(const Profile& profile, const RunOutcome& outcome) {
+    const NamedRun run{profile, fmt::format("({})", run_name_)};
+    if (!first_) first_.emplace(profile, run.name);
+    std::vector<NamedRun> runs = {run};
+    if (first_->second != run.name) runs.push_back({first_->first, first_->second});
+    const Evidence evidence = examine_endings(runs);
+    if (warnings_.empty()) warnings_ = evidence.warnings;
+    if (evidence.flaws.empty()) return;
     const std::string& said = outcome.last_error_line;
-    throw RunFailure(fmt::format(
-        "the program {} in {}{}, but in the very first run it {}. They may not do the same work: "
-        "run each alone to see why.",
-        ending, run_name_, said.empty() ? "" : fmt::format(", saying \"{}\"", said),
-        first_ending_));
+    throw RunFailure(evidence.flaws.front() +
+                     (said.empty() ? "" : fmt::format(" Its last words were \"{}\".", said)));
   }
 
   /// Samples must say where the time went, and not only the clocks that it did.
@@ -108,13 +119,32 @@ class Turns {
     const Change cost = judge_whole(before.costs, after.costs, design_, plan_.threshold);
     const Change wall =
         judge_whole(before.walls, after.walls, design_for_wall(design_), plan_.threshold);
-    const auto is_over = [&](const Change& change) {
-      return change.interval.low > plan_.threshold * change.before;
-    };
-    if (!is_over(cost) && !is_over(wall)) {
-      return std::max(cost.verdict, wall.verdict) == Verdict::not_slower;
+    if (cost.interval.low <= cost.limit && wall.interval.low <= wall.limit) {
+      return std::max(cost.verdict, wall.verdict) == Verdict::not_slower &&
+             (rounds_.timed() >= kRoundsToClear || !may_linger);
     }
     return cost.verdict != Verdict::slower || is_explained(cost) || !may_linger;
+  }
+
+  /// The run that was stopped may be the very one that shows the slowdown.
+  void note_overrun(Clock::time_point stop) {
+    const std::chrono::duration<double> lasted = stop - run_start_;
+    if (!first_ || lasted < kManyTimesLonger * longest_run_) return;
+    overrun_ = fmt::format(
+        "It stopped {}, after {:.1f} s, which is {:.0f} times as long as any run before.",
+        run_name_, lasted.count(), lasted / longest_run_);
+  }
+
+  /// One such run widens every interval, and may be the program's own doing.
+  void note_long_run(std::size_t side, std::vector<std::string>& notes) const {
+    const std::vector<double> walls = each(sides_.at(side).walls, &Measurement::amount);
+    if (walls.empty()) return;
+    const auto longest = std::ranges::max_element(walls);
+    if (const double times = *longest / quantile(walls, 0.5); times >= kManyTimesLonger) {
+      notes.push_back(
+          fmt::format("Run {} of the --{} command took {:.0f} times as long as is usual for it.",
+                      longest - walls.begin() + 1, kSides.at(side), times));
+    }
   }
 
   TrialEnd run_rounds() {
@@ -140,7 +170,11 @@ class Turns {
   std::array<Side, 2> sides_;
   double sample_weight_ = 1;
   std::string run_name_;
-  std::string first_ending_;
+  Clock::time_point run_start_;
+  Clock::duration longest_run_{};                         // of those that ended
+  std::optional<std::pair<Profile, std::string>> first_;  // with its name
+  std::vector<std::string> warnings_;
+  std::string overrun_;
   Rounds rounds_;
 };
 

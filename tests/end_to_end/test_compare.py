@@ -35,6 +35,7 @@ def test_more_work_is_slower_and_its_function_comes_first(bench, steps):
     assert re.search(r"^CPU time .* slower\nWall time ", done.stdout, re.MULTILINE)
     assert "Verdict: SLOWER." in done.stdout
     assert re.search(r"account for the change:\n.*\n.* slower +added ", done.stdout)
+    assert "_start" not in done.stdout.split("account for the change")[1].split()
     assert '["Verdict","SLOWER"]' in (folder / "page.html").read_text()
 
     rounds = int(re.search(r"(\d+) runs of each command", done.stdout)[1])
@@ -61,6 +62,13 @@ def test_a_new_wait_is_slower_though_cpu_time_fell(build, steps):
 def test_a_program_that_only_waits_can_pass(build):
     found = compare(build, "sleep 0.2", "sleep 0.01", "not slower")
     assert found["stopped_by"] == "verdict"
+
+
+def test_a_program_that_is_slow_now_and_then_is_not_cleared(build, steps, tmp_path):
+    script = f"{steps} 20 0; echo >>%s; test $(($(wc -l <%s) %% 12)) != 0 || sleep %s"
+    done = callsift(build, "compare", "--before", script % ("a", "a", 0), "--after",
+                    script % ("b", "b", 1000), "--max-time", "8s", status=3, cwd=tmp_path)
+    assert re.search(r"stopped run 11, the --after command, .* times as long", done.stdout)
 
 
 def test_one_round_cannot_tell(build, steps):
@@ -107,9 +115,12 @@ def test_ctrl_c_gives_the_verdict_so_far(build, steps, tmp_path):
 @pytest.mark.parametrize("after, message", [
     ("echo >>n; test $(wc -l <n) -lt 4 || { echo a >&2; echo no input >&2; exit 7; }",
      'status 7 in run 3, the --after command, saying "no input"'),
-    ("ulimit -c 0; kill -SEGV $$", "killed by signal 11 (Segmentation fault) in warm-up run 1")])
-def test_a_command_that_fails_stops_it(build, tmp_path, after, message):
-    done = callsift(build, "compare", "--before", "true", "--after", after, status=2, cwd=tmp_path)
+    ("(echo no input >&2; exit 1) | cat", "1 failed or were killed in (warm-up run 1 of 1, the "
+     "--after command), and 0 in (warm-up run 1 of 1, the --before command)"),
+    ("ulimit -c 0; kill -SEGV $$", "signal 11 (Segmentation fault), in warm-up run 1")])
+def test_a_command_that_fails_stops_it(build, steps, tmp_path, after, message):
+    done = callsift(build, "compare", "--before", f"{steps} 100 0", "--after", after, status=2,
+                    cwd=tmp_path)
     assert message in done.stderr and done.stdout == ""
 
 

@@ -40,6 +40,10 @@ def test_a_wild_run_does_not_hide_what_one_pair_finds(reader):
     assert gate(reader, old, new, "slower")["whole"]["change_ci"][0] > 0
 
 
+def test_a_disturbed_run_of_the_old_program_hides_nothing_either(reader):
+    gate(reader, runs(reader, "old", [103, 102, 163]), runs(reader, "new", [204]), "slower")
+
+
 def test_one_pair_allows_for_the_variation_of_any_machine(reader):
     files = runs(reader, "run", [40 * ms for ms in UNEVEN])  # too long for sampling to explain
     for before, after in itertools.permutations(files, 2):
@@ -115,9 +119,18 @@ def test_a_new_sleep_is_shown_and_warned_of(reader, form):
     record(reader, "a", {"f": 2500})
     record(reader, "b", {"f": 2505}, wall_ms=12_020)
     done = reader.run("diff", "a", "b", "--fail-above", "5%", *form.split(), env={})
-    assert "Wall time grew (+20.2%), and CPU time does not account" in done.stdout + done.stderr
+    assert "Wall time grew in these runs (+20.2%), and CPU time" in done.stdout + done.stderr
     assert re.search(r"12\.02 s|12020000", done.stdout)
     assert "Wall time grew" not in reader.text("diff", "b", "a", *form.split())
+
+
+@pytest.mark.parametrize("cpu_ms, wall_ms, warns", [
+    ((20, 25), (1000, 1250), True), ((1000, 1600), (1000, 1750), False),
+    ((4000, 4800), (1000, 1200), False), ((4000, 4000), (1000, 4000), True)])
+def test_the_warning_weighs_times_and_not_percentages(reader, cpu_ms, wall_ms, warns):
+    for name, cpu, wall in zip("ab", cpu_ms, wall_ms):
+        record(reader, name, {"f": cpu / 4}, wall_ms=wall)
+    assert ("WARNING" in reader.text("diff", "a", "b")) == warns
 
 
 def test_a_real_sleep_is_warned_of(bench):

@@ -37,6 +37,34 @@ def test_a_program_that_ended_early_is_no_improvement(reader, shell, ending, sta
                    shell("new", "$0 cpu 50; " + ending, status=status), "'new.callsift'", cause)
 
 
+@pytest.mark.parametrize("failure", [
+    "exit 1", "kill -TERM $$", "exec /bin/false", "exec perl -edie"])
+def test_a_failure_that_a_pipe_hides_is_refused_if_work_is_missing(reader, shell, failure):
+    old = shell("old", "grep -q absent /dev/null; $0 cpu 200 | cat")
+    fails = f"grep -q absent /dev/null; sh -c '{failure}' | cat; $0 cpu "
+    assert_refused(reader, old, shell("new", fails + "50"),
+                   "2 failed or were killed in 'new.callsift', and 1 in 'old.callsift'")
+    assert "2 failed" in reader.text("diff", *old, *shell("whole", fails + "800"), "--fail-above",
+                                     "5%", status=1)
+
+
+def test_a_child_that_crashes_in_every_run_is_refused_and_one_that_is_killed_is_not(reader):
+    def pair(signal):
+        return runs(reader, "run", [500, 1000], notes=[b"The child 'w' was killed by " + signal])
+    old, new = pair(b"SIGABRT (Aborted).")
+    assert_refused(reader, [old], [new], "A child crashed in 'run0'", "A child crashed in 'run1'")
+    old, new = pair(b"SIGKILL (Killed).")
+    gate(reader, [old], [new], "slower")
+
+
+def test_a_selection_that_leaves_nothing_is_refused(reader):
+    record(reader, "a", {"main solve": 100})
+    record(reader, "b", {"main renamed": 900})
+    for name in ["solve", "misspelt"]:
+        assert "leaves no samples" in reader.refusal("diff", "a", "b", "--fail-above", "5%",
+                                                     "--focus", name)
+
+
 def test_a_crash_is_known_from_an_exported_file_too(reader, shell):
     shell("old", "$0 cpu 50")
     shell("new", "$0 cpu 50; kill -SEGV $$", status=139)
@@ -46,7 +74,7 @@ def test_a_crash_is_known_from_an_exported_file_too(reader, shell):
 @pytest.mark.parametrize("run, cause", [
     (dict(status=139, signal=11, machine=Machine()), "'odd' crashed"),
     (dict(notes=[b"The child 'app' was killed by SIGSEGV (Segmentation fault)."]),
-     "'odd' exited with status 0 after a child crashed"),
+     "A child crashed in 'odd'"),
     (dict(status=None, partial=1, machine=Machine()), "'odd' was still running")])
 def test_one_odd_run_among_five_is_named(reader, run, cause):
     new = [record(reader, "odd", {"main a": 5}, **run), *runs(reader, "new", [2000] * 4)]

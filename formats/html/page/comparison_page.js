@@ -73,6 +73,14 @@ export function showComparison(data) {
     key: fn => byFunction[side].total[fn],
     cell: fn => [amountText(byFunction[side].total[fn], unit)],
   });
+  const verdicts = new Map(data.verdicts.map(row => [row[0], row]));
+  /** @returns {import("./function_table.js").Column} */
+  const verdictColumn = (/** @type {string} */ heading, /** @type {number} */ index) => {
+    const text = (/** @type {number} */ fn) =>
+      verdicts.get(data.functions.name[fn])?.[index + 1] ?? "";
+    return { heading, className: "number", width, cell: fn => [text(fn)],
+      key: fn => heading === "Verdict" ? text(fn) : parseFloat(text(fn)) || 0 };
+  };
   const fromTo = (/** @type {number[]} */ [before, after]) =>
     `${amountText(before, unit)} → ${amountText(after, unit)} ` +
     `(${changeText(after - before, unit)})`;
@@ -84,7 +92,8 @@ export function showComparison(data) {
     side: 1,
     unit,
     columns: [changeColumn("Self change", "self"), changeColumn("Total change", "total"),
-      totalColumn("Total before", 0), totalColumn("Total after", 1)],
+      totalColumn("Total before", 0), totalColumn("Total after", 1),
+      ...(verdicts.size ? ["Self interval", "Total interval", "Verdict"] : []).map(verdictColumn)],
     colourOf: ({ fn, totals }) =>
       significant[fn] ? changeColour(totals[0], totals[1]) : neutralColour(),
     legend: () => [[changeColour(1, 3), "Grew"], [changeColour(3, 1), "Shrank"],

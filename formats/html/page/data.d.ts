@@ -67,6 +67,8 @@ interface ComparisonData extends CallData {
   runs: [number, number];
   normalize: boolean;
   significant: string[];
+  /** A function's name, the intervals of its self and total change, and its verdict. */
+  verdicts: string[][];
   facts: [string, string][];
 }
 

@@ -9,7 +9,7 @@
 CALLSIFT_NEXT(_exit);
 
 CALLSIFT_EXPORT void _exit(int status) {
-  callsift::agent::stop_agent();
+  callsift::agent::stop_agent(status);
   CALLSIFT_CALL_NEXT(_exit)(status);
   __builtin_unreachable();
 }

@@ -32,6 +32,7 @@ Change judge(const Contrast& contrast, const Standard& standard) {
                 .growth = contrast.after - contrast.before,
                 .interval = contrast.growth,
                 .detectable = contrast.detectable,
+                .limit = standard.limit(),
                 .p_value = contrast.p_value,
                 .significant = contrast.p_value < kFalseAlarmRate};
   if (!change.significant) {

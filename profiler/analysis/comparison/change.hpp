@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "profiler/analysis/comparison/significance.hpp"
 
@@ -30,11 +31,17 @@ struct Change {
   double growth = 0;
   Interval interval;      // of `growth`; it reaches 0 unless the change is significant
   double detectable = 0;  // the least growth that these runs could have found
+  double limit = 0;       // the growth that was tolerated
   double p_value = 1;
   bool significant = false;
   Verdict verdict = Verdict::not_slower;
   /// For `cannot_tell`, on each side. None if no number would settle it.
   std::optional<std::size_t> more_runs;
+
+  /// The greater is the worse, or takes more runs to settle.
+  std::pair<Verdict, std::size_t> gravity() const {
+    return {verdict, more_runs.value_or(SIZE_MAX)};
+  }
 };
 
 /// What a contrast is held against.

@@ -187,14 +187,15 @@ Difference compare(const Comparison& comparison) {
   return difference;
 }
 
-bool wall_grew_alone(const Difference& difference) {
+bool wall_grew_alone(const Difference& difference, Metric metric) {
   constexpr double kLeastUs = 5000;  // one wait for a CPU can take as long
   const Change& whole = difference.whole;
   const std::optional<Change>& wall = difference.wall;
-  if (!wall || whole.verdict == Verdict::slower) return false;
-  const double explained = std::max(whole.growth, 0.0) / std::max(whole.before, 1.0);
-  return wall->growth - explained * wall->before >
-         std::max(kUsualThreshold * wall->before, kLeastUs);
+  if (!wall) return false;
+  // Threads that run side by side each add only their part.
+  const double threads = std::max(whole.after / std::max(wall->after, 1.0), 1.0);
+  const double explained = metric == Metric::switches ? 0 : std::max(whole.growth, 0.0) / threads;
+  return wall->growth - explained > std::max({kUsualThreshold * wall->before, kLeastUs, explained});
 }
 
 }  // namespace callsift

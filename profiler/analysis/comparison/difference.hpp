@@ -47,7 +47,7 @@ struct Comparison {
 
 Difference compare(const Comparison& comparison);
 
-/// Whether the runs took notably longer than the metric accounts for.
-bool wall_grew_alone(const Difference& difference);
+/// Whether the runs took notably longer, and the metric accounts for less than half of that.
+bool wall_grew_alone(const Difference& difference, Metric metric);
 
 }  // namespace callsift

@@ -1,4 +1,5 @@
 #include "profiler/analysis/comparison/evidence.hpp"
+#include "formats/stack_tree.hpp"
 
 #include <fmt/format.h>
 
@@ -6,14 +7,18 @@
 #include <array>
 #include <csignal>
 #include <map>
+#include <utility>
 
 #include "formats/known_notes.hpp"
 #include "formats/printable.hpp"
 #include "formats/signals.hpp"
+#include "formats/stack_tree.hpp"
 #include "profiler/analysis/comparison/measurements.hpp"
 
 namespace callsift {
 namespace {
+
+using Runs = std::span<const NamedRun>;
 
 bool says(const Profile& profile, std::string_view opening, std::string_view words = "") {
   return std::ranges::any_of(profile.notes, [&](std::string_view note) {
@@ -39,42 +44,89 @@ int fatal_signal(const Profile& profile) {
   return 0;
 }
 
+/// Such as "exited with status 1". Empty if it is not known.
+std::string ending_of(const Profile& profile) {
+  const Run& run = profile.run;
+  if (const int signal = fatal_signal(profile)) {
+    return fmt::format("{} {}", kKilledWords, signal_name(signal));
+  }
+  if (!run.exit_status) return run.partial ? "was still running when the recording ended" : "";
+  return fmt::format("exited with status {}", *run.exit_status);
+}
+
+/// A script may go on after the real program has crashed. But parents kill their children, too.
+const std::string* crash_of_child(const Profile& profile) {
+  const auto note = std::ranges::find_if(profile.notes, [](std::string_view text) {
+    return text.starts_with(kChildWords) && text.find(kKilledWords) != text.npos &&
+           text.find(signal_name(SIGKILL)) == text.npos;
+  });
+  return note != profile.notes.end() ? &*note : nullptr;
+}
+
 bool has_samples(const Profile& profile) {
   return std::ranges::any_of(
       profile.samples, [&](const Sample& sample) { return profile.import || sample.count > 0; });
 }
 
 /// Copies count, also if they were named again. Only a simulation gives the same samples twice.
-bool is_same_run(const Profile& a, const Profile& b) {
+bool is_same_run(const NamedRun& one, const NamedRun& other) {
+  const Profile& a = one.profile;
+  const Profile& b = other.profile;
+  if (&a == &b || (is_simulated(a) && one.name == other.name)) return true;
   return a.run == b.run && a.samples == b.samples && !is_simulated(a) &&
          (!a.import || a.functions == b.functions);
 }
 
-/// Why the file is of no use whatever the others hold, or empty.
-std::string own_flaw(const Profile& profile, const std::string& file) {
+/// Why the run is of no use whatever the others hold, or empty.
+std::string own_flaw(const Profile& profile, const std::string& name) {
   if (is_cut(profile)) {
     return fmt::format(
-        "'{}' is cut short or unfinished, so some of its run is missing. Record it again, and let "
+        "{} is cut short or unfinished, so some of its run is missing. Record it again, and let "
         "the recorder end.",
-        file);
+        name);
   }
   if (is_violent(fatal_signal(profile))) {
-    return fmt::format("The program in '{}' crashed: it {}. Mend that, and record it again.", file,
+    return fmt::format("The program in {} crashed: it {}. Mend that, and record it again.", name,
                        ending_of(profile));
   }
-  if (has_samples(profile)) return {};
-  return fmt::format(
-      "'{}' has no samples. Record a longer run, or with --switches if the program only waits.",
-      file);
+  if (const std::string* note = crash_of_child(profile)) {
+    return fmt::format("A child crashed in {}. {} Mend that, and record it again.", name, *note);
+  }
+  return {};
 }
 
-void find_unlike_endings(std::span<const Profile> profiles, std::span<const std::string> files,
-                         Evidence& evidence) {
+/// A pipeline or a script hides a command's failure. But commands such as `grep` fail as a matter
+/// of course, so it is a flaw only if work is missing too.
+void find_failed_children(Runs runs, Evidence& evidence) {
+  constexpr double kMostOfTheWork = 0.9;
+  const auto failures = [](const NamedRun& run) {
+    return run.profile.run.machine ? run.profile.run.failed_children : UINT64_MAX;
+  };
+  const auto cpu = [](const NamedRun& run) {
+    return static_cast<double>(tree_costs(run.profile, Metric::cpu).whole.amount);
+  };
+  const NamedRun& best = *std::ranges::min_element(runs, {}, failures);
+  bool has_warned = false;
+  for (const NamedRun& run : runs) {
+    if (failures(run) == failures(best) || !run.profile.run.machine || crash_of_child(run.profile))
+      continue;
+    const std::string said =
+        fmt::format("Of the program's children, {} failed or were killed in {}, and {} in {}.",
+                    failures(run), run.name, failures(best), best.name);
+    if (cpu(run) < kMostOfTheWork * cpu(best)) {
+      evidence.flaws.push_back(said + " It also did less work: run it alone to see what fails.");
+    } else if (!std::exchange(has_warned, true)) {
+      evidence.warnings.push_back(said);
+    }
+  }
+}
+
+void find_unlike_endings(Runs runs, Evidence& evidence) {
   std::vector<std::string> endings;
   std::map<std::string, std::size_t> counts;
-  for (std::size_t index = 0; index < profiles.size(); ++index) {
-    const bool is_flawed = !own_flaw(profiles[index], files[index]).empty();
-    ++counts[endings.emplace_back(is_flawed ? "" : ending_of(profiles[index]))];
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const bool is_flawed = !own_flaw(runs[index].profile, runs[index].name).empty();
+    ++counts[endings.emplace_back(is_flawed ? "" : ending_of(runs[index].profile))];
   }
   counts[""] = 0;
   const auto usual = std::ranges::max_element(
@@ -83,11 +135,11 @@ void find_unlike_endings(std::span<const Profile> profiles, std::span<const std:
   for (std::size_t index = 0; index < endings.size(); ++index) {
     if (endings[index].empty() || endings[index] == *usual) continue;
     evidence.flaws.push_back(fmt::format(
-        "The program in '{}' {}, but in '{}' it {}. They may not have done the same work: find out "
+        "The program in {} {}, but in {} it {}. They may not have done the same work: find out "
         "why, and record again.",
-        files[index], endings[index], files[example], *usual));
+        runs[index].name, endings[index], runs[example].name, *usual));
   }
-  if (profiles[example].run.exit_status.value_or(0) != 0 && counts[*usual] == profiles.size()) {
+  if (runs[example].profile.run.exit_status.value_or(0) != 0 && counts[*usual] == runs.size()) {
     evidence.warnings.push_back(fmt::format("In every run, the program {}.", *usual));
   }
 }
@@ -125,20 +177,19 @@ constexpr std::array<Circumstance, 6> kCircumstances = {{
     {"The programs' arguments differ", arguments_text},
 }};
 
-void find_unlike_circumstances(std::span<const Profile> profiles,
-                               std::span<const std::string> files, Evidence& evidence) {
+void find_unlike_circumstances(Runs runs, Evidence& evidence) {
   for (const auto& [what, text_of] : kCircumstances) {
     std::string first;
-    std::string_view first_file;
-    for (std::size_t index = 0; index < profiles.size(); ++index) {
-      const std::string text = profiles[index].import ? "" : text_of(profiles[index].run);
+    std::string_view first_name;
+    for (std::size_t index = 0; index < runs.size(); ++index) {
+      const std::string text = runs[index].profile.import ? "" : text_of(runs[index].profile.run);
       if (first.empty()) {
         first = text;
-        first_file = files[index];
+        first_name = runs[index].name;
       } else if (!text.empty() && text != first) {
         evidence.warnings.push_back(
-            fmt::format("{}, which alone can change the costs: '{}' has {}, and '{}' has {}.", what,
-                        first_file, first, files[index], text));
+            fmt::format("{}, which alone can change the costs: {} has {}, and {} has {}.", what,
+                        first_name, first, runs[index].name, text));
         break;
       }
     }
@@ -147,40 +198,41 @@ void find_unlike_circumstances(std::span<const Profile> profiles,
 
 }  // namespace
 
-std::string ending_of(const Profile& profile) {
-  const Run& run = profile.run;
-  if (const int signal = fatal_signal(profile)) {
-    return fmt::format("{} {}", kKilledWords, signal_name(signal));
-  }
-  if (!run.exit_status) return run.partial ? "was still running when the recording ended" : "";
-  // A script may go on after the real program has crashed.
-  return fmt::format("exited with status {}{}", *run.exit_status,
-                     says(profile, kChildWords, kKilledWords) ? " after a child crashed" : "");
-}
-
-Evidence examine(std::span<const Profile> profiles, std::span<const std::string> files) {
+Evidence examine_endings(Runs runs) {
   Evidence evidence;
-  for (std::size_t index = 0; index < profiles.size(); ++index) {
-    const auto first = std::ranges::find_if(profiles.first(index), [&](const Profile& one) {
-      return is_same_run(one, profiles[index]);
-    });
-    if (const std::size_t other = first - profiles.begin(); other != index) {
-      evidence.flaws.push_back(fmt::format(
-          "'{}' and '{}' are the same recording. Name each run once, and check that `record` wrote "
-          "a new file.",
-          files[other], files[index]));
-    } else if (std::string flaw = own_flaw(profiles[index], files[index]); !flaw.empty()) {
+  for (const auto& [profile, name] : runs) {
+    if (std::string flaw = own_flaw(profile, name); !flaw.empty()) {
       evidence.flaws.push_back(std::move(flaw));
     }
   }
-  find_unlike_endings(profiles, files, evidence);
-  find_unlike_circumstances(profiles, files, evidence);
+  find_unlike_endings(runs, evidence);
+  find_failed_children(runs, evidence);
+  return evidence;
+}
+
+Evidence examine(Runs runs) {
+  Evidence evidence = examine_endings(runs);
+  for (const NamedRun& run : runs) {
+    const NamedRun& first =
+        *std::ranges::find_if(runs, [&](const NamedRun& other) { return is_same_run(other, run); });
+    if (&first != &run) {
+      evidence.flaws.push_back(fmt::format(
+          "{} and {} are the same recording. Name each run once, and check that `record` wrote a "
+          "new file.",
+          first.name, run.name));
+    } else if (!has_samples(run.profile) && !is_cut(run.profile)) {
+      evidence.flaws.push_back(fmt::format(
+          "{} has no samples. Record a longer run, or with --switches if the program only waits.",
+          run.name));
+    }
+  }
+  find_unlike_circumstances(runs, evidence);
   const auto partial =
-      std::ranges::find_if(profiles, [](const Profile& one) { return one.run.partial; });
-  if (partial != profiles.end()) {
+      std::ranges::find_if(runs, [](const NamedRun& run) { return run.profile.run.partial; });
+  if (partial != runs.end()) {
     evidence.warnings.push_back(
-        fmt::format("'{}' holds only a part of its run, so work outside that part is not compared.",
-                    files[partial - profiles.begin()]));
+        fmt::format("{} holds only a part of its run, so work outside that part is not compared.",
+                    partial->name));
   }
   return evidence;
 }

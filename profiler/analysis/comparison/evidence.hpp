@@ -17,10 +17,14 @@ struct Evidence {
   std::vector<std::string> warnings;
 };
 
-/// The profiles must be whole: nothing selected, and nothing reshaped. `files` names them.
-Evidence examine(std::span<const Profile> profiles, std::span<const std::string> files);
+struct NamedRun {
+  const Profile& profile;  // whole: nothing selected, and nothing reshaped
+  std::string name;        // as sentences are to call it
+};
 
-/// Such as "exited with status 1". Empty if it is not known.
-std::string ending_of(const Profile& profile);
+Evidence examine(std::span<const NamedRun> runs);
+
+/// The part of that which asks whether each run did all its work, and was recorded to its end.
+Evidence examine_endings(std::span<const NamedRun> runs);
 
 }  // namespace callsift

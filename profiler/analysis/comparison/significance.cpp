@@ -141,24 +141,33 @@ Contrast contrast_runs(std::span<const Measurement> earlier, std::span<const Mea
                      design);
 }
 
-/// If every run of one side is plainly beyond every run of the other, it does not matter how
-/// widely they scatter. So what one pair would find, more runs never hide.
-void heed_closest_pair(std::span<const Measurement> before, std::span<const Measurement> after,
-                       const Design& design, Contrast& found) {
+Measurement median_run(std::span<const Measurement> runs) {
+  std::vector<double> amounts;
+  amounts.reserve(runs.size());
+  for (const Measurement& run : runs) amounts.push_back(run.amount);
+  return {quantile(std::move(amounts), 0.5), Side(runs).sample_weight};
+}
+
+/// If the sides do not overlap, and even the quickest of the slower side is plainly beyond the
+/// other's median, it does not matter how widely they scatter. So a disturbed run, which is always
+/// a slow one, does not hide what a single pair would find.
+void heed_plain_gap(std::span<const Measurement> before, std::span<const Measurement> after,
+                    const Design& design, Contrast& found) {
   const auto [before_least, before_most] = std::ranges::minmax(before, {}, &Measurement::amount);
   const auto [after_least, after_most] = std::ranges::minmax(after, {}, &Measurement::amount);
   const bool grew = after_least.amount > before_most.amount;
   if (!grew && after_most.amount >= before_least.amount) return;
-  const Contrast pair = grew ? contrast_pair(before_most, after_least, design)
-                             : contrast_pair(before_least, after_most, design);
+  const Contrast pair = grew ? contrast_pair(median_run(before), after_least, design)
+                             : contrast_pair(before_least, median_run(after), design);
   if (pair.p_value >= kFalseAlarmRate) return;
   found.p_value = std::min(found.p_value, pair.p_value);
   found.own_p_value = std::min(found.own_p_value, pair.own_p_value);
+  const double growth = found.after - found.before;
   if (grew) {
-    found.growth.low = std::max(found.growth.low, pair.growth.low);
-    found.detectable = std::min(found.detectable, found.after - found.before);
+    found.growth.low = std::max(found.growth.low, std::min(pair.growth.low, growth));
+    found.detectable = std::min(found.detectable, growth);
   } else {
-    found.growth.high = std::min(found.growth.high, pair.growth.high);
+    found.growth.high = std::min(found.growth.high, std::max(pair.growth.high, growth));
   }
 }
 
@@ -169,7 +178,7 @@ Contrast contrast(std::span<const Measurement> before, std::span<const Measureme
   if (before.size() + after.size() == 2) return contrast_pair(before[0], after[0], design);
   Contrast found = contrast_runs(before, after, design);
   found.own_p_value = found.p_value;
-  heed_closest_pair(before, after, design, found);
+  heed_plain_gap(before, after, design, found);
   return found;
 }
 

@@ -9,6 +9,7 @@
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/comparison/delivery.hpp"
 #include "profiler/cli/measurement_verdict.hpp"
+#include "profiler/cli/report_cells.hpp"
 #include "profiler/cli/series_flags.hpp"
 #include "profiler/cli/series_output.hpp"
 #include "profiler/recorder/kernel_trials.hpp"
@@ -110,7 +111,8 @@ std::vector<std::string> notes_on(const Trial& trial, Verdict verdict) {
       if (speaks && kinds.insert(without_figures(note)).second) said.push_back(note);
     }
   }
-  std::vector<std::string> notes = judge_recordings(trial.conditions, said);
+  std::vector<std::string> notes = joined(trial.notes, judge_recordings(trial.conditions, said));
+  if (!trial.overrun.empty()) notes.insert(notes.begin(), trial.overrun);
   if (trial.end == TrialEnd::interrupt) {
     notes.insert(notes.begin(), "It was interrupted, and this is the verdict so far.");
   } else if (trial.end == TrialEnd::time) {
@@ -161,10 +163,16 @@ int run_compare(const std::vector<std::string>& words) {
                                          .threshold = plan.threshold,
                                          .design = trial.design},
                           .plan = plan,
-                          .end = trial.end};
+                          .end = trial.end,
+                          .has_overrun = !trial.overrun.empty()};
   if (result.has_runs()) result.difference = compare(result.comparison);
   sort_by_account(result.difference);
   result.notes = notes_on(trial, result.verdict());
+  if (delivery.page && !result.has_runs()) {
+    result.notes.push_back(fmt::format(
+        "No page was written{}.",
+        fs::exists(*delivery.page) ? fmt::format(": '{}' is an earlier one", *delivery.page) : ""));
+  }
   return deliver(result, delivery);
 }
 

@@ -11,7 +11,7 @@ namespace callsift {
 void print_compare_text(const ComparisonResult& result, std::ostream& out) {
   print_paragraph(result.side_text(0), out, "Before: ");
   print_paragraph(result.side_text(1), out, "After:  ");
-  print_paragraph(plan_text(result.plan->series, "command"), out);
+  if (result.has_runs()) print_paragraph(plan_text(result.plan->series, "command"), out);
   out << '\n';
   if (result.has_runs()) {
     print_table(headline_table(result.headlines(printable)), terminal_of(out), out);
@@ -26,7 +26,7 @@ void print_compare_text(const ComparisonResult& result, std::ostream& out) {
     print_rows(std::move(table), result.options, out);
     print_paragraph(result.noise_text(), out);
   } else if (result.has_runs()) {
-    print_paragraph("No function changed beyond the noise.", out);
+    print_paragraph("No function stands out.", out);
   }
   print_notes(result.notes, out);
 }

@@ -18,9 +18,10 @@ void print_markdown(const ComparisonResult& result, std::ostream& out) {
   if (const std::vector<Headline> headlines = result.headlines(code_span); !headlines.empty()) {
     print_markdown_table(headline_table(headlines), out);
   }
-  out << fmt::format("Before: {}. After: {}.{}\n\n", code_span(result.side_text(0)),
-                     code_span(result.side_text(1)),
-                     result.plan ? ' ' + plan_text(result.plan->series, "command") : "");
+  out << fmt::format(
+      "Before: {}. After: {}.{}\n\n", code_span(result.side_text(0)),
+      code_span(result.side_text(1)),
+      result.plan && result.has_runs() ? ' ' + plan_text(result.plan->series, "command") : "");
   if (TextTable table = result.function_table(true); !table.rows.empty()) {
     const std::size_t all = table.rows.size();
     table.rows.resize(std::min(all, result.options.limit));
@@ -28,7 +29,7 @@ void print_markdown(const ComparisonResult& result, std::ostream& out) {
     if (all > table.rows.size()) out << "And " << count_text(all - table.rows.size()) << " more. ";
     out << result.noise_text() << "\n\n";
   } else if (result.has_runs()) {
-    out << "No function changed beyond the noise.\n\n";
+    out << "No function stands out.\n\n";
   }
   print_markdown_notes(result.notes, out);
 }

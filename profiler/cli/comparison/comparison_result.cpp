@@ -20,14 +20,6 @@ std::string size_of(const ComparisonResult& result, double value) {
   return fmt::format("{:.1f}%", 100 * value / result.difference.whole.before);
 }
 
-std::string brief_interval(const Interval& interval, double whole) {
-  if (whole == 0 || interval.low == interval.high) return {};
-  const double low = 100 * interval.low / whole;
-  const double high = 100 * interval.high / whole;
-  const int decimals = std::max(std::abs(low), std::abs(high)) < 9.95 ? 1 : 0;
-  return fmt::format("{0:+.{2}f}..{1:+.{2}f}%", low, high, decimals);
-}
-
 Row cells_of(const ComparisonResult& result, const Change& change) {
   const Change& whole = result.difference.whole;
   const double now =
@@ -36,12 +28,17 @@ Row cells_of(const ComparisonResult& result, const Change& change) {
   const std::string_view sign = size == size_of(result, 0) ? "" : change.growth > 0 ? "+" : "-";
   return {size_of(result, change.before), size_of(result, now),
           fmt::format("{}{}{}", sign, size, change.significant ? '*' : ' '),
-          brief_interval(change.interval, whole.before)};
+          result.interval_cell(change)};
 }
 
 bool is_telling(const FunctionChange& row, const Change& whole) {
   constexpr double kLeastPart = 0.05;
-  return row.significant() || (whole.significant && row.self.growth / whole.growth > kLeastPart);
+  constexpr double kNearlyAll = 0.9;
+  // Such as `main`: it only repeats what is said of the whole.
+  const bool is_root =
+      row.total.before >= kNearlyAll * whole.before && row.total.after >= kNearlyAll * whole.after;
+  return row.self.significant || (row.total.significant && !is_root) ||
+         (whole.significant && row.self.growth / whole.growth > kLeastPart);
 }
 
 }  // namespace
@@ -52,12 +49,9 @@ MetricNames ComparisonResult::metric() const {
 }
 
 std::pair<const Change*, const FunctionChange*> ComparisonResult::decisive() const {
-  const auto rank = [](const Change& change) {
-    return std::pair(change.verdict, change.more_runs.value_or(SIZE_MAX));
-  };
   std::pair<const Change*, const FunctionChange*> worst = {&difference.whole, nullptr};
   if (plan) {
-    if (rank(*difference.wall) > rank(difference.whole)) worst.first = &*difference.wall;
+    if (difference.wall->gravity() > difference.whole.gravity()) worst.first = &*difference.wall;
     return worst;
   }
   // A function can fail the gate. It need not be cleared to pass, unless shares are all there is.
@@ -67,12 +61,18 @@ std::pair<const Change*, const FunctionChange*> ComparisonResult::decisive() con
       const Change& change = row.*cost;
       // A self cost says more than the whole does.
       const bool says_more = cost == &FunctionChange::self && worst.second == nullptr;
-      if (change.verdict >= least && (says_more || rank(change) > rank(*worst.first))) {
+      if (change.verdict >= least && (says_more || change.gravity() > worst.first->gravity())) {
         worst = {&change, &row};
       }
     }
   }
   return worst;
+}
+
+Verdict ComparisonResult::verdict() const {
+  if (!has_runs()) return Verdict::cannot_tell;
+  return std::max(decisive().first->verdict,
+                  has_overrun ? Verdict::cannot_tell : Verdict::not_slower);
 }
 
 std::string ComparisonResult::side_text(std::size_t side) const {
@@ -107,6 +107,8 @@ std::vector<Headline> ComparisonResult::headlines(Quote quote) const {
 std::string ComparisonResult::reason(Quote quote) const {
   if (!has_runs()) return "No timed round was complete.";
   const auto [change, function] = decisive();
+  if (verdict() != change->verdict)
+    return "The rounds that ended are not slower, but a later run did not end.";
   const std::string limit = threshold_text(gate.threshold) + " of the old whole";
   const std::vector<Headline> all = headlines(quote);
   if (function != nullptr && change->verdict == Verdict::slower) {
@@ -120,13 +122,12 @@ std::string ComparisonResult::reason(Quote quote) const {
   }
   if (comparison.normalize) return fmt::format("No function's share grew by over {}.", limit);
   if (plan || change->verdict != Verdict::slower) {
-    const double negligible = comparison.design.negligible;
     const bool was_lenient =
         change->verdict == Verdict::not_slower &&
         difference.whole.interval.high > gate.threshold * difference.whole.before;
     return reason_text(std::span(all).first(plan ? all.size() : 1), gate.threshold) +
            (was_lenient ? fmt::format(" {} is so small that it may grow by {}.", all.front().title,
-                                      amount(negligible))
+                                      amount(difference.whole.limit))
                         : "");
   }
   return fmt::format("Regression: the whole grew by {}, which is over {}.{}",
@@ -134,13 +135,15 @@ std::string ComparisonResult::reason(Quote quote) const {
 }
 
 std::string ComparisonResult::wall_warning() const {
-  if (!has_runs() || comparison.normalize || !wall_grew_alone(difference)) return {};
+  if (!has_runs() || comparison.normalize || !wall_grew_alone(difference, options.metric))
+    return {};
   if (plan && difference.wall->verdict != Verdict::slower) return {};
   const char* advice = plan
                            ? "--metric wall shows where."
                            : "Record with --switches, and compare with --metric wall to see where.";
   return fmt::format(
-      "Wall time grew ({}), and {} does not account for it ({}). The program waited longer, used "
+      "Wall time grew in these runs ({}), and {} does not account for it ({}). The program waited "
+      "longer, used "
       "fewer CPUs, or met a busier machine.{}",
       percent_text(difference.wall->growth, difference.wall->before),
       options.metric == Metric::cpu ? "CPU time" : "the metric",
@@ -148,7 +151,7 @@ std::string ComparisonResult::wall_warning() const {
       options.metric == Metric::wall ? "" : std::string(" ") + advice);
 }
 
-std::string ComparisonResult::noise_text() const {
+std::string ComparisonResult::noise_text(std::string_view mark) const {
   std::string noise = "the variation between runs";
   if (comparison.before.size() + comparison.after.size() == 2) {
     noise = is_simulated(comparison.before.front())
@@ -157,8 +160,19 @@ std::string ComparisonResult::noise_text() const {
                               threshold_text(comparison.design.variation));
   }
   return fmt::format(
-      "Noise is {}. A * is beyond it at 95%{}. Intervals are in percent of the old whole.", noise,
+      "Noise is {}. {} is beyond it at 95%{}. Intervals are in percent of the old whole.", noise,
+      mark,
       difference.comparisons > 1 ? ", over " + counted(difference.comparisons, "comparison") : "");
+}
+
+std::string ComparisonResult::interval_cell(const Change& change) const {
+  const Interval& interval = change.interval;
+  const double whole = difference.whole.before;
+  if (whole == 0 || interval.low == interval.high) return {};
+  const double low = 100 * interval.low / whole;
+  const double high = 100 * interval.high / whole;
+  const int decimals = std::max(std::abs(low), std::abs(high)) < 9.95 ? 1 : 0;
+  return fmt::format("{0:+.{2}f}..{1:+.{2}f}%", low, high, decimals);
 }
 
 TextTable ComparisonResult::function_table(bool only_telling) const {

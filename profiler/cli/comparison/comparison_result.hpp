@@ -27,13 +27,14 @@ struct ComparisonResult {
   std::vector<std::string> notes;
   std::optional<TrialPlan> plan;  // of `compare`, with the number of runs that it made
   TrialEnd end = TrialEnd::runs;
+  bool has_overrun = false;  // a run that was stopped took far longer than those that count
 
   bool has_runs() const { return !comparison.before.empty(); }
   MetricNames metric() const;
 
   /// The cost that has the worst verdict of those that count, and its function if it has one.
   std::pair<const Change*, const FunctionChange*> decisive() const;
-  Verdict verdict() const { return has_runs() ? decisive().first->verdict : Verdict::cannot_tell; }
+  Verdict verdict() const;
 
   // For people:
 
@@ -45,8 +46,9 @@ struct ComparisonResult {
   std::string reason(Quote quote) const;  // for the verdict
   /// Empty, unless the runs took longer than the metric shows.
   std::string wall_warning() const;
-  /// What the noise was judged from, and how to read the functions' table.
-  std::string noise_text() const;
+  /// What the noise was judged from, and how to read the functions' table, whose `mark` is given.
+  std::string noise_text(std::string_view mark = "A *") const;
+  std::string interval_cell(const Change& change) const;  // "+7..+35%", of the old whole
   /// With `only_telling`, just those that changed beyond the noise or account for the whole's
   /// change.
   TextTable function_table(bool only_telling) const;

@@ -24,6 +24,11 @@ std::string growth_text(const Headline& headline, double threshold) {
                      unsigned_percent(change.growth, change.before), threshold_text(threshold));
 }
 
+const Headline& worst_of(std::span<const Headline> headlines) {
+  return *std::ranges::max_element(headlines, {},
+                                   [](const Headline& one) { return one.change.gravity(); });
+}
+
 }  // namespace
 
 Headline time_headline(std::string title, const Change& change) {
@@ -62,15 +67,9 @@ TextTable headline_table(std::span<const Headline> headlines) {
   return table;
 }
 
-const Headline& worst_of(std::span<const Headline> headlines) {
-  return *std::ranges::max_element(headlines, {}, [](const Headline& headline) {
-    return std::pair(headline.change.verdict, headline.change.more_runs.value_or(SIZE_MAX));
-  });
-}
-
 std::string detectable_text(const Change& change) {
   if (change.before == 0) return {};
-  return fmt::format(" The smallest growth that these runs could have found is {}.",
+  return fmt::format(" The smallest change that these runs could have found is {}.",
                      unsigned_percent(change.detectable, change.before));
 }
 
@@ -95,8 +94,10 @@ std::string reason_text(std::span<const Headline> headlines, double threshold) {
           ? fmt::format("{} {} by {}. ", worst.title, change.growth < 0 ? "fell" : "grew",
                         unsigned_percent(change.growth, change.before))
           : "";
-  return fmt::format("{}Growth of over {} is ruled out.{}", moved, threshold_text(threshold),
-                     detectable_text(change));
+  std::string titles;
+  for (const Headline& one : headlines) titles += (titles.empty() ? "" : ", ") + one.title;
+  return fmt::format("{}Growth of over {} is ruled out ({}).{}", moved, threshold_text(threshold),
+                     titles, detectable_text(change));
 }
 
 void print_verdict(Verdict verdict, const std::string& reason, std::ostream& out) {

@@ -31,9 +31,6 @@ std::string loud_word(Verdict verdict);
 
 TextTable headline_table(std::span<const Headline> headlines);
 
-/// The one that has the worst verdict, and of those needs the most runs.
-const Headline& worst_of(std::span<const Headline> headlines);
-
 /// Sentences on why these have their worst verdict, and on what the runs could have found.
 std::string reason_text(std::span<const Headline> headlines, double threshold);
 

@@ -39,13 +39,15 @@ void write_page(const ComparisonResult& result, const std::string& path) {
                                         percent_text(wall.change.growth, wall.change.before)));
   }
   if (std::string warning = result.wall_warning(); !warning.empty()) page.notes.push_back(warning);
-  page.notes.push_back(result.noise_text());
+  page.notes.push_back(result.noise_text("A coloured change"));
   if (holds_only_calls(comparison.before.front())) {
     page.notes.emplace_back("Callgrind files hold no stacks, so this page has self costs only.");
   }
   page.notes.insert(page.notes.end(), result.notes.begin(), result.notes.end());
   for (const FunctionChange& row : result.difference.functions) {
     if (row.significant()) page.significant.push_back(row.name);
+    page.verdicts.push_back({row.name, result.interval_cell(row.self),
+                             result.interval_cell(row.total), std::string(word_of(row.verdict()))});
   }
   write_file(path, [&](std::ostream& out) { write_html(page, out); });
 }

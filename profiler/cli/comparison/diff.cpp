@@ -188,6 +188,13 @@ std::vector<std::string> notes_on(const std::vector<Profile>& profiles,
   return notes;
 }
 
+Evidence evidence_of(const std::vector<Profile>& profiles, const std::vector<std::string>& files) {
+  std::vector<NamedRun> runs;
+  runs.reserve(files.size());
+  for (const std::string& file : files) runs.push_back({profiles[runs.size()], '\'' + file + '\''});
+  return examine(runs);
+}
+
 /// Throws under a gate if it is flawed.
 std::vector<std::string> notes_on(const Evidence& evidence, const Gate& gate) {
   constexpr std::size_t kMostFlaws = 3;
@@ -221,7 +228,7 @@ int run_diff(const std::vector<std::string>& words) {
   profiles.reserve(files.size());
   for (const std::string& file : files) profiles.push_back(load_whole_profile(file, *arguments));
   std::optional<Progress> progress(std::in_place, "Comparing");
-  result.notes = notes_on(examine(profiles, files), result.gate);
+  Evidence evidence = evidence_of(profiles, files);
   for (Profile& profile : profiles) profile = narrow(std::move(profile), *arguments);
   check_comparable(profiles, files, comparison);
   match_functions(profiles);
@@ -232,7 +239,12 @@ int run_diff(const std::vector<std::string>& words) {
     comparison.speed = speed_correction(comparison.before, comparison.after);
   }
   result.difference = compare(comparison);
-  result.notes = joined(result.notes, notes_on(profiles, files, result));
+  // A misspelt or renamed function would turn the gate off.
+  if (comparison.is_selection && result.difference.whole.after == 0) {
+    evidence.flaws.emplace_back(
+        "The selection leaves no samples in the runs after. Check its names against `report`.");
+  }
+  result.notes = joined(notes_on(evidence, result.gate), notes_on(profiles, files, result));
   progress.reset();
   return deliver(result, delivery);
 }

@@ -24,6 +24,7 @@ TEST(Recording, TheMachineSurvivesARoundTrip) {
   profile.run.partial = true;
   profile.run.machine = {"node7", "A processor", "6.1.0", 96};
   profile.run.probe_cycles = 570;
+  profile.run.failed_children = 3;
   EXPECT_EQ(read_bytes(MemoryRecording(profile).bytes()), profile);
 }
 
