@@ -71,6 +71,13 @@ def test_a_program_that_is_slow_now_and_then_is_not_cleared(build, steps, tmp_pa
     assert re.search(r"stopped run 11, the --after command, .* times as long", done.stdout)
 
 
+def test_a_run_far_longer_than_the_rest_is_pointed_out(build, tmp_path):
+    done = callsift(build, "compare", "--before", "echo >>a; test $(wc -l <a) != 2 || sleep 3",
+                    "--after", ":; :", "--runs", 5, "--warmup", 0, "--fail-above", "100000%",
+                    cwd=tmp_path)
+    assert re.search(r"Run 2 of the --before command took \d+ times as long", done.stdout)
+
+
 def test_one_round_cannot_tell(build, steps):
     found = compare(build, f"{steps} 100 0; sleep 1", f"{steps} 100 0; sleep 0", "cannot tell",
                     "--runs", 1, "--warmup", 0)
@@ -93,6 +100,14 @@ def test_the_time_limit_stops_a_run_that_hangs(build, tmp_path, form):
     done = callsift(build, "compare", "--before", "true", "--after", "sleep 600", "--max-time",
                     "300ms", "-o", "page.html", *form.split(), status=3, cwd=tmp_path)
     assert "cannot tell" in done.stdout.lower() and "--max-time" in done.stdout + done.stderr
+
+
+def test_an_earlier_page_is_not_passed_off_as_new(build, tmp_path):
+    (tmp_path / "page.html").write_text("earlier")
+    done = callsift(build, "compare", "--before", "true", "--after", "sleep 600", "--max-time",
+                    "300ms", "-o", "page.html", status=3, cwd=tmp_path)
+    assert "'page.html' is an earlier one" in done.stdout
+    assert (tmp_path / "page.html").read_text() == "earlier"
 
 
 def test_ctrl_c_gives_the_verdict_so_far(build, steps, tmp_path):

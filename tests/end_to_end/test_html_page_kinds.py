@@ -1,4 +1,5 @@
 """The pages of a comparison and of a speed-up curve, in headless Chromium."""
+import re
 import subprocess
 
 import pytest
@@ -47,6 +48,18 @@ def test_a_comparison_averages_runs_and_colours_only_significant_growth(show, ru
     assert red > blue + 50
     red, _, blue, _ = page.colour_at(0.3, 1)
     assert red == blue
+
+
+def test_diffs_page_has_the_intervals_and_verdicts_of_its_text(build, driver, runs, tmp_path):
+    text = subprocess.check_output([build / "callsift", "diff", "--before", *runs[1:], "--after",
+                                    runs[0], "-o", tmp_path / "d.html"], text=True)
+    page = Page(driver, tmp_path / "d.html")
+    assert page.errors() == []
+    rows = {row[7]: row[4:7] for row in page.cells("#functions tbody tr")}
+    assert (rows["slow"][2], rows["gone"][2]) == ("slower", "not slower")
+    for name in ("slow", "gone"):
+        line, = [line for line in text.splitlines() if line.endswith("  " + name)]
+        assert re.findall(r"\S+\.\.\S+%", line) == rows[name][:2]
 
 
 def test_the_widths_before_show_what_is_gone(show, runs):

@@ -1,5 +1,4 @@
 #include "profiler/analysis/comparison/evidence.hpp"
-#include "formats/stack_tree.hpp"
 
 #include <fmt/format.h>
 

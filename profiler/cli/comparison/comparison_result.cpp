@@ -143,8 +143,7 @@ std::string ComparisonResult::wall_warning() const {
                            : "Record with --switches, and compare with --metric wall to see where.";
   return fmt::format(
       "Wall time grew in these runs ({}), and {} does not account for it ({}). The program waited "
-      "longer, used "
-      "fewer CPUs, or met a busier machine.{}",
+      "longer, used fewer CPUs, or met a busier machine.{}",
       percent_text(difference.wall->growth, difference.wall->before),
       options.metric == Metric::cpu ? "CPU time" : "the metric",
       percent_text(difference.whole.growth, difference.whole.before),
