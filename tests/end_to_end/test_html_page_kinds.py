@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from browser import Page, chromium
+from gate_runs import record
 from known_split import MS
 from synthetic_recording import Function, Sample, write_recording
 
@@ -41,8 +42,8 @@ def runs(tmp_path):
 def test_a_comparison_averages_runs_and_colours_only_significant_growth(show, runs):
     page = show("costs", "slow", *runs)
     assert [row[:5] for row in page.cells("#functions tbody tr")[:2]] == [
-        ["+500.0 ms", "+500.0 ms", "100.0 ms", "600.0 ms", "slow"],
-        ["−100.0 ms", "−100.0 ms", "100.0 ms", "0", "gone"]]
+        ["+500.0 ms", "+500.0 ms", "100.0 ms", "", "slow"],
+        ["−100.0 ms", "−100.0 ms", "100.0 ms", "", "gone"]]
     assert page.text("#facts").endswith("Change +400.0 ms (+100.0%)")
     red, _, blue, _ = page.colour_at(0.3, 2)
     assert red > blue + 50
@@ -50,16 +51,21 @@ def test_a_comparison_averages_runs_and_colours_only_significant_growth(show, ru
     assert red == blue
 
 
-def test_diffs_page_has_the_intervals_and_verdicts_of_its_text(build, driver, runs, tmp_path):
-    text = subprocess.check_output([build / "callsift", "diff", "--before", *runs[1:], "--after",
-                                    runs[0], "-o", tmp_path / "d.html"], text=True)
-    page = Page(driver, tmp_path / "d.html")
+def test_diffs_page_has_the_intervals_and_verdicts_of_its_text(reader, driver):
+    text = reader.text("diff", record(reader, "a", {"main slow": 100, "main gone": 100}),
+                       record(reader, "b", {"main slow": 600}), "-o", "d.html")
+    page = Page(driver, reader.folder / "d.html")
     assert page.errors() == []
-    rows = {row[7]: row[4:7] for row in page.cells("#functions tbody tr")}
-    assert (rows["slow"][2], rows["gone"][2]) == ("slower", "not slower")
-    for name in ("slow", "gone"):
-        line, = [line for line in text.splitlines() if line.endswith("  " + name)]
-        assert re.findall(r"\S+\.\.\S+%", line) == rows[name][:2]
+    assert [row[3:5] for row in page.cells("#functions tbody tr")[:2]] == [
+        ["slower", "slow"], ["not slower", "gone"]]
+    line, = [line for line in text.splitlines() if "slow" in line.split() and ".." in line]
+    assert re.findall(r"\S+\.\.\S+%", line) == re.findall(r"\S+\.\.\S+%", page.text("#detail"))
+
+
+@pytest.mark.parametrize("width", [700, 1000, 1300])
+def test_the_names_have_room_in_any_window(show, driver, runs, width):
+    driver.set_window_size(width, 1200)
+    assert show("costs", "slow", *runs).find("#functions td.name").size["width"] > 120
 
 
 def test_the_widths_before_show_what_is_gone(show, runs):
@@ -72,7 +78,7 @@ def test_the_widths_before_show_what_is_gone(show, runs):
 
 def test_a_normalized_comparison_is_of_shares(show, runs):
     rows = show("shares", "slow", *runs).cells("#functions tbody tr")
-    assert ["−25.0%", "−25.0%", "50.0%", "25.0%", "same"] in [row[:5] for row in rows]
+    assert ["−25.0%", "−25.0%", "50.0%", "", "same"] in [row[:5] for row in rows]
 
 
 def test_a_speed_up_is_plotted_to_scale_beside_the_ideal(show):

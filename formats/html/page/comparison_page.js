@@ -65,22 +65,11 @@ export function showComparison(data) {
     key: fn => Math.abs(byFunction[1][kind][fn] - byFunction[0][kind][fn]),
     cell: fn => [changeElement(byFunction.map(costs => costs[kind][fn]), unit, significant[fn])],
   });
-  /** @returns {import("./function_table.js").Column} */
-  const totalColumn = (/** @type {string} */ heading, /** @type {number} */ side) => ({
-    heading,
-    className: "number",
-    width,
-    key: fn => byFunction[side].total[fn],
-    cell: fn => [amountText(byFunction[side].total[fn], unit)],
+  const verdicts = new Map(data.verdicts.map(([name, ...texts]) => [name, texts]));
+  const judged = data.functions.name.map(name => {
+    const [self, total, verdict] = verdicts.get(name) ?? ["", "", ""];
+    return { self, total, verdict };
   });
-  const verdicts = new Map(data.verdicts.map(row => [row[0], row]));
-  /** @returns {import("./function_table.js").Column} */
-  const verdictColumn = (/** @type {string} */ heading, /** @type {number} */ index) => {
-    const text = (/** @type {number} */ fn) =>
-      verdicts.get(data.functions.name[fn])?.[index + 1] ?? "";
-    return { heading, className: "number", width, cell: fn => [text(fn)],
-      key: fn => heading === "Verdict" ? text(fn) : parseFloat(text(fn)) || 0 };
-  };
   const fromTo = (/** @type {number[]} */ [before, after]) =>
     `${amountText(before, unit)} → ${amountText(after, unit)} ` +
     `(${changeText(after - before, unit)})`;
@@ -92,8 +81,12 @@ export function showComparison(data) {
     side: 1,
     unit,
     columns: [changeColumn("Self change", "self"), changeColumn("Total change", "total"),
-      totalColumn("Total before", 0), totalColumn("Total after", 1),
-      ...(verdicts.size ? ["Self interval", "Total interval", "Verdict"] : []).map(verdictColumn)],
+      { heading: "Total before", className: "number", width, key: fn => byFunction[0].total[fn],
+        cell: fn => [amountText(byFunction[0].total[fn], unit)] },
+      { heading: "Verdict", className: "number", width, key: fn => judged[fn].verdict,
+        cell: fn => [judged[fn].verdict] }],
+    moreFacts: fn => [["Interval of the total change", judged[fn].total],
+      ["Interval of the self change", judged[fn].self]],
     colourOf: ({ fn, totals }) =>
       significant[fn] ? changeColour(totals[0], totals[1]) : neutralColour(),
     legend: () => [[changeColour(1, 3), "Grew"], [changeColour(3, 1), "Shrank"],

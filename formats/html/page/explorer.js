@@ -18,6 +18,7 @@ import { amountText, shareText } from "./wording.js";
  * @property {number} side the one that gives the widths
  * @property {string} unit
  * @property {import("./function_table.js").Column[]} columns
+ * @property {(fn: number) => [string, string][]} [moreFacts] those without a text are left out
  * @property {(frame: Frame) => string} colourOf
  * @property {() => [string, string][]} legend
  * @property {(amounts: number[]) => string} describe

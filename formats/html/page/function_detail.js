@@ -10,13 +10,14 @@ const MOST_NEIGHBOURS = 50;
  * @param {number} fn
  * @param {string} total
  * @param {string} self empty where there is no such thing
+ * @param {[string, string][]} more
  */
-export function functionSummary({ name, source, module }, fn, total, self) {
+export function functionSummary({ name, source, module }, fn, total, self, more = []) {
   const facts = factElements([["Total", total], ["Self", self]]);
   return [
     element("h2", "", name[fn]),
     element("p", "faint", [source[fn], module[fn]].filter(Boolean).join(" · ")),
-    element("dl", "figures", ...facts.slice(0, self ? 2 : 1)),
+    element("dl", "figures", ...facts.slice(0, self ? 2 : 1), ...factElements(more)),
   ];
 }
 
@@ -52,6 +53,8 @@ export function showDetail(explorer, view, fn) {
   };
 
   const self = view.describe(view.byFunction.map(costs => costs.self[fn]));
-  byId("detail").replaceChildren(...functionSummary(functions, fn, view.describe(totals), self),
+  const more = view.moreFacts?.(fn).filter(([, text]) => text) ?? [];
+  byId("detail").replaceChildren(
+    ...functionSummary(functions, fn, view.describe(totals), self, more),
     list("callers", "Callers"), list("callees", "Callees"));
 }

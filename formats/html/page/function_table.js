@@ -54,6 +54,9 @@ export class FunctionTable {
   show(columns, functions) {
     this.columns = columns;
     this.functions = functions;
+    // Names get what the other columns leave, so the table scrolls before they run out of room.
+    const figures = columns.filter(({ className }) => className === "number").map(one => one.width);
+    byId("functions").style.minWidth = `calc((${figures.join(" + ")} + 16ch) / 0.7)`;
     this.sort();
   }
 

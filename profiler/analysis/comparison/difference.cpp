@@ -142,7 +142,9 @@ class Runs {
         series[run].sample_weight *= runs_[run].is_counted ? factor : factor * rest;
       }
     }
-    return contrast(before(series), after(series), design);
+    Contrast found = contrast(before(series), after(series), design);
+    allow_for_old_share(found, mean_of(before(wholes_)), before_);
+    return found;
   }
 
   const Comparison& comparison_;

@@ -182,6 +182,19 @@ Contrast contrast(std::span<const Measurement> before, std::span<const Measureme
   return found;
 }
 
+void allow_for_old_share(Contrast& part, double whole, std::size_t old_runs) {
+  const double growth = part.after - part.before;
+  if (growth >= 0) return;
+  const double rest = std::max(1 - part.before / whole, 0.0);
+  const double error =
+      std::sqrt(rest * part.noise.sample_weight / part.before / static_cast<double>(old_runs));
+  const double margin = -growth * error * Chance(kKnownFreedom, 1, {}).reach(kFalseAlarmRate);
+  // Whether it fell at all does not depend on that.
+  part.growth = {growth - std::hypot(growth - part.growth.low, margin),
+                 std::min(growth + std::hypot(part.growth.high - growth, margin),
+                          std::max(part.growth.high, 0.0))};
+}
+
 std::optional<std::size_t> runs_to_resolve(const Contrast& known, double size, double false_alarms,
                                            const Design& design) {
   for (std::size_t count = 2; count <= kMostRuns; count += 1 + count / 20) {

@@ -67,6 +67,10 @@ struct Contrast {
 Contrast contrast(std::span<const Measurement> before, std::span<const Measurement> after,
                   const Design& design);
 
+/// For a cost that is a part of `whole`. A contrast's interval is that of a ratio to the old cost,
+/// so it is too narrow for an amount that fell: how much there was to lose is itself sampled.
+void allow_for_old_share(Contrast& part, double whole, std::size_t old_runs);
+
 /// How many runs on each side would tell a growth of `size` from none, with this chance of a false
 /// alarm, if the noise stays as it is. None if no sane number would.
 std::optional<std::size_t> runs_to_resolve(const Contrast& known, double size, double false_alarms,

@@ -86,5 +86,22 @@ TEST(Difference, FivePairsFindGrowth) {
   EXPECT_GE(flag_rates({.runs = 5, .later_mean = 600}).first, 0.95);
 }
 
+TEST(Difference, TheIntervalOfAFunctionHoldsItsTrueChange) {
+  std::mt19937_64 random(5);
+  for (const double later_mean : {0.001, 100.0, 300.0, 800.0}) {
+    int misses = 0;
+    for (int pair = 0; pair < kPairs; ++pair) {
+      const std::vector before = {simulated_run(random, 400, 0)};
+      const std::vector after = {simulated_run(random, later_mean, 0)};
+      const Difference difference = compare({before, after, Metric::cpu});
+      const Interval found =
+          std::ranges::find(difference.functions, "f0", &FunctionChange::name)->self.interval;
+      const double truth = 4000 * (later_mean - 400);
+      misses += truth < found.low || truth > found.high ? 1 : 0;
+    }
+    EXPECT_LE(misses, 0.065 * kPairs) << later_mean;
+  }
+}
+
 }  // namespace
 }  // namespace callsift
