@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from repeated_runs import LAST_CPU, competitor
 
-RECORDINGS = 15  # of each amount of work
+RECORDINGS = 20  # of each amount of work
 DRAWS = 8  # for each pair of numbers of runs
 
 
@@ -49,6 +50,8 @@ PROGRAMS = {
 class Trials:
     def __init__(self, options, program):
         self.options, self.program = options, program
+        self.extra = 0
+        self.same, self.more = [], []  # the documents of `compare`
 
     def callsift(self, *words):
         done = subprocess.run([self.options.build / "callsift", *map(str, words)], text=True,
@@ -56,40 +59,45 @@ class Trials:
         assert done.returncode != 2, done.stderr
         return done
 
-    def extra_for_a_tenth(self):
+    def find_extra_for_a_tenth(self):
         """From bare runs, with so much extra work that noise hardly counts."""
         plenty = 40_000
-        found = json.loads(self.callsift("stat", "--json", "--runs", 11, "--against",
+        found = json.loads(self.callsift("stat", "--json", "--runs", 21, "--against",
                                          shlex.join(self.program.command()), "--",
                                          *self.program.command(extra=plenty)).stdout)
         more, plain = (statistics.median(map(sum, zip(one["user_s"]["values"],
                                                       one["system_s"]["values"])))
                        for one in found["commands"])
-        return round(plenty * 0.1 * plain / (more - plain))
+        self.extra = round(plenty * 0.1 * plain / (more - plain))
 
-    def compare(self, extra):
+    def try_compare(self, deadline):
+        if time.monotonic() > deadline:
+            return
         limit = ["--max-time", self.options.max_time] if self.options.max_time else []
-        return [json.loads(self.callsift(
-            "compare", "--json", "--limit", 1, "--fail-above", "5%", *limit,
-            "--before", shlex.join(self.program.command()),
-            "--after", shlex.join(self.program.command(extra=extra))).stdout)
-            for _ in range(self.options.tries)]
+        for extra, results in ((0, self.same), (self.extra, self.more)):
+            found = json.loads(self.callsift(
+                "compare", "--json", "--limit", 1, "--fail-above", "5%", *limit,
+                "--before", shlex.join(self.program.command()),
+                "--after", shlex.join(self.program.command(extra=extra))).stdout)
+            results.append(found)
+            print(f"{self.program.words[0]} with {extra} extra: {growth_of(found):+.1%} in "
+                  f"{found['runs']} rounds, {found['verdict']}", file=sys.stderr)
 
     def compare_row(self):
-        same, more = self.compare(0), self.compare(self.extra_for_a_tenth())
+        same, more = self.same, self.more
         verdicts = Counter(one["verdict"] for one in same)
         slower = [one for one in more if one["verdict"] == "slower"]
         named = sum(self.program.extra_function in one["functions"][0]["name"] for one in slower)
-        growth = statistics.median(one["whole"]["change"] / one["whole"]["before"] for one in more)
-        cells = [verdicts["slower"], verdicts["cannot tell"], verdicts["not slower"],
-                 f"{statistics.median(one['runs'] for one in same):.0f}", f"{growth:+.1%}",
-                 len(slower), named, sum(one["verdict"] == "not slower" for one in more),
+        cells = [len(same), verdicts["slower"], verdicts["cannot tell"],
+                 f"{statistics.median(one['runs'] for one in same):.0f}",
+                 f"{statistics.median(map(growth_of, more)):+.1%}", len(slower), named,
+                 sum(one["verdict"] == "not slower" for one in more),
                  f"{statistics.median(one['runs'] for one in more):.0f}"]
         is_found = self.options.busy or named >= 0.9 * len(more)
         return cells, verdicts["slower"] <= 0.05 * len(same) and is_found
 
-    def diff(self, sides):
-        return Counter(self.callsift("diff", "--fail-above", "5%", "--strict", "--limit", 1,
+    def diff(self, sides, *flags):
+        return Counter(self.callsift("diff", "--fail-above", "5%", "--strict", "--limit", 1, *flags,
                                      "--before", *before, "--after", *after).returncode
                        for before, after in sides)
 
@@ -100,26 +108,55 @@ class Trials:
                 files[times].append(f"{folder}/{times}.{run}.callsift")
                 self.callsift("record", "--no-export", "-o", files[times][-1], "--",
                               *self.program.command(times))
+            once, twice = ([json.loads(self.callsift("report", "--json", file).stdout)["total"]
+                            for file in side] for side in files.values())
             draw = random.Random(1)
-            doubled = self.diff([(draw.sample(files[1], before), draw.sample(files[2], after))
-                                 for before, after, _ in itertools.product(
-                                     range(1, 6), range(1, 6), range(DRAWS))]
-                                + [([a], [b]) for a, b in itertools.product(*files.values())])
-            pairs = self.diff(([a], [b]) for a, b in itertools.permutations(files[1], 2))
+            single = [([a], [b]) for a, b in itertools.product(*files.values())]
+            alike = [([a], [b]) for a, b in itertools.permutations(files[1], 2)]
+            doubled, uncorrected = self.diff(single), self.diff(single, "--as-measured")
+            several = self.diff((draw.sample(files[1], before), draw.sample(files[2], after))
+                                for before, after, _ in itertools.product(
+                                    range(1, 6), range(1, 6), range(DRAWS)) if before + after > 2)
+            pairs, raw_pairs = self.diff(alike), self.diff(alike, "--as-measured")
             fives = self.diff((ten[:5], ten[5:])
                               for ten in (draw.sample(files[1], 10) for _ in range(100)))
-        missed = doubled.total() - doubled[1]
-        cells = [f"{missed} of {doubled.total()}", f"{pairs[1]} of {pairs.total()}",
-                 f"{fives[1]} of {fives.total()}", f"{fives[0]} of {fives.total()}"]
-        return cells, missed == 0 and pairs[1] <= 0.1 * pairs.total()
+        cells = [f"{max(once) / min(once):.2f}×",
+                 f"{statistics.median(twice) / statistics.median(once):.2f}×",
+                 f"{missed(doubled)} ({missed(uncorrected)}) of {doubled.total()}",
+                 f"{missed(several)} of {several.total()}",
+                 f"{pairs[1]} ({raw_pairs[1]}) of {pairs.total()}",
+                 f"{fives[1]} of {fives.total()}"]
+        return cells, missed(doubled + several) == 0 and pairs[1] <= 0.1 * pairs.total()
+
+
+def growth_of(found):
+    return found["whole"]["change"] / found["whole"]["before"]
+
+
+def missed(statuses):
+    return statuses.total() - statuses[1]
+
+
+def diff_rows(pool, trials, _):
+    return pool.map(Trials.diff_row, trials)
+
+
+def compare_rows(pool, trials, options):
+    """The programs take turns, so that each meets the machine's good and bad spells."""
+    deadline = time.monotonic() + 60 * options.minutes
+    for trial in trials:
+        trial.find_extra_for_a_tenth()
+    list(pool.map(lambda trial: trial.try_compare(deadline), trials * options.tries))
+    return map(Trials.compare_row, trials)
 
 
 TABLES = {
-    "diff": (Trials.diff_row, ["Twice the work: not *slower*", "Unchanged, 1 against 1: *slower*",
-                               "5 against 5: *slower*", "*not slower*"]),
-    "compare": (Trials.compare_row, ["Unchanged: *slower*", "*cannot tell*", "*not slower*",
-                                     "Rounds", "More work: measured", "*slower*",
-                                     "and right function first", "*not slower*", "Rounds"]),
+    "diff": (diff_rows, ["Slowest to fastest run", "Twice the work cost", "Missed, 1 against 1",
+                         "Missed, up to 5 against 5", "False alarms, 1 against 1",
+                         "False alarms, 5 against 5"]),
+    "compare": (compare_rows, ["Tries", "Unchanged: *slower*", "*cannot tell*", "Rounds",
+                               "More work: measured", "*slower*", "and right function first",
+                               "*not slower*", "Rounds"]),
 }
 
 
@@ -128,6 +165,7 @@ def main():
     parser.add_argument("build", type=Path)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--tries", type=int, default=20, help="of `compare`, in each case")
+    parser.add_argument("--minutes", type=float, default=60, help="after which no try begins")
     parser.add_argument("--max-time", help="of each try")
     parser.add_argument("--busy", action="store_true",
                         help="run all the programs' trials at once, beside an endless loop")
@@ -135,9 +173,9 @@ def main():
     all_met = True
     with competitor(LAST_CPU) if options.busy else contextlib.nullcontext(), \
             ThreadPoolExecutor(len(PROGRAMS) if options.busy else 1) as pool:
-        for row_of, titles in (TABLES[name] for name in options.tables):
+        for rows_of, titles in (TABLES[name] for name in options.tables):
             print("\n| Program | " + " | ".join(titles) + " |\n|---" + "|--:" * len(titles) + "|")
-            rows = pool.map(row_of, [Trials(options, program) for program in PROGRAMS.values()])
+            rows = rows_of(pool, [Trials(options, one) for one in PROGRAMS.values()], options)
             for name, (cells, is_met) in zip(PROGRAMS, rows):
                 print("| " + " | ".join(map(str, [name, *cells])) + " |", flush=True)
                 all_met = all_met and is_met
