@@ -199,5 +199,5 @@ def test_a_recording_knows_its_machine_and_the_cpus_speed(bench):
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
     assert run["machine"] == {"host": platform.node(), "processor": model.strip(),
                               "kernel": platform.release(), "cpus": len(os.sched_getaffinity(0))}
-    # The probe's 2,560 operations are a chain of 512, and no core runs at five times its counter.
+    # The probe has 512 rounds, and no core makes five in one cycle of its counter.
     assert run["probe_cycles"] > 100 and not run["partial"]

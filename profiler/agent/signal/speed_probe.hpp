@@ -9,18 +9,20 @@
 
 namespace callsift::agent {
 
-/// Five independent chains fill the core's arithmetic units, as one chain would not. Recordings
-/// are compared by the result, so the work must never change.
+/// Independent sums, loads and a taken branch fill the core as ordinary code does. Arithmetic alone
+/// hardly feels some neighbours. Recordings are compared by the result, so the work must never
+/// change.
 [[gnu::noinline]] inline std::uint64_t cycles_for_probe(int rounds) {
   __builtin_ia32_lfence();
   const std::uint64_t start = __builtin_ia32_rdtsc();
   asm volatile(
-      "lfence; .p2align 6; 1: .rept 8;"
-      "xor %%rsi, %%r8; xor %%rsi, %%r9; xor %%rsi, %%r10; xor %%rsi, %%r11; xor %%rsi, %%rcx;"
-      ".endr; dec %0; jnz 1b; lfence"
+      "lfence; .p2align 6; 1:"
+      "lea 1(%%rsi), %%r8; lea 1(%%rsi), %%r9; mov (%%rsp), %%r10;"
+      "lea 1(%%rsi), %%r11; lea 1(%%rsi), %%rcx; mov 8(%%rsp), %%rdx;"
+      "dec %0; jnz 1b; lfence"
       : "+r"(rounds)
       :
-      : "rcx", "rsi", "r8", "r9", "r10", "r11", "cc");
+      : "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11", "cc");
   return __builtin_ia32_rdtsc() - start;
 }
 
@@ -32,8 +34,8 @@ inline std::uint32_t probe_speed(std::uint64_t sample_number) {
       !may_read_counter()) {
     return 0;
   }
-  cycles_for_probe(8);  // brings the code into the cache
-  return static_cast<std::uint32_t>(std::min<std::uint64_t>(cycles_for_probe(64), UINT32_MAX));
+  cycles_for_probe(64);  // brings the code into the cache
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(cycles_for_probe(512), UINT32_MAX));
 }
 
 }  // namespace callsift::agent
