@@ -27,6 +27,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   journal.start_clock(1000);
   ModuleFiles files;
   CpuCalibration calibration(journal, {.tick_ns = 4'000'000, .period_ns = 4'000'000});
+  CpuSpeed speed;
   WaitRecords waits{BriefThreads(journal)};
   constexpr pid_t kNoProcess = INT32_MAX;
   JitWatch jit(journal, kNoProcess, kNoProcess, header.generated_code);
@@ -35,6 +36,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   ProcessRegions regions(journal, header, space.id(), space.process());
   ProcessContext context{.journal = journal,
                          .calibration = calibration,
+                         .speed = speed,
                          .waits = waits,
                          .space = space,
                          .accesses = accesses,

@@ -67,7 +67,7 @@ export function showComparison(data) {
   });
   const verdicts = new Map(data.verdicts.map(([name, ...texts]) => [name, texts]));
   const judged = data.functions.name.map(name => {
-    const [self, total, verdict] = verdicts.get(name) ?? ["", "", ""];
+    const [self, total, verdict] = verdicts.get(name) || ["", "", ""];
     return { self, total, verdict };
   });
   const fromTo = (/** @type {number[]} */ [before, after]) =>

@@ -53,7 +53,7 @@ export function showDetail(explorer, view, fn) {
   };
 
   const self = view.describe(view.byFunction.map(costs => costs.self[fn]));
-  const more = view.moreFacts?.(fn).filter(([, text]) => text) ?? [];
+  const more = view.moreFacts ? view.moreFacts(fn).filter(([, text]) => text) : [];
   byId("detail").replaceChildren(
     ...functionSummary(functions, fn, view.describe(totals), self, more),
     list("callers", "Callers"), list("callees", "Callees"));
