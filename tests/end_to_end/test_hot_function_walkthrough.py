@@ -36,4 +36,4 @@ def test_the_walkthrough_finds_the_cause_and_confirms_the_fix(build, reader, tmp
     assert before == after and before.startswith("heat left")
     assert re.search(r"-[\d.]+ m?s\* +\S+ +not slower +assemble\(Plate&\)",
                      output_of("callsift diff")[0])
-    assert "The whole fell" in output_of("callsift diff")[0]
+    assert re.search("(The|At equal CPU speed, the) whole fell", output_of("callsift diff")[0])
