@@ -23,7 +23,8 @@ int main(int count, char** words) {
       for (int round = 0; round < 8; ++round)
         sum += QCryptographicHash::hash(bytes, QCryptographicHash::Md5)[0];
     });
-    if (++frames == 30) QApplication::quit();
+    // A frame takes about 0.2 ms, so some 25 samples fall in the event loop at 250 Hz.
+    if (++frames == 500) QApplication::quit();
   });
   timer.start(0);
   QApplication::exec();
