@@ -14,13 +14,15 @@ root = include_directories('.')
 fmt = dependency('fmt')
 json = dependency('nlohmann_json')
 threads = dependency('threads')
+zydis = meson.get_compiler('cpp').find_library('Zydis')
 
+subdir('model')
 subdir('formats')
 subdir('symbolizer')
 subdir('unwinder')
 subdir('profiler')
 
-callsift = executable('callsift', 'profiler/cli/main.cpp', 'profiler/cli/roomy_stack.cpp',
+callsift = executable('callsift', 'profiler/cli/main.cpp',
   cpp_args: '-DCALLSIFT_VERSION="@0@"'.format(meson.project_version()),
   dependencies: cli,
   install: true)

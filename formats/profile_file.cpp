@@ -5,8 +5,8 @@
 #include <fstream>
 #include <iterator>
 
-#include "formats/callgrind_reader.hpp"
-#include "formats/folded_reader.hpp"
+#include "formats/callgrind/reader.hpp"
+#include "formats/folded/reader.hpp"
 #include "formats/gzip_stream.hpp"
 
 namespace callsift {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string_view>
 
-#include "formats/profile.hpp"
-#include "formats/recording_reader.hpp"
+#include "formats/recording/reader.hpp"
+#include "model/profile.hpp"
 
 namespace callsift {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 
 namespace callsift {
 

@@ -19,8 +19,6 @@ symbolizer = declare_dependency(
     'data_names.cpp',
     'debuginfod.cpp',
     'demangle.cpp',
-    'file_search.cpp',
-    'symbolizer.cpp',
     'dwarf/cpp_spelling.cpp',
     'dwarf/debug_info.cpp',
     'dwarf/function_names.cpp',
@@ -34,5 +32,7 @@ symbolizer = declare_dependency(
     'elf/stubs.cpp',
     'elf/symbol_table.cpp',
     'elf/unwind_entries.cpp',
+    'file_search.cpp',
+    'symbolizer.cpp',
     include_directories: root,
     dependencies: symbolizer_libraries))

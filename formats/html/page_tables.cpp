@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "formats/printable.hpp"
-#include "formats/stack_tree.hpp"
+#include "model/text/printable.hpp"
+#include "model/trees/stack_tree.hpp"
 
 namespace callsift {
 namespace {

@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "formats/metric.hpp"
-#include "formats/profile.hpp"
+#include "model/metric.hpp"
+#include "model/profile.hpp"
 
 namespace callsift {
 

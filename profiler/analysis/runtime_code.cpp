@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "formats/printable.hpp"
-#include "formats/system_files.hpp"
+#include "model/system_files.hpp"
+#include "model/text/printable.hpp"
 
 namespace callsift {
 namespace {

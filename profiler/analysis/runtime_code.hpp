@@ -1,7 +1,7 @@
 // Tells the program's own code from that of the libraries through which it waits.
 #pragma once
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 
 namespace callsift {
 

@@ -3,17 +3,17 @@
 
 #include <iostream>
 
-#include "formats/printable.hpp"
 #include "formats/text_input.hpp"
-#include "profiler/cli/annotate_listing.hpp"
+#include "model/text/printable.hpp"
+#include "profiler/analysis/query/function_lookup.hpp"
+#include "profiler/binaries/listing.hpp"
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/function_lookup.hpp"
 #include "profiler/cli/profile_input.hpp"
-#include "profiler/cli/progress.hpp"
 #include "profiler/cli/record_flags.hpp"
-#include "profiler/cli/report_cells.hpp"
-#include "profiler/cli/report_functions.hpp"
-#include "profiler/cli/run_facts.hpp"
+#include "profiler/views/output/progress.hpp"
+#include "profiler/views/report/cells.hpp"
+#include "profiler/views/report/functions.hpp"
+#include "profiler/views/report/run_facts.hpp"
 
 namespace callsift {
 namespace {
@@ -103,7 +103,7 @@ void print_instructions(const Cells& cells, const Listing& listing) {
 
 void print_listing(const Cells& cells, const Listing& listing) {
   print_function_heading(cells.profile, cells.options, listing.function, cells.whole, std::cout);
-  for (const std::string& note : listing.notes)
+  for (const std::string& note : wording_of(listing.notes))
     print_paragraph("Note: " + printable(note), std::cout);
   for (const ListedFile& file : listing.files) print_file(cells, file);
   if (!listing.instructions.empty()) print_instructions(cells, listing);

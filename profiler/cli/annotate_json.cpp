@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "profiler/cli/annotate_listing.hpp"
-#include "profiler/cli/report_document.hpp"
+#include "profiler/binaries/listing.hpp"
+#include "profiler/views/output/json_document.hpp"
 
 namespace callsift {
 namespace {
@@ -31,7 +31,7 @@ Json listing_json(const Profile& profile, const Listing& listing, const Cost& wh
         {{"address", fmt::format("{:#x}", one.address)}, {"text", one.text}});
   }
   Json fields = function_json(profile, listing.function, whole);
-  fields["notes"] = listing.notes;
+  fields["notes"] = wording_of(listing.notes);
   fields["lines"] = std::move(lines);
   fields["instructions"] = std::move(instructions);
   return fields;

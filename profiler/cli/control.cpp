@@ -6,8 +6,8 @@
 #include <charconv>
 #include <iostream>
 
-#include "profiler/cli/arguments.hpp"
 #include "profiler/cli/commands.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 #include "profiler/cli/shell_word.hpp"
 
 namespace callsift {

@@ -7,15 +7,15 @@
 #include <iostream>
 #include <thread>
 
-#include "formats/printable.hpp"
-#include "profiler/cli/arguments.hpp"
+#include "model/text/printable.hpp"
+#include "profiler/binaries/symbol_advice.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/doctor_result.hpp"
-#include "profiler/cli/terminal.hpp"
-#include "profiler/recorder/symbol_advice.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 #include "profiler/recorder/troubles.hpp"
-#include "profiler/runs/machine_watch.hpp"
+#include "profiler/runs/machine/machine_watch.hpp"
 #include "profiler/runs/single_run.hpp"
+#include "profiler/views/output/terminal.hpp"
 #include "symbolizer/build_facts.hpp"
 
 namespace callsift {

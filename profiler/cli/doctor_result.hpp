@@ -4,7 +4,7 @@
 #include <iosfwd>
 #include <string_view>
 
-#include "profiler/runs/checks.hpp"
+#include "profiler/runs/machine/checks.hpp"
 
 namespace callsift {
 

@@ -5,17 +5,17 @@
 #include <array>
 #include <iostream>
 
-#include "formats/callgrind_writer.hpp"
-#include "formats/firefox_writer.hpp"
-#include "formats/folded_writer.hpp"
-#include "formats/html_writer.hpp"
-#include "formats/pprof_writer.hpp"
+#include "formats/callgrind/writer.hpp"
+#include "formats/firefox/writer.hpp"
+#include "formats/folded/writer.hpp"
+#include "formats/html/writer.hpp"
+#include "formats/pprof/writer.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/profile_input.hpp"
-#include "profiler/cli/progress.hpp"
-#include "profiler/cli/run_facts.hpp"
-#include "profiler/cli/terminal.hpp"
-#include "profiler/recorder/staged_file.hpp"
+#include "profiler/os/staged_file.hpp"
+#include "profiler/views/output/progress.hpp"
+#include "profiler/views/output/terminal.hpp"
+#include "profiler/views/report/run_facts.hpp"
 
 namespace callsift {
 namespace {
@@ -117,9 +117,9 @@ int run_export(const std::vector<std::string>& words) {
 
   Profile profile = load_profile(input, *arguments, format.detail);
   if (holds_only_calls(profile) && format.word != "callgrind") {
-    profile.notes.emplace_back(
+    profile.notes.push_back(note_from_sentence(
         "A callgrind file holds calls and no stacks, so each function has only its self cost "
-        "here.");
+        "here."));
   }
   const auto write = [&](std::ostream& out) { format.write(profile, *arguments, out); };
   if (output == "-") {

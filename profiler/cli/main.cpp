@@ -5,11 +5,11 @@
 #include <array>
 #include <iostream>
 
-#include "formats/printable.hpp"
+#include "model/text/printable.hpp"
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/roomy_stack.hpp"
+#include "profiler/os/roomy_stack.hpp"
 #include "profiler/protocol/handshake.hpp"
-#include "profiler/runs/checks.hpp"
+#include "profiler/runs/machine/checks.hpp"
 
 namespace callsift {
 namespace {

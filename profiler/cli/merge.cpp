@@ -5,16 +5,16 @@
 #include <iostream>
 #include <set>
 
-#include "formats/printable.hpp"
-#include "formats/recording_writer.hpp"
-#include "profiler/analysis/merging.hpp"
+#include "formats/recording/writer.hpp"
+#include "model/text/printable.hpp"
+#include "model/text/quantities.hpp"
+#include "profiler/analysis/ranks/merging.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/narrowing.hpp"
 #include "profiler/cli/profile_input.hpp"
-#include "profiler/cli/progress.hpp"
-#include "profiler/cli/terminal.hpp"
-#include "profiler/cli/wording.hpp"
-#include "profiler/recorder/staged_file.hpp"
+#include "profiler/os/staged_file.hpp"
+#include "profiler/views/output/progress.hpp"
+#include "profiler/views/output/terminal.hpp"
 
 namespace callsift {
 namespace {

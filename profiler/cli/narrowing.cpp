@@ -8,14 +8,14 @@
 #include <cmath>
 #include <set>
 
-#include "formats/printable.hpp"
-#include "profiler/analysis/pattern.hpp"
-#include "profiler/analysis/region_timings.hpp"
-#include "profiler/analysis/reshaping.hpp"
-#include "profiler/analysis/selection.hpp"
-#include "profiler/cli/function_lookup.hpp"
-#include "profiler/cli/pattern_trial.hpp"
-#include "profiler/cli/wording.hpp"
+#include "model/text/printable.hpp"
+#include "model/text/quantities.hpp"
+#include "profiler/analysis/query/function_lookup.hpp"
+#include "profiler/analysis/query/pattern.hpp"
+#include "profiler/analysis/query/reshaping.hpp"
+#include "profiler/analysis/query/selection.hpp"
+#include "profiler/analysis/regions/region_timings.hpp"
+#include "profiler/cli/flags/pattern_trial.hpp"
 
 namespace callsift {
 namespace {
@@ -163,8 +163,9 @@ std::vector<bool> matching_modules(Profile& profile, const Arguments& arguments)
       }
     }
     if (!found) {
-      profile.notes.push_back(fmt::format("--collapse '{}' matches no module. There are: {}.",
-                                          expression, names.empty() ? "none" : some_of(names)));
+      profile.notes.push_back(
+          note_from_sentence(fmt::format("--collapse '{}' matches no module. There are: {}.",
+                                         expression, names.empty() ? "none" : some_of(names))));
     }
   }
   return marks;
@@ -175,8 +176,9 @@ Profile focus(Profile profile, const Arguments& arguments) {
   if (!expression) return profile;
   const std::vector<bool> focused = matching_functions(profile, arguments, "focus");
   if (std::ranges::count(focused, true) == 0) {
-    profile.notes.push_back(fmt::format("--focus '{}' matches no function.{}", *expression,
-                                        near_names_text(profile, *expression)));
+    profile.notes.push_back(
+        note_from_sentence(fmt::format("--focus '{}' matches no function.{}", *expression,
+                                       near_names_text(profile, *expression))));
   }
   return focus_on(std::move(profile), focused);
 }
@@ -186,7 +188,7 @@ Profile reshape_as_asked(Profile profile, const Arguments& arguments) {
                             matching_modules(profile, arguments),
                             arguments.has("collapse-recursion"), !arguments.has("no-inline")};
   if (arguments.has("hide") && std::ranges::count(reshaping.hidden, true) == 0) {
-    profile.notes.emplace_back("--hide matches no function.");
+    profile.notes.push_back(note_from_sentence("--hide matches no function."));
   }
   const bool changes = arguments.has("hide") || arguments.has("collapse") ||
                        reshaping.collapse_recursion || !reshaping.inlined_frames;
@@ -202,8 +204,8 @@ void note_selection(Profile& profile, const Arguments& arguments) {
     }
   }
   if (words.empty()) return;
-  profile.notes.push_back(
-      fmt::format("Costs and shares cover only what {} selects.", printable_command(words)));
+  profile.notes.push_back(note_from_sentence(
+      fmt::format("Costs and shares cover only what {} selects.", printable_command(words))));
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "formats/profile.hpp"
-#include "profiler/cli/arguments.hpp"
+#include "model/profile.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 
 namespace callsift {
 

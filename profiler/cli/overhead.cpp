@@ -2,11 +2,11 @@
 #include <iostream>
 
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/measurement_verdict.hpp"
 #include "profiler/cli/overhead_result.hpp"
 #include "profiler/cli/series_flags.hpp"
-#include "profiler/cli/series_output.hpp"
-#include "profiler/runs/own_recorder.hpp"
+#include "profiler/runs/measurement_verdict.hpp"
+#include "profiler/runs/recording_child.hpp"
+#include "profiler/views/runs/series.hpp"
 
 namespace callsift {
 namespace {
@@ -26,9 +26,9 @@ Syntax overhead_syntax() {
 
 void measure(OverheadResult& result, const std::vector<std::string>& record_flags) {
   const HeldSignals signals;
-  const OwnRecorder recorder(signals);
+  const RecordingChild recorder(signals);
   std::vector<std::vector<RecordingEffort>> efforts(kProfilingModes.size());
-  std::vector<std::string> recording_notes;
+  Notes recording_notes;
   std::vector<Variant> variants;
   for (const ProfilingMode& mode : kProfilingModes) {
     Variant& variant = variants.emplace_back(Variant{"mode " + std::string(mode.name)});
@@ -51,7 +51,8 @@ void measure(OverheadResult& result, const std::vector<std::string>& record_flag
   }
   const Series series = run_with_progress(result.plan, variants, signals);
   result.cost = profiling_cost(series.runs, efforts);
-  result.notes = series_notes(result.plan, judge_recordings(series.conditions, recording_notes));
+  result.notes =
+      series_notes(result.plan, wording_of(judge_recordings(series.conditions, recording_notes)));
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 
 #include <iosfwd>
 
-#include "profiler/analysis/profiling_cost.hpp"
 #include "profiler/runs/series.hpp"
+#include "profiler/runs/statistics/profiling_cost.hpp"
 
 namespace callsift {
 

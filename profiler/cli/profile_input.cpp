@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
-#include "formats/known_notes.hpp"
 #include "formats/profile_file.hpp"
-#include "formats/stack_tree.hpp"
+#include "model/notes/make_note.hpp"
+#include "model/trees/stack_tree.hpp"
+#include "profiler/binaries/naming.hpp"
 #include "profiler/cli/narrowing.hpp"
-#include "profiler/cli/progress.hpp"
-#include "profiler/recorder/naming.hpp"
+#include "profiler/views/output/progress.hpp"
 
 namespace callsift {
 namespace {
@@ -59,11 +59,7 @@ std::filesystem::path recording_operand(const Syntax& syntax, const Arguments& a
 
 void note_if_unfinished(Profile& profile) {
   if (profile.run.finished) return;
-  profile.notes.push_back(
-      std::string(kNoEndWords) +
-      ": it is still growing, its recorder was killed, or it is damaged. "
-      "Its total may be far too low, and its shares off: CPU time that no sample caught, which can "
-      "be most of a short process's, is added only at the end.");
+  profile.notes.push_back(make_note("no_end"));
 }
 
 Profile load_whole_profile(const std::filesystem::path& path, const Arguments& arguments,
@@ -80,7 +76,7 @@ Profile load_whole_profile(const std::filesystem::path& path, const Arguments& a
   require_metric(profile, metric, path);
   note_if_unfinished(profile);
   if (!is_named(profile)) {
-    for (std::string& note : name_profile(profile)) {
+    for (Note& note : name_profile(profile)) {
       if (std::ranges::count(profile.notes, note) == 0) profile.notes.push_back(std::move(note));
     }
   }

@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <vector>
 
-#include "formats/metric.hpp"
-#include "formats/profile.hpp"
-#include "formats/recording_reader.hpp"
-#include "profiler/cli/arguments.hpp"
+#include "formats/recording/reader.hpp"
+#include "model/metric.hpp"
+#include "model/profile.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 
 namespace callsift {
 

@@ -5,15 +5,15 @@
 #include <iostream>
 
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/measurement_verdict.hpp"
 #include "profiler/cli/record_flags.hpp"
 #include "profiler/cli/record_variables.hpp"
 #include "profiler/cli/series_flags.hpp"
 #include "profiler/cli/shell_word.hpp"
-#include "profiler/cli/summary.hpp"
 #include "profiler/recorder/launched_run.hpp"
 #include "profiler/recorder/preloaded_run.hpp"
 #include "profiler/recorder/unsupported_system.hpp"
+#include "profiler/runs/measurement_verdict.hpp"
+#include "profiler/views/report/summary.hpp"
 
 namespace callsift {
 namespace {
@@ -22,19 +22,19 @@ void complain(std::string_view sentence) {
   std::cerr << "callsift: " << printable(sentence) << '\n';
 }
 
-void print_next_steps(const Conclusion& conclusion, const OutputFiles& files) {
+void print_next_steps(const FinalFiles& written, const OutputFiles& files) {
   const std::string recording = shell_word(files.recording());
   std::cerr << "Next: callsift report " << recording << '\n';
-  if (!conclusion.profile.wait_objects.empty()) {
+  if (!written.profile.wait_objects.empty()) {
     std::cerr << "      callsift report --locks " << recording << '\n';
   }
-  if (conclusion.profile.run.sharing) {
+  if (written.profile.run.sharing) {
     std::cerr << "      callsift report --sharing " << recording << '\n';
   }
-  if (!conclusion.profile.regions.empty()) {
+  if (!written.profile.regions.empty()) {
     std::cerr << "      callsift report --regions " << recording << '\n';
   }
-  if (conclusion.is_exported) {
+  if (written.is_exported) {
     std::cerr << "      kcachegrind " << shell_word(files.callgrind()) << '\n';
   }
 }
@@ -59,13 +59,13 @@ void start(std::optional<LaunchedRun>& run, const RecordSettings& settings,
 
 void record(LaunchedRun& run, const Judge& judge, bool is_quiet) {
   run.record();
-  const Conclusion conclusion = run.conclude(judge);
+  const FinalFiles written = run.write_final_files(judge);
   if (!is_quiet) {
-    print_summary(conclusion.profile, std::cerr);
-    print_next_steps(conclusion, run.files());
+    print_summary(written.profile, std::cerr);
+    print_next_steps(written, run.files());
     if (!run.has_ended()) std::cerr << "The program runs on, and is no longer sampled.\n";
   }
-  for (const std::string& failure : conclusion.failures) complain(failure);
+  for (const std::string& failure : written.failures) complain(failure);
 }
 
 // The program may have cleaned its folder out since the recording ended.

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <regex>
 
-#include "profiler/cli/pattern_trial.hpp"
+#include "profiler/cli/flags/pattern_trial.hpp"
 #include "profiler/cli/series_flags.hpp"
 
 namespace callsift {

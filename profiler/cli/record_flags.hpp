@@ -1,7 +1,7 @@
 // The flags that say what to record, and those that say where names come from.
 #pragma once
 
-#include "profiler/cli/arguments.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 #include "profiler/recorder/settings.hpp"
 
 namespace callsift {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/cli/arguments.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 
 namespace callsift {
 

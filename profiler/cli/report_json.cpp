@@ -2,16 +2,16 @@
 
 #include <nlohmann/json.hpp>
 
-#include "profiler/analysis/neighbours.hpp"
-#include "profiler/analysis/sampling_error.hpp"
-#include "profiler/analysis/thread_lives.hpp"
-#include "profiler/cli/function_lookup.hpp"
-#include "profiler/cli/report_document.hpp"
-#include "profiler/cli/report_functions.hpp"
-#include "profiler/cli/report_groups.hpp"
-#include "profiler/cli/report_ranks.hpp"
-#include "profiler/cli/report_threads.hpp"
-#include "profiler/cli/report_tree.hpp"
+#include "profiler/analysis/costs/neighbours.hpp"
+#include "profiler/analysis/costs/sampling_error.hpp"
+#include "profiler/analysis/query/function_lookup.hpp"
+#include "profiler/analysis/waits/thread_lives.hpp"
+#include "profiler/views/output/json_document.hpp"
+#include "profiler/views/report/functions.hpp"
+#include "profiler/views/report/groups.hpp"
+#include "profiler/views/report/ranks.hpp"
+#include "profiler/views/report/threads.hpp"
+#include "profiler/views/report/tree.hpp"
 
 namespace callsift {
 namespace {

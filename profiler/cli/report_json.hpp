@@ -3,7 +3,7 @@
 
 #include <iosfwd>
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 #include "profiler/cli/report_options.hpp"
 
 namespace callsift {

@@ -5,10 +5,10 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "profiler/analysis/deadlocks.hpp"
-#include "profiler/analysis/lock_waits.hpp"
-#include "profiler/cli/report_document.hpp"
-#include "profiler/cli/report_locks.hpp"
+#include "profiler/analysis/waits/deadlocks.hpp"
+#include "profiler/analysis/waits/lock_waits.hpp"
+#include "profiler/views/output/json_document.hpp"
+#include "profiler/views/report/locks.hpp"
 
 namespace callsift {
 namespace {
@@ -25,7 +25,7 @@ Json object_json(const Profile& profile, WaitObjectId id) {
           {"rank", process.rank.empty() ? Json() : Json(process.rank)}};
 }
 
-Json stack_json(const Profile& profile, const OwnStack& stack) {
+Json stack_json(const Profile& profile, const ProgramFrames& stack) {
   Json frames = Json::array();
   for (const SourceFrame& frame : stack.frames) frames.push_back(frame_json(profile, frame));
   return {{"function", frames.front()["name"]},
@@ -51,7 +51,7 @@ Json deadlock_json(const Profile& profile, const Deadlock& deadlock) {
                 {"tid", profile.threads[link.thread].tid},
                 {"holds", object_json(profile, link.holds)},
                 {"waits_for", object_json(profile, link.wants)}};
-    row.update(stack_json(profile, own_stack(profile, link.stack, kAllRows)));
+    row.update(stack_json(profile, program_frames(profile, link.stack, kAllRows)));
     links.push_back(std::move(row));
   }
   return links;

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <iostream>
 
-#include "profiler/cli/terminal.hpp"
+#include "profiler/views/output/terminal.hpp"
 
 namespace callsift {
 namespace {

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "formats/metric.hpp"
-#include "profiler/analysis/grouped_costs.hpp"
-#include "profiler/cli/arguments.hpp"
+#include "model/metric.hpp"
+#include "profiler/analysis/costs/grouped_costs.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 
 namespace callsift {
 

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "profiler/analysis/region_timings.hpp"
-#include "profiler/cli/report_document.hpp"
-#include "profiler/cli/report_regions.hpp"
+#include "profiler/analysis/regions/region_timings.hpp"
+#include "profiler/views/output/json_document.hpp"
+#include "profiler/views/report/regions.hpp"
 
 namespace callsift {
 namespace {

@@ -7,16 +7,16 @@
 #include <iostream>
 #include <set>
 
+#include "model/text/quantities.hpp"
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/measurement_verdict.hpp"
 #include "profiler/cli/scale_result.hpp"
 #include "profiler/cli/series_flags.hpp"
-#include "profiler/cli/series_output.hpp"
 #include "profiler/cli/shell_word.hpp"
-#include "profiler/cli/wording.hpp"
-#include "profiler/recorder/staged_file.hpp"
-#include "profiler/runs/machine_watch.hpp"
-#include "profiler/runs/own_recorder.hpp"
+#include "profiler/os/staged_file.hpp"
+#include "profiler/runs/machine/machine_watch.hpp"
+#include "profiler/runs/measurement_verdict.hpp"
+#include "profiler/runs/recording_child.hpp"
+#include "profiler/views/runs/series.hpp"
 
 namespace callsift {
 namespace {
@@ -93,11 +93,11 @@ void check_thread_counts(const std::vector<ThreadBudget>& round, ScaleResult& re
 
 void measure(ScaleResult& result, const std::vector<unsigned>& threads, Words record_flags) {
   const HeldSignals signals;
-  const OwnRecorder recorder(signals);
+  const RecordingChild recorder(signals);
   record_flags.insert(record_flags.end(), {"--stacks", "--switches"});
   std::vector<std::vector<ThreadBudget>> budgets(threads.size());
   std::vector<ThreadBudget> first_round;
-  Words recording_notes;
+  Notes recording_notes;
   std::vector<Variant> variants;
   for (std::size_t i = 0; i < threads.size(); ++i) {
     const auto inspect = [&, i](RunOutcome& outcome, bool timed) {
@@ -119,7 +119,7 @@ void measure(ScaleResult& result, const std::vector<unsigned>& threads, Words re
   const Series series = run_with_progress(result.plan, variants, signals);
   result.scaling = scaling_of(threads, budgets);
   const Words notes =
-      series_notes(result.plan, judge_recordings(series.conditions, recording_notes));
+      series_notes(result.plan, wording_of(judge_recordings(series.conditions, recording_notes)));
   result.notes.insert(result.notes.end(), notes.begin(), notes.end());
 }
 

@@ -3,7 +3,7 @@
 
 #include <iosfwd>
 
-#include "profiler/analysis/scaling.hpp"
+#include "profiler/analysis/scaling/scaling.hpp"
 #include "profiler/runs/series.hpp"
 
 namespace callsift {

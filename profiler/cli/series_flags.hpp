@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "profiler/cli/arguments.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 #include "profiler/runs/series.hpp"
 
 namespace callsift {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <string>
 
-#include "formats/printable.hpp"
+#include "model/text/printable.hpp"
 
 namespace callsift {
 

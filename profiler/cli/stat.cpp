@@ -5,10 +5,10 @@
 #include <iostream>
 
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/measurement_verdict.hpp"
 #include "profiler/cli/series_flags.hpp"
-#include "profiler/cli/series_output.hpp"
 #include "profiler/cli/stat_result.hpp"
+#include "profiler/runs/measurement_verdict.hpp"
+#include "profiler/views/runs/series.hpp"
 
 namespace callsift {
 namespace {
@@ -97,7 +97,7 @@ int run_stat(const std::vector<std::string>& words) {
     result.ratio = paired_ratio(each(series.runs[0], &RunUsage::wall_s),
                                 each(series.runs[1], &RunUsage::wall_s));
   }
-  result.notes = judge_runs(series.conditions, program);
+  result.notes = wording_of(judge_runs(series.conditions, program));
   if (!result.gate.is_on) {
     result.notes = series_notes(result.plan, result.notes);
   } else {

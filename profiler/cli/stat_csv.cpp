@@ -1,9 +1,9 @@
 // Prints the result of `callsift stat` as CSV, with a row for each figure of each command.
 #include <ostream>
 
-#include "formats/printable.hpp"
-#include "profiler/cli/csv.hpp"
+#include "model/text/printable.hpp"
 #include "profiler/cli/stat_result.hpp"
+#include "profiler/views/output/csv.hpp"
 
 namespace callsift {
 namespace {

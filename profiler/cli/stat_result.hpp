@@ -3,10 +3,10 @@
 
 #include <iosfwd>
 
-#include "profiler/analysis/run_figures.hpp"
-#include "profiler/analysis/slow_runs.hpp"
 #include "profiler/cli/comparison/gate.hpp"
 #include "profiler/runs/series.hpp"
+#include "profiler/runs/statistics/run_figures.hpp"
+#include "profiler/runs/statistics/slow_runs.hpp"
 
 namespace callsift {
 

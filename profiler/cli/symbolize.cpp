@@ -3,12 +3,12 @@
 
 #include <iostream>
 
+#include "profiler/binaries/symbolize_again.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/profile_input.hpp"
 #include "profiler/cli/record_flags.hpp"
 #include "profiler/cli/shell_word.hpp"
-#include "profiler/cli/summary.hpp"
-#include "profiler/recorder/renaming.hpp"
+#include "profiler/views/report/summary.hpp"
 
 namespace callsift {
 
@@ -22,7 +22,7 @@ int run_symbolize(const std::vector<std::string>& words) {
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return 0;
   const std::filesystem::path path = recording_operand(syntax, *arguments);
-  Profile profile = rename_recording(path, chosen_naming(*arguments));
+  Profile profile = symbolize_again(path, chosen_naming(*arguments));
   note_if_unfinished(profile);
   print_summary(profile, std::cerr);
   std::cerr << fmt::format("Next: callsift report {0}\n      callsift export {0} -o {1}\n",

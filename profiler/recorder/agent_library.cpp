@@ -5,9 +5,9 @@
 
 #include <filesystem>
 
+#include "profiler/os/memory_file.hpp"
+#include "profiler/os/proc_numbers.hpp"
 #include "profiler/protocol/handshake.hpp"
-#include "profiler/recorder/memory_file.hpp"
-#include "profiler/recorder/proc_numbers.hpp"
 #include "profiler/recorder/unsupported_system.hpp"
 
 namespace callsift {

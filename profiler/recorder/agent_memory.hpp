@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "profiler/os/descriptor.hpp"
 #include "profiler/protocol/handshake.hpp"
 #include "profiler/protocol/shared_memory.hpp"
-#include "profiler/recorder/descriptor.hpp"
 
 namespace callsift {
 

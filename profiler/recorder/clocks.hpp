@@ -3,9 +3,9 @@
 
 #include <string>
 
+#include "profiler/os/proc_files.hpp"
 #include "profiler/protocol/handshake.hpp"
 #include "profiler/recorder/cpu/calibration.hpp"
-#include "profiler/recorder/proc_files.hpp"
 #include "profiler/recorder/settings.hpp"
 
 namespace callsift {

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <thread>
 
+#include "profiler/os/proc_files.hpp"
 #include "profiler/protocol/shared_file.hpp"
-#include "profiler/recorder/proc_files.hpp"
 
 namespace callsift {
 namespace {

@@ -10,10 +10,10 @@
 #include <csignal>
 #include <cstring>
 
-#include "formats/known_notes.hpp"
-#include "formats/signals.hpp"
-#include "profiler/recorder/descriptor_budget.hpp"
-#include "profiler/recorder/proc_files.hpp"
+#include "model/notes/make_note.hpp"
+#include "model/signals.hpp"
+#include "profiler/os/descriptor_budget.hpp"
+#include "profiler/os/proc_files.hpp"
 
 namespace callsift {
 namespace {
@@ -69,7 +69,7 @@ int ExitWatch::killing_signal() const {
 }
 
 std::string describe_killing(int signal) {
-  return fmt::format("{} {} ({})", kKilledWords, signal_name(signal), ::strsignal(signal));
+  return fmt::format("was killed by {} ({})", signal_name(signal), ::strsignal(signal));
 }
 
 }  // namespace callsift

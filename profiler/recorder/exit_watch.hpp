@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "profiler/recorder/descriptor.hpp"
+#include "profiler/os/descriptor.hpp"
 
 namespace callsift {
 

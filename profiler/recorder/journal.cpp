@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "formats/known_notes.hpp"
+#include "model/notes/make_note.hpp"
 
 namespace callsift {
 
@@ -53,8 +53,9 @@ void Journal::add(Sample sample) {
 void Journal::note(const std::string& sentence) {
   constexpr std::size_t kMostNotes = 100;
   if (!notes_.insert(sentence).second) return;
-  if (notes_.size() <= kMostNotes) return writer_.add_note(sentence);
-  writer_.revise_note(0, fmt::format("{} more notes were left out.", notes_.size() - kMostNotes));
+  if (notes_.size() <= kMostNotes) return writer_.add_note(note_from_sentence(sentence));
+  writer_.revise_note(0, note_from_sentence(fmt::format("{} more notes were left out.",
+                                                        notes_.size() - kMostNotes)));
 }
 
 void Journal::note(const Process& process, const std::string& sentence) {
@@ -73,7 +74,8 @@ Journal::Topic& Journal::topic_of(std::string_view name, const std::string& sent
     wording.erase(at + 1, name.size());
   }
   const auto number = static_cast<std::uint32_t>(topics_.size() + 1);
-  return topics_.try_emplace(without_figures(wording), Topic{number, sentence}).first->second;
+  return topics_.try_emplace(likeness_of(note_from_sentence(wording)), Topic{number, sentence})
+      .first->second;
 }
 
 void Journal::count_in(Topic& topic, std::string_view name, std::uint64_t count) {
@@ -86,17 +88,18 @@ void Journal::count_in(Topic& topic, std::string_view name, std::uint64_t count)
   } else if (topic.named.size() < kMostNamed && !name.empty()) {
     topic.named.emplace_back(name, count);
   }
-  if (topic.processes == 1) return writer_.revise_note(topic.number, topic.sentence);
+  if (topic.processes == 1)
+    return writer_.revise_note(topic.number, note_from_sentence(topic.sentence));
   std::vector<std::string> names;
   std::uint64_t others = topic.processes;
   for (const auto& [program, runs] : topic.named) {
     names.push_back(fmt::format("'{}'{}", program, runs > 1 ? fmt::format(" ({})", runs) : ""));
     others -= runs;
   }
-  writer_.revise_note(
-      topic.number,
-      fmt::format("{} This holds for {} processes: {}{}.", topic.sentence, topic.processes,
-                  fmt::join(names, ", "), others != 0 ? fmt::format(" and {} more", others) : ""));
+  writer_.revise_note(topic.number, note_from_sentence(fmt::format(
+                                        "{} This holds for {} processes: {}{}.", topic.sentence,
+                                        topic.processes, fmt::join(names, ", "),
+                                        others != 0 ? fmt::format(" and {} more", others) : "")));
 }
 
 }  // namespace callsift

@@ -7,7 +7,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "formats/recording_writer.hpp"
+#include "formats/recording/writer.hpp"
 
 namespace callsift {
 

@@ -12,9 +12,9 @@
 #include <memory>
 #include <vector>
 
+#include "profiler/os/proc_files.hpp"
 #include "profiler/protocol/cpu_timer.hpp"
 #include "profiler/recorder/journal.hpp"
-#include "profiler/recorder/proc_files.hpp"
 
 namespace callsift {
 namespace {

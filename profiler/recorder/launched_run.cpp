@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "formats/callgrind_writer.hpp"
-#include "formats/recording_reader.hpp"
+#include "formats/callgrind/writer.hpp"
+#include "formats/recording/reader.hpp"
 #include "profiler/recorder/troubles.hpp"
 
 namespace callsift {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profiler/recorder/agent_library.hpp"
-#include "profiler/recorder/conclusion.hpp"
+#include "profiler/recorder/final_files.hpp"
 #include "profiler/recorder/launch.hpp"
 
 namespace callsift {
@@ -19,7 +19,9 @@ class LaunchedRun {
   /// got into it. The caller may add notes to the journal before concluding.
   void record();
   Journal& journal() { return session_.recording().journal; }
-  Conclusion conclude(const Judge& judge) { return callsift::conclude(session_, files_, judge); }
+  FinalFiles write_final_files(const Judge& judge) {
+    return callsift::write_final_files(session_, files_, judge);
+  }
 
   bool has_ended() const { return ending_.exit_status.has_value(); }
   int killing_signal() const { return ending_.signal; }

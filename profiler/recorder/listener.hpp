@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "profiler/os/descriptor.hpp"
 #include "profiler/protocol/handshake.hpp"
-#include "profiler/recorder/descriptor.hpp"
 #include "profiler/recorder/socket_file.hpp"
 
 namespace callsift {

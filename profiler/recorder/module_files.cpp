@@ -9,8 +9,8 @@
 #include <ctime>
 #include <filesystem>
 
-#include "profiler/recorder/descriptor_budget.hpp"
-#include "profiler/recorder/proc_files.hpp"
+#include "profiler/os/descriptor_budget.hpp"
+#include "profiler/os/proc_files.hpp"
 #include "symbolizer/elf/elf_file.hpp"
 
 namespace callsift {

@@ -7,9 +7,9 @@
 #include <map>
 #include <tuple>
 
-#include "profiler/recorder/descriptor.hpp"
+#include "profiler/binaries/naming.hpp"
+#include "profiler/os/descriptor.hpp"
 #include "profiler/recorder/journal.hpp"
-#include "profiler/recorder/naming.hpp"
 
 namespace callsift {
 

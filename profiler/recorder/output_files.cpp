@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "formats/recording_chunks.hpp"
+#include "formats/recording/chunks.hpp"
 
 namespace callsift {
 namespace fs = std::filesystem;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "profiler/recorder/staged_file.hpp"
+#include "profiler/os/staged_file.hpp"
 
 namespace callsift {
 

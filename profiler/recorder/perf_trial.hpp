@@ -4,8 +4,8 @@
 
 #include <string>
 
+#include "profiler/os/descriptor.hpp"
 #include "profiler/protocol/perf_clock.hpp"
-#include "profiler/recorder/descriptor.hpp"
 
 namespace callsift {
 

@@ -5,9 +5,9 @@
 
 #include <csignal>
 
-#include "formats/callgrind_writer.hpp"
-#include "formats/printable.hpp"
-#include "formats/recording_reader.hpp"
+#include "formats/callgrind/writer.hpp"
+#include "formats/recording/reader.hpp"
+#include "model/text/printable.hpp"
 #include "profiler/recorder/agent_library.hpp"
 
 namespace callsift {
@@ -104,7 +104,7 @@ void record(Session& session, OutputFiles& files, const Judge& judge) {
   session.end(ending);
   std::string message;
   try {
-    for (const std::string& failure : conclude(session, files, judge).failures) {
+    for (const std::string& failure : write_final_files(session, files, judge).failures) {
       message += line_for(failure);
     }
   } catch (const std::runtime_error& error) {

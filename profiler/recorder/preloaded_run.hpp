@@ -2,7 +2,7 @@
 // goes through the agent.
 #pragma once
 
-#include "profiler/recorder/conclusion.hpp"
+#include "profiler/recorder/final_files.hpp"
 
 namespace callsift {
 

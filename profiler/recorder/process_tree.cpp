@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "formats/known_notes.hpp"
-#include "formats/signals.hpp"
+#include "model/notes/make_note.hpp"
+#include "model/signals.hpp"
 #include "profiler/recorder/agent_library.hpp"
 #include "profiler/recorder/arrival.hpp"
 
@@ -166,7 +166,7 @@ void ProcessTree::retire_at_exit(pid_t pid) {
     if (header.has_succeeded == 0 && header.next_program.front() == '\0') ++failed_children_;
     if (is_violent(signal)) {
       recording_.journal.note(
-          process, fmt::format("{} '{}' {}.", kChildWords, process.name, describe_killing(signal)));
+          process, fmt::format("{} '{}' {}.", "The child", process.name, describe_killing(signal)));
     }
   }
   release(pid);

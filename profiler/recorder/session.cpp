@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "formats/known_notes.hpp"
+#include "model/notes/make_note.hpp"
 #include "profiler/protocol/session_text.hpp"
 #include "profiler/recorder/agent_library.hpp"
 #include "profiler/recorder/arrival.hpp"
@@ -243,10 +243,10 @@ void Session::checkpoint(std::uint64_t now_ns) {
     journal.writer().flush();
     failure_.clear();
     if (!journal.writer().is_full() || std::exchange(was_full_, true)) return;
-    journal.note(fmt::format("{}, as the file neared --max-size.", kStoppedEarlyWords));
+    journal.note(fmt::format("{}, as the file neared --max-size.", "Recording stopped early"));
     journal.writer().flush();
   } catch (const std::system_error& error) {
-    failure_ = fmt::format("{}, as '{}' could not be written: {}.", kStoppedEarlyWords,
+    failure_ = fmt::format("{}, as '{}' could not be written: {}.", "Recording stopped early",
                            files_.recording().string(), error.code().message());
     journal.note(failure_);
   }
@@ -311,7 +311,7 @@ void Session::end(const Ending& ending) {
   run_.signal = ending.exit_status ? ending.signal : tree_.root_signal();
   if (run_.signal != 0) {
     run_.exit_status = 128 + run_.signal;
-    journal.note(fmt::format("{} {}.", kProgramWords, describe_killing(run_.signal)));
+    journal.note(fmt::format("{} {}.", "The program", describe_killing(run_.signal)));
   }
   run_.partial = !saw_everything_;
   run_.finished = true;

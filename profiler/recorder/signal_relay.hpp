@@ -4,7 +4,7 @@
 
 #include <signal.h>
 
-#include "profiler/recorder/descriptor.hpp"
+#include "profiler/os/descriptor.hpp"
 
 namespace callsift {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "profiler/os/descriptor.hpp"
 #include "profiler/protocol/handshake.hpp"
-#include "profiler/recorder/descriptor.hpp"
 
 namespace callsift {
 

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 
 namespace callsift {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/excess.hpp"
+#include "model/excess.hpp"
 #include "profiler/recorder/kernel_trials.hpp"
 
 namespace callsift {

@@ -4,9 +4,9 @@
 
 #include <array>
 
+#include "profiler/os/proc_files.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/recorder/cpu/calibration.hpp"
-#include "profiler/recorder/proc_files.hpp"
 
 namespace callsift {
 

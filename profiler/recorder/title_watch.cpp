@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "formats/printable.hpp"
-#include "profiler/recorder/proc_files.hpp"
+#include "model/text/printable.hpp"
+#include "profiler/os/proc_files.hpp"
 
 namespace callsift {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
+#include "profiler/binaries/symbol_advice.hpp"
+#include "profiler/os/proc_numbers.hpp"
 #include "profiler/recorder/agent_library.hpp"
-#include "profiler/recorder/proc_numbers.hpp"
-#include "profiler/recorder/symbol_advice.hpp"
 
 namespace callsift {
 namespace {

@@ -11,8 +11,8 @@
 #include <cstring>
 #include <sstream>
 
-#include "profiler/recorder/descriptor.hpp"
-#include "profiler/runs/kernel_files.hpp"
+#include "profiler/os/descriptor.hpp"
+#include "profiler/os/kernel_files.hpp"
 
 namespace callsift {
 

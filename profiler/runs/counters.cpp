@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "profiler/runs/kernel_files.hpp"
+#include "profiler/os/kernel_files.hpp"
 
 namespace callsift {
 namespace {

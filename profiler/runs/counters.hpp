@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "profiler/analysis/run_usage.hpp"
-#include "profiler/recorder/descriptor.hpp"
+#include "profiler/os/descriptor.hpp"
+#include "profiler/runs/statistics/run_usage.hpp"
 
 namespace callsift {
 

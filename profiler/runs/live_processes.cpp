@@ -3,9 +3,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "profiler/analysis/emulators.hpp"
-#include "profiler/recorder/proc_files.hpp"
-#include "profiler/runs/kernel_files.hpp"
+#include "profiler/os/kernel_files.hpp"
+#include "profiler/os/proc_files.hpp"
+#include "profiler/runs/machine/emulators.hpp"
 
 namespace callsift {
 namespace fs = std::filesystem;

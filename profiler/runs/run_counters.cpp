@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "profiler/recorder/proc_files.hpp"
-#include "profiler/runs/kernel_files.hpp"
+#include "profiler/os/kernel_files.hpp"
+#include "profiler/os/proc_files.hpp"
 
 namespace callsift {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "profiler/recorder/memory_file.hpp"
+#include "profiler/os/memory_file.hpp"
 
 namespace callsift {
 namespace {

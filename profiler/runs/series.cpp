@@ -7,7 +7,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "formats/signals.hpp"
+#include "model/signals.hpp"
 
 namespace callsift {
 namespace {

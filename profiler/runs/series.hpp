@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/verdict.hpp"
-#include "profiler/runs/machine_watch.hpp"
+#include "profiler/runs/machine/conditions.hpp"
+#include "profiler/runs/machine/machine_watch.hpp"
 #include "profiler/runs/single_run.hpp"
 
 namespace callsift {

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "profiler/os/proc_files.hpp"
 #include "profiler/protocol/entry.hpp"
-#include "profiler/recorder/proc_files.hpp"
 #include "profiler/runs/clean_exec.hpp"
 #include "profiler/runs/live_processes.hpp"
 #include "profiler/runs/orphans.hpp"

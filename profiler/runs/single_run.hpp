@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "profiler/analysis/run_usage.hpp"
+#include "profiler/os/cpu_list.hpp"
+#include "profiler/os/held_signals.hpp"
 #include "profiler/runs/counters.hpp"
-#include "profiler/runs/cpu_list.hpp"
-#include "profiler/runs/held_signals.hpp"
+#include "profiler/runs/statistics/run_usage.hpp"
 
 namespace callsift {
 

@@ -6,7 +6,7 @@
 
 #include "profiler/analysis/comparison/evidence.hpp"
 #include "profiler/analysis/comparison/measurements.hpp"
-#include "profiler/runs/own_recorder.hpp"
+#include "profiler/runs/recording_child.hpp"
 
 namespace callsift {
 namespace {
@@ -101,7 +101,7 @@ class Turns {
     if (warnings_.empty()) warnings_ = evidence.warnings;
     if (evidence.flaws.empty()) return;
     const std::string& said = outcome.last_error_line;
-    throw RunFailure(evidence.flaws.front() +
+    throw RunFailure(wording_of(evidence.flaws.front()) +
                      (said.empty() ? "" : fmt::format(" Its last words were \"{}\".", said)));
   }
 
@@ -130,20 +130,20 @@ class Turns {
   void note_overrun(Clock::time_point stop) {
     const std::chrono::duration<double> lasted = stop - run_start_;
     if (!first_ || lasted < kManyTimesLonger * longest_run_) return;
-    overrun_ = fmt::format(
+    overrun_ = note_from_sentence(fmt::format(
         "It stopped {}, after {:.1f} s, which is {:.0f} times as long as any run before.",
-        run_name_, lasted.count(), lasted / longest_run_);
+        run_name_, lasted.count(), lasted / longest_run_));
   }
 
   /// One such run widens every interval, and may be the program's own doing.
-  void note_long_run(std::size_t side, std::vector<std::string>& notes) const {
+  void note_long_run(std::size_t side, Notes& notes) const {
     const std::vector<double> walls = each(sides_.at(side).walls, &Measurement::amount);
     if (walls.empty()) return;
     const auto longest = std::ranges::max_element(walls);
     if (const double times = *longest / quantile(walls, 0.5); times >= kManyTimesLonger) {
-      notes.push_back(
+      notes.push_back(note_from_sentence(
           fmt::format("Run {} of the --{} command took {:.0f} times as long as is usual for it.",
-                      longest - walls.begin() + 1, kSides.at(side), times));
+                      longest - walls.begin() + 1, kSides.at(side), times)));
     }
   }
 
@@ -164,7 +164,7 @@ class Turns {
 
   const TrialPlan& plan_;
   const HeldSignals signals_;
-  const OwnRecorder recorder_{signals_};
+  const RecordingChild recorder_{signals_};
   const std::vector<Variant> variants_ = {variant_of(0), variant_of(1)};
   Design design_{.paired = true, .sequential = plan_.series.runs == 0};
   std::array<Side, 2> sides_;
@@ -173,8 +173,8 @@ class Turns {
   Clock::time_point run_start_;
   Clock::duration longest_run_{};                         // of those that ended
   std::optional<std::pair<Profile, std::string>> first_;  // with its name
-  std::vector<std::string> warnings_;
-  std::string overrun_;
+  Notes warnings_;
+  std::optional<Note> overrun_;
   Rounds rounds_;
 };
 

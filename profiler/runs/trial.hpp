@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/metric.hpp"
+#include "model/metric.hpp"
 #include "profiler/analysis/comparison/change.hpp"
 #include "profiler/runs/series.hpp"
 
@@ -34,8 +34,8 @@ struct Trial {
   Design design;
   Conditions conditions;
   TrialEnd end = TrialEnd::verdict;
-  std::vector<std::string> notes;
-  std::string overrun;  // a sentence, if the run that was stopped had already taken far too long
+  Notes notes;
+  std::optional<Note> overrun;  // if the run that was stopped had already taken far too long
 };
 
 /// Without a number of runs or a time, no round begins that would end after this, but for the

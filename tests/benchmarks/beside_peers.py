@@ -21,7 +21,7 @@ for _ in range(40):
     text = json.dumps([{"n": n, "s": str(n * n)} for n in range(5000)])
     sorted(re.findall(r"\\d+", text), key=int), json.loads(text)
 """]
-COMPILER_WORK = ["g++", "-std=c++20", "-O2", f"-I{ROOT}", "-S", ROOT / "formats/call_graph.cpp"]
+COMPILER_WORK = ["g++", "-std=c++20", "-O2", f"-I{ROOT}", "-S", ROOT / "model/trees/call_graph.cpp"]
 
 
 def row(measure, ours, peers=""):

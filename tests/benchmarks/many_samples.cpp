@@ -4,7 +4,7 @@
 #include <random>
 #include <string>
 
-#include "formats/recording_writer.hpp"
+#include "formats/recording/writer.hpp"
 
 int main(int, char** arguments) {
   using namespace callsift;

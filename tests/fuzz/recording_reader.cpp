@@ -3,11 +3,11 @@
 #include <random>
 #include <sstream>
 
-#include "formats/callgrind_writer.hpp"
-#include "formats/folded_writer.hpp"
-#include "formats/recording_chunks.hpp"
-#include "formats/recording_reader.hpp"
-#include "formats/stack_tree.hpp"
+#include "formats/callgrind/writer.hpp"
+#include "formats/folded/writer.hpp"
+#include "formats/recording/chunks.hpp"
+#include "formats/recording/reader.hpp"
+#include "model/trees/stack_tree.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
 

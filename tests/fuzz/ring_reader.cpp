@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "formats/recording_reader.hpp"
+#include "formats/recording/reader.hpp"
 #include "profiler/recorder/recorded_slot.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -3,11 +3,11 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "formats/callgrind_reader.hpp"
-#include "formats/callgrind_writer.hpp"
-#include "formats/folded_reader.hpp"
-#include "formats/folded_writer.hpp"
-#include "profiler/analysis/function_costs.hpp"
+#include "formats/callgrind/reader.hpp"
+#include "formats/callgrind/writer.hpp"
+#include "formats/folded/reader.hpp"
+#include "formats/folded/writer.hpp"
+#include "profiler/analysis/costs/function_costs.hpp"
 
 #ifndef READER
 #define READER read_callgrind

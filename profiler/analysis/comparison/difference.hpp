@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/metric.hpp"
-#include "formats/profile.hpp"
+#include "model/metric.hpp"
+#include "model/profile.hpp"
 #include "profiler/analysis/comparison/change.hpp"
 #include "profiler/analysis/comparison/speed_correction.hpp"
 

@@ -8,10 +8,10 @@
 #include <map>
 #include <utility>
 
-#include "formats/known_notes.hpp"
-#include "formats/printable.hpp"
-#include "formats/signals.hpp"
-#include "formats/stack_tree.hpp"
+#include "model/notes/make_note.hpp"
+#include "model/signals.hpp"
+#include "model/text/printable.hpp"
+#include "model/trees/stack_tree.hpp"
 #include "profiler/analysis/comparison/measurements.hpp"
 
 namespace callsift {
@@ -19,15 +19,14 @@ namespace {
 
 using Runs = std::span<const NamedRun>;
 
-bool says(const Profile& profile, std::string_view opening, std::string_view words = "") {
-  return std::ranges::any_of(profile.notes, [&](std::string_view note) {
-    return note.starts_with(opening) && note.find(words) != note.npos;
-  });
+bool is_cut(const Profile& profile) {
+  return std::ranges::count(profile.notes, NoteTopic::cut_short, topic_of) != 0;
 }
 
-bool is_cut(const Profile& profile) {
-  return says(profile, kNoEndWords) || says(profile, kDamageWords) ||
-         says(profile, kStoppedEarlyWords) || says(profile, "", kCutTextWords);
+/// The signal that a note on a killed process names, or 0.
+int signal_in(const Note& note) {
+  const double figure = note.figures.empty() ? 0 : note.figures.front();
+  return figure > 0 && figure < NSIG ? static_cast<int>(figure) : 0;
 }
 
 int fatal_signal(const Profile& profile) {
@@ -35,10 +34,8 @@ int fatal_signal(const Profile& profile) {
   if (!profile.import)
     return run.signal != 0 ? run.signal : crash_in_status(run.exit_status.value_or(0));
   // An export keeps only the note.
-  for (int signal = 1; signal < NSIG; ++signal) {
-    if (says(profile, fmt::format("{} {} {} ", kProgramWords, kKilledWords, signal_name(signal)))) {
-      return signal;
-    }
+  for (const Note& note : profile.notes) {
+    if (is_of(note, "program_killed")) return signal_in(note);
   }
   return 0;
 }
@@ -47,17 +44,16 @@ int fatal_signal(const Profile& profile) {
 std::string ending_of(const Profile& profile) {
   const Run& run = profile.run;
   if (const int signal = fatal_signal(profile)) {
-    return fmt::format("{} {}", kKilledWords, signal_name(signal));
+    return "was killed by " + signal_name(signal);
   }
   if (!run.exit_status) return run.partial ? "was still running when the recording ended" : "";
   return fmt::format("exited with status {}", *run.exit_status);
 }
 
 /// A script may go on after the real program has crashed. But parents kill their children, too.
-const std::string* crash_of_child(const Profile& profile) {
-  const auto note = std::ranges::find_if(profile.notes, [](std::string_view text) {
-    return text.starts_with(kChildWords) && text.find(kKilledWords) != text.npos &&
-           text.find(signal_name(SIGKILL)) == text.npos;
+const Note* crash_of_child(const Profile& profile) {
+  const auto note = std::ranges::find_if(profile.notes, [](const Note& one) {
+    return is_of(one, "child_killed") && signal_in(one) != SIGKILL;
   });
   return note != profile.notes.end() ? &*note : nullptr;
 }
@@ -76,22 +72,15 @@ bool is_same_run(const NamedRun& one, const NamedRun& other) {
          (!a.import || a.functions == b.functions);
 }
 
-/// Why the run is of no use whatever the others hold, or empty.
-std::string own_flaw(const Profile& profile, const std::string& name) {
-  if (is_cut(profile)) {
-    return fmt::format(
-        "{} is cut short or unfinished, so some of its run is missing. Record it again, and let "
-        "the recorder end.",
-        name);
-  }
+/// Why the run is of no use whatever the others hold.
+std::optional<Note> own_flaw(const Profile& profile, const std::string& name) {
+  if (is_cut(profile)) return make_note("run_cut_short", name);
   if (is_violent(fatal_signal(profile))) {
-    return fmt::format("The program in {} crashed: it {}. Mend that, and record it again.", name,
-                       ending_of(profile));
+    return make_note("run_crashed", name, ending_of(profile), make_note("mend_crash"));
   }
-  if (const std::string* note = crash_of_child(profile)) {
-    return fmt::format("A child crashed in {}. {} Mend that, and record it again.", name, *note);
-  }
-  return {};
+  const Note* child = crash_of_child(profile);
+  if (child == nullptr) return std::nullopt;
+  return make_note("child_crashed", name, *child, make_note("mend_crash"));
 }
 
 /// A pipeline or a script hides a command's failure. But commands such as `grep` fail as a matter
@@ -109,11 +98,11 @@ void find_failed_children(Runs runs, Evidence& evidence) {
   for (const NamedRun& run : runs) {
     if (failures(run) == failures(best) || !run.profile.run.machine || crash_of_child(run.profile))
       continue;
-    const std::string said =
-        fmt::format("Of the program's children, {} failed or were killed in {}, and {} in {}.",
-                    failures(run), run.name, failures(best), best.name);
-    if (cpu(run) < kMostOfTheWork * cpu(best)) {
-      evidence.flaws.push_back(said + " It also did less work: run it alone to see what fails.");
+    const bool did_less = cpu(run) < kMostOfTheWork * cpu(best);
+    const Note said = make_note("children_failed", run.name, failures(run), failures(best),
+                                best.name, note_if(did_less, "did_less_work"));
+    if (did_less) {
+      evidence.flaws.push_back(said);
     } else if (!std::exchange(has_warned, true)) {
       evidence.warnings.push_back(said);
     }
@@ -124,7 +113,7 @@ void find_unlike_endings(Runs runs, Evidence& evidence) {
   std::vector<std::string> endings;
   std::map<std::string, std::size_t> counts;
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    const bool is_flawed = !own_flaw(runs[index].profile, runs[index].name).empty();
+    const bool is_flawed = own_flaw(runs[index].profile, runs[index].name).has_value();
     ++counts[endings.emplace_back(is_flawed ? "" : ending_of(runs[index].profile))];
   }
   counts[""] = 0;
@@ -133,13 +122,11 @@ void find_unlike_endings(Runs runs, Evidence& evidence) {
   const std::size_t example = usual - endings.begin();
   for (std::size_t index = 0; index < endings.size(); ++index) {
     if (endings[index].empty() || endings[index] == *usual) continue;
-    evidence.flaws.push_back(fmt::format(
-        "The program in {} {}, but in {} it {}. They may not have done the same work: find out "
-        "why, and record again.",
-        runs[index].name, endings[index], runs[example].name, *usual));
+    evidence.flaws.push_back(
+        make_note("endings_differ", runs[index].name, endings[index], runs[example].name, *usual));
   }
   if (runs[example].profile.run.exit_status.value_or(0) != 0 && counts[*usual] == runs.size()) {
-    evidence.warnings.push_back(fmt::format("In every run, the program {}.", *usual));
+    evidence.warnings.push_back(make_note("every_run_failed", "", *usual));
   }
 }
 
@@ -187,8 +174,7 @@ void find_unlike_circumstances(Runs runs, Evidence& evidence) {
         first_name = runs[index].name;
       } else if (!text.empty() && text != first) {
         evidence.warnings.push_back(
-            fmt::format("{}, which alone can change the costs: {} has {}, and {} has {}.", what,
-                        first_name, first, runs[index].name, text));
+            make_note("circumstances_differ", what, first_name, first, runs[index].name, text));
         break;
       }
     }
@@ -200,9 +186,7 @@ void find_unlike_circumstances(Runs runs, Evidence& evidence) {
 Evidence examine_endings(Runs runs) {
   Evidence evidence;
   for (const auto& [profile, name] : runs) {
-    if (std::string flaw = own_flaw(profile, name); !flaw.empty()) {
-      evidence.flaws.push_back(std::move(flaw));
-    }
+    if (auto flaw = own_flaw(profile, name)) evidence.flaws.push_back(std::move(*flaw));
   }
   find_unlike_endings(runs, evidence);
   find_failed_children(runs, evidence);
@@ -215,23 +199,16 @@ Evidence examine(Runs runs) {
     const NamedRun& first =
         *std::ranges::find_if(runs, [&](const NamedRun& other) { return is_same_run(other, run); });
     if (&first != &run) {
-      evidence.flaws.push_back(fmt::format(
-          "{} and {} are the same recording. Name each run once, and check that `record` wrote a "
-          "new file.",
-          first.name, run.name));
+      evidence.flaws.push_back(make_note("same_recording", first.name, run.name));
     } else if (!has_samples(run.profile) && !is_cut(run.profile)) {
-      evidence.flaws.push_back(fmt::format(
-          "{} has no samples. Record a longer run, or with --switches if the program only waits.",
-          run.name));
+      evidence.flaws.push_back(make_note("no_samples", run.name));
     }
   }
   find_unlike_circumstances(runs, evidence);
   const auto partial =
       std::ranges::find_if(runs, [](const NamedRun& run) { return run.profile.run.partial; });
   if (partial != runs.end()) {
-    evidence.warnings.push_back(
-        fmt::format("{} holds only a part of its run, so work outside that part is not compared.",
-                    partial->name));
+    evidence.warnings.push_back(make_note("partial_run", partial->name));
   }
   return evidence;
 }

@@ -5,16 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 
 namespace callsift {
 
 struct Evidence {
-  /// Sentences on what makes a verdict worthless, each with the way out: a run that crashed or
+  /// What makes a verdict worthless, each with the way out: a run that crashed or
   /// ended unlike the others, a file that is cut short or has no samples, a run given twice.
-  std::vector<std::string> flaws;
-  /// Sentences on what may have changed the costs besides the program: machines and settings.
-  std::vector<std::string> warnings;
+  Notes flaws;
+  /// What may have changed the costs besides the program: machines and settings.
+  Notes warnings;
 };
 
 struct NamedRun {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "formats/printable.hpp"
+#include "model/text/printable.hpp"
 
 namespace callsift {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 
 namespace callsift {
 

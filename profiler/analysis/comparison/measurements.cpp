@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "formats/sample_variance.hpp"
-#include "formats/stack_tree.hpp"
-#include "profiler/analysis/function_costs.hpp"
+#include "model/sample_variance.hpp"
+#include "model/trees/stack_tree.hpp"
+#include "profiler/analysis/costs/function_costs.hpp"
 
 namespace callsift {
 namespace {

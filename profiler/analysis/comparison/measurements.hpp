@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
-#include "formats/metric.hpp"
-#include "formats/profile.hpp"
+#include "model/metric.hpp"
+#include "model/profile.hpp"
 #include "profiler/analysis/comparison/significance.hpp"
 
 namespace callsift {

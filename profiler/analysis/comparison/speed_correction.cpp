@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "formats/metric.hpp"
+#include "model/metric.hpp"
 
 namespace callsift {
 namespace {

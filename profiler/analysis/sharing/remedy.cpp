@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "formats/system_files.hpp"
+#include "model/system_files.hpp"
 
 namespace callsift {
 namespace {

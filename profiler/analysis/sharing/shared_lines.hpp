@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "formats/cache_lines.hpp"
+#include "model/cache_lines.hpp"
 
 namespace callsift {
 

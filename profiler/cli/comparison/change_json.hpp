@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profiler/analysis/comparison/change.hpp"
-#include "profiler/cli/report_document.hpp"
+#include "profiler/views/output/json_document.hpp"
 
 namespace callsift {
 

@@ -4,12 +4,12 @@
 
 #include <iostream>
 
-#include "formats/html_writer.hpp"
-#include "formats/printable.hpp"
+#include "formats/html/writer.hpp"
+#include "model/text/printable.hpp"
 #include "profiler/cli/profile_input.hpp"
-#include "profiler/cli/progress.hpp"
-#include "profiler/cli/series_output.hpp"
-#include "profiler/recorder/staged_file.hpp"
+#include "profiler/os/staged_file.hpp"
+#include "profiler/views/output/progress.hpp"
+#include "profiler/views/runs/series.hpp"
 
 namespace callsift {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/cli/comparison/comparison_result.hpp"
+#include "profiler/views/comparison/result.hpp"
 
 namespace callsift {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profiler/analysis/comparison/change.hpp"
-#include "profiler/cli/arguments.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 #include "profiler/cli/output_form.hpp"
 
 namespace callsift {

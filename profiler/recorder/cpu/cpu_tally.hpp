@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "formats/sample_variance.hpp"
+#include "model/sample_variance.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/recorder/cpu/tick_rhythm.hpp"
 

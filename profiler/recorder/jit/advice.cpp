@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "formats/printable.hpp"
-#include "profiler/recorder/proc_files.hpp"
+#include "model/text/printable.hpp"
+#include "profiler/os/proc_files.hpp"
 
 namespace callsift {
 namespace {

@@ -1,7 +1,7 @@
 // Tells the user why a process's generated code lacks names or callers, and which flags mend that.
 #pragma once
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 #include "profiler/recorder/jit/perf_map_file.hpp"
 
 namespace callsift {

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "profiler/recorder/task_file.hpp"
+#include "profiler/os/task_file.hpp"
 
 namespace callsift {
 

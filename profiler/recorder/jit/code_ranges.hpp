@@ -2,8 +2,8 @@
 // map, and without it could not tell a return address into that code from any other number.
 #pragma once
 
+#include "profiler/os/proc_files.hpp"
 #include "profiler/protocol/shared_memory.hpp"
-#include "profiler/recorder/proc_files.hpp"
 
 namespace callsift {
 

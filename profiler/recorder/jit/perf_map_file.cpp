@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "profiler/recorder/descriptor_budget.hpp"
-#include "profiler/recorder/proc_numbers.hpp"
+#include "profiler/os/descriptor_budget.hpp"
+#include "profiler/os/proc_numbers.hpp"
 
 namespace callsift {
 namespace {

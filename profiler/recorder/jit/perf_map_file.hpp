@@ -2,7 +2,7 @@
 // Anyone can create a file of that name, and nobody removes one.
 #pragma once
 
-#include "profiler/recorder/descriptor.hpp"
+#include "profiler/os/descriptor.hpp"
 #include "profiler/recorder/jit/perf_map.hpp"
 
 namespace callsift {

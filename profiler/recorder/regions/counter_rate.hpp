@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "formats/regions.hpp"
+#include "model/regions.hpp"
 
 namespace callsift {
 

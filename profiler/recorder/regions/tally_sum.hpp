@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "formats/regions.hpp"
+#include "model/regions.hpp"
 #include "profiler/protocol/regions.hpp"
 
 namespace callsift {

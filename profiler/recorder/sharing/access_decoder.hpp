@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "formats/data_accesses.hpp"
+#include "model/data_accesses.hpp"
 
 namespace callsift {
 

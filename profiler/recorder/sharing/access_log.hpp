@@ -4,8 +4,8 @@
 
 #include <map>
 
+#include "profiler/os/proc_files.hpp"
 #include "profiler/recorder/address_space.hpp"
-#include "profiler/recorder/proc_files.hpp"
 
 namespace callsift {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/sample_variance.hpp"
+#include "model/sample_variance.hpp"
 
 namespace callsift {
 namespace {

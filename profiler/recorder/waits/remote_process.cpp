@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "formats/system_files.hpp"
+#include "model/system_files.hpp"
 
 namespace callsift {
 

@@ -4,8 +4,8 @@
 #include <deque>
 #include <unordered_map>
 
+#include "profiler/os/task_file.hpp"
 #include "profiler/recorder/address_space.hpp"
-#include "profiler/recorder/task_file.hpp"
 #include "unwinder/loaded_elf.hpp"
 
 namespace callsift {

@@ -1,6 +1,6 @@
 #include "profiler/recorder/waits/thread_watch.hpp"
 
-#include "formats/excess.hpp"
+#include "model/excess.hpp"
 
 namespace callsift {
 namespace {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "formats/system_files.hpp"
+#include "model/system_files.hpp"
 #include "profiler/recorder/agent_library.hpp"
 #include "profiler/recorder/waits/frame_base.hpp"
 #include "unwinder/x86_64/decoder.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 #include "profiler/recorder/waits/wake_delays.hpp"
 
 namespace callsift {

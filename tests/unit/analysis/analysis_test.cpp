@@ -1,10 +1,10 @@
 // The tables that reports are made of, on profiles small enough to work out by hand.
 #include <gtest/gtest.h>
 
-#include "profiler/analysis/completeness.hpp"
-#include "profiler/analysis/function_costs.hpp"
-#include "profiler/analysis/thread_lives.hpp"
-#include "profiler/analysis/wait_sites.hpp"
+#include "profiler/analysis/costs/completeness.hpp"
+#include "profiler/analysis/costs/function_costs.hpp"
+#include "profiler/analysis/waits/thread_lives.hpp"
+#include "profiler/analysis/waits/wait_sites.hpp"
 #include "tests/unit/formats/sketched_profile.hpp"
 
 namespace callsift {

@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "profiler/analysis/region_timings.hpp"
+#include "profiler/analysis/regions/region_timings.hpp"
 #include "profiler/protocol/regions.hpp"
 #include "tests/unit/formats/memory_recording.hpp"
 

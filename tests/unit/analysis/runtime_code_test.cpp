@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "profiler/analysis/lock_kinds.hpp"
+#include "profiler/analysis/waits/lock_kinds.hpp"
 #include "tests/unit/formats/sketched_profile.hpp"
 
 namespace callsift {

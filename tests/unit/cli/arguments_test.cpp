@@ -1,5 +1,5 @@
 // Our flags end where the profiled program's begin.
-#include "profiler/cli/arguments.hpp"
+#include "profiler/cli/flags/arguments.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,5 +1,5 @@
 // What `record` says at the end of each kind of run.
-#include "profiler/cli/summary.hpp"
+#include "profiler/views/report/summary.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,5 +1,5 @@
 // Tables line up and fit, in any script.
-#include "profiler/cli/text_table.hpp"
+#include "profiler/views/output/text_table.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "formats/cancellation_stubs.hpp"
+#include "model/cancellation_stubs.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,9 +3,9 @@
 
 #include <sstream>
 
-#include "formats/callgrind_writer.hpp"
-#include "formats/folded_writer.hpp"
-#include "formats/stack_tree.hpp"
+#include "formats/callgrind/writer.hpp"
+#include "formats/folded/writer.hpp"
+#include "model/trees/stack_tree.hpp"
 #include "tests/unit/formats/sketched_profile.hpp"
 
 namespace callsift {

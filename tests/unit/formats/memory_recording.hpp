@@ -7,9 +7,9 @@
 #include <sstream>
 #include <string>
 
-#include "formats/recording_reader.hpp"
-#include "formats/recording_writer.hpp"
-#include "profiler/recorder/descriptor.hpp"
+#include "formats/recording/reader.hpp"
+#include "formats/recording/writer.hpp"
+#include "profiler/os/descriptor.hpp"
 
 namespace callsift {
 
@@ -32,7 +32,7 @@ struct MemoryRecording {
     };
     add_all(profile.modules, profile.processes, profile.mappings, profile.threads,
             profile.locations, profile.stacks, profile.wait_objects, profile.samples);
-    for (const std::string& note : profile.notes) writer.add_note(note);
+    for (const Note& note : profile.notes) writer.add_note(note);
     writer.add_names(profile);
     writer.update(profile.run);
   }

@@ -1,5 +1,5 @@
 // Names from a profiled program stay text.
-#include "formats/printable.hpp"
+#include "model/text/printable.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,10 +4,11 @@
 #include <functional>
 #include <random>
 
-#include "formats/callgrind_writer.hpp"
-#include "formats/folded_writer.hpp"
-#include "formats/recording_chunks.hpp"
-#include "formats/stack_tree.hpp"
+#include "formats/callgrind/writer.hpp"
+#include "formats/folded/writer.hpp"
+#include "formats/recording/chunks.hpp"
+#include "model/notes/make_note.hpp"
+#include "model/trees/stack_tree.hpp"
 #include "tests/unit/formats/memory_recording.hpp"
 #include "tests/unit/formats/version1_profile.hpp"
 
@@ -22,7 +23,7 @@ std::string whole_file() { return MemoryRecording(version1_profile()).bytes(); }
 
 std::string last_note(const std::string& bytes) {
   const Profile profile = read_bytes(bytes);
-  return profile.notes.empty() ? "" : profile.notes.back();
+  return profile.notes.empty() ? "" : wording_of(profile.notes.back());
 }
 
 std::vector<Chunk> chunks_of(const std::string& bytes) {
@@ -53,8 +54,7 @@ TEST(DamagedRecording, CutAtAnyLengthItReadsUpToItsLastWholeChunk) {
   for (const Chunk& chunk : chunks_of(bytes)) {
     Profile expected = read_bytes(whole_chunks);
     EXPECT_FALSE(expected.run.finished);
-    expected.notes.emplace_back(
-        "Only the first part of the recording was read, because it is cut short.");
+    expected.notes.push_back(make_note("damaged", "", "it is cut short"));
     const std::size_t start = whole_chunks.size();
     whole_chunks += encode_chunk(chunk.kind, chunk.entries);
     for (std::size_t size = start + 1; size < whole_chunks.size(); ++size) {

@@ -6,8 +6,8 @@
 #include <map>
 #include <random>
 
-#include "formats/recording_chunks.hpp"
-#include "formats/recording_fields.hpp"
+#include "formats/recording/chunks.hpp"
+#include "formats/recording/fields.hpp"
 #include "tests/unit/formats/memory_recording.hpp"
 #include "tests/unit/formats/sketched_profile.hpp"
 #include "tests/unit/formats/version1_profile.hpp"
@@ -49,8 +49,9 @@ TEST(Recording, TablesLargerThanAChunkSurviveEvenIfTheyCompressToNothing) {
 }
 
 TEST(Recording, AnEntryTooLargeToReadIsRefusedByTheWriter) {
-  EXPECT_THROW(MemoryRecording().writer.add_note(std::string(kMaxChunkBytes, 'x')),
-               std::length_error);
+  EXPECT_THROW(
+      MemoryRecording().writer.add_note(note_from_sentence(std::string(kMaxChunkBytes, 'x'))),
+      std::length_error);
 }
 
 TEST(Recording, FlushingNothingWritesNothing) {
@@ -160,7 +161,7 @@ TEST(Recording, ChunksFieldsAndStatesOfALaterReleaseAreSkipped) {
       encode_chunk(ChunkKind::notes,
                    FieldWriter().text(FieldWriter().text("new").number(7).bytes()).bytes());
   Profile expected = version1_profile();
-  expected.notes.emplace_back("new");
+  expected.notes.push_back(note_from_sentence("new"));
   EXPECT_EQ(read_bytes(MemoryRecording(version1_profile()).bytes() + later), expected);
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 
 namespace callsift {
 

@@ -1,4 +1,4 @@
-#include "formats/system_files.hpp"
+#include "model/system_files.hpp"
 
 #include <gtest/gtest.h>
 

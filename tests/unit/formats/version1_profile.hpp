@@ -2,7 +2,7 @@
 // file it never changes.
 #pragma once
 
-#include "formats/profile.hpp"
+#include "model/profile.hpp"
 
 namespace callsift {
 
@@ -19,7 +19,7 @@ inline Profile version1_profile() {
                  .exit_status = 3,
                  .finished = true,
                  .cost = {900'000, 400'000, 12'000'000}};
-  profile.notes = {"libm.so.6 has no symbols."};
+  profile.notes = {note_from_sentence("libm.so.6 has no symbols.")};
   profile.modules = {{"/opt/example/solver", "00ff17", 81'920, 1'600'000'000'000'000'000},
                      {"/opt/example/libc.so.6", "", 2'000'000, -5},
                      {"[vdso]", "abcd", 0, 0, {std::byte{0x7F}, std::byte{0}, std::byte{0xFF}}}};

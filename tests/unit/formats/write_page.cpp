@@ -3,8 +3,8 @@
 //        write_page costs|shares SIGNIFICANT_NAME AFTER BEFORE...
 #include <iostream>
 
-#include "formats/html_writer.hpp"
-#include "formats/recording_reader.hpp"
+#include "formats/html/writer.hpp"
+#include "formats/recording/reader.hpp"
 
 int main(int argc, char** argv) try {
   using namespace callsift;

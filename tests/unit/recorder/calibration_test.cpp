@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
-#include "formats/recording_reader.hpp"
+#include "formats/recording/reader.hpp"
 #include "profiler/recorder/thread_ledger.hpp"
 
 namespace callsift {

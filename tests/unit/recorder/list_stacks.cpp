@@ -1,7 +1,7 @@
 // Prints each sampled stack of a recording: its innermost function, then its callers' addresses.
 #include <fmt/format.h>
 
-#include "formats/recording_reader.hpp"
+#include "formats/recording/reader.hpp"
 
 int main(int, char** arguments) {
   using namespace callsift;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "formats/sample_variance.hpp"
+#include "model/sample_variance.hpp"
 #include "profiler/recorder/waits/blocked_estimates.hpp"
 #include "profiler/recorder/waits/wake_delays.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "profiler/analysis/profiling_cost.hpp"
-#include "profiler/analysis/scaling.hpp"
+#include "profiler/analysis/scaling/scaling.hpp"
+#include "profiler/runs/statistics/profiling_cost.hpp"
 #include "tests/unit/formats/sketched_profile.hpp"
 
 namespace callsift {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "profiler/runs/counters.hpp"
-#include "profiler/runs/machine_watch.hpp"
+#include "profiler/runs/machine/machine_watch.hpp"
 
 namespace callsift {
 namespace {

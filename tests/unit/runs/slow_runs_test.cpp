@@ -1,8 +1,8 @@
-#include "profiler/analysis/slow_runs.hpp"
+#include "profiler/runs/statistics/slow_runs.hpp"
 
 #include <gtest/gtest.h>
 
-#include "profiler/analysis/run_figures.hpp"
+#include "profiler/runs/statistics/run_figures.hpp"
 
 namespace callsift {
 namespace {

@@ -1,8 +1,8 @@
-#include "profiler/analysis/verdict.hpp"
+#include "profiler/runs/machine/conditions.hpp"
 
 #include <gmock/gmock.h>
 
-#include "profiler/analysis/emulators.hpp"
+#include "profiler/runs/machine/emulators.hpp"
 #include "tests/unit/formats/sketched_profile.hpp"
 
 namespace callsift {
@@ -35,34 +35,36 @@ TEST(Emulators, LookAlikesAreNot) {
 }
 
 TEST(Verdict, SaysNothingOfASoundMeasurement) {
-  EXPECT_THAT(judge_conditions({.elapsed_s = 5, .others_share = 0.3, .idle_share = 0.5}),
-              IsEmpty());
-  EXPECT_THAT(judge_samples(sampled(100)), IsEmpty());
+  EXPECT_THAT(
+      wording_of(judge_conditions({.elapsed_s = 5, .others_share = 0.3, .idle_share = 0.5})),
+      IsEmpty());
+  EXPECT_THAT(wording_of(judge_samples(sampled(100))), IsEmpty());
 }
 
 TEST(Verdict, PutsAllDisturbancesInOneSentence) {
-  EXPECT_THAT(judge_conditions({.elapsed_s = 5,
-                                .others_share = 0.4,
-                                .idle_share = 0,
-                                .stolen_share = 0.2,
-                                .throttled_s = 1.5,
-                                .invariant_counter = false}),
+  EXPECT_THAT(wording_of(judge_conditions({.elapsed_s = 5,
+                                           .others_share = 0.4,
+                                           .idle_share = 0,
+                                           .stolen_share = 0.2,
+                                           .throttled_s = 1.5,
+                                           .invariant_counter = false})),
               ElementsAre(AllOf(HasSubstr("busy (other processes took 40%"),
                                 HasSubstr("20% of the CPU time was stolen"),
                                 HasSubstr("throttled it for 1.50 s"), HasSubstr("not invariant"))));
 }
 
 TEST(Verdict, DoesNotJudgeTheLoadFromAFewTicks) {
-  EXPECT_THAT(judge_conditions({.elapsed_s = 0.03, .others_share = 1, .idle_share = 0}), IsEmpty());
+  EXPECT_THAT(wording_of(judge_conditions({.elapsed_s = 0.03, .others_share = 1, .idle_share = 0})),
+              IsEmpty());
 }
 
 TEST(Verdict, AnEmulatorIsAllThatIsSaid) {
-  EXPECT_THAT(judge_conditions({.emulator = "QEMU", .elapsed_s = 5, .others_share = 1}),
+  EXPECT_THAT(wording_of(judge_conditions({.emulator = "QEMU", .elapsed_s = 5, .others_share = 1})),
               ElementsAre(HasSubstr("emulator (QEMU)")));
 }
 
 TEST(Verdict, SaysHowLongToRunForEnoughSamples) {
-  EXPECT_THAT(judge_samples(sampled(25)),
+  EXPECT_THAT(wording_of(judge_samples(sampled(25))),
               ElementsAre(AllOf(HasSubstr("(25)"), HasSubstr("20 points"), HasSubstr("1.6 s"))));
 }
 
@@ -73,15 +75,17 @@ TEST(Verdict, GivesTheSharesOfLostSamplesAndTruncatedStacks) {
   truncated.end = StackEnd::no_unwind_data;
   add_sample(profile, {"[lost]"}, 800 * kMillisecond);
   profile.locations.back().label = kLostLabel;
-  EXPECT_THAT(judge_samples(profile), ElementsAre(HasSubstr("20% of the CPU time were lost"),
-                                                  HasSubstr("25% of the stacks are truncated")));
+  EXPECT_THAT(wording_of(judge_samples(profile)),
+              ElementsAre(HasSubstr("20% of the CPU time were lost"),
+                          HasSubstr("25% of the stacks are truncated")));
 }
 
 TEST(Verdict, GivesTheShareThatNoTimerCovered) {
   Profile profile = sampled(100);
   add_sample(profile, {"[unsampled]"}, 600 * kMillisecond).count = 0;
   profile.locations.back().label = kUnsampledLabel;
-  EXPECT_THAT(judge_samples(profile), ElementsAre(HasSubstr("60% of the CPU time was never")));
+  EXPECT_THAT(wording_of(judge_samples(profile)),
+              ElementsAre(HasSubstr("60% of the CPU time was never")));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "profiler/recorder/naming.hpp"
+#include "profiler/binaries/naming.hpp"
 
 namespace callsift {
 namespace {
@@ -37,7 +37,7 @@ symbolizer::Options options_of(const json& request) {
 json answer(const json& request) {
   Profile profile = profile_of(request);
   const auto start = std::chrono::steady_clock::now();
-  json result = {{"notes", name_profile(profile, {}, options_of(request))}};
+  json result = {{"notes", wording_of(name_profile(profile, {}, options_of(request)))}};
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   result["seconds"] = taken.count();
 

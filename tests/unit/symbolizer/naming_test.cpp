@@ -1,4 +1,4 @@
-#include "profiler/recorder/naming.hpp"
+#include "profiler/binaries/naming.hpp"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -8,7 +8,7 @@
 
 #include <filesystem>
 
-#include "profiler/recorder/descriptor.hpp"
+#include "profiler/os/descriptor.hpp"
 #include "symbolizer/demangle.hpp"
 
 namespace callsift {

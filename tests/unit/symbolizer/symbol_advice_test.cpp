@@ -1,4 +1,4 @@
-#include "profiler/recorder/symbol_advice.hpp"
+#include "profiler/binaries/symbol_advice.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

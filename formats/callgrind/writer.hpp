@@ -1,0 +1,18 @@
+// Writes a named profile in the callgrind format, for KCachegrind and callgrind_annotate.
+#pragma once
+
+#include <iosfwd>
+#include <span>
+
+#include "model/metric.hpp"
+#include "model/profile.hpp"
+
+namespace callsift {
+
+/// With the event CpuUs, and BlockedUs, RunnableUs and Switches if the run recorded them.
+void write_callgrind(const Profile& profile, std::ostream& out);
+
+/// With one event for each of `metrics`.
+void write_callgrind(const Profile& profile, std::span<const Metric> metrics, std::ostream& out);
+
+}  // namespace callsift

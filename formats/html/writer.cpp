@@ -1,0 +1,201 @@
+// The JSON written here is described in html/page/data.d.ts.
+#include "formats/html/writer.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "formats/html/page_tables.hpp"
+#include "formats/html/page_text.hpp"
+#include "model/identities.hpp"
+#include "model/text/printable.hpp"
+#include "model/timed_costs.hpp"
+
+namespace callsift {
+namespace {
+using Json = nlohmann::json;
+
+/// Wall time is not a series of its own, but the sum of the first three.
+constexpr std::array<std::pair<Metric, State>, 4> kSeries = {{
+    {Metric::cpu, State::running},
+    {Metric::blocked, State::blocked},
+    {Metric::runnable, State::runnable},
+    {Metric::switches, State::voluntary_switches},
+}};
+
+template <typename Rows, typename Cell>
+Json column(const Rows& rows, const Cell& cell) {
+  Json cells = Json::array();
+  for (const auto& row : rows) cells.push_back(std::invoke(cell, row));
+  return cells;
+}
+
+Json texts(const std::vector<std::string>& all) { return column(all, printable); }
+
+Json metric_json(const Profile& profile, Metric metric) {
+  const MetricNames names = names_of(profile, metric);
+  Json series = Json::array();
+  for (std::size_t index = 0; index < kSeries.size(); ++index) {
+    if (measures(metric, kSeries[index].second)) series.push_back(index);
+  }
+  return {{"word", printable(names.word)},
+          {"title", printable(names.title)},
+          {"unit", printable(names.unit)},
+          {"series", series}};
+}
+
+Json calls_json(const PageTree& tree, const std::vector<PageEvent>& events) {
+  return {{"functions",
+           {{"name", column(tree.functions, &PageFunction::name)},
+            {"module", column(tree.functions, &PageFunction::module)},
+            {"source", column(tree.functions, &PageFunction::source)}}},
+          {"nodes", {{"caller", tree.node_callers}, {"callee", tree.node_functions}}},
+          {"events",
+           {{"series", column(events, &PageEvent::series)},
+            {"node", column(events, &PageEvent::node)},
+            {"thread", column(events, &PageEvent::thread)},
+            {"start", column(events, &PageEvent::start_us)},
+            {"span", column(events, [](const PageEvent& e) { return e.end_us - e.start_us; })},
+            {"amount", column(events, [](const PageEvent& e) { return e.cost.amount; })},
+            {"samples", column(events, [](const PageEvent& e) { return e.cost.samples; })}}}};
+}
+
+Json threads_json(const Profile& profile) {
+  const Identities pids = process_identities(profile);
+  const Identities tids = thread_identities(profile);
+  return column(profile.threads, [&](const Thread& thread) {
+    const Process& process = profile.processes[thread.process];
+    return Json{{"name", printable(thread.name)},
+                {"tid", tids.labels[&thread - profile.threads.data()]},
+                {"process", printable(process.name)},
+                {"pid", pids.labels[thread.process]},
+                {"start", to_microseconds(thread.start_ns)},
+                {"end", to_microseconds(thread.end_ns)}};
+  });
+}
+
+Json stacks_json(const Profile& profile) {
+  std::uint64_t walked = 0;
+  std::uint64_t complete = 0;
+  for (const Sample& sample : profile.samples) {
+    if (sample.state != State::running) continue;
+    if (sample.end != StackEnd::not_walked) walked += sample.count;
+    if (sample.end == StackEnd::root) complete += sample.count;
+  }
+  return {{"walked", walked}, {"complete", complete}};
+}
+
+/// Within a script element only `<` can end the text, and JSON has it only in strings.
+void write_page(const Json& data, std::ostream& out) {
+  const std::string json = data.dump();
+  out << kPageBeforeData;
+  std::string_view rest = json;
+  for (std::size_t found = 0; (found = rest.find('<')) != std::string_view::npos;) {
+    out << rest.substr(0, found) << "\\u003c";
+    rest.remove_prefix(found + 1);
+  }
+  out << rest << kPageAfterData;
+}
+
+}  // namespace
+
+void write_html(const Profile& profile, Metric metric, std::ostream& out) {
+  PageTree tree;
+  const std::vector<std::uint32_t> nodes = tree.add(profile, PageTree::Match::by_definition);
+  std::vector<PageEvent> events;
+  std::uint64_t begin = profile.threads.empty() ? 0 : std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t end = 0;
+  for (const Thread& thread : profile.threads) {
+    begin = std::min(begin, to_microseconds(thread.start_ns));
+    end = std::max(end, to_microseconds(thread.end_ns));
+  }
+  for (std::uint32_t series = 0; series < kSeries.size(); ++series) {
+    for (const TimedCost& cost : timed_costs(profile, kSeries[series].first)) {
+      events.push_back({series,
+                        nodes[cost.sample->stack],
+                        cost.sample->thread,
+                        to_microseconds(cost.start_ns),
+                        to_microseconds(cost.end_ns),
+                        {cost.amount, cost.sample->count}});
+      begin = std::min(begin, events.back().start_us);
+      end = std::max(end, events.back().end_us);
+    }
+  }
+  join_close_events(events, end - std::min(begin, end));
+
+  Json metrics = Json::array();
+  for (const MetricNames& row : kMetrics) {
+    if (is_recorded(row.metric, profile.run)) metrics.push_back(metric_json(profile, row.metric));
+  }
+  Json data = calls_json(tree, events);
+  data.update({{"kind", "profile"},
+               {"title", printable_command(profile.run.command)},
+               {"notes", texts(wording_of(profile.notes))},
+               {"metrics", metrics},
+               {"metric", printable(names_of(profile, metric).word)},
+               {"duration", to_microseconds(profile.run.duration_ns)},
+               {"begin", begin},
+               {"end", end},
+               {"frequency", profile.run.frequency_hz},
+               {"stacks", stacks_json(profile)},
+               {"threads", threads_json(profile)}});
+  write_page(data, out);
+}
+
+void write_html(const HtmlComparison& comparison, std::ostream& out) {
+  PageTree tree;
+  std::vector<PageEvent> events;
+  const auto add_side = [&](std::uint32_t series, std::span<const Profile> profiles) {
+    for (const Profile& profile : profiles) {
+      const std::vector<std::uint32_t> nodes = tree.add(profile, PageTree::Match::by_name);
+      for (const StackCost& entry : stack_costs(profile, comparison.metric)) {
+        events.push_back({.series = series, .node = nodes[entry.stack], .cost = entry.cost});
+      }
+    }
+  };
+  add_side(1, comparison.after);  // first, so that sources are given as they are now
+  add_side(0, comparison.before);
+  join_close_events(events, 0);
+
+  Json data = calls_json(tree, events);
+  data.update({{"kind", "comparison"},
+               {"title", printable(comparison.title)},
+               {"facts", column(comparison.facts,
+                                [](const auto& fact) {
+                                  return texts({fact.first, fact.second});
+                                })},
+               {"notes", texts(comparison.notes)},
+               {"metric", metric_json(comparison.before.front(), comparison.metric)},
+               {"runs", {comparison.before.size(), comparison.after.size()}},
+               {"normalize", comparison.normalize},
+               {"verdicts", column(comparison.verdicts,
+                                   [](const HtmlVerdict& row) {
+                                     return Json{printable_name(row.function), row.self_interval,
+                                                 row.total_interval, row.verdict};
+                                   })},
+               {"significant", column(comparison.significant, printable_name)}});
+  write_page(data, out);
+}
+
+void write_html(const HtmlSpeedUp& curve, std::ostream& out) {
+  const auto point_json = [](const SpeedUpPoint& point) {
+    return Json{{"threads", point.threads},
+                {"speedUp", point.speed_up},
+                {"low", point.low},
+                {"high", point.high}};
+  };
+  const auto table_json = [](const HtmlTable& table) {
+    return Json{{"title", printable(table.title)},
+                {"headings", texts(table.headings)},
+                {"rows", column(table.rows, texts)}};
+  };
+  write_page({{"kind", "speed-up"},
+              {"title", printable(curve.title)},
+              {"notes", texts(curve.notes)},
+              {"points", column(curve.points, point_json)},
+              {"tables", column(curve.tables, table_json)}},
+             out);
+}
+
+}  // namespace callsift

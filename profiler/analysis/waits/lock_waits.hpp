@@ -1,0 +1,41 @@
+// For each object that threads waited on: what it is, who waited, and who made them wait.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "model/profile.hpp"
+#include "profiler/analysis/waits/lock_groups.hpp"
+#include "profiler/analysis/waits/program_frames.hpp"
+
+namespace callsift {
+
+struct StackShare {
+  ProgramFrames stack;
+  std::uint64_t microseconds = 0;
+  std::uint64_t waits = 0;  // for a waiter
+};
+
+/// In each list the longest comes first.
+struct LockWaits {
+  WaitObjectId object = kNone;  // the first, if it stands for several
+  LockIdentity identity = LockIdentity::one;
+  std::size_t objects = 1;
+  LockKind kind;
+  std::uint64_t microseconds = 0;
+  std::uint64_t waits = 0;
+  std::size_t threads = 0;  // that waited
+  std::vector<StackShare> waiters;
+  std::vector<StackShare> releasers;        // unlocked or woke it, with the waiting that they ended
+  std::vector<StackShare> blocked_holders;  // held it while they were blocked themselves
+  std::vector<StackShare> foreign_holders;  // held it in another process
+};
+
+/// In the order of WaitRole, and then the longest wait first. Stacks that agree in their innermost
+/// `depth` own frames are one.
+std::vector<LockWaits> lock_waits(const Profile& profile,
+                                  std::size_t depth = std::numeric_limits<std::size_t>::max());
+
+}  // namespace callsift

@@ -1,0 +1,78 @@
+#include "profiler/analysis/waits/thread_lives.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace callsift {
+namespace {
+
+ThreadLife life_of(ThreadId id, const Thread& thread) {
+  ThreadLife life{.thread = id,
+                  .running = to_microseconds(thread.running_ns),
+                  .runnable = to_microseconds(thread.runnable_ns),
+                  .voluntary_switches = thread.voluntary_switches,
+                  .involuntary_switches = thread.involuntary_switches};
+  // The counts and the two times come from different clocks, read at slightly different moments.
+  const std::uint64_t span_ns = thread.end_ns - std::min(thread.start_ns, thread.end_ns);
+  life.lifetime = std::max(to_microseconds(span_ns), life.running + life.runnable);
+  life.blocked = life.lifetime - life.running - life.runnable;
+  return life;
+}
+
+std::uint64_t amount_of(const ThreadLife& life, Metric metric) {
+  switch (metric) {
+    case Metric::cpu:
+      return life.running;
+    case Metric::blocked:
+      return life.blocked;
+    case Metric::runnable:
+      return life.runnable;
+    case Metric::switches:
+      return life.voluntary_switches + life.involuntary_switches;
+    case Metric::wall:
+      break;
+  }
+  return life.lifetime;
+}
+
+}  // namespace
+
+std::vector<ThreadLife> thread_lives(const Profile& profile, Metric order) {
+  std::vector<ThreadLife> lives;
+  lives.reserve(profile.threads.size());
+  for (ThreadId id = 0; id < profile.threads.size(); ++id) {
+    lives.push_back(life_of(id, profile.threads[id]));
+  }
+  std::ranges::stable_sort(lives, std::greater(),
+                           [&](const ThreadLife& life) { return amount_of(life, order); });
+  return lives;
+}
+
+ThreadLife sum_of(const std::vector<ThreadLife>& lives) {
+  ThreadLife sum;
+  for (const ThreadLife& life : lives) {
+    sum.lifetime += life.lifetime;
+    sum.running += life.running;
+    sum.blocked += life.blocked;
+    sum.runnable += life.runnable;
+    sum.voluntary_switches += life.voluntary_switches;
+    sum.involuntary_switches += life.involuntary_switches;
+  }
+  return sum;
+}
+
+bool mostly_waited(const Profile& profile) {
+  constexpr std::uint64_t kBlinkNs = 200'000'000;  // below this, starting up is most of a run
+  // What short processes took is known only at the end.
+  if (!profile.run.finished && profile.processes.size() > 1) return false;
+  std::uint64_t sampled_ns = 0;
+  for (const Sample& sample : profile.samples) {
+    if (sample.state == State::running) sampled_ns += sample.weight;
+  }
+  std::uint64_t counted_ns = 0;
+  for (const Thread& thread : profile.threads) counted_ns += thread.running_ns + thread.runnable_ns;
+  const std::uint64_t duration_ns = profile.run.duration_ns;
+  return duration_ns >= kBlinkNs && std::max(sampled_ns, counted_ns) < duration_ns / 2;
+}
+
+}  // namespace callsift

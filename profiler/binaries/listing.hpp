@@ -1,0 +1,55 @@
+// One function's source and instructions, each line with its cost, ready to be shown.
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/costs/function_costs.hpp"
+#include "profiler/analysis/costs/position_costs.hpp"
+#include "symbolizer/options.hpp"
+
+namespace callsift {
+
+struct ListedLine {
+  std::uint32_t line = 0;           // 0 for the cost that no line claims
+  std::optional<std::string> text;  // none if it could not be read
+  SelfAndTotal costs;
+};
+
+struct ListedFile {
+  std::string path;  // empty if unknown
+  std::vector<ListedLine> lines;
+};
+
+struct ListedInstruction {
+  std::uint64_t address = 0;
+  std::size_t size = 0;
+  std::string text;
+  std::string file;  // with `line`, its place in the annotated function
+  std::uint32_t line = 0;
+  SelfAndTotal costs;
+};
+
+struct Listing {
+  FunctionCost function;
+  std::vector<ListedFile> files;  // that of the definition first
+  std::vector<ListedInstruction> instructions;
+  Notes notes;  // on what is missing or changed
+};
+
+/// Adds the lines from the function's definition to its last with a cost. Long stretches without
+/// any are left out.
+void list_source(const Profile& profile, const FunctionPositions& positions,
+                 const symbolizer::Options& naming, Listing& listing);
+
+/// Adds the function's instructions: its own body and its inlined copies, where they have a cost.
+void list_instructions(const Profile& profile, const FunctionPositions& positions,
+                       const symbolizer::Options& naming, Listing& listing);
+
+void print_listings_json(const Profile& profile, std::span<const Listing> listings, Metric metric,
+                         const Cost& whole, std::ostream& out);
+
+}  // namespace callsift

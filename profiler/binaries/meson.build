@@ -1,0 +1,16 @@
+binaries_libraries = [analysis, formats, os, symbolizer, threads, zydis]
+
+binaries = declare_dependency(
+  include_directories: root,
+  link_with: static_library('binaries',
+    'data_naming.cpp',
+    'instruction_listing.cpp',
+    'naming.cpp',
+    'source_listing.cpp',
+    'symbol_advice.cpp',
+    'symbolize_again.cpp',
+    'tail_calls.cpp',
+    'truncation_notes.cpp',
+    include_directories: root,
+    dependencies: binaries_libraries),
+  dependencies: binaries_libraries)

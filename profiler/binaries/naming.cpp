@@ -1,0 +1,243 @@
+#include "profiler/binaries/naming.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <optional>
+#include <thread>
+#include <unordered_map>
+
+#include "model/cancellation_stubs.hpp"
+#include "profiler/binaries/data_naming.hpp"
+#include "profiler/binaries/symbol_advice.hpp"
+#include "profiler/binaries/truncation_notes.hpp"
+
+namespace callsift {
+namespace {
+
+constexpr std::string_view kUnknownCode = "[unknown code]";
+constexpr double kNoticeableShare = 0.05;
+constexpr std::size_t kMostNotes = 4;
+
+/// All that is asked about one module, and the answers.
+struct ModuleWork {
+  ModuleId module = kNone;
+  std::vector<LocationId> locations;
+  std::vector<std::uint64_t> code;
+  std::vector<WaitObjectId> objects;
+  std::vector<std::uint64_t> data;
+  symbolizer::Names names;
+};
+
+bool is_module_code(const Profile& profile, const Location& location) {
+  return location.kind != LocationKind::label && location.module < profile.modules.size() &&
+         profile.modules[location.module].path != kJitPath;
+}
+
+std::vector<ModuleWork> gather_work(const Profile& profile) {
+  std::vector<ModuleWork> work(profile.modules.size());
+  for (ModuleId id = 0; id < work.size(); ++id) work[id].module = id;
+  for (LocationId id = 0; id < profile.locations.size(); ++id) {
+    const Location& location = profile.locations[id];
+    if (!is_module_code(profile, location)) continue;
+    // What follows a call may be another line, or after a call that never returns, another
+    // function.
+    const bool past_call = location.kind == LocationKind::return_address && location.address > 0;
+    work[location.module].locations.push_back(id);
+    work[location.module].code.push_back(location.address - (past_call ? 1 : 0));
+  }
+  for (WaitObjectId id = 0; id < profile.wait_objects.size(); ++id) {
+    const WaitObject& object = profile.wait_objects[id];
+    if (object.module >= work.size()) continue;
+    work[object.module].objects.push_back(id);
+    work[object.module].data.push_back(object.elf_address);
+  }
+  std::erase_if(work, [](const ModuleWork& one) { return one.code.empty() && one.data.empty(); });
+  return work;
+}
+
+// A new thread's stack is as small as `ulimit -s`, and libdw takes over 128 KiB for a line table.
+std::size_t most_threads() {
+  constexpr rlim_t kEnoughStack = 2 << 20;
+  rlimit stack{};
+  getrlimit(RLIMIT_STACK, &stack);
+  return stack.rlim_cur >= kEnoughStack ? std::thread::hardware_concurrency() : 1;
+}
+
+void symbolize_in_parallel(std::vector<ModuleWork>& work, const Profile& profile,
+                           const OpenModules& open_modules, const symbolizer::Options& options) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    for (std::size_t i = next++; i < work.size(); i = next++) {
+      work[i].names = symbolizer::symbolize(binary_of(profile, work[i].module, open_modules),
+                                            work[i].code, work[i].data, options);
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t i = 1; i < std::min(work.size(), most_threads()); ++i) {
+    others.push_back(std::async(take_turns));  // deferred, where no thread can be started
+  }
+  take_turns();
+  for (std::future<void>& other : others) other.get();
+}
+
+void store_names(const std::vector<ModuleWork>& work, Profile& profile) {
+  std::unordered_map<std::string_view, FileId> file_ids;
+  for (const ModuleWork& one : work) {
+    std::vector<FileId> files;
+    for (const std::string& path : one.names.files) {
+      const auto [known, is_new] = file_ids.try_emplace(path, kNone);
+      if (is_new && !path.empty()) {
+        known->second = static_cast<FileId>(profile.files.size());
+        profile.files.push_back(path);
+      }
+      files.push_back(known->second);
+    }
+    const auto first = static_cast<FunctionId>(profile.functions.size());
+    for (const symbolizer::Function& function : one.names.functions) {
+      profile.functions.push_back(
+          {function.name, one.module, files[function.definition.file], function.definition.line});
+    }
+    for (std::size_t i = 0; i < one.locations.size(); ++i) {
+      for (const auto& [function, position] : one.names.frames[i]) {
+        profile.locations[one.locations[i]].frames.push_back(
+            {first + function, files[position.file], position.line});
+      }
+    }
+    for (std::size_t i = 0; i < one.objects.size(); ++i) {
+      profile.wait_objects[one.objects[i]].symbol = one.names.variables[i];
+    }
+  }
+}
+
+// A method that was compiled several times is one function.
+void name_generated_code(Profile& profile) {
+  std::map<std::pair<ModuleId, std::string_view>, FunctionId> functions;
+  for (const JitFunction& code : profile.jit_functions) {
+    const auto [known, is_new] =
+        functions.try_emplace({code.module, code.name}, profile.functions.size());
+    if (is_new) profile.functions.push_back({code.name, code.module});
+    for (const LocationId id : code.locations) profile.locations[id].frames = {{known->second}};
+  }
+}
+
+void name_locations_outside_modules(Profile& profile) {
+  std::unordered_map<std::string_view, FunctionId> functions;
+  for (Location& location : profile.locations) {
+    if (!location.frames.empty()) continue;
+    const bool labelled = location.kind == LocationKind::label && !location.label.empty();
+    const std::string_view name = labelled ? location.label : kUnknownCode;
+    const auto [known, is_new] = functions.try_emplace(name, profile.functions.size());
+    if (is_new) profile.functions.push_back({std::string(name)});
+    location.frames = {{known->second}};
+  }
+}
+
+/// Each location's share of the CPU time, as the innermost frame.
+std::vector<double> self_shares(const Profile& profile) {
+  std::vector<double> shares(profile.locations.size());
+  double total = 0;
+  for (const Sample& sample : profile.samples) {
+    if (sample.state != State::running || sample.stack >= profile.stacks.size()) continue;
+    shares.at(profile.stacks[sample.stack].location) += static_cast<double>(sample.weight);
+    total += static_cast<double>(sample.weight);
+  }
+  for (double& share : shares) share /= std::max(total, 1.0);
+  return shares;
+}
+
+/// A sentence, or none, and the share of the time that it is about.
+std::pair<double, std::string> note_on(const ModuleWork& work, const Module& module,
+                                       const std::vector<double>& shares, bool asked_debuginfod) {
+  const symbolizer::Names& names = work.names;
+  double nameless = 0;
+  double undescribed = 0;
+  for (std::size_t i = 0; i < work.locations.size(); ++i) {
+    const auto evidence = names.functions[names.frames[i].front().function].evidence;
+    if (evidence == symbolizer::Evidence::none) nameless += shares[work.locations[i]];
+    if (evidence != symbolizer::Evidence::debug_info) undescribed += shares[work.locations[i]];
+  }
+  const std::string name = module.path.substr(module.path.rfind('/') + 1);
+  std::string note;
+  if (!names.file_problem.empty()) {
+    note = fmt::format("'{}' {}, so its code has no names. Use --debug-dir to point at a copy.",
+                       module.path, names.file_problem);
+  } else if (!module.image.empty()) {
+    // Nothing can be installed for the vDSO.
+  } else if (!names.debug_problem.empty() &&
+             (undescribed >= kNoticeableShare || looks_own(module.path))) {
+    note = fmt::format("Debug information for {} went unread: {}.", name, names.debug_problem);
+  } else if (nameless >= kNoticeableShare) {
+    note = fmt::format("{:.0f}% of the time is in code of {} that has no symbols. {}",
+                       100 * nameless, name, how_to_get_symbols(module.path, asked_debuginfod));
+  } else if (undescribed >= kNoticeableShare && names.files.size() == 1 && is_own(module.path)) {
+    note = fmt::format("{} has no source lines or inlined frames. Build it with -g.", name);
+  }
+  return {undescribed, note};
+}
+
+std::optional<std::string> note_on_cancellation_stubs(const Profile& profile) {
+  if (profile.run.stacks) return std::nullopt;
+  const std::vector<double> shares = self_shares(profile);
+  double share = 0;
+  for (LocationId id = 0; id < shares.size(); ++id) {
+    if (is_cancellation_stub(profile, profile.locations[id])) share += shares[id];
+  }
+  if (share < kNoticeableShare) return std::nullopt;
+  return fmt::format(
+      "{:.0f}% of the time is in system calls such as read and write, which this glibc makes "
+      "through one stub. Record with stacks to tell them apart.",
+      100 * share);
+}
+
+Notes write_notes(const std::vector<ModuleWork>& work, const Profile& profile,
+                  bool asked_debuginfod) {
+  const std::vector<double> shares = self_shares(profile);
+  std::multimap<double, std::string, std::greater<>> by_share;
+  for (const ModuleWork& one : work) {
+    auto note = note_on(one, profile.modules[one.module], shares, asked_debuginfod);
+    if (!note.second.empty()) by_share.insert(std::move(note));
+  }
+  Notes notes;
+  for (auto& [share, note] : by_share) notes.push_back(note_from_sentence(note));
+  if (notes.size() > kMostNotes) {
+    notes.resize(kMostNotes - 1);
+    notes.push_back(note_from_sentence(fmt::format("{} more modules lack names or source lines.",
+                                                   by_share.size() - notes.size())));
+  }
+  return notes;
+}
+
+}  // namespace
+
+symbolizer::Binary binary_of(const Profile& profile, ModuleId id, const OpenModules& open_modules) {
+  const Module& module = profile.modules[id];
+  const auto open = open_modules.find(id);
+  return {module.path,        module.build_id, module.file_size,
+          module.modified_ns, module.image,    open == open_modules.end() ? -1 : open->second};
+}
+
+Notes name_profile(Profile& profile, const OpenModules& open_modules,
+                   const symbolizer::Options& options) {
+  std::vector<ModuleWork> work = gather_work(profile);
+  symbolize_in_parallel(work, profile, open_modules, options);
+
+  profile.files.clear();
+  profile.functions.clear();
+  for (Location& location : profile.locations) location.frames.clear();
+  for (WaitObject& object : profile.wait_objects) object.symbol.clear();
+  store_names(work, profile);
+  name_generated_code(profile);
+  name_locations_outside_modules(profile);
+  name_shared_data(profile, open_modules, options);
+  skip_cancellation_stubs(profile);
+  Notes notes = write_notes(work, profile, options.debuginfod);
+  if (auto note = note_on_cancellation_stubs(profile)) notes.push_back(note_from_sentence(*note));
+  std::ranges::move(truncation_notes(profile), std::back_inserter(notes));
+  return notes;
+}
+
+}  // namespace callsift

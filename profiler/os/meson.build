@@ -1,0 +1,15 @@
+os_libraries = [model, protocol]
+
+os = declare_dependency(
+  include_directories: root,
+  link_with: static_library('os',
+    'cpu_list.cpp',
+    'held_signals.cpp',
+    'kernel_files.cpp',
+    'proc_files.cpp',
+    'proc_numbers.cpp',
+    'roomy_stack.cpp',
+    'staged_file.cpp',
+    include_directories: root,
+    dependencies: os_libraries),
+  dependencies: os_libraries)

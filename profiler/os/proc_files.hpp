@@ -1,0 +1,72 @@
+// What /proc says of a process and its threads. Either may be gone at any moment, so every answer
+// may be missing.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/profile.hpp"
+#include "profiler/os/descriptor.hpp"
+#include "profiler/os/proc_numbers.hpp"
+
+namespace callsift {
+
+Descriptor open_task_file(Task task, std::string_view name);
+/// Empty if it cannot be read.
+std::string read_task_file(Task task, std::string_view name);
+
+/// The last number on the line of a `status` file that starts with `key`.
+std::uint64_t status_number(std::string_view status, std::string_view key);
+
+std::string thread_name(Task task);
+
+/// `command` has a null after each word.
+Process named_process(pid_t pid, std::uint32_t parent_pid, std::string kernels_name,
+                      const std::string& command);
+
+struct ProcessFacts {
+  static constexpr std::uint64_t kUncountedFilters = UINT64_MAX;  // before Linux 5.9
+
+  Process process;
+  bool is_traced = false;
+  std::uint64_t seccomp_filters = 0;
+};
+ProcessFacts describe_process(pid_t pid);
+
+/// Our number for the thread that its own PID namespace calls `own_tid`, or 0.
+pid_t find_thread(pid_t pid, pid_t own_tid);
+
+/// The scheduler's books. Time spent waiting for a CPU is entered only once the thread gets one.
+struct Schedule {
+  std::uint64_t running_ns = 0;
+  std::uint64_t runnable_ns = 0;
+  std::uint64_t turns = 0;
+
+  bool operator==(const Schedule&) const = default;
+};
+std::optional<Schedule> read_schedule(const Descriptor& schedstat);
+
+struct TaskState {
+  bool is_zombie = false;
+  std::uint64_t threads = 0;     // of its process
+  std::uint64_t running_ns = 0;  // in steps of 10 ms
+};
+std::optional<TaskState> read_state(Task task);
+
+struct MapsLine {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t inode = 0;
+  bool is_writable = false;
+  bool is_code = false;
+  std::string path;
+};
+std::vector<MapsLine> read_maps(Task task);
+
+}  // namespace callsift

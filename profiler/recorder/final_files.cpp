@@ -1,0 +1,64 @@
+#include "profiler/recorder/final_files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "formats/callgrind/writer.hpp"
+#include "formats/recording/reader.hpp"
+
+namespace callsift {
+namespace {
+
+// A recording without its names still opens, and is then named from the binaries on disk.
+void store_names(RecordingContext& recording, const StagedFile& file, const Profile& profile,
+                 const Notes& notes) {
+  RecordingWriter& writer = recording.journal.writer();
+  writer.flush();
+  const std::uintmax_t unnamed_size = file_size(file.handle());
+  writer.add_names(profile, notes);
+  try {
+    writer.flush();
+  } catch (const std::system_error&) {
+    resize_file(file.handle(), unnamed_size);
+    throw;
+  }
+}
+
+}  // namespace
+
+FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& judge) {
+  RecordingContext& recording = session.recording();
+  files.require_intact();
+  FinalFiles written{read_recording(files.file().handle(), SampleDetail::merged)};
+  Profile& profile = written.profile;
+  const Notes notes =
+      name_profile(profile, recording.files.open_modules(), recording.settings.naming);
+  // The verdict is about the run, so it is not kept with the names, which `symbolize` replaces.
+  for (Note& note : judge(profile)) {
+    recording.journal.writer().add_note(note);
+    profile.notes.push_back(std::move(note));
+  }
+  profile.notes.insert(profile.notes.end(), notes.begin(), notes.end());
+  if (!session.failure().empty()) written.failures.push_back(session.failure());
+  try {
+    if (session.failure().empty()) store_names(recording, files.file(), profile, notes);
+  } catch (const std::system_error& error) {
+    written.failures.push_back(
+        fmt::format("The names could not be stored in '{}': {}. Make room, then run `callsift "
+                    "symbolize` on it.",
+                    files.recording().string(), error.code().message()));
+  }
+  if (auto move = files.restore()) written.failures.push_back(std::move(*move));
+  try {
+    if (recording.settings.exports) {
+      write_file(files.callgrind(), [&](std::ostream& out) { write_callgrind(profile, out); });
+      written.is_exported = true;
+    }
+  } catch (const std::runtime_error& error) {
+    written.failures.emplace_back(error.what());
+  }
+  return written;
+}
+
+}  // namespace callsift

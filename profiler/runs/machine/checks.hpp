@@ -1,0 +1,34 @@
+// The trials of `callsift doctor`: what this machine allows. None changes a setting.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "profiler/runs/machine/conditions.hpp"
+
+namespace callsift {
+
+enum class Health : std::uint8_t {
+  ok,
+  limited,  // callsift works, but sees less or less well
+  failed,   // it cannot record
+};
+
+struct Check {
+  std::string topic;
+  Health health = Health::ok;
+  std::string finding;  // whole sentences; unless it is ok, they end with the remedy
+};
+
+/// `callsift` with this argument does a little work, and nothing else.
+inline constexpr const char* kTrialCommand = "do-trial-work";
+void do_trial_work();
+
+/// Records that, at the default rate and at a high one.
+std::vector<Check> check_recording();
+
+/// Looking at other processes, counters, the clock, the CPUs, and the `conditions` just seen.
+std::vector<Check> check_machine(const Conditions& conditions);
+
+}  // namespace callsift

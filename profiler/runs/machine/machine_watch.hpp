@@ -1,0 +1,53 @@
+// Watches what else the machine does during a measurement: other work, stolen time and throttling.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+
+#include "profiler/os/cpu_list.hpp"
+#include "profiler/runs/machine/conditions.hpp"
+
+namespace callsift {
+
+/// The kernel's running totals, in seconds.
+struct MachineTotals {
+  double busy_s = 0;
+  double idle_s = 0;
+  double stolen_s = 0;
+  double throttled_s = 0;
+};
+
+// In all that follows, `root` is the folder that holds proc and sys.
+
+MachineTotals read_machine_totals(const CpuList& cpus, const std::filesystem::path& root = "/");
+
+/// How many CPUs' worth of time the cgroups allow this process, if they limit it.
+std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
+
+/// Whether the time-stamp counter keeps one rate, whatever the CPU's speed and sleep state.
+bool has_invariant_counter(const std::filesystem::path& root = "/");
+
+/// The emulator that callsift itself runs under, or empty. A virtual machine is none.
+std::string_view own_emulator();
+
+class MachineWatch {
+ public:
+  /// `cpus` are those of the program; empty for all that are allowed.
+  explicit MachineWatch(const CpuList& cpus);
+
+  /// Since it was created. This process and the children that it waited for are not "others".
+  Conditions conditions() const;
+  /// The same for a recorded program, which may still run, or be no child of ours.
+  Conditions conditions(const Profile& profile) const;
+
+ private:
+  Conditions conditions_without(double program_cpu_s) const;
+
+  CpuList cpus_;
+  MachineTotals totals_;
+  double own_cpu_s_;
+  double children_cpu_s_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace callsift
