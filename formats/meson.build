@@ -8,6 +8,7 @@ formats = declare_dependency(
     'callgrind/names.cpp',
     'callgrind/reader.cpp',
     'callgrind/writer.cpp',
+    'exports.cpp',
     'firefox/writer.cpp',
     'folded/reader.cpp',
     'folded/writer.cpp',

@@ -28,8 +28,15 @@ class TextLines {
 
 std::string_view trimmed(std::string_view text);
 
+/// Of one unit of a file's costs, which may be fractions.
+inline constexpr std::uint64_t kImportedWeight = 1000;
+
 /// The most that a file's costs may add up to, so that their weights fit in 63 bits.
 inline constexpr std::uint64_t kMostImportedCost = (std::uint64_t{1} << 63) / kImportedWeight;
+
+inline Metric imported_metric(const std::string& event, const std::string& unit) {
+  return {event, event, event, {unit, Dimension::count, kImportedWeight}, set_of(State::counted)};
+}
 
 /// A profile of one nameless thread, with no samples yet.
 Profile imported_profile(Import import);

@@ -5,6 +5,7 @@ model = declare_dependency(
   link_with: static_library('model',
     'cache_lines.cpp',
     'cancellation_stubs.cpp',
+    'costs.cpp',
     'identities.cpp',
     'metric.cpp',
     'notes/note.cpp',

@@ -1,74 +1,68 @@
-// What can be measured in a profile, and the one place where nanoseconds become microseconds.
+// What can be measured in a profile. A metric is a row: a name, a unit, and the samples that it
+// adds up.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <string_view>
-#include <vector>
+#include <span>
+#include <string>
 
-#include "model/profile.hpp"
+#include "model/text/quantities.hpp"
 
 namespace callsift {
 
-enum class Metric : std::uint8_t { cpu, blocked, runnable, wall, switches };
-
-struct MetricNames {
-  Metric metric;
-  std::string_view word;   // on the command line and in JSON
-  std::string_view title;  // for people
-  std::string_view unit;
-  std::string_view callgrind_event;
+/// What a sample's weight measures: nanoseconds, except where it says otherwise.
+/// The numbers are part of the recording's format.
+enum class State : std::uint8_t {
+  running = 0,
+  blocked = 1,
+  runnable = 2,
+  voluntary_switches = 3,
+  involuntary_switches = 4,
+  waking = 5,    // this stack released `object`, for which other threads had waited `weight`
+  holding = 6,   // this stack held `object` while it was itself blocked
+  counted = 63,  // thousandths of what another tool's file counts
 };
 
-inline constexpr std::array<MetricNames, 5> kMetrics = {{
-    {Metric::cpu, "cpu", "CPU time", "microseconds", "CpuUs"},
-    {Metric::blocked, "blocked", "Blocked time", "microseconds", "BlockedUs"},
-    {Metric::runnable, "runnable", "Runnable time", "microseconds", "RunnableUs"},
-    {Metric::wall, "wall", "Wall time", "microseconds", "WallUs"},
-    {Metric::switches, "switches", "Context switches", "switches", "Switches"},
-}};
-
-inline const MetricNames& names_of(Metric metric) {
-  return kMetrics.at(static_cast<std::size_t>(metric));
+/// Whether the weight is a stretch of time that ends at the sample's own, and not a count.
+constexpr bool is_duration(State state) {
+  return state <= State::runnable || state == State::waking || state == State::holding;
 }
 
-/// The same, but for another tool's file in that file's own unit. It refers into `profile`.
-inline MetricNames names_of(const Profile& profile, Metric metric) {
-  if (!profile.import) return names_of(metric);
-  const std::string_view event = profile.import->event;
-  return {metric, event, event, holds_only_calls(profile) ? event : "count", event};
+template <typename... States>
+constexpr std::uint64_t set_of(States... states) {
+  return ((std::uint64_t{1} << static_cast<unsigned>(states)) | ...);
 }
 
-inline bool is_recorded(Metric metric, const Run& run) {
-  return metric == Metric::cpu || run.switches;
-}
+struct CostUnit {
+  std::string word;  // in JSON
+  Dimension dimension = Dimension::count;
+  std::uint64_t weight = 1;  // that one of them has in a sample
 
-bool measures(Metric metric, State state);
-
-inline std::uint64_t to_microseconds(std::uint64_t ns) { return (ns + 500) / 1000; }
-
-struct Cost {
-  std::uint64_t amount = 0;  // in the metric's unit
-  std::uint64_t samples = 0;
-  double variance = 0;  // of `amount`
-
-  Cost& operator+=(const Cost& other) {
-    amount += other.amount;
-    samples += other.samples;
-    variance += other.variance;
-    return *this;
-  }
-  bool operator==(const Cost&) const = default;
+  bool operator==(const CostUnit&) const = default;
 };
 
-struct StackCost {
-  StackId stack = kNone;
-  ThreadId thread = kNone;
-  Cost cost;
+struct Run;
+
+struct Metric {
+  std::string word;   // on the command line and in JSON
+  std::string title;  // for people
+  std::string callgrind_event;
+  CostUnit unit;
+  std::uint64_t states = 0;        // of the samples that it adds up, from `set_of`
+  std::string record_flag;         // that `record` needs for it, if any
+  bool Run::*is_in_run = nullptr;  // without this, a recording holds it if it has such samples
+
+  bool adds(State state) const { return state <= State::counted && (states & set_of(state)) != 0; }
+  bool is_time() const { return unit.dimension == Dimension::time; }
+  bool operator==(const Metric&) const = default;
 };
 
-/// The metric's cost for each stack and thread. Each rounding error is carried into the next entry,
-/// so the sum is the rounded sum. Every output adds up these integers, and so all of them agree.
-std::vector<StackCost> stack_costs(const Profile& profile, Metric metric);
+/// Those that a recording may hold, beginning with the four below.
+std::span<const Metric> known_metrics();
+
+inline const Metric& cpu_time() { return known_metrics()[0]; }
+inline const Metric& blocked_time() { return known_metrics()[1]; }
+inline const Metric& runnable_time() { return known_metrics()[2]; }
+inline const Metric& wall_time() { return known_metrics()[3]; }
 
 }  // namespace callsift

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/data_accesses.hpp"
+#include "model/metric.hpp"
 #include "model/notes/note.hpp"
 #include "model/regions.hpp"
 
@@ -163,17 +164,6 @@ enum class StackEnd : std::uint8_t {
   busy = 8,
 };
 
-/// What a sample's weight measures: nanoseconds, except where it says switches.
-enum class State : std::uint8_t {
-  running = 0,
-  blocked = 1,
-  runnable = 2,
-  voluntary_switches = 3,
-  involuntary_switches = 4,
-  waking = 5,   // this stack released `object`, for which other threads had waited `weight`
-  holding = 6,  // this stack held `object` while it was itself blocked
-};
-
 enum class WaitKind : std::uint8_t {
   futex = 0,
   mutex = 1,
@@ -270,13 +260,10 @@ struct ImportedCall {
 
 enum class ImportFormat : std::uint8_t { folded, callgrind };
 
-/// One unit of an imported file weighs a microsecond, so its costs come out of Metric::cpu whole.
-inline constexpr std::uint64_t kImportedWeight = 1000;
-
 /// What is known of another tool's file. Its samples have no time, and a count of 0.
 struct Import {
   ImportFormat format = ImportFormat::folded;
-  std::string event;                // what its costs count
+  Metric metric;                    // what its costs count
   std::vector<std::string> events;  // all that a callgrind file offers
   std::vector<ImportedCall> calls;  // a callgrind file's, whose stacks are one frame deep
 

@@ -10,7 +10,7 @@ namespace {
 std::uint64_t start_of(const Profile& profile, const Sample& sample) {
   const std::uint64_t born = std::min(profile.threads[sample.thread].start_ns, sample.time_ns);
   if (sample.count == 0) return born;  // a remainder happened at no known time
-  if (measures(Metric::switches, sample.state)) return sample.time_ns;
+  if (!is_duration(sample.state)) return sample.time_ns;
   return sample.time_ns - std::min(sample.weight, sample.time_ns - born);
 }
 
@@ -28,10 +28,10 @@ void share_out(std::uint64_t amount, std::span<TimedCost> costs) {
 
 }  // namespace
 
-std::vector<TimedCost> timed_costs(const Profile& profile, Metric metric) {
+std::vector<TimedCost> timed_costs(const Profile& profile, const Metric& metric) {
   std::vector<TimedCost> costs;
   for (const Sample& sample : profile.samples) {
-    if (!measures(metric, sample.state)) continue;
+    if (!metric.adds(sample.state)) continue;
     costs.push_back({&sample, start_of(profile, sample), sample.time_ns});
   }
   std::ranges::sort(costs, {}, [](const TimedCost& cost) {

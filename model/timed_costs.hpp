@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -17,6 +17,6 @@ struct TimedCost {
 
 /// One entry for each of the metric's samples, by stack, thread and time. The amounts of a stack
 /// and thread add up to exactly what `stack_costs` gives.
-std::vector<TimedCost> timed_costs(const Profile& profile, Metric metric);
+std::vector<TimedCost> timed_costs(const Profile& profile, const Metric& metric);
 
 }  // namespace callsift

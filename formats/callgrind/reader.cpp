@@ -36,9 +36,8 @@ bool is_comment(std::string_view line) { return line.starts_with('#') || line.st
 class Reader {
  public:
   Reader(std::string_view text, std::string_view name, std::string_view event)
-      : lines_(text, name), profile_(imported_profile({})) {
+      : lines_(text, name), profile_(imported_profile({})), event_(event) {
     profile_.run.stacks = false;
-    import_.event = event;
   }
 
   Profile read() && {
@@ -57,6 +56,7 @@ class Reader {
     note_missing_lines();
     add_unlisted_cost();
     for (const auto& [key, call] : calls_) import_.calls.push_back(call);
+    import_.metric = imported_metric(event_, event_);
     profile_.import = std::move(import_);
     return std::move(profile_);
   }
@@ -99,10 +99,10 @@ class Reader {
   void choose_event(std::vector<std::string_view> events) {
     if (events.empty()) lines_.reject("no event is named");
     events_ = std::move(events);
-    if (import_.event.empty()) import_.event = events_.front();
-    column_ = std::ranges::find(events_, import_.event) - events_.begin();
+    if (event_.empty()) event_ = events_.front();
+    column_ = std::ranges::find(events_, event_) - events_.begin();
     if (column_ == events_.size()) {
-      lines_.reject(fmt::format("there is no event '{}' (choose one of {})", import_.event,
+      lines_.reject(fmt::format("there is no event '{}' (choose one of {})", event_,
                                 fmt::join(events_, ", ")));
     }
     import_.events.assign(events_.begin(), events_.end());
@@ -194,8 +194,11 @@ class Reader {
     if (is_new) {
       profile_.locations.push_back({.module = module_, .address = at_.address, .frames = {frame}});
       profile_.stacks.push_back({kNone, id});
-      profile_.samples.push_back(
-          {.thread = 0, .stack = id, .count = 0, .end = StackEnd::not_walked});
+      profile_.samples.push_back({.thread = 0,
+                                  .stack = id,
+                                  .count = 0,
+                                  .state = State::counted,
+                                  .end = StackEnd::not_walked});
     }
     profile_.samples[id].weight += cost * kImportedWeight;
   }
@@ -242,6 +245,7 @@ class Reader {
 
   TextLines lines_;
   Profile profile_;
+  std::string event_;
   Import import_{.format = ImportFormat::callgrind};
   CallgrindNames names_{profile_, lines_};
   bool is_ours_ = false;

@@ -83,11 +83,10 @@ void write_header(const Profile& profile, std::span<const Metric> metrics, const
 
   out << "\npositions: instr line\n";
   std::vector<std::string_view> events;
-  for (const Metric metric : metrics) {
-    const MetricNames names = names_of(profile, metric);
-    events.push_back(names.callgrind_event);
-    out << fmt::format("event: {} : {}{}\n", names.callgrind_event, names.title,
-                       metric == Metric::switches || profile.import ? "" : " (us)");
+  for (const Metric& metric : metrics) {
+    events.push_back(metric.callgrind_event);
+    out << fmt::format("event: {} : {}{}\n", metric.callgrind_event, metric.title,
+                       metric.is_time() ? " (us)" : "");
   }
   out << fmt::format("events: {}\nsummary: {}\n", fmt::join(events, " "), fmt::join(totals, " "));
 }
@@ -154,11 +153,7 @@ void write_callgrind(const Profile& profile, std::span<const Metric> metrics, st
 }
 
 void write_callgrind(const Profile& profile, std::ostream& out) {
-  std::vector<Metric> metrics = {Metric::cpu};
-  if (profile.run.switches) {
-    metrics = {Metric::cpu, Metric::blocked, Metric::runnable, Metric::switches};
-  }
-  write_callgrind(profile, metrics, out);
+  write_callgrind(profile, separate_metrics_of(profile), out);
 }
 
 }  // namespace callsift

@@ -4,12 +4,12 @@
 #include <iosfwd>
 #include <span>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
 
-/// With the event CpuUs, and BlockedUs, RunnableUs and Switches if the run recorded them.
+/// With an event for each of its metrics, but for those that are sums of others.
 void write_callgrind(const Profile& profile, std::ostream& out);
 
 /// With one event for each of `metrics`.

@@ -33,8 +33,11 @@ Category category_of(const Sample& sample) {
     case State::runnable:
     case State::involuntary_switches:
       return runnable;
-    default:
+    case State::blocked:
+    case State::voluntary_switches:
       return blocked;
+    default:
+      return user;
   }
 }
 
@@ -187,9 +190,9 @@ void add_in_pieces(const Run& run, TimedCost cost, std::vector<TimedCost>& costs
 }
 
 Json thread_json(const Profile& profile, const Thread& thread, const std::string& pid,
-                 const std::string& tid, Metric metric, std::vector<TimedCost> costs) {
+                 const std::string& tid, const Metric& metric, std::vector<TimedCost> costs) {
   std::ranges::stable_sort(costs, {}, &TimedCost::end_ns);
-  const bool is_time = names_of(profile, metric).unit == "microseconds";
+  const bool is_time = metric.is_time();
   ThreadTables tables(profile);
   Table samples{"stack", "time", "weight", "threadCPUDelta"};
   for (const TimedCost& cost : costs) {
@@ -201,7 +204,9 @@ Json thread_json(const Profile& profile, const Thread& thread, const std::string
   const Process& process = profile.processes[thread.process];
   Json json = tables.take();
   json["samples"] = samples.take();
-  json["samples"]["weightType"] = is_time ? "tracing-ms" : "samples";
+  json["samples"]["weightType"] = is_time                                    ? "tracing-ms"
+                                  : metric.unit.dimension == Dimension::size ? "bytes"
+                                                                             : "samples";
   json.update({{"name", printable_name(thread.name)},
                {"tid", tid == std::to_string(thread.tid) ? Json(thread.tid) : Json(tid)},
                {"pid", pid},
@@ -265,7 +270,7 @@ Json libraries_json(const Profile& profile) {
 
 /// Thread by thread, so that only one of them is in memory as JSON.
 template <typename Write>
-void write_document(const Profile& profile, Metric metric, const Write& write) {
+void write_document(const Profile& profile, const Metric& metric, const Write& write) {
   std::vector<std::vector<TimedCost>> costs(profile.threads.size());
   for (const TimedCost& cost : timed_costs(profile, metric)) {
     add_in_pieces(profile.run, cost, costs[cost.sample->thread]);
@@ -286,7 +291,7 @@ void write_document(const Profile& profile, Metric metric, const Write& write) {
 
 }  // namespace
 
-void write_firefox(const Profile& profile, const FirefoxOptions& options, std::ostream& out) {
+void write_firefox(const Profile& profile, const ExportOptions& options, std::ostream& out) {
   if (options.gzip) {
     GzipStream gzip(out);
     write_document(profile, options.metric, [&](std::string_view text) { gzip.write(text); });

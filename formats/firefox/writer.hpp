@@ -3,17 +3,11 @@
 
 #include <iosfwd>
 
-#include "model/metric.hpp"
-#include "model/profile.hpp"
+#include "formats/exports.hpp"
 
 namespace callsift {
 
-struct FirefoxOptions {
-  Metric metric = Metric::cpu;
-  bool gzip = false;
-};
-
 /// The profile's samples must not have been merged.
-void write_firefox(const Profile& profile, const FirefoxOptions& options, std::ostream& out);
+void write_firefox(const Profile& profile, const ExportOptions& options, std::ostream& out);
 
 }  // namespace callsift

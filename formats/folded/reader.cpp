@@ -7,6 +7,7 @@
 
 #include "formats/text_input.hpp"
 #include "model/notes/make_note.hpp"
+#include "model/trees/stack_tree.hpp"
 
 namespace callsift {
 namespace {
@@ -71,11 +72,7 @@ class FoldedStacks {
     do {
       const std::string_view frame = frames.substr(0, frames.find(';'));
       frames.remove_prefix(std::min(frames.size(), frame.size() + 1));
-      const LocationId location = location_of(trimmed(frame));
-      const auto [known, is_new] =
-          stacks_.try_emplace(std::uint64_t{stack} << 32 | location, profile_.stacks.size());
-      if (is_new) profile_.stacks.push_back({stack, location});
-      stack = known->second;
+      stack = stacks_.extend(stack, location_of(trimmed(frame)));
     } while (!frames.empty());
     return stack;
   }
@@ -109,13 +106,14 @@ class FoldedStacks {
   std::unordered_map<std::string_view, LocationId> locations_;
   std::unordered_map<std::string_view, FileId> files_;
   std::unordered_map<FileId, std::unordered_map<std::string_view, FunctionId>> functions_;
-  std::unordered_map<std::uint64_t, StackId> stacks_;
+  StackTable stacks_{profile_.stacks};
 };
 
 }  // namespace
 
 Profile read_folded(std::string_view text, std::string_view name) {
-  Profile profile = imported_profile({.format = ImportFormat::folded, .event = "Count"});
+  Profile profile = imported_profile(
+      {.format = ImportFormat::folded, .metric = imported_metric("Count", "count")});
   FoldedStacks stacks(profile);
   std::uint64_t sum = 0;
   bool has_frames = false;
@@ -135,6 +133,7 @@ Profile read_folded(std::string_view text, std::string_view name) {
                                .thread = 0,
                                .stack = stacks.intern(frames),
                                .count = 0,
+                               .state = State::counted,
                                .end = StackEnd::not_walked});
     has_frames = has_frames || !frames.empty();
     has_two_counts = has_two_counts && ends_in_number(frames);

@@ -8,7 +8,7 @@
 
 #include "model/identities.hpp"
 #include "model/text/printable.hpp"
-#include "model/trees/stack_tree.hpp"
+#include "model/trees/function_tree.hpp"
 
 namespace callsift {
 namespace {
@@ -19,74 +19,54 @@ std::string frame_name(std::string_view name) {
   return text;
 }
 
-/// Stacks that differ only in addresses are one node here. Node 0 is above all stacks.
+/// The stacks merged by the names that are written.
 struct NameTree {
-  struct Node {
-    std::string_view name;
-    std::uint32_t caller = 0;
-    std::map<std::string_view, std::uint32_t> callees;
-  };
-  std::vector<Node> nodes = std::vector<Node>(1);
+  explicit NameTree(const Profile& profile) {
+    // Frames that were read from folded stacks keep their spelling, which may hold a file and a
+    // line.
+    const bool by_location = profile.import && !holds_only_calls(profile);
+    std::unordered_map<std::string, std::uint32_t> known;
+    std::vector<std::uint32_t> keys;
+    for (std::size_t id = 0;
+         id < (by_location ? profile.locations.size() : profile.functions.size()); ++id) {
+      const auto [entry, is_new] = known.try_emplace(
+          frame_name(by_location ? profile.locations[id].label : profile.functions[id].name),
+          names.size());
+      if (is_new) names.push_back(entry->first);
+      keys.push_back(entry->second);
+    }
+    node_of_stack = tree.add(profile, [&](const FrameVisit& visit) {
+      return keys[by_location ? profile.stacks[visit.stack].location : visit.frame.function];
+    });
+  }
+
+  std::string_view name_of(std::uint32_t node) const { return names[tree.nodes[node].location]; }
+
+  std::vector<std::string> names;
+  FunctionTree tree;
   std::vector<std::uint32_t> node_of_stack;
 };
 
-/// Frames that were read from folded stacks keep their spelling, which may hold a file and a line.
-class FrameNames {
- public:
-  explicit FrameNames(const Profile& profile)
-      : profile_(profile), is_by_location_(profile.import && !holds_only_calls(profile)) {
-    if (is_by_location_) {
-      for (const Location& one : profile.locations) names_.push_back(frame_name(one.label));
-    } else {
-      for (const Function& one : profile.functions) names_.push_back(frame_name(one.name));
-    }
-  }
-
-  std::string_view of(const FrameVisit& visit) const {
-    return names_[is_by_location_ ? profile_.stacks[visit.stack].location : visit.frame.function];
-  }
-
- private:
-  const Profile& profile_;
-  bool is_by_location_;
-  std::vector<std::string> names_;
-};
-
-NameTree merge_by_name(const Profile& profile, const FrameNames& names) {
-  NameTree tree;
-  tree.node_of_stack.resize(profile.stacks.size());
-  std::vector<std::uint32_t> path = {0};
-  visit_frames(profile, [&](const FrameVisit& visit) {
-    path.resize(visit.depth + 1);
-    const std::string_view name = names.of(visit);
-    const auto fresh = static_cast<std::uint32_t>(tree.nodes.size());
-    const std::uint32_t node =
-        tree.nodes[path.back()].callees.try_emplace(name, fresh).first->second;
-    if (node == fresh) tree.nodes.push_back({name, path.back()});
-    path.push_back(node);
-    tree.node_of_stack[visit.stack] = node;
-  });
-  return tree;
-}
-
 /// Each node's place in a depth-first visit that takes callees by name.
-std::vector<std::uint32_t> ranks_by_name(const NameTree& tree) {
-  std::vector<std::uint32_t> ranks(tree.nodes.size());
+std::vector<std::uint32_t> ranks_by_name(const NameTree& named) {
+  const std::vector<Stack>& nodes = named.tree.nodes;
+  std::vector<std::vector<std::uint32_t>> callees(nodes.size());
+  for (std::uint32_t node = 1; node < nodes.size(); ++node)
+    callees[nodes[node].caller].push_back(node);
+  std::vector<std::uint32_t> ranks(nodes.size());
   std::uint32_t next_rank = 0;
   for (std::vector<std::uint32_t> waiting = {0}; !waiting.empty();) {
     const std::uint32_t node = waiting.back();
     waiting.pop_back();
     ranks[node] = next_rank++;
-    const auto& callees = tree.nodes[node].callees;
-    for (auto callee = callees.rbegin(); callee != callees.rend(); ++callee) {
-      waiting.push_back(callee->second);
-    }
+    std::ranges::sort(callees[node], std::greater(), [&](auto one) { return named.name_of(one); });
+    waiting.insert(waiting.end(), callees[node].begin(), callees[node].end());
   }
   return ranks;
 }
 
 /// What each thread's stacks begin with.
-std::vector<std::string> owner_frames(const Profile& profile, const FoldedOptions& options) {
+std::vector<std::string> owner_frames(const Profile& profile, const ExportOptions& options) {
   const Identities pids = process_identities(profile);
   const Identities tids = thread_identities(profile);
   std::vector<std::string> frames(profile.threads.size());
@@ -104,17 +84,16 @@ std::vector<std::string> owner_frames(const Profile& profile, const FoldedOption
   return frames;
 }
 
-void write_frames(const NameTree& tree, std::uint32_t node, std::ostream& out) {
+void write_frames(const NameTree& named, std::uint32_t node, std::ostream& out) {
   std::vector<std::string_view> names;
-  for (; node != 0; node = tree.nodes[node].caller) names.push_back(tree.nodes[node].name);
+  for (; node != 0; node = named.tree.nodes[node].caller) names.push_back(named.name_of(node));
   for (std::size_t left = names.size(); left-- > 0;) out << names[left] << (left > 0 ? ';' : ' ');
 }
 
 }  // namespace
 
-void write_folded(const Profile& profile, const FoldedOptions& options, std::ostream& out) {
-  const FrameNames names(profile);
-  const NameTree tree = merge_by_name(profile, names);
+void write_folded(const Profile& profile, const ExportOptions& options, std::ostream& out) {
+  const NameTree tree(profile);
   const std::vector<std::uint32_t> ranks = ranks_by_name(tree);
 
   struct Line {

@@ -3,18 +3,11 @@
 
 #include <iosfwd>
 
-#include "model/metric.hpp"
-#include "model/profile.hpp"
+#include "formats/exports.hpp"
 
 namespace callsift {
 
-struct FoldedOptions {
-  Metric metric = Metric::cpu;
-  bool process_frames = false;
-  bool thread_frames = false;
-};
-
 /// One line for each distinct sequence of names that has a cost, in order of those names.
-void write_folded(const Profile& profile, const FoldedOptions& options, std::ostream& out);
+void write_folded(const Profile& profile, const ExportOptions& options, std::ostream& out);
 
 }  // namespace callsift

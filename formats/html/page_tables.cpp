@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "model/text/printable.hpp"
-#include "model/trees/stack_tree.hpp"
 
 namespace callsift {
 namespace {
@@ -53,20 +52,8 @@ std::vector<std::uint32_t> PageTree::add(const Profile& profile, Match match) {
     function_of.push_back(known->second);
   }
 
-  std::vector<std::uint32_t> node_of_stack(profile.stacks.size());
-  std::vector<std::uint32_t> path = {0};
-  visit_frames(profile, [&](const FrameVisit& visit) {
-    path.resize(visit.depth + 1);
-    const std::uint32_t function = function_of[visit.frame.function];
-    const auto [known, fresh] =
-        known_nodes_.try_emplace(std::uint64_t{path.back()} << 32 | function, node_callers.size());
-    if (fresh) {
-      node_callers.push_back(path.back());
-      node_functions.push_back(function);
-    }
-    path.push_back(node_of_stack[visit.stack] = known->second);
-  });
-  return node_of_stack;
+  return calls.add(profile,
+                   [&](const FrameVisit& visit) { return function_of[visit.frame.function]; });
 }
 
 void join_close_events(std::vector<PageEvent>& events, std::uint64_t duration_us) {

@@ -3,11 +3,10 @@
 
 #include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "model/metric.hpp"
-#include "model/profile.hpp"
+#include "model/costs.hpp"
+#include "model/trees/function_tree.hpp"
 
 namespace callsift {
 
@@ -19,8 +18,7 @@ struct PageFunction {
   auto operator<=>(const PageFunction&) const = default;
 };
 
-/// Stacks that differ only in addresses are one node. Node 0 is above all stacks, and a caller
-/// comes before its callees.
+/// The keys of its nodes are indices of `functions`.
 class PageTree {
  public:
   enum class Match : std::uint8_t { by_definition, by_name };
@@ -29,12 +27,10 @@ class PageTree {
   std::vector<std::uint32_t> add(const Profile& profile, Match match);
 
   std::vector<PageFunction> functions = {{"all"}};
-  std::vector<std::uint32_t> node_callers = {0};
-  std::vector<std::uint32_t> node_functions = {0};
+  FunctionTree calls;
 
  private:
   std::map<PageFunction, std::uint32_t> known_functions_;
-  std::unordered_map<std::uint64_t, std::uint32_t> known_nodes_;
 };
 
 struct PageEvent {

@@ -2,6 +2,7 @@
 #include "formats/html/writer.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <ostream>
@@ -16,13 +17,10 @@ namespace callsift {
 namespace {
 using Json = nlohmann::json;
 
-/// Wall time is not a series of its own, but the sum of the first three.
-constexpr std::array<std::pair<Metric, State>, 4> kSeries = {{
-    {Metric::cpu, State::running},
-    {Metric::blocked, State::blocked},
-    {Metric::runnable, State::runnable},
-    {Metric::switches, State::voluntary_switches},
-}};
+/// Events go by the first state that they add up, so the page's lanes know the series 0, 1 and 2.
+std::uint32_t series_of(const Metric& part) {
+  return part.adds(State::counted) ? 0 : std::countr_zero(part.states);
+}
 
 template <typename Rows, typename Cell>
 Json column(const Rows& rows, const Cell& cell) {
@@ -33,15 +31,14 @@ Json column(const Rows& rows, const Cell& cell) {
 
 Json texts(const std::vector<std::string>& all) { return column(all, printable); }
 
-Json metric_json(const Profile& profile, Metric metric) {
-  const MetricNames names = names_of(profile, metric);
+Json metric_json(const Profile& profile, const Metric& metric) {
   Json series = Json::array();
-  for (std::size_t index = 0; index < kSeries.size(); ++index) {
-    if (measures(metric, kSeries[index].second)) series.push_back(index);
+  for (const Metric& part : separate_metrics_of(profile)) {
+    if ((part.states & metric.states) != 0) series.push_back(series_of(part));
   }
-  return {{"word", printable(names.word)},
-          {"title", printable(names.title)},
-          {"unit", printable(names.unit)},
+  return {{"word", printable(metric.word)},
+          {"title", printable(metric.title)},
+          {"unit", printable(metric.unit.word)},
           {"series", series}};
 }
 
@@ -50,7 +47,9 @@ Json calls_json(const PageTree& tree, const std::vector<PageEvent>& events) {
            {{"name", column(tree.functions, &PageFunction::name)},
             {"module", column(tree.functions, &PageFunction::module)},
             {"source", column(tree.functions, &PageFunction::source)}}},
-          {"nodes", {{"caller", tree.node_callers}, {"callee", tree.node_functions}}},
+          {"nodes",
+           {{"caller", column(tree.calls.nodes, &Stack::caller)},
+            {"callee", column(tree.calls.nodes, &Stack::location)}}},
           {"events",
            {{"series", column(events, &PageEvent::series)},
             {"node", column(events, &PageEvent::node)},
@@ -100,7 +99,8 @@ void write_page(const Json& data, std::ostream& out) {
 
 }  // namespace
 
-void write_html(const Profile& profile, Metric metric, std::ostream& out) {
+void write_html(const Profile& profile, const ExportOptions& options, std::ostream& out) {
+  const Metric& metric = options.metric;
   PageTree tree;
   const std::vector<std::uint32_t> nodes = tree.add(profile, PageTree::Match::by_definition);
   std::vector<PageEvent> events;
@@ -110,9 +110,9 @@ void write_html(const Profile& profile, Metric metric, std::ostream& out) {
     begin = std::min(begin, to_microseconds(thread.start_ns));
     end = std::max(end, to_microseconds(thread.end_ns));
   }
-  for (std::uint32_t series = 0; series < kSeries.size(); ++series) {
-    for (const TimedCost& cost : timed_costs(profile, kSeries[series].first)) {
-      events.push_back({series,
+  for (const Metric& part : separate_metrics_of(profile)) {
+    for (const TimedCost& cost : timed_costs(profile, part)) {
+      events.push_back({series_of(part),
                         nodes[cost.sample->stack],
                         cost.sample->thread,
                         to_microseconds(cost.start_ns),
@@ -124,22 +124,21 @@ void write_html(const Profile& profile, Metric metric, std::ostream& out) {
   }
   join_close_events(events, end - std::min(begin, end));
 
-  Json metrics = Json::array();
-  for (const MetricNames& row : kMetrics) {
-    if (is_recorded(row.metric, profile.run)) metrics.push_back(metric_json(profile, row.metric));
-  }
+  std::vector<Metric> metrics = metrics_of(profile);
+  if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);  // none was selected
   Json data = calls_json(tree, events);
-  data.update({{"kind", "profile"},
-               {"title", printable_command(profile.run.command)},
-               {"notes", texts(wording_of(profile.notes))},
-               {"metrics", metrics},
-               {"metric", printable(names_of(profile, metric).word)},
-               {"duration", to_microseconds(profile.run.duration_ns)},
-               {"begin", begin},
-               {"end", end},
-               {"frequency", profile.run.frequency_hz},
-               {"stacks", stacks_json(profile)},
-               {"threads", threads_json(profile)}});
+  data.update(
+      {{"kind", "profile"},
+       {"title", printable_command(profile.run.command)},
+       {"notes", texts(wording_of(profile.notes))},
+       {"metrics", column(metrics, [&](const Metric& one) { return metric_json(profile, one); })},
+       {"metric", printable(metric.word)},
+       {"duration", to_microseconds(profile.run.duration_ns)},
+       {"begin", begin},
+       {"end", end},
+       {"frequency", profile.run.frequency_hz},
+       {"stacks", stacks_json(profile)},
+       {"threads", threads_json(profile)}});
   write_page(data, out);
 }
 

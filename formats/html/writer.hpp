@@ -3,18 +3,16 @@
 #pragma once
 
 #include <iosfwd>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "model/metric.hpp"
-#include "model/profile.hpp"
+#include "formats/exports.hpp"
 
 namespace callsift {
 
 /// A flame graph, a table of functions and a timeline. The page holds every recorded metric, and
-/// opens on `metric`. The profile must be named, and its samples not merged.
-void write_html(const Profile& profile, Metric metric, std::ostream& out);
+/// opens on the chosen one. The profile must be named, and its samples not merged.
+void write_html(const Profile& profile, const ExportOptions& options, std::ostream& out);
 
 /// Text that is ready to show.
 struct HtmlVerdict {
@@ -30,7 +28,7 @@ struct HtmlComparison {
   std::span<const Profile> before;
   std::span<const Profile> after;
   std::string title;  // "old.callsift → new.callsift"
-  Metric metric = Metric::cpu;
+  Metric metric = cpu_time();
   bool normalize = false;  // compare shares of each side's total
   /// Names of the functions whose change exceeds the noise. Only these are coloured.
   std::vector<std::string> significant;

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "formats/gzip_stream.hpp"
+#include "model/costs.hpp"
 #include "model/identities.hpp"
 #include "model/text/printable.hpp"
 
@@ -52,8 +53,10 @@ using Message = protozero::pbf_builder<Field>;
 std::uint32_t id_of(std::uint32_t index) { return index + 1; }
 
 /// Stores such as Parca know times only in nanoseconds.
-bool is_time(const Profile& profile, Metric metric) {
-  return names_of(profile, metric).unit == "microseconds";
+std::string_view unit_of(const Metric& metric) {
+  return metric.is_time()                           ? "nanoseconds"
+         : metric.unit.dimension == Dimension::size ? "bytes"
+                                                    : "count";
 }
 
 class Encoder {
@@ -62,13 +65,11 @@ class Encoder {
 
   void write_facts(std::span<const Metric> metrics) {
     write_type(ProfileField::sample_type, "samples", "count");
-    for (const Metric metric : metrics) {
-      write_type(ProfileField::sample_type, names_of(profile_, metric).word,
-                 is_time(profile_, metric) ? "nanoseconds" : "count");
+    for (const Metric& metric : metrics) {
+      write_type(ProfileField::sample_type, metric.word, unit_of(metric));
     }
     const Run& run = profile_.run;
-    write_number(ProfileField::default_sample_type,
-                 intern(names_of(profile_, metrics.front()).word));
+    write_number(ProfileField::default_sample_type, intern(metrics.front().word));
     write_number(ProfileField::time_nanos, run.started_unix_ns);
     write_number(ProfileField::duration_nanos, run.duration_ns);
     if (run.frequency_hz > 0) {
@@ -83,11 +84,13 @@ class Encoder {
   void write_samples(std::span<const Metric> metrics) {
     std::map<std::pair<StackId, ThreadId>, std::vector<std::uint64_t>> rows;
     for (std::size_t column = 0; column < metrics.size(); ++column) {
+      const CostUnit& unit = metrics[column].unit;
       for (const StackCost& entry : stack_costs(profile_, metrics[column])) {
         std::vector<std::uint64_t>& values = rows[{entry.stack, entry.thread}];
         values.resize(metrics.size() + 1);
         if (column == 0) values.front() = entry.cost.samples;
-        values[column + 1] = entry.cost.amount * (is_time(profile_, metrics[column]) ? 1000 : 1);
+        values[column + 1] =
+            entry.cost.amount * (unit.dimension == Dimension::count ? 1 : unit.weight);
       }
     }
     for (const auto& [key, values] : rows) write_sample(key.first, key.second, values);
@@ -221,7 +224,8 @@ class Encoder {
 
 }  // namespace
 
-void write_pprof(const Profile& profile, std::span<const Metric> metrics, std::ostream& out) {
+void write_pprof(const Profile& profile, const ExportOptions& options, std::ostream& out) {
+  const auto metrics = options.is_only_metric ? std::vector{options.metric} : metrics_of(profile);
   Encoder encoder(profile, out);
   encoder.write_facts(metrics);
   encoder.write_mappings();

@@ -2,14 +2,12 @@
 #pragma once
 
 #include <iosfwd>
-#include <span>
 
-#include "model/metric.hpp"
-#include "model/profile.hpp"
+#include "formats/exports.hpp"
 
 namespace callsift {
 
-/// One sample type for each of `metrics`. The first is the default, and has its sample count too.
-void write_pprof(const Profile& profile, std::span<const Metric> metrics, std::ostream& out);
+/// One sample type for each metric. The first is the default, and has its sample count too.
+void write_pprof(const Profile& profile, const ExportOptions& options, std::ostream& out);
 
 }  // namespace callsift

@@ -8,6 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
+
+#include "formats/recording/chunks.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -17,16 +21,20 @@ struct RecordingDamage : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+template <typename Entry>
+void append(std::vector<Entry>& table, std::type_identity_t<Entry> entry) {
+  if (table.size() >= kMaxTableEntries) throw RecordingDamage("a table is longer than the limit");
+  table.push_back(std::move(entry));
+}
+
 class FieldWriter {
  public:
   FieldWriter& number(std::uint64_t value) {
-    for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<char>(value | 0x80));
-    bytes_.push_back(static_cast<char>(value));
+    protozero::add_varint_to_buffer(&bytes_, value);
     return *this;
   }
   FieldWriter& signed_number(std::int64_t value) {
-    return number((static_cast<std::uint64_t>(value) << 1) ^
-                  static_cast<std::uint64_t>(value >> 63));
+    return number(protozero::encode_zigzag64(value));
   }
   /// One more than the index, which turns kNone into 0.
   FieldWriter& optional_index(std::uint32_t index) { return number(index + 1U); }
@@ -56,21 +64,16 @@ class FieldReader {
 
   template <typename Unsigned = std::uint64_t>
   Unsigned number() {
-    std::uint64_t value = 0;
-    for (int shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
-      const auto byte = static_cast<std::uint8_t>(rest_.front());
-      rest_.remove_prefix(1);
-      value |= std::uint64_t{byte & 0x7FU} << shift;
-      if (byte >= 0x80) continue;
-      if (value > std::numeric_limits<Unsigned>::max()) break;
-      return static_cast<Unsigned>(value);
+    const char* next = rest_.data();
+    try {
+      const std::uint64_t value = protozero::decode_varint(&next, rest_.data() + rest_.size());
+      rest_.remove_prefix(next - rest_.data());
+      if (value <= std::numeric_limits<Unsigned>::max()) return static_cast<Unsigned>(value);
+    } catch (const protozero::exception&) {  // NOLINT(bugprone-empty-catch)
     }
     throw RecordingDamage("a number is missing or too large");
   }
-  std::int64_t signed_number() {
-    const std::uint64_t folded = number();
-    return static_cast<std::int64_t>((folded >> 1) ^ (0 - (folded & 1)));
-  }
+  std::int64_t signed_number() { return protozero::decode_zigzag64(number()); }
   std::uint32_t index(std::size_t table_size) { return within(number(), table_size); }
   std::uint32_t optional_index(std::size_t table_size) {
     const std::uint64_t stored = number();

@@ -43,12 +43,6 @@ struct Reading {
   std::uint64_t sample_time_ns = 0;
 };
 
-template <typename Entry>
-void append(std::vector<Entry>& table, std::type_identity_t<Entry> entry) {
-  if (table.size() >= kMaxTableEntries) throw RecordingDamage("a table is longer than the limit");
-  table.push_back(std::move(entry));
-}
-
 template <typename Enum>
 Enum read_code(FieldReader& in) {
   return static_cast<Enum>(in.number<std::uint8_t>());
@@ -138,7 +132,9 @@ void read_sample(FieldReader& in, Reading& reading) {
                       .in_kernel = in.number<bool>(),
                       .region = in.at_end() ? kNone : in.optional_index(kMaxTableEntries),
                       .grain = in.at_end() ? 0 : in.number()};
-  if (sample.state > State::holding) return;  // a later release's, with a weight we cannot read
+  const auto adds_it = [&](const Metric& metric) { return metric.adds(sample.state); };
+  // A later release's has a weight that we cannot read.
+  if (sample.state > State::holding && std::ranges::none_of(known_metrics(), adds_it)) return;
   if (reading.detail == SampleDetail::merged) {
     reading.merger.add(sample);
   } else {
@@ -271,7 +267,7 @@ void read_entry(ChunkKind kind, FieldReader in, Reading& reading) {
     case ChunkKind::memory_areas:
     case ChunkKind::data_names:
     case ChunkKind::jit_functions:
-      return read_runtime_entry(kind, in, profile);
+      return read_register_or_jit_entry(kind, in, profile);
     case ChunkKind::region_paths:
       return read_region_path(in, profile);
     case ChunkKind::region_passes:

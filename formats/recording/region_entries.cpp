@@ -1,7 +1,5 @@
 #include "formats/recording/region_entries.hpp"
 
-#include "formats/recording/chunks.hpp"
-
 namespace callsift {
 namespace {
 
@@ -33,10 +31,6 @@ PassLengths read_lengths(FieldReader& in) {
   return lengths;
 }
 
-void require_room(std::size_t table_size) {
-  if (table_size >= kMaxTableEntries) throw RecordingDamage("a table is longer than the limit");
-}
-
 }  // namespace
 
 FieldWriter fields_of(const RegionPath& path) {
@@ -55,13 +49,11 @@ FieldWriter fields_of(std::uint32_t id, const RegionPasses& passes) {
 }
 
 void read_region_path(FieldReader& in, Profile& profile) {
-  require_room(profile.region_paths.size());
-  profile.region_paths.push_back(
-      {in.optional_index(profile.region_paths.size()), std::string(in.text())});
+  append(profile.region_paths,
+         {in.optional_index(profile.region_paths.size()), std::string(in.text())});
 }
 
 void read_region_passes(FieldReader& in, Profile& profile) {
-  require_room(profile.regions.size());
   const std::uint32_t id = in.index(profile.regions.size() + 1);
   RegionPasses passes{
       .process = in.index(profile.processes.size()),
@@ -74,7 +66,7 @@ void read_region_passes(FieldReader& in, Profile& profile) {
       .unfinished = in.number(),
       .unmatched = in.number()};
   if (passes.clock.cycles_per_second == 0) throw RecordingDamage("a region's clock stands still");
-  if (id == profile.regions.size()) profile.regions.emplace_back();
+  if (id == profile.regions.size()) append(profile.regions, {});
   profile.regions[id] = std::move(passes);
 }
 

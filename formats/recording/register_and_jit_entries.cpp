@@ -5,12 +5,6 @@
 namespace callsift {
 namespace {
 
-template <typename Entry>
-void append(std::vector<Entry>& table, std::type_identity_t<Entry> entry) {
-  if (table.size() >= kMaxTableEntries) throw RecordingDamage("a table is longer than the limit");
-  table.push_back(std::move(entry));
-}
-
 // The braced lists below rely on the language's rule that they are evaluated in order.
 
 AccessSite read_site(FieldReader& in, const Profile& profile) {
@@ -93,7 +87,7 @@ FieldWriter fields_of(const JitFunction& function) {
   return fields;
 }
 
-void read_runtime_entry(ChunkKind kind, FieldReader in, Profile& profile) {
+void read_register_or_jit_entry(ChunkKind kind, FieldReader in, Profile& profile) {
   DataAccesses& accesses = profile.accesses;
   if (kind == ChunkKind::access_sites) {
     append(accesses.sites, read_site(in, profile));

@@ -14,6 +14,6 @@ FieldWriter fields_of(const DataName& name);
 FieldWriter fields_of(const JitFunction& function);
 
 /// Adds an entry of any of those kinds to the profile. Throws RecordingDamage.
-void read_runtime_entry(ChunkKind kind, FieldReader in, Profile& profile);
+void read_register_or_jit_entry(ChunkKind kind, FieldReader in, Profile& profile);
 
 }  // namespace callsift

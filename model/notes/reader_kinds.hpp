@@ -47,6 +47,39 @@ inline constexpr NoteKind kReaderNotes[] = {
      "By their hosts' clocks, {subject} had ended before {detail} began. If these are meant to be "
      "the ranks of one job, files of an earlier job are among them."},
 
+    // Comparing.
+    {"in_file", "{subject}:"},
+    {"in_files", "{subject}, and {0} more alike:"},
+    {"cpu_speed_differed",
+     "The CPU itself was up to {0:.2f} times slower in one run than in another, as when it shares "
+     "its core. Costs are as measured, and changes are at equal speed; --as-measured leaves that "
+     "out."},
+    {"recorded_apart",
+     "One side was recorded after the other, so the machine may have changed in between. Record "
+     "them in turns, as `callsift compare` does."},
+    {"period_assumed",
+     "Each unit is taken for one sample. If a sample weighs more, give --period."},
+    {"stacks_differ", "Only some runs were recorded with stacks, so totals are not comparable."},
+    {"nothing_selected",
+     "The selection leaves no samples in the runs after. Check its names against `report`."},
+    {"wall_grew_alone",
+     "Wall time grew in these runs ({detail}), and {subject} does not account for it ({detail2}). "
+     "The program waited longer, used fewer CPUs, or met a busier machine."},
+    {"see_wall", "--metric wall shows where."},
+    {"record_wall", "Record with --switches, and compare with --metric wall to see where."},
+    {"interrupted", "It was interrupted, and this is the verdict so far."},
+    {"time_up", "The time was up, and this is the verdict so far."},
+    {"time_too_short", "The time was up. Give it more with --max-time."},
+    {"no_page", "No page was written{clauses}."},
+    {"earlier_page", ": '{subject}' is an earlier one", NoteTopic::clause},
+    {"few_runs", "Too few runs ({0}) for a 95% interval. Use --runs {1} or more."},
+    {"threads_unchanged",
+     "The thread count did not change: the program had {detail} at every count. Check that "
+     "{{threads}} is in the right place."},
+    {"few_cpus",
+     "There are more threads ({0}) than CPUs ({1:.3g}{clauses}), so they must take turns."},
+    {"by_cgroup", ", by the cgroup's limit", NoteTopic::clause},
+
     // Whether runs can be compared.
     {"run_cut_short",
      "{subject} is cut short or unfinished, so some of its run is missing. Record it again, and "

@@ -1,58 +1,53 @@
 #include "model/text/printable.hpp"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
+#include <boost/algorithm/string/replace.hpp>
 
-#include <array>
-#include <bit>
+#include <algorithm>
 
 namespace callsift {
 namespace {
 
-bool is_harmless(char32_t code) {
+bool is_harmless(utf8proc_int32_t code) {
   const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
   const bool separates_or_reverses =
       (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
   return !control && !separates_or_reverses;
 }
 
-std::string shell_quoted(std::string_view word) {
-  if (!word.empty() && word.find_first_of(" \"'\\$&|;<>()*?[]{}#~`!") == std::string_view::npos) {
-    return std::string(word);
-  }
-  std::string text = "'";
-  for (const char byte : word) text += byte == '\'' ? std::string("'\\''") : std::string(1, byte);
-  return text + "'";
+std::string in_quotes(std::string_view word) {
+  return '\'' + boost::replace_all_copy(std::string(word), "'", "'\\''") + '\'';
+}
+
+/// Removes the first character of `text`, or else one byte, for which it returns -1.
+utf8proc_int32_t take_code(std::string_view& text) {
+  utf8proc_int32_t code = -1;
+  const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                     std::ssize(text), &code);
+  text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
+  return code;
+}
+
+/// The same, but returns its width.
+std::size_t take_character(std::string_view& text) {
+  const utf8proc_int32_t code = take_code(text);
+  return code < 0x80 ? 1 : utf8proc_charwidth(code);
 }
 
 }  // namespace
 
-Character first_character(std::string_view text) {
-  if (text.empty()) return {};
-  const auto lead = static_cast<unsigned char>(text.front());
-  const std::size_t size = std::countl_one(lead);
-  if (size == 0) return {lead, 1};
-  if (size == 1 || size > 4 || size > text.size()) return {};
-  char32_t code = lead & (0x7FU >> size);
-  for (const char byte : text.substr(1, size - 1)) {
-    if ((byte & 0xC0) != 0x80) return {};
-    code = code << 6 | (byte & 0x3F);
-  }
-  constexpr std::array<char32_t, 5> kSmallestOfSize = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < kSmallestOfSize[size] || code > 0x10FFFF || surrogate) return {};
-  return {code, size};
-}
-
 std::string printable(std::string_view bytes) {
   std::string text;
   while (!bytes.empty()) {
-    const Character character = first_character(bytes);
-    if (character.size > 0 && is_harmless(character.code)) {
-      text += bytes.substr(0, character.size);
-      bytes.remove_prefix(character.size);
-    } else {
-      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()));
-      bytes.remove_prefix(1);
+    const char* const start = bytes.data();
+    const bool is_kept = is_harmless(take_code(bytes));
+    for (const unsigned char byte : std::string_view(start, bytes.data())) {
+      if (is_kept) {
+        text += static_cast<char>(byte);
+      } else {
+        text += fmt::format("\\x{:02x}", byte);
+      }
     }
   }
   return text;
@@ -69,9 +64,51 @@ std::string printable_command(const std::vector<std::string>& words) {
   std::string line;
   for (const std::string& word : words) {
     if (!line.empty()) line += ' ';
-    line += printable(shell_quoted(word));
+    const bool is_split =
+        word.empty() || word.find_first_of(" \"'\\$&|;<>()*?[]{}#~`!") != word.npos;
+    line += printable(is_split ? in_quotes(word) : word);
   }
   return line;
+}
+
+std::string shell_word(std::string path) {
+  if (path.starts_with('-')) path.insert(0, "./");
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./+,:@%").find(letter) != std::string::npos;
+  };
+  if (std::ranges::all_of(path, is_plain)) return path;
+  if (printable(path) == path) return in_quotes(path);
+  std::string word = "$'";
+  for (const unsigned char letter : path) {
+    word += is_plain(letter) ? std::string(1, static_cast<char>(letter))
+                             : fmt::format("\\x{:02x}", letter);
+  }
+  return word + "'";
+}
+
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) width += take_character(text);
+  return width;
+}
+
+std::string shorten(std::string_view text, std::size_t columns, Keep keep) {
+  const std::size_t width = display_width(text);
+  if (width <= columns) return std::string(text);
+  if (columns == 0) return {};
+  // Cut only before a character that has a width, so that an accent stays with its letter.
+  std::string_view rest = text;
+  for (std::size_t passed = 0; !rest.empty();) {
+    std::string_view after = rest;
+    const std::size_t next = take_character(after);
+    const bool is_cut = keep == Keep::start ? passed + next >= columns : width - passed < columns;
+    if (is_cut && next > 0) break;
+    passed += next;
+    rest = after;
+  }
+  if (keep == Keep::end) return std::string("…").append(rest);
+  return std::string(text.substr(0, text.size() - rest.size())).append("…");
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }

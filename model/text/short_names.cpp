@@ -4,7 +4,10 @@
 #include <array>
 #include <vector>
 
-#include "profiler/views/output/terminal.hpp"
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "model/text/printable.hpp"
 
 namespace callsift {
 namespace {
@@ -62,22 +65,14 @@ std::string emptied(std::string_view name, const std::vector<Group>& groups, Cho
   return text.append(name.substr(copied));
 }
 
-std::string replaced(std::string_view text, std::string_view old, std::string_view fresh) {
-  std::string result;
-  for (std::size_t at = 0; (at = text.find(old)) != text.npos;
-       text.remove_prefix(at + old.size())) {
-    result.append(text.substr(0, at)).append(fresh);
-  }
-  return result.append(text);
-}
-
 }  // namespace
 
 std::string short_name(std::string_view name) {
   if (name.size() <= kOrdinaryWidth) return std::string(name);
-  std::string plain = replaced(
-      replaced(name, "std::__cxx11::", "std::"),
-      "std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string");
+  std::string plain = boost::replace_all_copy(std::string(name), "std::__cxx11::", "std::");
+  boost::replace_all(plain,
+                     "std::basic_string<char, std::char_traits<char>, std::allocator<char> >",
+                     "std::string");
   const std::vector<Group> groups = groups_of(plain);
   const auto fits = [](const std::string& text) { return display_width(text) <= kOrdinaryWidth; };
   if (fits(plain)) return plain;
@@ -103,7 +98,8 @@ std::string bare_name(std::string_view name) {
   if (copied == 0) return std::string(name);
   // After the last bracket comes either more of the name, or qualifiers such as `const`.
   if (name.substr(copied).starts_with("::")) bare.append(name.substr(copied));
-  bare = replaced(replaced(bare, " const::", "::"), std::string(kAnonymous) + "::", "");
+  boost::replace_all(bare, " const::", "::");
+  boost::erase_all(bare, std::string(kAnonymous) + "::");
   while (bare.ends_with(' ')) bare.pop_back();
   // Only a template has a return type. An operator's own name may hold a space.
   const std::size_t space = bare.rfind(' ', bare.find("operator"));

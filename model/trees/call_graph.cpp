@@ -9,7 +9,7 @@ namespace callsift {
 CallGraph build_call_graph(const Profile& profile, std::span<const Metric> metrics) {
   CallGraph graph;
   std::vector<TreeCosts> trees;
-  for (const Metric metric : metrics) {
+  for (const Metric& metric : metrics) {
     trees.push_back(tree_costs(profile, metric));
     graph.totals.push_back(trees.back().whole.amount);
   }

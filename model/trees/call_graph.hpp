@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {

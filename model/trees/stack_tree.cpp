@@ -11,7 +11,7 @@ bool is_named(const Profile& profile) {
                               [](const Location& location) { return location.frames.empty(); });
 }
 
-TreeCosts tree_costs(const Profile& profile, Metric metric) {
+TreeCosts tree_costs(const Profile& profile, const Metric& metric) {
   TreeCosts costs{std::vector<Cost>(profile.stacks.size())};
   for (const StackCost& entry : stack_costs(profile, metric)) costs.self[entry.stack] += entry.cost;
   costs.total = costs.self;

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -30,6 +30,7 @@ class StackIds {
 class StackTable {
  public:
   explicit StackTable(std::vector<Stack>& stacks) : stacks_(stacks) {}
+  StackTable(const StackTable&) = delete;
 
   StackId extend(StackId caller, LocationId location) {
     return ids_.find_or({caller, location}, [&](const Stack& node) {
@@ -53,7 +54,7 @@ struct TreeCosts {
   Cost whole;
 };
 
-TreeCosts tree_costs(const Profile& profile, Metric metric);
+TreeCosts tree_costs(const Profile& profile, const Metric& metric);
 
 /// A source frame at one node of the tree. Inlined frames are frames like any other.
 struct FrameVisit {

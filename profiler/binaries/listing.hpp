@@ -49,7 +49,13 @@ void list_source(const Profile& profile, const FunctionPositions& positions,
 void list_instructions(const Profile& profile, const FunctionPositions& positions,
                        const symbolizer::Options& naming, Listing& listing);
 
-void print_listings_json(const Profile& profile, std::span<const Listing> listings, Metric metric,
-                         const Cost& whole, std::ostream& out);
+struct Listings {
+  std::vector<Listing> listings;
+  Cost whole;
+};
+
+/// Of the functions that `find_functions` gives for the name.
+Listings list_functions(const Profile& profile, const Metric& metric, std::string_view name,
+                        bool with_instructions, const symbolizer::Options& naming);
 
 }  // namespace callsift

@@ -5,6 +5,7 @@ binaries = declare_dependency(
   link_with: static_library('binaries',
     'data_naming.cpp',
     'instruction_listing.cpp',
+    'listing.cpp',
     'naming.cpp',
     'source_listing.cpp',
     'symbol_advice.cpp',

@@ -1,16 +1,12 @@
 // `callsift merge`: joins the recordings of a job's ranks, or of repeated runs, into one.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <iostream>
 #include <set>
 
 #include "formats/recording/writer.hpp"
-#include "model/text/printable.hpp"
-#include "model/text/quantities.hpp"
 #include "profiler/analysis/ranks/merging.hpp"
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/narrowing.hpp"
 #include "profiler/cli/profile_input.hpp"
 #include "profiler/os/staged_file.hpp"
 #include "profiler/views/output/progress.hpp"
@@ -18,28 +14,12 @@
 
 namespace callsift {
 namespace {
+
 namespace fs = std::filesystem;
 
 constexpr std::string_view kExtension = ".callsift";
 
-Syntax merge_syntax() {
-  std::vector<Flag> flags = narrowing_flags();
-  flags.insert(flags.begin(),
-               {"output,o", "STEM", "write STEM.callsift; the default is merged.callsift"});
-  return {.command = "merge",
-          .operands = "FILE...",
-          .purpose = "Joins recordings, of a job's ranks or of repeated runs, into one.",
-          .example = "callsift merge run.0.callsift run.1.callsift -o job",
-          .flags = flags};
-}
-
-fs::path chosen_output(const Arguments& arguments) {
-  std::string name = arguments.value("output").value_or("merged");
-  if (base_name(name).empty()) throw_usage_error("merge", "-o needs the name of a file");
-  return name.ends_with(kExtension) ? name : name.append(kExtension);
-}
-
-void check_distinct(const std::vector<std::string>& inputs, const fs::path& output) {
+void check_distinct(const Words& inputs, const fs::path& output) {
   std::set<fs::path> seen;
   for (const std::string& input : inputs) {
     std::error_code missing;  // which reading the file will report
@@ -57,10 +37,10 @@ void check_distinct(const std::vector<std::string>& inputs, const fs::path& outp
 }
 
 /// Each file's own name without its extension, or its whole path if two files share that name.
-std::vector<std::string> rank_names(const std::vector<std::string>& inputs) {
+Words rank_names(const Words& inputs) {
   std::set<std::string_view> base_names;
   for (const std::string& input : inputs) base_names.insert(base_name(input));
-  std::vector<std::string> names;
+  Words names;
   for (const std::string& input : inputs) {
     std::string_view name = base_names.size() == inputs.size() ? base_name(input) : input;
     if (name.ends_with(kExtension) && name != kExtension) name.remove_suffix(kExtension.size());
@@ -69,12 +49,11 @@ std::vector<std::string> rank_names(const std::vector<std::string>& inputs) {
   return names;
 }
 
-std::vector<Profile> load_ranks(const Arguments& arguments) {
-  const std::vector<std::string>& inputs = arguments.operands;
+std::vector<Profile> load_ranks(const Words& inputs, const Query& query) {
   std::vector<Profile> profiles;
   for (const std::string& rank : rank_names(inputs)) {
     const std::string& input = inputs[profiles.size()];
-    Profile& profile = profiles.emplace_back(load_profile(input, arguments, SampleDetail::each));
+    Profile& profile = profiles.emplace_back(load_profile(input, query, SampleDetail::each));
     if (profile.import) {
       throw std::runtime_error(fmt::format(
           "'{}' is another tool's file. Only callsift recordings can be merged.", input));
@@ -93,24 +72,36 @@ std::vector<Profile> load_ranks(const Arguments& arguments) {
 
 }  // namespace
 
-int run_merge(const std::vector<std::string>& words) {
-  const std::optional<Arguments> arguments = parse_arguments(merge_syntax(), words);
+int run_merge(const Words& words) {
+  Query query;
+  std::string output = "merged";
+  const Syntax syntax{
+      .command = "merge",
+      .operands = "FILE...",
+      .purpose = "Joins recordings, of a job's ranks or of repeated runs, into one.",
+      .example = "callsift merge run.0.callsift run.1.callsift -o job",
+      .flags = joined(Flags{{"output,o", "STEM",
+                             "write STEM.callsift; the default is merged.callsift", into(output)}},
+                      narrowing_flags(query))};
+  const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return 0;
-  const std::vector<std::string>& inputs = arguments->operands;
-  if (inputs.empty()) throw_usage_error("merge", "name the recordings to join");
-  const fs::path output = chosen_output(*arguments);
+  const Words& inputs = arguments->operands;
+  if (inputs.empty()) arguments->refuse("name the recordings to join");
+  if (base_name(output).empty()) arguments->refuse("-o needs the name of a file");
+  if (!output.ends_with(kExtension)) output += kExtension;
+  spell_selection(*arguments, query);
   check_distinct(inputs, output);
 
   StagedFile file(output);
-  std::vector<Profile> profiles = load_ranks(*arguments);
+  std::vector<Profile> profiles = load_ranks(inputs, query);
   {
-    const Progress progress("Writing " + output.string());
+    const Progress progress("Writing " + output);
     write_recording(merge_profiles(std::move(profiles)), file.descriptor());
   }
   file.publish(output);
-  print_paragraph(fmt::format("Merged {} into {}.", counted(inputs.size(), "recording"),
-                              printable(output.string())),
-                  std::cerr);
+  print_paragraph(
+      fmt::format("Merged {} into {}.", counted(inputs.size(), "recording"), printable(output)),
+      std::cerr);
   return 0;
 }
 

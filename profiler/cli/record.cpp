@@ -4,16 +4,14 @@
 #include <algorithm>
 #include <iostream>
 
+#include "model/text/printable.hpp"
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/record_flags.hpp"
-#include "profiler/cli/record_variables.hpp"
-#include "profiler/cli/series_flags.hpp"
-#include "profiler/cli/shell_word.hpp"
+#include "profiler/cli/flags/record_flags.hpp"
 #include "profiler/recorder/launched_run.hpp"
 #include "profiler/recorder/preloaded_run.hpp"
 #include "profiler/recorder/unsupported_system.hpp"
 #include "profiler/runs/measurement_verdict.hpp"
-#include "profiler/views/report/summary.hpp"
+#include "profiler/views/report/report.hpp"
 
 namespace callsift {
 namespace {
@@ -47,8 +45,7 @@ std::string on_earlier_recording(const RecordSettings& settings) {
                      earlier->string());
 }
 
-void start(std::optional<LaunchedRun>& run, const RecordSettings& settings,
-           const std::vector<std::string>& command) {
+void start(std::optional<LaunchedRun>& run, const RecordSettings& settings, const Words& command) {
   try {
     run.emplace(settings, command);
   } catch (const UnsupportedSystem& lack) {
@@ -79,28 +76,30 @@ void deliver_again(LaunchedRun& run) {
 
 }  // namespace
 
-int run_record(const std::vector<std::string>& words) {
+int run_record(const Words& words) {
+  RecordChoice choice;
   const Syntax syntax{
       .command = "record",
       .operands = "-- PROGRAM [ARGS...]",
       .purpose = "Runs a program and profiles it, with all its threads and children.",
       .example = "callsift record -o run -- ./solver input.txt",
-      .flags = record_flags(),
+      .flags = record_flags(choice),
       .stop_at_operand = true};
   const std::optional<Arguments> given = parse_arguments(syntax, words);
   if (!given) return 0;
-  if (given->operands.empty()) throw_usage_error("record", "name a program to run, after --");
-  const auto [arguments, complaints, warnings] = add_variables(*given);
+  if (given->operands.empty()) given->refuse("name a program to run, after --");
+  choice.settle();
+  const auto [complaints, warnings] = apply_variables(*given, choice);
   if (!complaints.empty()) throw std::runtime_error(complaints.front());
-  const RecordSettings settings = chosen_settings(arguments);
-  const bool is_quiet = arguments.has("quiet") || cluster_rank().value_or(0) != 0;
+  const RecordSettings& settings = choice.settings;
+  const bool is_quiet = choice.is_quiet || cluster_rank().value_or(0) != 0;
   if (!is_quiet) std::ranges::for_each(warnings, complain);
 
   reserve_standard_descriptors();
-  const Judge judge = judge_from_now(chosen_cpus(arguments), settings.naming);
+  const Judge judge = judge_from_now(choice.cpus, settings.naming);
   std::optional<LaunchedRun> run;
   try {
-    start(run, settings, arguments.operands);
+    start(run, settings, given->operands);
   } catch (const LaunchError& error) {
     throw ExitError(error.status(), error.what() + on_earlier_recording(settings));
   }
@@ -125,15 +124,14 @@ int run_record(const std::vector<std::string>& words) {
   return status;
 }
 
-int run_serve_preloaded(const std::vector<std::string>&) {
-  auto [arguments, remarks, warnings] = add_variables({});
-  for (std::string& complaint : remarks) complaint += " Going on without it.";
-  if (!arguments.has("quiet")) remarks.insert(remarks.end(), warnings.begin(), warnings.end());
-  RecordSettings settings = chosen_settings(arguments);
+int run_serve_preloaded(const Words&) {
   // Nobody waits for this recorder, so it can follow a daemon unasked.
-  settings.wait_children = arguments.toggle("wait-children").value_or(true);
-  serve_preloaded_program(settings, remarks,
-                          judge_from_now(chosen_cpus(arguments), settings.naming));
+  RecordChoice choice{.settings = {.wait_children = true}};
+  auto [remarks, warnings] = apply_variables({}, choice);
+  for (std::string& complaint : remarks) complaint += " Going on without it.";
+  if (!choice.is_quiet) remarks.insert(remarks.end(), warnings.begin(), warnings.end());
+  const RecordSettings& settings = choice.settings;
+  serve_preloaded_program(settings, remarks, judge_from_now(choice.cpus, settings.naming));
   return 0;
 }
 

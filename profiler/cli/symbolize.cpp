@@ -3,26 +3,27 @@
 
 #include <iostream>
 
+#include "model/text/printable.hpp"
 #include "profiler/binaries/symbolize_again.hpp"
 #include "profiler/cli/commands.hpp"
+#include "profiler/cli/flags/record_flags.hpp"
 #include "profiler/cli/profile_input.hpp"
-#include "profiler/cli/record_flags.hpp"
-#include "profiler/cli/shell_word.hpp"
-#include "profiler/views/report/summary.hpp"
+#include "profiler/views/report/report.hpp"
 
 namespace callsift {
 
-int run_symbolize(const std::vector<std::string>& words) {
+int run_symbolize(const Words& words) {
+  symbolizer::Options naming;
   const Syntax syntax{
       .command = "symbolize",
       .operands = "FILE",
       .purpose = "Names a recording's frames again, in place, once debug files have arrived.",
       .example = "callsift symbolize run.callsift --debug-dir ./debug",
-      .flags = naming_flags()};
+      .flags = naming_flags(naming)};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return 0;
-  const std::filesystem::path path = recording_operand(syntax, *arguments);
-  Profile profile = symbolize_again(path, chosen_naming(*arguments));
+  const std::filesystem::path path = recording_operand(*arguments);
+  Profile profile = symbolize_again(path, naming);
   note_if_unfinished(profile);
   print_summary(profile, std::cerr);
   std::cerr << fmt::format("Next: callsift report {0}\n      callsift export {0} -o {1}\n",

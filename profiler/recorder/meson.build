@@ -41,7 +41,6 @@ recorder = declare_dependency(
     'regions/tally_sum.cpp',
     'ring_reader.cpp',
     'session.cpp',
-    'settings.cpp',
     'sharing/access_decoder.cpp',
     'sharing/access_log.cpp',
     'signal_relay.cpp',

@@ -1,4 +1,4 @@
-// What a recording is to hold, and the reading of each setting as people type it.
+// What a recording is to hold.
 #pragma once
 
 #include <sched.h>
@@ -8,7 +8,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "symbolizer/options.hpp"
@@ -31,11 +30,5 @@ struct RecordSettings {
   symbolizer::Options naming;
   std::optional<cpu_set_t> affinity;  // of the program; the recorder stays where it may
 };
-
-// Each throws std::runtime_error, naming `source`: the flag or variable that held `text`.
-std::uint32_t parse_frequency(std::string_view source, std::string_view text);
-bool parse_toggle(std::string_view source, std::string_view text);
-std::chrono::nanoseconds parse_duration(std::string_view source, std::string_view text);
-std::uint64_t parse_size(std::string_view source, std::string_view text);
 
 }  // namespace callsift

@@ -34,7 +34,7 @@ struct ModuleHeat {
 };
 
 std::map<ModuleId, ModuleHeat> heat_by_module(const Profile& profile) {
-  const TreeCosts costs = tree_costs(profile, Metric::cpu);
+  const TreeCosts costs = tree_costs(profile, cpu_time());
   std::map<ModuleId, ModuleHeat> heat;
   if (costs.whole.samples < kFewestSamples) return heat;
   for (StackId stack = 0; stack < profile.stacks.size(); ++stack) {

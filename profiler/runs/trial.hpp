@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "profiler/analysis/comparison/change.hpp"
 #include "profiler/runs/series.hpp"
 
@@ -19,7 +19,7 @@ struct TrialPlan {
   SeriesPlan series;  // with a number of runs, nothing is judged before they are done
   std::array<std::vector<std::string>, 2> commands;  // as kSides
   std::vector<std::string> record_flags;
-  Metric metric = Metric::cpu;
+  Metric metric = cpu_time();
   double threshold = kUsualThreshold;
   std::optional<std::chrono::nanoseconds> max_time;  // which stops even a run that is under way
   std::filesystem::path keep;                        // a folder for the recordings, or empty

@@ -23,7 +23,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const std::runtime_error&) {
     return 0;
   }
-  const FunctionCosts costs = function_costs(profile, Metric::cpu);
+  const FunctionCosts costs = function_costs(profile, cpu_time());
   std::uint64_t sum = 0;
   for (const FunctionCost& row : costs.functions) {
     if (row.self.amount > row.total.amount || row.total.amount > costs.whole.amount) std::abort();

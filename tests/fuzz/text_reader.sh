@@ -10,7 +10,7 @@ cp tests/golden/*."$format" "$work/corpus/"
 clang++ -std=c++20 -O1 -g -I. -D_GLIBCXX_ASSERTIONS -DREADER="read_$format" \
   -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
   tests/fuzz/text_reader.cpp profiler/analysis/costs/function_costs.cpp formats/callgrind_*.cpp \
-  formats/folded_*.cpp model/trees/call_graph.cpp model/metric.cpp model/text/printable.cpp \
+  formats/folded_*.cpp model/trees/call_graph.cpp model/costs.cpp model/text/printable.cpp \
   model/trees/stack_tree.cpp formats/text_input.cpp -lfmt -o "$work/fuzzer"
 exec "$work/fuzzer" -max_total_time="${2:-60}" -max_len=4096 -timeout=10 -malloc_limit_mb=128 \
   -artifact_prefix="$work/" "$work/corpus"

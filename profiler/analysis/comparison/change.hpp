@@ -14,6 +14,12 @@ namespace callsift {
 
 inline constexpr double kUsualThreshold = 0.05;
 
+struct Gate {
+  double threshold = kUsualThreshold;  // for the verdict, which is given even without a gate
+  bool is_on = false;
+  bool is_strict = false;
+};
+
 /// From best to worst.
 enum class Verdict : std::uint8_t {
   not_slower,  // the interval rules out growth beyond the threshold

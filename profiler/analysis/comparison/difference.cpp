@@ -189,14 +189,14 @@ Difference compare(const Comparison& comparison) {
   return difference;
 }
 
-bool wall_grew_alone(const Difference& difference, Metric metric) {
+bool wall_grew_alone(const Difference& difference, const Metric& metric) {
   constexpr double kLeastUs = 5000;  // one wait for a CPU can take as long
   const Change& whole = difference.whole;
   const std::optional<Change>& wall = difference.wall;
   if (!wall) return false;
   // Threads that run side by side each add only their part.
   const double threads = std::max(whole.after / std::max(wall->after, 1.0), 1.0);
-  const double explained = metric == Metric::switches ? 0 : std::max(whole.growth, 0.0) / threads;
+  const double explained = metric.is_time() ? std::max(whole.growth, 0.0) / threads : 0;
   return wall->growth - explained > std::max({kUsualThreshold * wall->before, kLeastUs, explained});
 }
 

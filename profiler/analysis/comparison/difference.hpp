@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 #include "profiler/analysis/comparison/change.hpp"
 #include "profiler/analysis/comparison/speed_correction.hpp"
@@ -36,7 +36,7 @@ struct Difference {
 struct Comparison {
   std::span<const Profile> before;  // at least one on each side, all through `match_functions`
   std::span<const Profile> after;
-  Metric metric = Metric::cpu;
+  Metric metric = cpu_time();
   bool normalize = false;              // compare shares of each run's whole
   std::optional<double> period;        // what one sample weighs in another tool's files
   double threshold = kUsualThreshold;  // a share of the old whole
@@ -48,6 +48,6 @@ struct Comparison {
 Difference compare(const Comparison& comparison);
 
 /// Whether the runs took notably longer, and the metric accounts for less than half of that.
-bool wall_grew_alone(const Difference& difference, Metric metric);
+bool wall_grew_alone(const Difference& difference, const Metric& metric);
 
 }  // namespace callsift

@@ -91,7 +91,7 @@ void find_failed_children(Runs runs, Evidence& evidence) {
     return run.profile.run.machine ? run.profile.run.failed_children : UINT64_MAX;
   };
   const auto cpu = [](const NamedRun& run) {
-    return static_cast<double>(tree_costs(run.profile, Metric::cpu).whole.amount);
+    return static_cast<double>(tree_costs(run.profile, cpu_time()).whole.amount);
   };
   const NamedRun& best = *std::ranges::min_element(runs, {}, failures);
   bool has_warned = false;

@@ -10,20 +10,19 @@ namespace callsift {
 namespace {
 
 /// What a sample would weigh, for a cost that has none behind it.
-double usual_weight(const Profile& profile, Metric metric) {
-  const bool is_time =
-      profile.import ? profile.import->event.ends_with("Us") : metric != Metric::switches;
+double usual_weight(const Profile& profile, const Metric& metric) {
+  const bool is_time = metric.is_time() || metric.word.ends_with("Us");  // as our exports have it
   return is_time && profile.run.frequency_hz > 0 ? 1e6 / profile.run.frequency_hz : 1;
 }
 
 /// The sum of squared weights, by stack. Samples differ in weight: kernel time comes in ticks
 /// where user time may come in much finer ones, and so do waits.
-std::vector<double> self_variances(const Profile& profile, Metric metric) {
+std::vector<double> self_variances(const Profile& profile, const Metric& metric) {
   const double usual = usual_weight(profile, metric);
   std::vector<double> variances(profile.stacks.size());
   for (const Sample& sample : profile.samples) {
-    if (!measures(metric, sample.state)) continue;
-    const double unit = metric == Metric::switches ? 1 : 1e3;
+    if (!metric.adds(sample.state)) continue;
+    const auto unit = static_cast<double>(metric.unit.weight);
     variances[sample.stack] += sample.count == 0 ? static_cast<double>(sample.weight) / unit * usual
                                                  : variance_of(sample) / unit / unit;
   }
@@ -36,7 +35,7 @@ struct Variances {
   double whole = 0;
 };
 
-Variances function_variances(const Profile& profile, Metric metric) {
+Variances function_variances(const Profile& profile, const Metric& metric) {
   Variances found{std::vector<double>(profile.functions.size()),
                   std::vector<double>(profile.functions.size())};
   if (profile.import) return found;
@@ -60,15 +59,14 @@ Measurement measurement_of(const Cost& cost, double variance, double usual) {
 
 }  // namespace
 
-RunMeasurements measure(const Profile& profile, Metric metric, std::optional<double> period,
+RunMeasurements measure(const Profile& profile, const Metric& metric, std::optional<double> period,
                         bool is_selection) {
   const FunctionCosts costs = function_costs(profile, metric);
   const Variances variances = function_variances(profile, metric);
   RunMeasurements run{
       measurement_of(costs.whole, variances.whole, period.value_or(usual_weight(profile, metric)))};
   run.usual_weight = run.whole.sample_weight;
-  run.is_counted = !profile.import && profile.run.finished && !is_selection &&
-                   (metric == Metric::cpu || metric == Metric::wall);
+  run.is_counted = metric.adds(State::running) && profile.run.finished && !is_selection;
   if (run.is_counted) run.whole.sample_weight = 1;
   const auto part = [&](const Cost& cost, double variance) {
     Measurement found = measurement_of(cost, variance, run.usual_weight);
@@ -90,12 +88,12 @@ Measurement duration_of(const Profile& profile) {
   return {static_cast<double>(to_microseconds(profile.run.duration_ns))};
 }
 
-void allow_for_metric(const Profile& profile, Metric metric, Design& design) {
+void allow_for_metric(const Profile& profile, const Metric& metric, Design& design) {
   constexpr double kNextToNone = 0.001;
   constexpr double kStartUpNoiseUs = 500;  // else a program that only waits would never pass
   if (is_simulated(profile)) design.variation = kNextToNone;
-  if (metric == Metric::runnable) design.variation = 1;  // it is mostly other programs' doing
-  if (!profile.import && metric != Metric::switches) design.negligible = kStartUpNoiseUs;
+  if (metric == runnable_time()) design.variation = 1;  // it is mostly other programs' doing
+  if (metric.is_time()) design.negligible = kStartUpNoiseUs;
 }
 
 bool is_simulated(const Profile& profile) {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 #include "profiler/analysis/comparison/significance.hpp"
 
@@ -26,14 +26,14 @@ struct RunMeasurements {
 
 /// The profile's functions must be matched. Another tool's file does not say what one sample
 /// weighs: it is `period` if given, and otherwise 1, or for a callgrind file of ours its rate's.
-RunMeasurements measure(const Profile& profile, Metric metric, std::optional<double> period = {},
-                        bool is_selection = false);
+RunMeasurements measure(const Profile& profile, const Metric& metric,
+                        std::optional<double> period = {}, bool is_selection = false);
 
 /// In microseconds.
 Measurement duration_of(const Profile& profile);
 
 /// Sets how far the metric must be allowed to move between runs of an unchanged program.
-void allow_for_metric(const Profile& profile, Metric metric, Design& design);
+void allow_for_metric(const Profile& profile, const Metric& metric, Design& design);
 
 /// Valgrind counts events in a simulation, and gets the same numbers each time.
 bool is_simulated(const Profile& profile);

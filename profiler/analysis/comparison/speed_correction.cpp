@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 
 namespace callsift {
 namespace {
@@ -45,7 +45,7 @@ double breadth_of(const Profile& profile, const std::vector<StackCost>& costs, d
 }
 
 Point point_of(const Profile& profile) {
-  const std::vector<StackCost> costs = stack_costs(profile, Metric::cpu);
+  const std::vector<StackCost> costs = stack_costs(profile, cpu_time());
   Point point{std::log(profile.run.probe_cycles), 1};
   for (const StackCost& entry : costs) point.cpu += static_cast<double>(entry.cost.amount);
   for (const Thread& thread : profile.threads) {

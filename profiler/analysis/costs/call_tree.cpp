@@ -1,14 +1,13 @@
 #include "profiler/analysis/costs/call_tree.hpp"
 
 #include <map>
-#include <unordered_map>
 
-#include "model/trees/stack_tree.hpp"
+#include "model/trees/function_tree.hpp"
 
 namespace callsift {
 namespace {
 
-/// A path of functions from a root. Stacks that differ only in addresses are one. Path 0 is empty.
+/// A node of the FunctionTree, with its costs.
 struct Path {
   FunctionId function = kNone;
   std::uint32_t caller = 0;
@@ -17,21 +16,19 @@ struct Path {
   std::vector<std::uint32_t> callees;
 };
 
-std::vector<Path> paths_of(const Profile& profile, Metric metric) {
+std::vector<Path> paths_of(const Profile& profile, const Metric& metric) {
   const TreeCosts tree = tree_costs(profile, metric);
   std::vector<Path> paths = {{.total = tree.whole}};
-  std::unordered_map<std::uint64_t, std::uint32_t> ids;
-  std::vector<std::uint32_t> open = {0};
-  visit_frames(profile, [&](const FrameVisit& visit) {
-    if (tree.total[visit.stack].amount == 0) return;  // and so is that of all below it
-    open.resize(visit.depth + 1);
-    const auto [known, is_new] =
-        ids.try_emplace(std::uint64_t{open.back()} << 32 | visit.frame.function, paths.size());
-    if (is_new) {
-      paths[open.back()].callees.push_back(known->second);
-      paths.push_back({visit.frame.function, open.back()});
+  FunctionTree functions;
+  const auto function_with_cost = [&](const FrameVisit& visit) {
+    return tree.total[visit.stack].amount == 0 ? kNone : visit.frame.function;
+  };
+  functions.add(profile, function_with_cost, [&](const FrameVisit& visit, std::uint32_t node) {
+    if (node == paths.size()) {
+      paths[functions.nodes[node].caller].callees.push_back(node);
+      paths.push_back({visit.frame.function, functions.nodes[node].caller});
     }
-    Path& path = paths[open.emplace_back(known->second)];
+    Path& path = paths[node];
     path.total += tree.total[visit.stack];
     if (visit.innermost) path.self += tree.self[visit.stack];
   });
@@ -108,7 +105,7 @@ CallTree grow(const Profile& profile, const std::vector<Path>& paths,
 
 }  // namespace
 
-CallTree top_down_tree(const Profile& profile, Metric metric, TreeLimits limits) {
+CallTree top_down_tree(const Profile& profile, const Metric& metric, TreeLimits limits) {
   const std::vector<Path> paths = paths_of(profile, metric);
   const auto follow = [&](const Strand& strand, std::vector<Strand>& next) {
     for (const std::uint32_t id : paths[strand.path].callees) next.push_back({id, paths[id].total});
@@ -119,18 +116,21 @@ CallTree top_down_tree(const Profile& profile, Metric metric, TreeLimits limits)
   return grow(profile, paths, roots, limits, follow);
 }
 
-CallTree bottom_up_tree(const Profile& profile, Metric metric, TreeLimits limits) {
+CallTree bottom_up_tree(const Profile& profile, const Metric& metric, TreeLimits limits) {
   const std::vector<Path> paths = paths_of(profile, metric);
   std::vector<Strand> leaves;
   for (std::uint32_t id = 1; id < paths.size(); ++id) {
     if (paths[id].self.amount > 0) leaves.push_back({id, paths[id].self});
   }
-  return grow(profile, paths, leaves, limits, [&](const Strand& strand, std::vector<Strand>& next) {
-    const std::uint32_t caller = paths[strand.path].caller;
-    if (caller == 0) return strand.cost;
-    next.push_back({caller, strand.cost});
-    return Cost{};
-  });
+  CallTree tree =
+      grow(profile, paths, leaves, limits, [&](const Strand& strand, std::vector<Strand>& next) {
+        const std::uint32_t caller = paths[strand.path].caller;
+        if (caller == 0) return strand.cost;
+        next.push_back({caller, strand.cost});
+        return Cost{};
+      });
+  tree.is_bottom_up = true;
+  return tree;
 }
 
 }  // namespace callsift

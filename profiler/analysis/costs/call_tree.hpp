@@ -6,7 +6,7 @@
 #include <limits>
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -25,6 +25,7 @@ struct CallTree {
   std::vector<TreeRow> rows;  // depth first, the costlier sibling first
   Cost whole;
   bool pruned = false;
+  bool is_bottom_up = false;
 };
 
 /// Only the costliest rows are worked out, so a huge profile's tree is as cheap as it is short.
@@ -33,7 +34,7 @@ struct TreeLimits {
   std::size_t rows = std::numeric_limits<std::size_t>::max();
 };
 
-CallTree top_down_tree(const Profile& profile, Metric metric, TreeLimits limits = {});
-CallTree bottom_up_tree(const Profile& profile, Metric metric, TreeLimits limits = {});
+CallTree top_down_tree(const Profile& profile, const Metric& metric, TreeLimits limits = {});
+CallTree bottom_up_tree(const Profile& profile, const Metric& metric, TreeLimits limits = {});
 
 }  // namespace callsift

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -16,6 +16,6 @@ struct Completeness {
   std::map<StackEnd, std::uint64_t> truncated;
 };
 
-Completeness stack_completeness(const Profile& profile, Metric metric);
+Completeness stack_completeness(const Profile& profile, const Metric& metric);
 
 }  // namespace callsift

@@ -32,7 +32,7 @@ void add_imported_calls(const std::vector<ImportedCall>& calls, std::uint64_t wh
 
 }  // namespace
 
-FunctionCosts function_costs(const Profile& profile, Metric metric) {
+FunctionCosts function_costs(const Profile& profile, const Metric& metric, bool by_total) {
   const TreeCosts tree = tree_costs(profile, metric);
   std::vector<FunctionCost> rows(profile.functions.size());
   visit_frames(profile, [&](const FrameVisit& visit) {
@@ -49,6 +49,10 @@ FunctionCosts function_costs(const Profile& profile, Metric metric) {
     return std::tie(b.self.amount, b.total.amount, profile.functions[a.function].name, a.function) <
            std::tie(a.self.amount, a.total.amount, profile.functions[b.function].name, b.function);
   });
+  if (by_total) {
+    std::ranges::stable_sort(rows, std::greater(),
+                             [](const auto& row) { return row.total.amount; });
+  }
   return {std::move(rows), tree.whole};
 }
 

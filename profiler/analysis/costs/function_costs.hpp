@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -15,10 +15,10 @@ struct FunctionCost {
 };
 
 struct FunctionCosts {
-  std::vector<FunctionCost> functions;  // those with a cost: by self, then total, then name
+  std::vector<FunctionCost> functions;  // those with a cost: by self or total, the other, then name
   Cost whole;
 };
 
-FunctionCosts function_costs(const Profile& profile, Metric metric);
+FunctionCosts function_costs(const Profile& profile, const Metric& metric, bool by_total = false);
 
 }  // namespace callsift

@@ -23,7 +23,7 @@ Group group_of(const Profile& profile, const SourceFrame& frame, Grouping groupi
   return {.id = id, .function = id == kNone && is_label ? frame.function : kNone};
 }
 
-std::map<Group, Tally> tally_code(const Profile& profile, Metric metric, Grouping grouping) {
+std::map<Group, Tally> tally_code(const Profile& profile, const Metric& metric, Grouping grouping) {
   const TreeCosts tree = tree_costs(profile, metric);
   std::map<Group, Tally> tallies;
   std::vector<Tally*> path;
@@ -36,7 +36,7 @@ std::map<Group, Tally> tally_code(const Profile& profile, Metric metric, Groupin
   return tallies;
 }
 
-std::map<Group, Tally> tally_processes(const Profile& profile, Metric metric) {
+std::map<Group, Tally> tally_processes(const Profile& profile, const Metric& metric) {
   std::map<Group, Tally> tallies;
   for (const auto& [stack, thread, cost] : stack_costs(profile, metric)) {
     Tally& tally = tallies[{profile.threads[thread].process}];
@@ -47,17 +47,18 @@ std::map<Group, Tally> tally_processes(const Profile& profile, Metric metric) {
 
 }  // namespace
 
-GroupedCosts grouped_costs(const Profile& profile, Metric metric, Grouping grouping) {
+GroupedCosts grouped_costs(const Profile& profile, const Metric& metric, Grouping grouping,
+                           bool by_total) {
   const std::map<Group, Tally> tallies = grouping == Grouping::process
                                              ? tally_processes(profile, metric)
                                              : tally_code(profile, metric, grouping);
-  GroupedCosts costs;
+  GroupedCosts costs{.grouping = grouping};
   for (const auto& [group, tally] : tallies) {
     costs.whole += tally.self;
     if (tally.total.amount > 0) costs.groups.push_back({group, tally.self, tally.total});
   }
-  std::ranges::stable_sort(costs.groups, std::greater(), [](const GroupCost& row) {
-    return std::pair(row.self.amount, row.total.amount);
+  std::ranges::stable_sort(costs.groups, std::greater(), [&](const GroupCost& row) {
+    return std::tuple(by_total ? row.total.amount : 0, row.self.amount, row.total.amount);
   });
   return costs;
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -27,10 +27,12 @@ struct GroupCost {
 };
 
 struct GroupedCosts {
-  std::vector<GroupCost> groups;  // those with a cost: by self, then total
+  std::vector<GroupCost> groups;  // those with a cost: by self or total, then the other
+  Grouping grouping{};
   Cost whole;
 };
 
-GroupedCosts grouped_costs(const Profile& profile, Metric metric, Grouping grouping);
+GroupedCosts grouped_costs(const Profile& profile, const Metric& metric, Grouping grouping,
+                           bool by_total = false);
 
 }  // namespace callsift

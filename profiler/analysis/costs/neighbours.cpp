@@ -5,6 +5,7 @@
 #include <map>
 
 #include "model/trees/stack_tree.hpp"
+#include "profiler/analysis/query/function_lookup.hpp"
 
 namespace callsift {
 namespace {
@@ -22,7 +23,7 @@ struct Edge {
 
 using Edges = std::map<std::pair<FunctionId, FunctionId>, Edge>;  // by caller and callee
 
-Edges edges_on_stacks(const Profile& profile, Metric metric, FunctionId function) {
+Edges edges_on_stacks(const Profile& profile, const Metric& metric, FunctionId function) {
   const TreeCosts tree = tree_costs(profile, metric);
   Edges edges;
   std::vector<std::pair<SourceFrame, Edge*>> path;
@@ -43,7 +44,7 @@ Edges edges_on_stacks(const Profile& profile, Metric metric, FunctionId function
 
 }  // namespace
 
-Neighbours neighbours_of(const Profile& profile, Metric metric, FunctionId function) {
+Neighbours neighbours_of(const Profile& profile, const Metric& metric, FunctionId function) {
   Edges edges = edges_on_stacks(profile, metric, function);
   if (profile.import) {
     for (const ImportedCall& call : profile.import->calls) {
@@ -67,6 +68,16 @@ Neighbours neighbours_of(const Profile& profile, Metric metric, FunctionId funct
                              [](const Neighbour& one) { return one.cost.amount; });
   }
   return found;
+}
+
+NamedFunctions functions_named(const Profile& profile, const Metric& metric,
+                               std::string_view name) {
+  const FunctionCosts costs = function_costs(profile, metric);
+  NamedFunctions named{.whole = costs.whole};
+  for (const FunctionCost& row : find_functions(profile, costs, name)) {
+    named.functions.emplace_back(row, neighbours_of(profile, metric, row.function));
+  }
+  return named;
 }
 
 }  // namespace callsift

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "model/metric.hpp"
-#include "model/profile.hpp"
+#include "profiler/analysis/costs/function_costs.hpp"
 
 namespace callsift {
 
@@ -19,6 +18,14 @@ struct Neighbours {
   std::vector<Neighbour> callees;
 };
 
-Neighbours neighbours_of(const Profile& profile, Metric metric, FunctionId function);
+Neighbours neighbours_of(const Profile& profile, const Metric& metric, FunctionId function);
+
+struct NamedFunctions {
+  std::vector<std::pair<FunctionCost, Neighbours>> functions;
+  Cost whole;
+};
+
+/// Those that `find_functions` gives for the name.
+NamedFunctions functions_named(const Profile& profile, const Metric& metric, std::string_view name);
 
 }  // namespace callsift

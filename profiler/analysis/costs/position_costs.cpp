@@ -4,7 +4,8 @@
 
 namespace callsift {
 
-FunctionPositions position_costs(const Profile& profile, Metric metric, FunctionId function) {
+FunctionPositions position_costs(const Profile& profile, const Metric& metric,
+                                 FunctionId function) {
   const TreeCosts tree = tree_costs(profile, metric);
   FunctionPositions found;
   std::vector<std::pair<std::uint32_t, SelfAndTotal*>> path;  // with the depth of each

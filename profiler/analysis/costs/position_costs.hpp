@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -20,6 +20,6 @@ struct FunctionPositions {
   std::map<std::uint64_t, SelfAndTotal> addresses;
 };
 
-FunctionPositions position_costs(const Profile& profile, Metric metric, FunctionId function);
+FunctionPositions position_costs(const Profile& profile, const Metric& metric, FunctionId function);
 
 }  // namespace callsift

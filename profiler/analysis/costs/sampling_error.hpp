@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 
 namespace callsift {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include <algorithm>
 #include <cctype>
@@ -9,18 +10,13 @@
 #include <numeric>
 #include <set>
 
+#include "model/notes/make_note.hpp"
 #include "model/text/short_names.hpp"
 
 namespace callsift {
 namespace {
 
 constexpr std::size_t kMostNamesakes = 1000;
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   // The work is the product of the lengths, and nobody types so long a name.
@@ -77,20 +73,20 @@ std::vector<FunctionCost> find_functions(const Profile& profile, const FunctionC
         "'{}' has no cost in this metric and selection. Try another --metric, or select more.",
         name));
   }
-  const std::string near = near_names_text(profile, name);
+  const std::optional<Note> near = near_names(profile, name);
   throw std::runtime_error(
-      fmt::format("no sampled function is named '{}'.{}", name,
-                  near.empty() ? " `callsift report` lists those that are." : near));
+      fmt::format("no sampled function is named '{}'. {}", name,
+                  near ? wording_of(*near) : "`callsift report` lists those that are."));
 }
 
-std::string near_names_text(const Profile& profile, std::string_view name) {
+std::optional<Note> near_names(const Profile& profile, std::string_view name) {
   constexpr std::size_t kSuggestions = 5;
-  const std::string wanted = lower_case(bare_name(name));
+  const std::string wanted = boost::to_lower_copy(bare_name(name));
   const std::size_t farthest = std::max<std::size_t>(wanted.size() / 3, 2);
   std::set<std::pair<std::size_t, std::string>> near;
   for (const Function& function : profile.functions) {
     const std::string bare = bare_name(function.name);
-    const std::string lower = lower_case(bare);
+    const std::string lower = boost::to_lower_copy(bare);
     std::size_t distance = std::min(edit_distance(wanted, lower),
                                     edit_distance(last_scope(wanted), last_scope(lower)));
     if (lower.find(wanted) != lower.npos) distance = std::min<std::size_t>(distance, 2);
@@ -100,7 +96,7 @@ std::string near_names_text(const Profile& profile, std::string_view name) {
   for (const auto& [distance, bare] : near) {
     if (names.size() < kSuggestions) names.push_back(bare);
   }
-  return names.empty() ? "" : fmt::format(" Did you mean '{}'?", fmt::join(names, "' or '"));
+  return note_if(!names.empty(), "near_names", fmt::to_string(fmt::join(names, "' or '")));
 }
 
 }  // namespace callsift

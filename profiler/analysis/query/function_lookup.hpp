@@ -16,7 +16,7 @@ namespace callsift {
 std::vector<FunctionCost> find_functions(const Profile& profile, const FunctionCosts& costs,
                                          std::string_view name);
 
-/// A sentence that begins with a space, or nothing if no name comes near.
-std::string near_names_text(const Profile& profile, std::string_view name);
+/// A question, unless no name comes near.
+std::optional<Note> near_names(const Profile& profile, std::string_view name);
 
 }  // namespace callsift

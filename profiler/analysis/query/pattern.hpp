@@ -1,25 +1,20 @@
-// A user's POSIX extended regular expression. Unlike std::regex, it is safe on a very long name.
+// A user's regular expression: POSIX extended, or with Perl's `\d`, `[\w]` and `(?...)`.
 #pragma once
 
-#include <regex.h>
-
-#include <memory>
+#include <cstdint>
+#include <functional>
 #include <string>
 
 namespace callsift {
 
-class Pattern {
- public:
-  /// Throws std::invalid_argument with the reason.
-  explicit Pattern(const std::string& expression);
+/// Decides the few spellings that the two read differently, such as `\<` and `+?`. Only `perl`
+/// takes back-references, and only `posix` is safe on a very long name.
+enum class PatternTies : std::uint8_t { posix, perl };
 
-  /// Whether it matches any part of the text.
-  bool found_in(const std::string& text) const;
-  const std::string& expression() const { return expression_; }
+/// Whether it matches any part of a text.
+using Pattern = std::function<bool(const std::string&)>;
 
- private:
-  std::string expression_;
-  std::shared_ptr<regex_t> compiled_;
-};
+/// Throws std::invalid_argument with the reason.
+Pattern compile_pattern(const std::string& expression, PatternTies ties = PatternTies::posix);
 
 }  // namespace callsift

@@ -80,6 +80,10 @@ class FrameTree {
         reshaping_(reshaping),
         path_(profile.functions.size()),
         ends_(profile.stacks.size()) {
+    for (const Location& location : profile.locations) {
+      first_frames_.push_back(first_frames_.back() +
+                              static_cast<std::uint32_t>(location.frames.size()));
+    }
     std::vector<std::pair<std::uint32_t, std::size_t>> open = {{kNone, 0}};  // node and steps
     std::uint32_t frame = 0;
     visit_frames(profile, [&](const FrameVisit& visit) {
@@ -112,10 +116,12 @@ class FrameTree {
     const FunctionId function = profile_.locations[location].frames[frame].function;
     if ((frame > 0 && !reshaping_.inlined_frames) || is_left_out(function, top)) return top;
     const std::uint32_t caller = reshaping_.collapse_recursion ? path_.caller_of(function) : top;
-    const auto [known, is_new] = ids_.try_emplace({caller, location, frame}, nodes_.size());
-    if (is_new) nodes_.push_back({caller, location, frame});
-    if (reshaping_.collapse_recursion) path_.enter(function, known->second);
-    return known->second;
+    const std::uint32_t node = ids_.find_or({caller, first_frames_[location] + frame}, [&](auto) {
+      nodes_.push_back({caller, location, frame});
+      return static_cast<std::uint32_t>(nodes_.size() - 1);
+    });
+    if (reshaping_.collapse_recursion) path_.enter(function, node);
+    return node;
   }
 
   const Profile& profile_;
@@ -123,7 +129,8 @@ class FrameTree {
   DistinctPath path_;
   std::vector<std::uint32_t> ends_;
   std::vector<Node> nodes_;
-  std::map<std::tuple<std::uint32_t, LocationId, std::uint32_t>, std::uint32_t> ids_;
+  std::vector<std::uint32_t> first_frames_ = {0};  // by LocationId, when all frames are numbered
+  StackIds ids_;
 };
 
 /// Replaces the profile's locations and stacks by the tree's, joining the frames that came from one

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/notes/make_note.hpp"
 #include "profiler/analysis/query/timelines.hpp"
 
@@ -24,13 +24,9 @@ std::vector<std::uint32_t> keep_only(std::vector<Entry>& table, const std::vecto
   return new_ids;
 }
 
-bool counts_switches(State state) {
-  return state == State::voluntary_switches || state == State::involuntary_switches;
-}
-
 /// Leaves a weight of 0 if no part of the sample lies in the range.
 void clip(Sample& sample, TimeRange range) {
-  if (counts_switches(sample.state)) {
+  if (!is_duration(sample.state)) {
     if (sample.time_ns <= range.from_ns || sample.time_ns > range.to_ns) sample.weight = 0;
     return;
   }
@@ -102,10 +98,10 @@ Profile select_time(Profile profile, TimeRange range) {
   std::uint64_t timeless_ns = 0;
   for (Sample& sample : profile.samples) {
     if (sample.count > 0) {
-      if (!timelines || !measures(Metric::wall, sample.state)) clip(sample, range);
+      if (!timelines || !wall_time().adds(sample.state)) clip(sample, range);
       continue;
     }
-    if (!counts_switches(sample.state)) timeless_ns += sample.weight;
+    if (is_duration(sample.state)) timeless_ns += sample.weight;
     sample.weight = 0;
   }
   std::erase_if(profile.samples, [](const Sample& sample) { return sample.weight == 0; });

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "model/costs.hpp"
 #include "model/excess.hpp"
-#include "model/metric.hpp"
 
 namespace callsift {
 namespace {
@@ -20,7 +20,7 @@ bool is_whole_wait(const Sample& sample) {
 }
 
 bool is_estimate(const Sample& sample) {
-  return measures(Metric::wall, sample.state) && sample.count > 0 && !is_whole_wait(sample);
+  return wall_time().adds(sample.state) && sample.count > 0 && !is_whole_wait(sample);
 }
 
 double sum_of(const std::array<double, 3>& times) {
@@ -43,7 +43,7 @@ Timelines::Timelines(const Profile& profile, TimeRange range)
     Timeline& timeline = timelines_[sample.thread];
     if (is_whole_wait(sample)) {
       timeline.waits.push_back({index, excess(sample.time_ns, sample.weight), sample.time_ns});
-    } else if (sample.count == 0 && measures(Metric::wall, sample.state)) {
+    } else if (sample.count == 0 && wall_time().adds(sample.state)) {
       timeline.remainders.at(static_cast<std::size_t>(sample.state)) +=
           static_cast<double>(sample.weight);
     }

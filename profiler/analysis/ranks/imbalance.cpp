@@ -134,7 +134,7 @@ bool is_merged(const Profile& profile) {
                              [](const Process& one) { return !one.rank.empty(); });
 }
 
-Imbalance imbalance_of(const Profile& profile, Metric metric) {
+Imbalance imbalance_of(const Profile& profile, const Metric& metric, bool by_total) {
   Imbalance found;
   const std::vector<std::size_t> rank_of = name_ranks(profile, found.ranks);
   const std::vector<Doing> doings = doings_of(profile);
@@ -168,8 +168,8 @@ Imbalance imbalance_of(const Profile& profile, Metric metric) {
     const auto [function, call, in_mpi] = site;
     found.spinning.push_back({function, call, in_mpi, costs.spread(ranks)});
   }
-  std::ranges::stable_sort(found.functions, std::greater(), [](const FunctionSpread& row) {
-    return std::pair(row.self.excess(), row.self.most);
+  std::ranges::stable_sort(found.functions, std::greater(), [&](const FunctionSpread& row) {
+    return std::tuple(by_total ? row.total.excess() : 0, row.self.excess(), row.self.most);
   });
   std::ranges::stable_sort(found.spinning, std::greater(),
                            [](const SpinSite& site) { return site.cost.mean; });

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -45,7 +45,7 @@ struct SpinSite {
 
 struct Imbalance {
   std::vector<RankCosts> ranks;           // by name, numbers in order
-  std::vector<FunctionSpread> functions;  // work only; the greatest excess of self cost first
+  std::vector<FunctionSpread> functions;  // work only; the greatest excess first
   std::vector<SpinSite> spinning;         // the greatest mean first
 };
 
@@ -53,6 +53,6 @@ bool is_merged(const Profile& profile);
 
 /// A rank is one of the recordings that were merged; in a profile that is not merged, a process
 /// other than those that launched the job.
-Imbalance imbalance_of(const Profile& profile, Metric metric);
+Imbalance imbalance_of(const Profile& profile, const Metric& metric, bool by_total = false);
 
 }  // namespace callsift

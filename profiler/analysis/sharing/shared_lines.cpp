@@ -7,6 +7,8 @@
 #include <map>
 #include <span>
 
+#include "model/trees/stack_tree.hpp"
+
 namespace callsift {
 namespace {
 
@@ -160,12 +162,12 @@ std::string symbol_of(const SharedLine& line) {
   return variables.empty() ? line.mapping : fmt::format("{}", fmt::join(variables, ", "));
 }
 
-std::array<std::uint64_t, 4> count_decodings(const Profile& profile) {
-  std::array<std::uint64_t, 4> counts{};
+Sharing sharing_in(const Profile& profile) {
+  Sharing sharing{.lines = shared_lines(profile), .whole = tree_costs(profile, cpu_time()).whole};
   for (const DataAccess& sample : profile.accesses.samples) {
-    ++counts.at(static_cast<std::size_t>(profile.accesses.sites[sample.site].decoding));
+    ++sharing.decodings.at(static_cast<std::size_t>(profile.accesses.sites[sample.site].decoding));
   }
-  return counts;
+  return sharing;
 }
 
 }  // namespace callsift

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "model/cache_lines.hpp"
+#include "model/costs.hpp"
 
 namespace callsift {
 
@@ -39,7 +40,12 @@ std::vector<SharedLine> shared_lines(const Profile& profile);
 /// The line's variables in order of address, with commas between; for want of any, its mapping.
 std::string symbol_of(const SharedLine& line);
 
-/// How many samples had each Decoding.
-std::array<std::uint64_t, 4> count_decodings(const Profile& profile);
+struct Sharing {
+  std::vector<SharedLine> lines;
+  std::array<std::uint64_t, 4> decodings{};  // how many samples had each Decoding
+  Cost whole;                                // of CPU time
+};
+
+Sharing sharing_in(const Profile& profile);
 
 }  // namespace callsift

@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint64_t kLastLookNs = 250'000'000;
 
 /// For each mutex, the thread that held it to the end while it waited for another.
-std::map<WaitObjectId, DeadlockLink> last_holders(const Profile& profile) {
+std::map<WaitObjectId, DeadlockLink> last_holders(const Profile& profile, std::size_t depth) {
   const auto is_at_end = [&](const Sample& sample) {
     return sample.time_ns + kLastLookNs >= profile.threads[sample.thread].end_ns;
   };
@@ -34,15 +34,16 @@ std::map<WaitObjectId, DeadlockLink> last_holders(const Profile& profile) {
     const Sample* wait = last_doings[holding->thread];
     if (wait == nullptr || wait->state != State::blocked || wait->object == kNone) continue;
     if (wait->stack != holding->stack || !is_at_end(*wait) || !is_at_end(*holding)) continue;
-    links[object] = {holding->thread, wait->stack, object, wait->object};
+    links[object] = {holding->thread, program_frames(profile, wait->stack, depth), object,
+                     wait->object};
   }
   return links;
 }
 
 }  // namespace
 
-std::vector<Deadlock> find_deadlocks(const Profile& profile) {
-  std::map<WaitObjectId, DeadlockLink> links = last_holders(profile);
+std::vector<Deadlock> find_deadlocks(const Profile& profile, std::size_t depth) {
+  std::map<WaitObjectId, DeadlockLink> links = last_holders(profile, depth);
   std::vector<Deadlock> deadlocks;
   while (!links.empty()) {
     Deadlock chain;

@@ -3,13 +3,13 @@
 
 #include <vector>
 
-#include "model/profile.hpp"
+#include "profiler/analysis/waits/program_frames.hpp"
 
 namespace callsift {
 
 struct DeadlockLink {
   ThreadId thread = kNone;
-  StackId stack = kNone;
+  ProgramFrames stack;
   WaitObjectId holds = kNone;
   WaitObjectId wants = kNone;  // which the next link's thread holds
 };
@@ -17,6 +17,6 @@ struct DeadlockLink {
 /// One link long, for a thread that locked a mutex twice.
 using Deadlock = std::vector<DeadlockLink>;
 
-std::vector<Deadlock> find_deadlocks(const Profile& profile);
+std::vector<Deadlock> find_deadlocks(const Profile& profile, std::size_t depth);
 
 }  // namespace callsift

@@ -5,7 +5,7 @@
 #include <map>
 #include <tuple>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 
 namespace callsift {
 namespace {
@@ -34,7 +34,7 @@ std::vector<StackShare> shares_of(const Profile& profile, const WaitTallies& tal
 
 }  // namespace
 
-std::vector<LockWaits> lock_waits(const Profile& profile, std::size_t depth) {
+Locks lock_waits(const Profile& profile, std::size_t depth) {
   std::vector<LockWaits> locks;
   for (const LockGroup& group : lock_groups(profile)) {
     WaitTally sum;
@@ -54,7 +54,11 @@ std::vector<LockWaits> lock_waits(const Profile& profile, std::size_t depth) {
   std::ranges::stable_sort(locks, {}, [](const LockWaits& lock) {
     return std::pair(lock.kind.role, ~lock.microseconds);
   });
-  return locks;
+  std::uint64_t elsewhere_ns = 0;
+  for (const Sample& sample : profile.samples) {
+    if (sample.state == State::blocked && sample.object == kNone) elsewhere_ns += sample.weight;
+  }
+  return {find_deadlocks(profile, depth), std::move(locks), to_microseconds(elsewhere_ns)};
 }
 
 }  // namespace callsift

@@ -3,12 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
-#include "model/profile.hpp"
+#include "profiler/analysis/waits/deadlocks.hpp"
 #include "profiler/analysis/waits/lock_groups.hpp"
-#include "profiler/analysis/waits/program_frames.hpp"
 
 namespace callsift {
 
@@ -33,9 +31,13 @@ struct LockWaits {
   std::vector<StackShare> foreign_holders;  // held it in another process
 };
 
-/// In the order of WaitRole, and then the longest wait first. Stacks that agree in their innermost
-/// `depth` own frames are one.
-std::vector<LockWaits> lock_waits(const Profile& profile,
-                                  std::size_t depth = std::numeric_limits<std::size_t>::max());
+struct Locks {
+  std::vector<Deadlock> deadlocks;
+  std::vector<LockWaits> locks;    // in the order of WaitRole, and then the longest wait first
+  std::uint64_t elsewhere_us = 0;  // blocked on no known object
+};
+
+/// Stacks that agree in their innermost `depth` frames of the program's own are one.
+Locks lock_waits(const Profile& profile, std::size_t depth);
 
 }  // namespace callsift

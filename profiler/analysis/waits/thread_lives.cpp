@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "model/identities.hpp"
+
 namespace callsift {
 namespace {
 
@@ -19,46 +21,15 @@ ThreadLife life_of(ThreadId id, const Thread& thread) {
   return life;
 }
 
-std::uint64_t amount_of(const ThreadLife& life, Metric metric) {
-  switch (metric) {
-    case Metric::cpu:
-      return life.running;
-    case Metric::blocked:
-      return life.blocked;
-    case Metric::runnable:
-      return life.runnable;
-    case Metric::switches:
-      return life.voluntary_switches + life.involuntary_switches;
-    case Metric::wall:
-      break;
-  }
-  return life.lifetime;
-}
-
-}  // namespace
-
-std::vector<ThreadLife> thread_lives(const Profile& profile, Metric order) {
-  std::vector<ThreadLife> lives;
-  lives.reserve(profile.threads.size());
-  for (ThreadId id = 0; id < profile.threads.size(); ++id) {
-    lives.push_back(life_of(id, profile.threads[id]));
-  }
-  std::ranges::stable_sort(lives, std::greater(),
-                           [&](const ThreadLife& life) { return amount_of(life, order); });
-  return lives;
-}
-
-ThreadLife sum_of(const std::vector<ThreadLife>& lives) {
-  ThreadLife sum;
-  for (const ThreadLife& life : lives) {
-    sum.lifetime += life.lifetime;
-    sum.running += life.running;
-    sum.blocked += life.blocked;
-    sum.runnable += life.runnable;
-    sum.voluntary_switches += life.voluntary_switches;
-    sum.involuntary_switches += life.involuntary_switches;
-  }
-  return sum;
+std::uint64_t amount_of(const ThreadLife& life, const Metric& metric) {
+  if (!is_in_lives(metric)) return life.sampled.amount;
+  const auto part = [&](State state, std::uint64_t amount) {
+    return metric.adds(state) ? amount : 0;
+  };
+  return part(State::running, life.running) + part(State::blocked, life.blocked) +
+         part(State::runnable, life.runnable) +
+         part(State::voluntary_switches, life.voluntary_switches) +
+         part(State::involuntary_switches, life.involuntary_switches);
 }
 
 bool mostly_waited(const Profile& profile) {
@@ -73,6 +44,36 @@ bool mostly_waited(const Profile& profile) {
   for (const Thread& thread : profile.threads) counted_ns += thread.running_ns + thread.runnable_ns;
   const std::uint64_t duration_ns = profile.run.duration_ns;
   return duration_ns >= kBlinkNs && std::max(sampled_ns, counted_ns) < duration_ns / 2;
+}
+
+}  // namespace
+
+std::vector<ThreadLife> thread_lives(const Profile& profile, const Metric& order) {
+  std::vector<ThreadLife> lives;
+  lives.reserve(profile.threads.size());
+  for (ThreadId id = 0; id < profile.threads.size(); ++id) {
+    lives.push_back(life_of(id, profile.threads[id]));
+  }
+  for (const StackCost& entry : stack_costs(profile, order))
+    lives[entry.thread].sampled += entry.cost;
+  std::ranges::stable_sort(lives, std::greater(),
+                           [&](const ThreadLife& life) { return amount_of(life, order); });
+  return lives;
+}
+
+Overview overview_of(const Profile& profile) {
+  ThreadLife sum;
+  for (const ThreadLife& life : thread_lives(profile, metrics_of(profile).front())) {
+    sum.sampled += life.sampled;
+    sum.lifetime += life.lifetime;
+    sum.running += life.running;
+    sum.blocked += life.blocked;
+    sum.runnable += life.runnable;
+    sum.voluntary_switches += life.voluntary_switches;
+    sum.involuntary_switches += life.involuntary_switches;
+  }
+  return {sum, thread_identities(profile).distinct, process_identities(profile).distinct,
+          mostly_waited(profile)};
 }
 
 }  // namespace callsift

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "model/metric.hpp"
+#include "model/costs.hpp"
 #include "model/profile.hpp"
 
 namespace callsift {
@@ -19,14 +19,24 @@ struct ThreadLife {
   std::uint64_t runnable = 0;
   std::uint64_t voluntary_switches = 0;
   std::uint64_t involuntary_switches = 0;
+  Cost sampled;  // in the metric that was asked for
 };
 
+/// Whether the kernel's counts tell each thread's cost in the metric.
+inline bool is_in_lives(const Metric& metric) { return metric.states < set_of(State::waking); }
+
 /// Every thread, the one with most of `order` first.
-std::vector<ThreadLife> thread_lives(const Profile& profile, Metric order);
+std::vector<ThreadLife> thread_lives(const Profile& profile, const Metric& order);
 
-ThreadLife sum_of(const std::vector<ThreadLife>& lives);
+/// The figures that head a report.
+struct Overview {
+  ThreadLife all;  // the threads' sums, with the profile's usual metric
+  std::size_t threads = 0;
+  std::size_t processes = 0;
+  /// CPU samples explain so little of the run that its waits are the thing to look at.
+  bool mostly_waited = false;
+};
 
-/// Whether CPU samples explain so little of the run that its waits are the thing to look at.
-bool mostly_waited(const Profile& profile);
+Overview overview_of(const Profile& profile);
 
 }  // namespace callsift

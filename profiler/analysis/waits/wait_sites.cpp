@@ -11,7 +11,7 @@ namespace callsift {
 
 std::vector<WaitSite> wait_sites(const Profile& profile) {
   using Place = std::pair<FunctionId, FunctionId>;  // a WaitSite's function and call
-  const TreeCosts tree = tree_costs(profile, Metric::blocked);
+  const TreeCosts tree = tree_costs(profile, blocked_time());
   std::map<Place, std::uint64_t> waited;
   std::vector<Place> path = {{kNone, kNone}};
   visit_frames(profile, [&](const FrameVisit& visit) {

@@ -32,8 +32,6 @@ namespace {
   _exit(write(success_report, "", 1) == 1 ? 0 : 1);
 }
 
-}  // namespace
-
 void require_manageable_pattern(std::string_view flag, const std::function<void()>& compile) {
   // A pipe, since there is no status to wait for where SIGCHLD is ignored.
   std::array<int, 2> ends{};
@@ -49,6 +47,22 @@ void require_manageable_pattern(std::string_view flag, const std::function<void(
   if (has_passed) return;
   throw std::runtime_error(fmt::format(
       "the pattern of --{} is too complex to compile. Nest and repeat less in it.", flag));
+}
+
+}  // namespace
+
+Pattern checked_pattern(std::string_view flag, const std::string& expression, PatternTies ties) {
+  require_manageable_pattern(flag, [&] {
+    compile_pattern(expression,
+                    ties)(ties == PatternTies::perl ? "a_programs_name" : expression.substr(0, 20));
+  });
+  try {
+    return compile_pattern(expression, ties);
+  } catch (const std::invalid_argument& error) {
+    throw std::runtime_error(fmt::format(
+        "--{} '{}' is not a regular expression: {}. Put \\ before a sign that stands for itself.",
+        flag, expression, error.what()));
+  }
 }
 
 }  // namespace callsift

@@ -2,13 +2,15 @@
 // on brackets, and a few dozen characters can take glibc's exponential time or memory.
 #pragma once
 
-#include <functional>
 #include <string_view>
+
+#include "profiler/analysis/query/pattern.hpp"
 
 namespace callsift {
 
-/// Tries `compile` in a child process. Throws std::runtime_error, naming `flag`, if it crashes
-/// there or takes half a second of CPU time. What `compile` throws is left for the caller to meet.
-void require_manageable_pattern(std::string_view flag, const std::function<void()>& compile);
+/// Tries it in a child process first. Throws std::runtime_error, naming `flag`, if it is no
+/// expression, crashes there, or takes half a second of CPU time.
+Pattern checked_pattern(std::string_view flag, const std::string& expression,
+                        PatternTies ties = PatternTies::posix);
 
 }  // namespace callsift

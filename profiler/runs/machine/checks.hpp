@@ -25,6 +25,9 @@ struct Check {
 inline constexpr const char* kTrialCommand = "do-trial-work";
 void do_trial_work();
 
+/// The two sets below, and those of the program at a path.
+std::vector<Check> check_all(const std::optional<std::string>& program);
+
 /// Records that, at the default rate and at a high one.
 std::vector<Check> check_recording();
 

@@ -40,7 +40,7 @@ Check check_sampling(const Profile& profile) {
 }
 
 Check check_stacks(const Profile& profile) {
-  const Completeness stacks = stack_completeness(profile, Metric::cpu);
+  const Completeness stacks = stack_completeness(profile, cpu_time());
   const std::string found =
       fmt::format("{} of its {} stacks were complete.", stacks.complete, stacks.walked);
   if (2 * stacks.complete > stacks.walked) return {"Stacks", Health::ok, found};

@@ -27,13 +27,12 @@ void print_csv(const ComparisonResult& result, std::ostream& out) {
         out);
   };
   const Difference& difference = result.difference;
-  const MetricNames metric = result.metric();
-  print("whole", {std::string(metric.word)}, difference.whole, metric.unit);
+  const Metric& metric = result.comparison.metric;
+  print("whole", {metric.word}, difference.whole, metric.unit.word);
   if (difference.wall) print("wall", {}, *difference.wall, "microseconds");
-  const std::size_t shown = std::min(difference.functions.size(), result.options.limit);
-  for (const FunctionChange& row : std::span(difference.functions).first(shown)) {
-    print("self", row, row.self, metric.unit);
-    print("total", row, row.total, metric.unit);
+  for (const FunctionChange& row : first_rows(difference.functions, result.options.limit)) {
+    print("self", row, row.self, metric.unit.word);
+    print("total", row, row.total, metric.unit.word);
   }
 }
 

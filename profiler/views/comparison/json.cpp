@@ -2,7 +2,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "profiler/cli/comparison/change_json.hpp"
 #include "profiler/views/comparison/result.hpp"
 
 namespace callsift {
@@ -14,19 +13,13 @@ Json number_json(double value) {
   return is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-Json more_runs_json(const Change& change) {
-  return change.more_runs ? Json(*change.more_runs) : Json();
-}
-
 Json trial_json(const TrialPlan& plan, TrialEnd end) {
   constexpr std::array kEnds = {"verdict", "runs", "time", "interrupt"};
   return {{"before_command", plan.commands[0]},
           {"after_command", plan.commands[1]},
           {"runs", plan.series.runs},
           {"warmup", plan.series.warmup},
-          {"cpus", plan.series.cpus.empty() ? Json() : Json(plan.series.cpus)},
+          {"cpus", or_null(plan.series.cpus)},
           {"stopped_by", kEnds.at(static_cast<std::size_t>(end))}};
 }
 
@@ -42,7 +35,7 @@ Json change_json(const Change& change, double unit) {
           {"p_value", change.p_value},
           {"significant", change.significant},
           {"verdict", word_of(change.verdict)},
-          {"more_runs", more_runs_json(change)}};
+          {"more_runs", or_null(change.more_runs)}};
 }
 
 void print_json(const ComparisonResult& result, std::ostream& out) {
@@ -50,29 +43,24 @@ void print_json(const ComparisonResult& result, std::ostream& out) {
   const auto regression = [&](Verdict verdict) {
     return result.gate.is_on ? Json(verdict == Verdict::slower) : Json();
   };
-  Json document = {
-      {"schema", kJsonSchema},
-      {"unit", result.metric().unit},
-      {"metric", result.metric().word},
-      {"before_files", result.before_files},
-      {"after_files", result.after_files},
-      {"normalized", result.comparison.normalize},
-      {"speed_corrected", result.comparison.speed.has_value()},
-      {"comparisons", difference.comparisons},
-      {"notes", result.notes},
-      {"regression", regression(result.verdict())},
-      {"verdict", word_of(result.verdict())},
-      {"threshold", result.gate.threshold},
-      {"more_runs", result.has_runs() ? more_runs_json(*result.decisive().first) : Json()},
-      {"whole", result.has_runs() ? change_json(difference.whole) : Json()},
-      {"wall", difference.wall ? change_json(*difference.wall) : Json()}};
-  if (const std::string warning = result.wall_warning(); !warning.empty()) {
-    document["notes"].push_back(warning);
-  }
+  Json document = start_document({{"unit", result.comparison.metric.unit.word},
+                                  {"metric", result.comparison.metric.word},
+                                  {"before_files", result.files[0]},
+                                  {"after_files", result.files[1]},
+                                  {"normalized", result.comparison.normalize},
+                                  {"speed_corrected", result.comparison.speed.has_value()},
+                                  {"comparisons", difference.comparisons}},
+                                 joined(result.notes, result.wall_warnings()));
+  document.update(
+      {{"regression", regression(result.verdict())},
+       {"verdict", word_of(result.verdict())},
+       {"threshold", result.gate.threshold},
+       {"more_runs", result.has_runs() ? or_null(result.decisive().first->more_runs) : Json()},
+       {"whole", result.has_runs() ? change_json(difference.whole) : Json()},
+       {"wall", difference.wall ? change_json(*difference.wall) : Json()}});
   if (result.plan) document.update(trial_json(*result.plan, result.end));
   Json& rows = document["functions"] = Json::array();
-  for (const FunctionChange& row : difference.functions) {
-    if (rows.size() == result.options.limit) break;
+  for (const FunctionChange& row : first_rows(difference.functions, result.options.limit)) {
     rows.push_back({{"name", row.name},
                     {"before", number_json(row.self.before)},
                     {"after", number_json(row.self.after)},
@@ -82,7 +70,7 @@ void print_json(const ComparisonResult& result, std::ostream& out) {
                     {"self", change_json(row.self)},
                     {"total", change_json(row.total)},
                     {"file", or_null(row.file)},
-                    {"line", row.line == 0 ? Json() : Json(row.line)},
+                    {"line", or_null(row.line)},
                     {"module", or_null(row.module)}});
   }
   print_document(document, out);

@@ -5,11 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/text/printable.hpp"
-#include "model/text/quantities.hpp"
+#include "model/notes/make_note.hpp"
 #include "model/text/short_names.hpp"
 #include "profiler/analysis/comparison/measurements.hpp"
-#include "profiler/views/report/cells.hpp"
 
 namespace callsift {
 namespace {
@@ -43,42 +41,10 @@ bool is_telling(const FunctionChange& row, const Change& whole) {
 
 }  // namespace
 
-MetricNames ComparisonResult::metric() const {
-  return has_runs() ? names_of(comparison.before.front(), options.metric)
-                    : names_of(options.metric);
-}
-
-std::pair<const Change*, const FunctionChange*> ComparisonResult::decisive() const {
-  std::pair<const Change*, const FunctionChange*> worst = {&difference.whole, nullptr};
-  if (plan) {
-    if (difference.wall->gravity() > difference.whole.gravity()) worst.first = &*difference.wall;
-    return worst;
-  }
-  // A function can fail the gate. It need not be cleared to pass, unless shares are all there is.
-  const Verdict least = comparison.normalize ? Verdict::cannot_tell : Verdict::slower;
-  for (const auto cost : {&FunctionChange::self, &FunctionChange::total}) {
-    for (const FunctionChange& row : difference.functions) {
-      const Change& change = row.*cost;
-      // A self cost says more than the whole does.
-      const bool says_more = cost == &FunctionChange::self && worst.second == nullptr;
-      if (change.verdict >= least && (says_more || change.gravity() > worst.first->gravity())) {
-        worst = {&change, &row};
-      }
-    }
-  }
-  return worst;
-}
-
-Verdict ComparisonResult::verdict() const {
-  if (!has_runs()) return Verdict::cannot_tell;
-  return std::max(decisive().first->verdict,
-                  has_overrun ? Verdict::cannot_tell : Verdict::not_slower);
-}
-
 std::string ComparisonResult::side_text(std::size_t side) const {
   if (plan) return printable_command(plan->commands.at(side));
-  const std::vector<std::string>& files = side == 0 ? before_files : after_files;
-  return files.size() == 1 ? files.front() : fmt::format("the mean of {} runs", files.size());
+  const std::size_t runs = files.at(side).size();
+  return runs == 1 ? files.at(side).front() : fmt::format("the mean of {} runs", runs);
 }
 
 std::string ComparisonResult::name(const FunctionChange& row) const {
@@ -86,20 +52,19 @@ std::string ComparisonResult::name(const FunctionChange& row) const {
 }
 
 std::string ComparisonResult::amount(double value) const {
-  return Cells{comparison.before.front(), options}.amount(
-      static_cast<std::uint64_t>(std::round(value)));
+  return amount_text(static_cast<std::uint64_t>(std::round(value)), comparison.metric.unit);
 }
 
 std::vector<Headline> ComparisonResult::headlines(Quote quote) const {
   std::vector<Headline> found;
   if (!has_runs()) return found;
   if (const Change& whole = difference.whole; !comparison.normalize) {
-    const std::string_view title = metric().title;
+    const std::string_view title = comparison.metric.title;
     found.push_back({comparison.before.front().import ? quote(title) : std::string(title), whole,
                      amount(whole.before), amount(whole.after)});
   }
   // The metric of that name adds up all the threads.
-  const char* title = options.metric == Metric::wall ? "Elapsed time" : "Wall time";
+  const char* title = comparison.metric == wall_time() ? "Elapsed time" : "Wall time";
   if (difference.wall) found.push_back(time_headline(title, *difference.wall));
   return found;
 }
@@ -134,20 +99,16 @@ std::string ComparisonResult::reason(Quote quote) const {
                      amount(change->growth), limit, detectable_text(*change));
 }
 
-std::string ComparisonResult::wall_warning() const {
-  if (!has_runs() || comparison.normalize || !wall_grew_alone(difference, options.metric))
+Notes ComparisonResult::wall_warnings() const {
+  if (!has_runs() || comparison.normalize || !wall_grew_alone(difference, comparison.metric))
     return {};
   if (plan && difference.wall->verdict != Verdict::slower) return {};
-  const char* advice = plan
-                           ? "--metric wall shows where."
-                           : "Record with --switches, and compare with --metric wall to see where.";
-  return fmt::format(
-      "Wall time grew in these runs ({}), and {} does not account for it ({}). The program waited "
-      "longer, used fewer CPUs, or met a busier machine.{}",
-      percent_text(difference.wall->growth, difference.wall->before),
-      options.metric == Metric::cpu ? "CPU time" : "the metric",
-      percent_text(difference.whole.growth, difference.whole.before),
-      options.metric == Metric::wall ? "" : std::string(" ") + advice);
+  const bool advises = comparison.metric != wall_time();
+  return {make_note("wall_grew_alone", comparison.metric == cpu_time() ? "CPU time" : "the metric",
+                    percent_text(difference.wall->growth, difference.wall->before),
+                    percent_text(difference.whole.growth, difference.whole.before),
+                    note_if(advises && plan, "see_wall"),
+                    note_if(advises && !plan, "record_wall"))};
 }
 
 std::string ComparisonResult::noise_text(std::string_view mark) const {

@@ -7,9 +7,6 @@
 #include <cmath>
 #include <ostream>
 
-#include "model/text/printable.hpp"
-#include "model/text/quantities.hpp"
-
 namespace callsift {
 namespace {
 

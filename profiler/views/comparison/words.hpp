@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "profiler/analysis/comparison/change.hpp"
+#include "profiler/views/output/json_document.hpp"
 #include "profiler/views/output/text_table.hpp"
 
 namespace callsift {
@@ -38,6 +39,9 @@ std::string reason_text(std::span<const Headline> headlines, double threshold);
 std::string detectable_text(const Change& change);
 /// A sentence on what would settle a *cannot tell*.
 std::string more_runs_text(const Change& change);
+
+/// The change's amounts are divided by `unit`.
+Json change_json(const Change& change, double unit = 1);
 
 void print_verdict(Verdict verdict, const std::string& reason, std::ostream& out);
 /// `reason` is Markdown already.

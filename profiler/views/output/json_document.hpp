@@ -1,31 +1,36 @@
-// The parts that the JSON documents of `report`, `annotate` and `diff` share.
+// The frame of every JSON document.
 #pragma once
 
-#include <iosfwd>
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <ostream>
 
-#include "model/metric.hpp"
-#include "model/profile.hpp"
-#include "profiler/analysis/costs/function_costs.hpp"
+#include "model/notes/note.hpp"
 
 namespace callsift {
 
 using Json = nlohmann::ordered_json;
 
-inline constexpr int kJsonSchema = 1;  // changes only if a field is removed or changes its meaning
+/// `schema`, then the `fields`.
+Json start_document(const Json& fields = Json::object());
 
-/// The fields that every document about one profile begins with.
-Json start_document(const Profile& profile, Metric metric);
+/// The same, and then `notes` and `note_kinds`.
+Json start_document(const Json& fields, const Notes& notes);
+
+/// Adds `notes` and `note_kinds`.
+void add_notes(Json& object, const Notes& notes);
 
 void print_document(const Json& document, std::ostream& out);
 
-/// `self` and `total`, and for each its samples and its share's sampling error.
-Json costs_json(const Cost& self, const Cost& total, const Cost& whole);
+/// Null for what is empty, or 0.
+template <typename Value>
+Json or_null(const Value& value) {
+  return value == Value{} ? Json() : Json(value);
+}
 
-/// `name`, `file` and `line`.
-Json frame_json(const Profile& profile, const SourceFrame& frame);
-
-/// The name, the costs, the place of the definition, and the module.
-Json function_json(const Profile& profile, const FunctionCost& row, const Cost& whole);
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
 
 }  // namespace callsift

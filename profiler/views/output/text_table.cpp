@@ -101,4 +101,18 @@ void print_table(TextTable table, const Terminal& terminal, std::ostream& out) {
   for (const auto& row : table.rows) out << format_row(table.columns, widths, row, cut) + '\n';
 }
 
+void print_rows(TextTable table, const ViewOptions& options, std::ostream& out) {
+  if (table.rows.empty()) return print_paragraph("None was recorded.", out);
+  const std::size_t all = table.rows.size();
+  if (all > options.limit) table.rows.resize(options.limit);
+  Terminal terminal = terminal_of(out);
+  if (options.full_names) terminal.columns.reset();
+  print_table(std::move(table), terminal, out);
+  if (all > options.limit) print_paragraph(more_rows_text(all - options.limit), out);
+}
+
+std::string more_rows_text(std::size_t more) {
+  return "... and " + count_text(more) + " more; --limit 0 shows all.";
+}
+
 }  // namespace callsift

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "model/joined.hpp"
 #include "profiler/views/output/terminal.hpp"
+#include "profiler/views/output/view_options.hpp"
 
 namespace callsift {
 
@@ -26,12 +28,21 @@ struct Column {
   ColumnKind kind = ColumnKind::number;
 };
 
+using Row = std::vector<std::string>;
+using Columns = std::vector<Column>;
+
 struct TextTable {
-  std::vector<Column> columns;
-  std::vector<std::vector<std::string>> rows;  // any bytes: they are made printable
+  Columns columns;
+  std::vector<Row> rows;  // any bytes: they are made printable
 };
 
 /// Where the terminal has no width, nothing is cut.
 void print_table(TextTable table, const Terminal& terminal, std::ostream& out);
+
+/// Prints as many rows as the options allow, and says how many more there are.
+void print_rows(TextTable table, const ViewOptions& options, std::ostream& out);
+
+/// "... and 5 more; --limit 0 shows all."
+std::string more_rows_text(std::size_t more);
 
 }  // namespace callsift

@@ -2,21 +2,25 @@
 
 #include <fmt/format.h>
 
-#include "model/text/printable.hpp"
-#include "model/text/quantities.hpp"
+#include <cmath>
+
 #include "model/text/short_names.hpp"
 #include "profiler/analysis/costs/sampling_error.hpp"
 
 namespace callsift {
+namespace {
+
+Json error_json(const Cost& part, const Cost& whole) {
+  const std::optional<double> error = share_error(part, whole);
+  return error ? Json(std::round(*error * 1e6) / 1e6) : Json();
+}
+
+}  // namespace
 
 Row Cells::cost(const Cost& cost) const {
   const std::optional<double> error = share_error(cost, whole);
   return {amount(cost.amount), share_text(cost.amount, whole.amount),
           error ? fmt::format("{:.1f}", 100 * *error) : ""};
-}
-
-std::string Cells::amount(std::uint64_t amount) const {
-  return profile.import ? count_text(amount) : amount_text(amount, options.metric);
 }
 
 std::string Cells::name(FunctionId function) const {
@@ -40,21 +44,29 @@ std::string Cells::module(FunctionId function) const {
   return id == kNone ? "" : std::string(base_name(profile.modules[id].path));
 }
 
-std::vector<Column> cost_columns(std::string title) {
-  return {{std::move(title)}, {"%"}, {"±", ColumnKind::aside}};
+Json Cells::costs_json(const Cost& self, const Cost& total) const {
+  return {{"self", self.amount},
+          {"total", total.amount},
+          {"self_samples", self.samples},
+          {"total_samples", total.samples},
+          {"self_error", error_json(self, whole)},
+          {"total_error", error_json(total, whole)}};
 }
 
-void print_rows(TextTable table, const ReportOptions& options, std::ostream& out) {
-  if (table.rows.empty()) return print_paragraph("None was recorded.", out);
-  const std::size_t all = table.rows.size();
-  if (all > options.limit) table.rows.resize(options.limit);
-  Terminal terminal = terminal_of(out);
-  if (options.full_names) terminal.columns.reset();
-  print_table(std::move(table), terminal, out);
-  if (all > options.limit) {
-    print_paragraph(
-        fmt::format("... and {} more; --limit 0 shows all.", count_text(all - options.limit)), out);
-  }
+Json Cells::frame_json(const SourceFrame& frame) const {
+  return {{"name", profile.functions[frame.function].name},
+          {"file", frame.file == kNone ? Json() : Json(profile.files[frame.file])},
+          {"line", or_null(frame.line)}};
+}
+
+Json Cells::function_json(const FunctionCost& row) const {
+  const Function& function = profile.functions[row.function];
+  Json fields = {{"name", function.name}};
+  fields.update(costs_json(row.self, row.total));
+  fields.update(frame_json({row.function, function.file, function.line}));
+  fields["module"] =
+      function.module == kNone ? Json() : Json(profile.modules[function.module].path);
+  return fields;
 }
 
 }  // namespace callsift

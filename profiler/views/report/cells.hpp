@@ -1,43 +1,40 @@
-// The cells that the report's tables are made of, and the printing of such a table.
+// A profile's costs, names and places, as cells of a table and as JSON fields.
 #pragma once
 
-#include <iosfwd>
-#include <string>
-#include <vector>
-
-#include "model/profile.hpp"
-#include "profiler/cli/report_options.hpp"
+#include "profiler/analysis/costs/function_costs.hpp"
+#include "profiler/views/output/json_document.hpp"
 #include "profiler/views/output/text_table.hpp"
 
 namespace callsift {
 
-using Row = std::vector<std::string>;
-
-/// Each gives an empty cell for what is unknown.
+/// Each gives an empty cell, or null, for what is unknown.
 struct Cells {
   const Profile& profile;
-  const ReportOptions& options;
+  const ViewOptions& options;
   Cost whole;
 
   /// The amount, its share of the whole, and that share's sampling error.
   Row cost(const Cost& cost) const;
-  std::string amount(std::uint64_t amount) const;
+  std::string amount(std::uint64_t amount) const {
+    return amount_text(amount, options.metric.unit);
+  }
   std::string name(FunctionId function) const;
   std::string place(FileId file, std::uint32_t line) const;  // "solver.cpp:20"
   std::string source(FunctionId function) const;             // the place of its definition
   std::string module(FunctionId function) const;
+  std::string title() const { return printable(options.metric.title); }
+
+  /// `self` and `total`, and for each its samples and its share's sampling error.
+  Json costs_json(const Cost& self, const Cost& total) const;
+  Json frame_json(const SourceFrame& frame) const;  // `name`, `file` and `line`
+  /// The name, the costs, the place of the definition, and the module.
+  Json function_json(const FunctionCost& row) const;
+  Json whole_json() const { return {{"total", whole.amount}, {"samples", whole.samples}}; }
 };
 
 /// The columns of `Cells::cost`.
-std::vector<Column> cost_columns(std::string title);
-
-template <typename Entry, typename... More>
-std::vector<Entry> joined(std::vector<Entry> first, const More&... more) {
-  (first.insert(first.end(), more.begin(), more.end()), ...);
-  return first;
+inline Columns cost_columns(std::string title) {
+  return {{std::move(title)}, {"%"}, {"±", ColumnKind::aside}};
 }
-
-/// Prints as many rows as the options allow, and says how many more there are.
-void print_rows(TextTable table, const ReportOptions& options, std::ostream& out);
 
 }  // namespace callsift

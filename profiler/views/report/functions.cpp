@@ -1,33 +1,12 @@
-#include "profiler/views/report/functions.hpp"
-
+// The views of functions: all with their self and total cost, or one with its callers and callees.
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <functional>
-#include <ostream>
 #include <utility>
 
-#include "model/text/printable.hpp"
-#include "profiler/analysis/costs/neighbours.hpp"
-#include "profiler/analysis/query/function_lookup.hpp"
-#include "profiler/views/output/progress.hpp"
-#include "profiler/views/report/cells.hpp"
+#include "profiler/views/report/views.hpp"
 
 namespace callsift {
 namespace {
-
-TextTable table_of(const Cells& cells, const FunctionCosts& costs) {
-  TextTable table{joined(cost_columns("Self"), cost_columns("Total"),
-                         std::vector<Column>{{"Function", ColumnKind::name},
-                                             {"Source", ColumnKind::detail},
-                                             {"Module", ColumnKind::detail}})};
-  for (const auto& [function, self, total] : costs.functions) {
-    table.rows.push_back(
-        joined(cells.cost(self), cells.cost(total),
-               Row{cells.name(function), cells.source(function), cells.module(function)}));
-  }
-  return table;
-}
 
 std::string cost_phrase(const Cells& cells, const Cost& cost) {
   const Row parts = cells.cost(cost);
@@ -38,8 +17,7 @@ void print_neighbours(const Cells& cells, const std::vector<Neighbour>& neighbou
                       const std::string& role, std::ostream& out) {
   out << '\n';
   if (neighbours.empty()) return print_paragraph(role + "s: none was seen.", out);
-  TextTable table{
-      joined(cost_columns("Cost"), std::vector<Column>{{role, ColumnKind::name},
+  TextTable table{joined(cost_columns("Cost"), Columns{{role, ColumnKind::name},
                                                        {"Called at", ColumnKind::detail},
                                                        {"Source", ColumnKind::detail}})};
   for (const auto& [function, cost, site] : neighbours) {
@@ -50,36 +28,34 @@ void print_neighbours(const Cells& cells, const std::vector<Neighbour>& neighbou
   print_rows(std::move(table), cells.options, out);
 }
 
-}  // namespace
-
-FunctionCosts sorted_functions(const Profile& profile, const ReportOptions& options) {
-  const Progress progress("Adding up");
-  FunctionCosts costs = function_costs(profile, options.metric);
-  if (options.sort_by_total) {
-    std::ranges::stable_sort(costs.functions, std::greater(),
-                             [](const FunctionCost& row) { return row.total.amount; });
+Json neighbours_json(const Cells& cells, const std::vector<Neighbour>& neighbours) {
+  Json rows = Json::array();
+  for (const auto& [function, cost, site] : first_rows(neighbours, cells.options.limit)) {
+    Json row = cells.function_json({function, {}, cost});
+    for (const char* field : {"self", "self_samples", "self_error"}) row.erase(field);
+    row["called_at"] = cells.frame_json(site);
+    rows.push_back(std::move(row));
   }
-  return costs;
+  return rows;
 }
 
-TextTable function_table(const Profile& profile, const FunctionCosts& costs, Metric metric) {
-  TextTable table = table_of({profile, {metric}, costs.whole}, costs);
-  for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    if (table.columns[column].kind != ColumnKind::aside) continue;
-    for (Row& row : table.rows) row[column].clear();
+}  // namespace
+
+TextTable function_table(const Cells& cells, std::span<const FunctionCost> functions) {
+  TextTable table{joined(cost_columns("Self"), cost_columns("Total"),
+                         Columns{{"Function", ColumnKind::name},
+                                 {"Source", ColumnKind::detail},
+                                 {"Module", ColumnKind::detail}})};
+  for (const auto& [function, self, total] : functions) {
+    table.rows.push_back(
+        joined(cells.cost(self), cells.cost(total),
+               Row{cells.name(function), cells.source(function), cells.module(function)}));
   }
   return table;
 }
 
-void print_functions(const Profile& profile, const ReportOptions& options, std::ostream& out) {
-  const FunctionCosts costs = sorted_functions(profile, options);
-  out << printable(names_of(profile, options.metric).title) << " by function:\n";
-  print_rows(table_of({profile, options, costs.whole}, costs), options, out);
-}
-
-void print_function_heading(const Profile& profile, const ReportOptions& options,
-                            const FunctionCost& row, const Cost& whole, std::ostream& out) {
-  const Cells cells{profile, options, whole};
+void print_function_heading(const Cells& cells, const FunctionCost& row, std::ostream& out) {
+  const Profile& profile = cells.profile;
   const Function& function = profile.functions[row.function];
   out << emphasized(printable(cells.name(row.function)), terminal_of(out)) << '\n';
   std::string place = "an unknown place";
@@ -89,22 +65,42 @@ void print_function_heading(const Profile& profile, const ReportOptions& options
   }
   if (function.module != kNone) place += ", in " + cells.module(row.function);
   print_paragraph("Defined at " + printable(place), out);
-  print_paragraph(
-      fmt::format("{}: {} self, {} total", printable(names_of(profile, options.metric).title),
-                  cost_phrase(cells, row.self), cost_phrase(cells, row.total)),
-      out);
+  print_paragraph(fmt::format("{}: {} self, {} total", cells.title(), cost_phrase(cells, row.self),
+                              cost_phrase(cells, row.total)),
+                  out);
 }
 
-void print_one_function(const Profile& profile, const ReportOptions& options, std::ostream& out) {
-  const FunctionCosts costs = function_costs(profile, options.metric);
-  const Cells cells{profile, options, costs.whole};
+void print_text(const Cells& cells, const FlatProfile& flat, std::ostream& out) {
+  out << cells.title() << " by function:\n";
+  print_rows(function_table(cells, flat.functions), cells.options, out);
+  if (flat.imbalance) print_text(cells, *flat.imbalance, out << '\n');
+}
+
+void add_json(const Cells& cells, const FlatProfile& flat, Json& document) {
+  document.update(cells.whole_json());
+  Json& rows = document["functions"] = Json::array();
+  for (const FunctionCost& row : first_rows(flat.functions, cells.options.limit)) {
+    rows.push_back(cells.function_json(row));
+  }
+  if (flat.imbalance) add_json(cells, *flat.imbalance, document);
+}
+
+void print_text(const Cells& cells, const NamedFunctions& named, std::ostream& out) {
   std::string_view gap;
-  for (const FunctionCost& row : find_functions(profile, costs, options.function)) {
-    out << std::exchange(gap, "\n");
-    print_function_heading(profile, options, row, costs.whole, out);
-    const Neighbours neighbours = neighbours_of(profile, options.metric, row.function);
+  for (const auto& [row, neighbours] : named.functions) {
+    print_function_heading(cells, row, out << std::exchange(gap, "\n"));
     print_neighbours(cells, neighbours.callers, "Caller", out);
     print_neighbours(cells, neighbours.callees, "Callee", out);
+  }
+}
+
+void add_json(const Cells& cells, const NamedFunctions& named, Json& document) {
+  document.update(cells.whole_json());
+  for (const auto& [found, neighbours] : named.functions) {
+    Json row = cells.function_json(found);
+    row["callers"] = neighbours_json(cells, neighbours.callers);
+    row["callees"] = neighbours_json(cells, neighbours.callees);
+    document["functions"].push_back(std::move(row));
   }
 }
 

@@ -1,23 +1,14 @@
-#include "profiler/views/report/locks.hpp"
-
+// The view of locks: deadlocks, then each object with who waited and who made them wait.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <ostream>
-#include <span>
 
 #include "model/identities.hpp"
-#include "model/text/printable.hpp"
-#include "model/text/quantities.hpp"
-#include "profiler/analysis/waits/deadlocks.hpp"
-#include "profiler/analysis/waits/lock_waits.hpp"
-#include "profiler/views/report/cells.hpp"
+#include "profiler/views/report/views.hpp"
 
 namespace callsift {
 namespace {
 
-constexpr std::size_t kFramesShown = 4;
 constexpr std::size_t kStacksShown = 3;
 
 struct Section {
@@ -32,8 +23,8 @@ constexpr std::array kSections = {  // by WaitRole
 
 class LockPrinter {
  public:
-  LockPrinter(const Profile& profile, const ReportOptions& options, std::ostream& out)
-      : profile_(profile), cells_{profile, options}, terminal_(terminal_of(out)), out_(out) {}
+  LockPrinter(const Cells& cells, std::ostream& out)
+      : profile_(cells.profile), cells_(cells), terminal_(terminal_of(out)), out_(out) {}
 
   void print_deadlock(const Deadlock& deadlock) {
     out_ << emphasized(fmt::format("Deadlock of {}:", counted(deadlock.size(), "thread")),
@@ -44,7 +35,7 @@ class LockPrinter {
       print_line(fmt::format("  {} (tid {}) holds {} and waits for {}", thread.name,
                              tids_.labels[link.thread], object_name(link.holds),
                              object_name(link.wants)));
-      print_stack("", program_frames(profile_, link.stack, kFramesShown));
+      print_stack("", link.stack);
     }
     out_ << '\n';
   }
@@ -69,10 +60,7 @@ class LockPrinter {
         print_line("  Its holder was not seen.");
       }
     }
-    if (shown < locks.size()) {
-      out_ << fmt::format("\n... and {} more; --limit 0 shows all.\n",
-                          count_text(locks.size() - shown));
-    }
+    if (shown < locks.size()) out_ << '\n' << more_rows_text(locks.size() - shown) << '\n';
     out_ << '\n';
   }
 
@@ -137,24 +125,57 @@ class LockPrinter {
   std::ostream& out_;
 };
 
-void print_other_waits(const Profile& profile, std::ostream& out) {
-  std::uint64_t elsewhere_ns = 0;
-  for (const Sample& sample : profile.samples) {
-    if (sample.state == State::blocked && sample.object == kNone) elsewhere_ns += sample.weight;
+constexpr std::array kRoles = {"lock", "barrier", "unknown", "idle"};  // by WaitRole
+constexpr std::array kIdentities = {"one", "unknown", "crowd"};        // by LockIdentity
+
+Json object_json(const Profile& profile, WaitObjectId id) {
+  const WaitObject& object = profile.wait_objects[id];
+  const Process& process = profile.processes[object.process];
+  return {{"symbol", or_null(object.symbol)},
+          {"address", fmt::format("{:#x}", object.address)},
+          {"pid", process.pid},
+          {"rank", or_null(process.rank)}};
+}
+
+Json stack_json(const Cells& cells, const ProgramFrames& stack) {
+  Json frames = Json::array();
+  for (const SourceFrame& frame : stack.frames) frames.push_back(cells.frame_json(frame));
+  return {{"function", frames.front()["name"]},
+          {"call", stack.call == kNone ? Json() : Json(cells.profile.functions[stack.call].name)},
+          {"stack", std::move(frames)}};
+}
+
+Json shares_json(const Cells& cells, const std::vector<StackShare>& shares, bool with_waits) {
+  Json rows = Json::array();
+  for (const StackShare& share : shares) {
+    Json row = {{"time", share.microseconds}};
+    if (with_waits) row["waits"] = share.waits;
+    row.update(stack_json(cells, share.stack));
+    rows.push_back(std::move(row));
   }
-  if (to_microseconds(elsewhere_ns) == 0) return;
-  print_paragraph(fmt::format("Threads were blocked for {} on no known object: in sleeps, in I/O, "
-                              "or unplaced. See --metric blocked --bottom-up.",
-                              time_text(to_microseconds(elsewhere_ns))),
-                  out);
+  return rows;
+}
+
+Json deadlock_json(const Cells& cells, const Deadlock& deadlock) {
+  const Profile& profile = cells.profile;
+  Json links = Json::array();
+  for (const DeadlockLink& link : deadlock) {
+    Json row = {{"thread", profile.threads[link.thread].name},
+                {"tid", profile.threads[link.thread].tid},
+                {"holds", object_json(profile, link.holds)},
+                {"waits_for", object_json(profile, link.wants)}};
+    row.update(stack_json(cells, link.stack));
+    links.push_back(std::move(row));
+  }
+  return links;
 }
 
 }  // namespace
 
-void print_locks(const Profile& profile, const ReportOptions& options, std::ostream& out) {
-  LockPrinter printer(profile, options, out);
-  for (const Deadlock& deadlock : find_deadlocks(profile)) printer.print_deadlock(deadlock);
-  const std::vector<LockWaits> locks = lock_waits(profile, kFramesShown);
+void print_text(const Cells& cells, const Locks& found, std::ostream& out) {
+  LockPrinter printer(cells, out);
+  for (const Deadlock& deadlock : found.deadlocks) printer.print_deadlock(deadlock);
+  const std::vector<LockWaits>& locks = found.locks;
   if (locks.empty() || locks.front().kind.role != WaitRole::lock) {
     const bool may_be_locks = std::ranges::any_of(
         locks, [](const LockWaits& lock) { return lock.kind.role == WaitRole::unknown; });
@@ -169,7 +190,40 @@ void print_locks(const Profile& profile, const ReportOptions& options, std::ostr
     printer.print_section(kSections.at(static_cast<std::size_t>(role)), {first, end});
     first = end;
   }
-  print_other_waits(profile, out);
+  if (found.elsewhere_us == 0) return;
+  print_paragraph(fmt::format("Threads were blocked for {} on no known object: in sleeps, in I/O, "
+                              "or unplaced. See --metric blocked --bottom-up.",
+                              time_text(found.elsewhere_us)),
+                  out);
+}
+
+void add_json(const Cells& cells, const Locks& found, Json& document) {
+  Json& deadlocks = document["deadlocks"] = Json::array();
+  for (const Deadlock& deadlock : found.deadlocks) {
+    deadlocks.push_back(deadlock_json(cells, deadlock));
+  }
+  Json& rows = document["locks"] = Json::array();
+  std::array<std::size_t, kRoles.size()> listed{};
+  for (const LockWaits& lock : found.locks) {
+    const auto role = static_cast<std::size_t>(lock.kind.role);
+    if (listed.at(role)++ >= cells.options.limit) continue;
+    Json row = object_json(cells.profile, lock.object);
+    if (lock.identity != LockIdentity::one) row["symbol"] = nullptr;
+    std::vector<StackShare> holders = lock.releasers;
+    holders.insert(holders.end(), lock.foreign_holders.begin(), lock.foreign_holders.end());
+    std::ranges::stable_sort(holders, std::greater(), &StackShare::microseconds);
+    row.update({{"identity", kIdentities.at(static_cast<std::size_t>(lock.identity))},
+                {"objects", lock.objects},
+                {"kind", lock.kind.word},
+                {"role", kRoles.at(role)},
+                {"time", lock.microseconds},
+                {"waits", lock.waits},
+                {"threads", lock.threads},
+                {"waiters", shares_json(cells, lock.waiters, true)},
+                {"holders", shares_json(cells, holders, false)},
+                {"blocked_holders", shares_json(cells, lock.blocked_holders, false)}});
+    rows.push_back(std::move(row));
+  }
 }
 
 }  // namespace callsift

@@ -1,20 +1,14 @@
-#include "profiler/views/report/ranks.hpp"
-
+// The view of imbalance: each rank's work, each function's spread, and the spinning.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
-#include <ostream>
 
-#include "model/text/quantities.hpp"
-#include "profiler/views/output/progress.hpp"
-#include "profiler/views/output/terminal.hpp"
-#include "profiler/views/report/cells.hpp"
+#include "profiler/views/report/views.hpp"
 
 namespace callsift {
 namespace {
 
-std::vector<Column> spread_columns() {
+Columns spread_columns() {
   return {{"Least", ColumnKind::aside}, {"Mean"}, {"Most"}, {"Imbalance"}};
 }
 
@@ -45,11 +39,11 @@ TextTable rank_table(const Cells& cells, std::vector<RankCosts> ranks) {
 }
 
 TextTable work_table(const Cells& cells, const Imbalance& imbalance) {
-  TextTable table{joined(spread_columns(), std::vector<Column>{{"Most in", ColumnKind::detail},
-                                                               {"Function", ColumnKind::name},
-                                                               {"Source", ColumnKind::detail}})};
+  TextTable table{joined(spread_columns(), Columns{{"Most in", ColumnKind::detail},
+                                                   {"Function", ColumnKind::name},
+                                                   {"Source", ColumnKind::detail}})};
   for (const FunctionSpread& row : imbalance.functions) {
-    const Spread& spread = cells.options.sort_by_total ? row.total : row.self;
+    const Spread& spread = cells.options.by_total ? row.total : row.self;
     if (spread.most == 0) continue;
     table.rows.push_back(joined(spread_cells(cells, spread),
                                 Row{imbalance.ranks[spread.most_at].name, cells.name(row.function),
@@ -75,31 +69,52 @@ TextTable spin_table(const Cells& cells, const Imbalance& imbalance) {
 
 }  // namespace
 
-Imbalance sorted_imbalance(const Profile& profile, const ReportOptions& options) {
-  const Progress progress("Adding up");
-  Imbalance imbalance = imbalance_of(profile, options.metric);
-  if (options.sort_by_total) {
-    std::ranges::stable_sort(imbalance.functions, std::greater(),
-                             [](const FunctionSpread& row) { return row.total.excess(); });
-  }
-  return imbalance;
-}
-
-void print_ranks(const Profile& profile, const ReportOptions& options, std::ostream& out) {
-  const Imbalance imbalance = sorted_imbalance(profile, options);
-  const Cells cells{profile, options};
-  out << names_of(options.metric).title << " by rank:\n";
+void print_text(const Cells& cells, const Imbalance& imbalance, std::ostream& out) {
+  const ViewOptions& options = cells.options;
+  out << cells.title() << " by rank:\n";
   print_rows(rank_table(cells, imbalance.ranks), options, out);
-  if (!profile.run.stacks) {
+  if (!cells.profile.run.stacks) {
     print_paragraph("Note: Without stacks, MPI's and OpenMP's system calls count as work.", out);
   }
-  out << fmt::format("\nWork by function ({}), over {}:\n",
-                     options.sort_by_total ? "total" : "self",
+  out << fmt::format("\nWork by function ({}), over {}:\n", options.by_total ? "total" : "self",
                      counted(imbalance.ranks.size(), "rank"));
   print_rows(work_table(cells, imbalance), options, out);
   if (imbalance.spinning.empty()) return;
   out << "\nNot work, but spinning or communicating in MPI and OpenMP:\n";
   print_rows(spin_table(cells, imbalance), options, out);
+}
+
+void add_json(const Cells& cells, const Imbalance& imbalance, Json& document) {
+  const auto spread_json = [&](const Spread& spread) {
+    return Json{
+        {"min", spread.least},
+        {"mean", spread.mean},
+        {"max", spread.most},
+        {"max_rank", spread.most == 0 ? Json() : Json(imbalance.ranks[spread.most_at].name)}};
+  };
+  const auto name_json = [&](FunctionId id) {
+    return id == kNone ? Json() : Json(cells.profile.functions[id].name);
+  };
+  Json ranks = Json::array(), functions = Json::array(), spinning = Json::array();
+  for (const RankCosts& rank : imbalance.ranks) {
+    ranks.push_back({{"name", rank.name},
+                     {"work", rank.work},
+                     {"mpi", rank.mpi},
+                     {"openmp", rank.openmp},
+                     {"unknown", rank.unknown}});
+  }
+  for (const FunctionSpread& row : first_rows(imbalance.functions, cells.options.limit)) {
+    functions.push_back({{"name", name_json(row.function)},
+                         {"self", spread_json(row.self)},
+                         {"total", spread_json(row.total)}});
+  }
+  for (const SpinSite& site : first_rows(imbalance.spinning, cells.options.limit)) {
+    spinning.push_back({{"runtime", site.is_mpi ? "mpi" : "openmp"},
+                        {"call", name_json(site.call)},
+                        {"function", name_json(site.function)},
+                        {"cost", spread_json(site.cost)}});
+  }
+  document.update({{"ranks", ranks}, {"imbalance", functions}, {"spinning", spinning}});
 }
 
 }  // namespace callsift

@@ -1,36 +1,17 @@
-#include "profiler/views/report/regions.hpp"
-
+// The view of the regions that a program marked with callsift.h.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
-#include <ostream>
-#include <span>
 
-#include "model/text/printable.hpp"
-#include "model/text/quantities.hpp"
-#include "profiler/analysis/regions/region_timings.hpp"
-#include "profiler/views/report/cells.hpp"
+#include "profiler/views/report/views.hpp"
 
 namespace callsift {
 namespace {
 
 constexpr std::size_t kRegionsInSummary = 3;
 constexpr std::size_t kLongestBar = 30;
-
-/// Four digits, since the rows of a histogram may differ by little.
-std::string length_text(double ns) {
-  if (ns < 999.95) return fmt::format("{:.1f} ns", ns);
-  const char* unit = "us";
-  double value = ns / 1e3;
-  for (const char* larger : {"ms", "s"}) {
-    if (value < 999.95) break;
-    value /= 1e3;
-    unit = larger;
-  }
-  return fmt::format("{:.{}f} {}", value, value < 9.9995 ? 3 : value < 99.995 ? 2 : 1, unit);
-}
+constexpr unsigned kRegionHistogramRows = 8;
 
 std::string cycles_text(double ns, const RegionClock& clock) {
   return count_text(
@@ -41,11 +22,11 @@ Row row_of(const RegionTiming& timing) {
   const PassDistribution& passes = timing.typical();
   const auto if_any = [&](const std::string& cell) { return timing.count() != 0 ? cell : "-"; };
   return {count_text(timing.count()),
-          if_any(length_text(passes.quantile_ns(0.5))),
+          if_any(nanoseconds_text(passes.quantile_ns(0.5))),
           if_any(cycles_text(passes.quantile_ns(0.5), timing.clock)),
-          if_any(length_text(passes.quantile_ns(0.9))),
-          if_any(length_text(passes.quantile_ns(0.99))),
-          if_any(length_text(timing.total_ns())),
+          if_any(nanoseconds_text(passes.quantile_ns(0.9))),
+          if_any(nanoseconds_text(passes.quantile_ns(0.99))),
+          if_any(nanoseconds_text(timing.total_ns())),
           timing.name};
 }
 
@@ -58,7 +39,7 @@ void print_histogram(const RegionTiming& timing, std::ostream& out) {
   for (const HistogramRow& row : rows) {
     const double bar =
         std::ceil(kLongestBar * static_cast<double>(row.count) / std::max(fullest, 1.0));
-    table.rows.push_back({"  " + length_text(row.from_ns), length_text(row.to_ns),
+    table.rows.push_back({"  " + nanoseconds_text(row.from_ns), nanoseconds_text(row.to_ns),
                           cycles_text(row.from_ns, timing.clock) + "+", count_text(row.count),
                           std::string(static_cast<std::size_t>(bar), '#')});
   }
@@ -81,7 +62,7 @@ void print_set_apart(const RegionTiming& timing, std::ostream& out) {
   }
   print_paragraph(
       fmt::format("Set apart, with a median of {}: {}.",
-                  length_text(timing.set_apart.quantile_ns(0.5)), fmt::join(causes, ", ")),
+                  nanoseconds_text(timing.set_apart.quantile_ns(0.5)), fmt::join(causes, ", ")),
       out);
 }
 
@@ -90,7 +71,7 @@ void print_warnings(const RegionTiming& timing, std::ostream& out) {
     print_paragraph(
         fmt::format("Too short for the clock, which needs about {}. Repeat the work inside the "
                     "region, and divide.",
-                    length_text(timing.shortest_sound_ns())),
+                    nanoseconds_text(timing.shortest_sound_ns())),
         out);
   }
   if (timing.unfinished != 0) {
@@ -114,15 +95,56 @@ void print_clock(const RegionClock& clock, std::ostream& out) {
       fmt::format("Cycles are reference cycles, at {:.3f} GHz. The clock advances in steps of {}; "
                   "its own cost, {} a pass, has been subtracted.",
                   static_cast<double>(clock.cycles_per_second) / 1e9,
-                  length_text(nanoseconds_in(clock.step, clock)),
-                  length_text(nanoseconds_in(clock.cost, clock))),
+                  nanoseconds_text(nanoseconds_in(clock.step, clock)),
+                  nanoseconds_text(nanoseconds_in(clock.cost, clock))),
       out);
+}
+
+double rounded(double value) { return std::round(value * 100) / 100; }
+
+void add_figures(Json& row, const PassDistribution& passes, const RegionClock& clock) {
+  const std::pair<std::string, double> figures[] = {
+      {"median", passes.quantile_ns(0.5)}, {"min", passes.least_ns()},
+      {"p10", passes.quantile_ns(0.1)},    {"p90", passes.quantile_ns(0.9)},
+      {"p99", passes.quantile_ns(0.99)},   {"max", passes.most_ns()},
+      {"mean", passes.mean_ns()}};
+  for (const auto& [name, ns] : figures) {
+    const bool is_known = passes.count() != 0;
+    row[name + "_ns"] = is_known ? Json(rounded(ns)) : Json();
+    row[name + "_cycles"] = is_known ? Json(rounded(ns / nanoseconds_in(1, clock))) : Json();
+  }
+}
+
+Json region_json(const RegionTiming& timing) {
+  const RegionClock& clock = timing.clock;
+  Json row = {{"name", timing.name}, {"count", timing.count()}};
+  add_figures(row, timing.typical(), clock);
+  row["total_ns"] = rounded(timing.total_ns());
+  Json& histogram = row["histogram"] = Json::array();
+  for (const HistogramRow& one : timing.typical().histogram(kRegionHistogramRows)) {
+    histogram.push_back(
+        {{"from_ns", rounded(one.from_ns)}, {"to_ns", rounded(one.to_ns)}, {"count", one.count}});
+  }
+  Json set_apart = {{"count", timing.set_apart.count()},
+                    {"switched", timing.switched},
+                    {"migrated", timing.migrated},
+                    {"interrupted", timing.interrupted()}};
+  add_figures(set_apart, timing.set_apart, clock);
+  row.update({{"undisturbed", timing.undisturbed.count()},
+              {"set_apart", std::move(set_apart)},
+              {"unfinished", timing.unfinished},
+              {"unmatched", timing.unmatched},
+              {"too_short", timing.is_too_short()},
+              {"clock",
+               {{"cycles_per_second", clock.cycles_per_second},
+                {"step_ns", rounded(nanoseconds_in(clock.step, clock))},
+                {"cost_ns", rounded(nanoseconds_in(clock.cost, clock))}}}});
+  return row;
 }
 
 }  // namespace
 
-void print_regions(const Profile& profile, const ReportOptions& options, std::ostream& out) {
-  const std::vector<RegionTiming> timings = region_timings(profile);
+void print_text(const Cells& cells, const RegionTimings& timings, std::ostream& out) {
   if (timings.empty()) {
     return print_paragraph(
         "No regions were recorded. Include callsift.h, and put CALLSIFT_BEGIN(\"name\") and "
@@ -138,10 +160,9 @@ void print_regions(const Profile& profile, const ReportOptions& options, std::os
                    {"Region", ColumnKind::name}}};
   for (const RegionTiming& timing : timings) table.rows.push_back(row_of(timing));
   out << "Time for each pass, by region:\n";
-  print_rows(std::move(table), options, out);
+  print_rows(std::move(table), cells.options, out);
   print_clock(std::ranges::max_element(timings, {}, &RegionTiming::count)->clock, out);
-  for (const RegionTiming& timing :
-       std::span(timings).first(std::min(timings.size(), options.limit))) {
+  for (const RegionTiming& timing : first_rows(timings, cells.options.limit)) {
     out << '\n' << emphasized(printable_name(timing.name) + ':', terminal_of(out));
     out << ' ' << counted(timing.count(), "pass") << '\n';
     print_histogram(timing, out);
@@ -150,18 +171,17 @@ void print_regions(const Profile& profile, const ReportOptions& options, std::os
   }
 }
 
-void print_region_summary(const Profile& profile, std::ostream& out) {
-  const std::vector<RegionTiming> timings = region_timings(profile);
+void print_region_summary(const RegionTimings& timings, std::ostream& out) {
   if (timings.empty()) return;
   std::vector<std::string> parts;
   std::uint64_t unpaired = 0;
   for (const RegionTiming& timing : timings) {
     unpaired += timing.unfinished + timing.unmatched;
     if (timing.count() == 0 || parts.size() == kRegionsInSummary) continue;
-    parts.push_back(
-        fmt::format("{} {} ({}{})", shorten(printable_name(timing.name), 40, Keep::start),
-                    length_text(timing.typical().quantile_ns(0.5)), counted(timing.count(), "pass"),
-                    timing.is_too_short() ? ", too short for the clock" : ""));
+    parts.push_back(fmt::format(
+        "{} {} ({}{})", shorten(printable_name(timing.name), 40, Keep::start),
+        nanoseconds_text(timing.typical().quantile_ns(0.5)), counted(timing.count(), "pass"),
+        timing.is_too_short() ? ", too short for the clock" : ""));
   }
   std::string text = parts.empty() ? "No pass through a region was completed."
                                    : fmt::format("Median by region: {}", fmt::join(parts, ", "));
@@ -171,6 +191,13 @@ void print_region_summary(const Profile& profile, std::ostream& out) {
   }
   if (unpaired != 0) text += fmt::format(" {} had no partner.", counted(unpaired, "mark"));
   print_paragraph(text, out);
+}
+
+void add_json(const Cells& cells, const RegionTimings& timings, Json& document) {
+  Json& rows = document["regions"] = Json::array();
+  for (const RegionTiming& timing : first_rows(timings, cells.options.limit)) {
+    rows.push_back(region_json(timing));
+  }
 }
 
 }  // namespace callsift

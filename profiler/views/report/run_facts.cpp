@@ -1,14 +1,10 @@
 #include "profiler/views/report/run_facts.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "model/identities.hpp"
-#include "model/text/printable.hpp"
-#include "model/text/quantities.hpp"
-#include "model/trees/stack_tree.hpp"
-#include "profiler/analysis/costs/completeness.hpp"
-#include "profiler/analysis/waits/thread_lives.hpp"
+#include <algorithm>
+
+#include "model/signals.hpp"
 #include "profiler/views/output/terminal.hpp"
 
 namespace callsift {
@@ -18,8 +14,6 @@ namespace {
 std::string spoken_time(std::uint64_t microseconds) {
   return microseconds == 0 ? "0 ms" : time_text(microseconds);
 }
-
-}  // namespace
 
 std::string_view describe(StackEnd end) {
   switch (end) {
@@ -45,22 +39,79 @@ std::string_view describe(StackEnd end) {
   return "other reason";  // one that a later release knows
 }
 
-void print_sampling(const Profile& profile, std::ostream& out) {
-  const Cost cpu = tree_costs(profile, Metric::cpu).whole;
-  const std::size_t threads = thread_identities(profile).distinct;
-  const std::size_t processes = process_identities(profile).distinct;
-  std::string text = fmt::format("{} of CPU time in {}: {}", spoken_time(cpu.amount),
-                                 spoken_time(to_microseconds(profile.run.duration_ns)),
-                                 counted(cpu.samples, "sample"));
-  if (profile.run.frequency_hz != 0) text += " at " + count_text(profile.run.frequency_hz) + " Hz";
-  if (threads > 1) text += ", " + counted(threads, "thread");
-  if (processes > 1) text += ", " + counted(processes, "process");
+void print_own_cost(const OwnCost& cost, std::ostream& out) {
+  print_paragraph(
+      fmt::format("Profiling took {} inside the program ({} of it unwinding) and {} in the "
+                  "recorder.",
+                  spoken_time(to_microseconds(cost.handler_ns)),
+                  spoken_time(to_microseconds(cost.unwind_ns)),
+                  spoken_time(to_microseconds(cost.recorder_ns))),
+      out);
+}
+
+void print_import(const Import& import, const Cost& whole, std::ostream& out) {
+  const std::string total = count_text(whole.amount);
+  std::string text = fmt::format("Folded stacks, whose counts add up to {}.", total);
+  if (import.format == ImportFormat::callgrind) {
+    text = fmt::format("A callgrind file, whose {} adds up to {}.", import.metric.word, total);
+  }
+  if (import.events.size() > 1) {
+    text += fmt::format(" --event chooses among: {}.", fmt::join(import.events, ", "));
+  }
+  print_paragraph(printable(text), out);
+}
+
+Json machine_json(const Machine& machine) {
+  return {{"host", machine.host},
+          {"processor", machine.processor},
+          {"kernel", machine.kernel},
+          {"cpus", machine.cpus}};
+}
+
+Json run_json(const Run& run) {
+  return {{"command", run.command},
+          {"duration", to_microseconds(run.duration_ns)},
+          {"frequency_hz", run.frequency_hz},
+          {"stacks", run.stacks},
+          {"switches", run.switches},
+          {"exit_status", or_null(run.exit_status)},
+          {"signal", run.signal != 0 ? Json(signal_name(run.signal)) : Json()},
+          {"finished", run.finished},
+          {"partial", run.partial},
+          {"machine", run.machine ? machine_json(*run.machine) : Json()},
+          {"probe_cycles", or_null(run.probe_cycles)},
+          {"own_cost",
+           {{"handler", to_microseconds(run.cost.handler_ns)},
+            {"unwind", to_microseconds(run.cost.unwind_ns)},
+            {"recorder", to_microseconds(run.cost.recorder_ns)}}}};
+}
+
+Json stacks_json(const Completeness& stacks) {
+  Json truncated = Json::object();
+  for (const auto& [end, count] : stacks.truncated) {
+    std::string reason(describe(end));
+    std::ranges::replace(reason, ' ', '_');
+    truncated[reason] = truncated.value(reason, std::uint64_t{0}) + count;
+  }
+  return {{"walked", stacks.walked}, {"complete", stacks.complete}, {"truncated", truncated}};
+}
+
+}  // namespace
+
+void print_sampling(const Run& run, const Overview& overview, std::ostream& out) {
+  const Cost& cpu = overview.all.sampled;
+  std::string text =
+      fmt::format("{} of CPU time in {}: {}", spoken_time(cpu.amount),
+                  spoken_time(to_microseconds(run.duration_ns)), counted(cpu.samples, "sample"));
+  if (run.frequency_hz != 0) text += " at " + count_text(run.frequency_hz) + " Hz";
+  if (overview.threads > 1) text += ", " + counted(overview.threads, "thread");
+  if (overview.processes > 1) text += ", " + counted(overview.processes, "process");
   print_paragraph(text + '.', out);
 }
 
-void print_waiting(const Profile& profile, std::ostream& out) {
-  if (profile.run.switches) {
-    const ThreadLife all = sum_of(thread_lives(profile, Metric::cpu));
+void print_waiting(const Run& run, const Overview& overview, std::ostream& out) {
+  if (run.switches) {
+    const ThreadLife& all = overview.all;
     // Waits without a switch: the system counts neither switches nor time runnable.
     if (all.blocked != 0 && all.runnable + all.voluntary_switches + all.involuntary_switches == 0) {
       return print_paragraph(fmt::format("Threads spent {} running and {} off the CPU.",
@@ -75,7 +126,7 @@ void print_waiting(const Profile& profile, std::ostream& out) {
         fmt::format("Context switches: {} voluntary, {} involuntary.",
                     count_text(all.voluntary_switches), count_text(all.involuntary_switches)),
         out);
-  } else if (mostly_waited(profile)) {
+  } else if (overview.mostly_waited) {
     print_paragraph(
         "The program mostly waited, which CPU samples do not show. "
         "Record with --switches to see where.",
@@ -83,10 +134,9 @@ void print_waiting(const Profile& profile, std::ostream& out) {
   }
 }
 
-void print_completeness(const Profile& profile, Metric metric, std::ostream& out) {
-  const Completeness stacks = stack_completeness(profile, metric);
+void print_completeness(const Run& run, const Completeness& stacks, std::ostream& out) {
   if (stacks.walked == 0) {
-    if (profile.run.stacks) return;
+    if (run.stacks) return;
     print_paragraph("Stacks were off, so callers are unknown. Record with --stacks for them.", out);
     return;
   }
@@ -102,20 +152,33 @@ void print_completeness(const Profile& profile, Metric metric, std::ostream& out
   print_paragraph(text, out);
 }
 
-void print_own_cost(const Profile& profile, std::ostream& out) {
-  const OwnCost& cost = profile.run.cost;
-  print_paragraph(
-      fmt::format("Profiling took {} inside the program ({} of it unwinding) and {} in the "
-                  "recorder.",
-                  spoken_time(to_microseconds(cost.handler_ns)),
-                  spoken_time(to_microseconds(cost.unwind_ns)),
-                  spoken_time(to_microseconds(cost.recorder_ns))),
-      out);
+void print_heading(const Profile& profile, const Metric& metric, std::ostream& out) {
+  const Run& run = profile.run;
+  if (!run.command.empty()) {
+    // Another tool's file gives a line that is already quoted as it should be.
+    print_command(profile.import ? printable(fmt::to_string(fmt::join(run.command, " ")))
+                                 : printable_command(run.command),
+                  out);
+  }
+  const Overview overview = overview_of(profile);
+  if (profile.import) {
+    print_import(*profile.import, overview.all.sampled, out);
+  } else {
+    print_sampling(run, overview, out);
+    print_waiting(run, overview, out);
+    print_completeness(run, stack_completeness(profile, metric), out);
+    print_own_cost(run.cost, out);
+  }
+  print_notes(profile.notes, out);
+  out << '\n';
 }
 
-void print_notes(const Profile& profile, std::ostream& out) {
-  for (const std::string& note : wording_of(profile.notes))
-    print_paragraph("Note: " + printable(note), out);
+Json profile_document(const Profile& profile, const Metric& metric) {
+  return start_document({{"unit", metric.unit.word},
+                         {"metric", metric.word},
+                         {"run", profile.import ? Json() : run_json(profile.run)},
+                         {"stacks", stacks_json(stack_completeness(profile, metric))}},
+                        profile.notes);
 }
 
 }  // namespace callsift

@@ -1,28 +1,23 @@
-// The sentences about a whole run that the summary and the reports share.
+// What reports and the summary say of a whole run.
 #pragma once
 
-#include <iosfwd>
-#include <string_view>
-
-#include "model/metric.hpp"
-#include "model/profile.hpp"
+#include "profiler/analysis/costs/completeness.hpp"
+#include "profiler/analysis/waits/thread_lives.hpp"
+#include "profiler/views/output/json_document.hpp"
 
 namespace callsift {
 
-/// In lower case, with spaces: "no unwind data".
-std::string_view describe(StackEnd end);
-
 /// CPU time, duration, samples, rate, threads and processes.
-void print_sampling(const Profile& profile, std::ostream& out);
+void print_sampling(const Run& run, const Overview& overview, std::ostream& out);
 
 /// With switches, the totals of all threads' states. Without, advice if the program mostly waited.
-void print_waiting(const Profile& profile, std::ostream& out);
+void print_waiting(const Run& run, const Overview& overview, std::ostream& out);
 
 /// The share of the metric's stacks that are complete, and the reasons for the rest.
-void print_completeness(const Profile& profile, Metric metric, std::ostream& out);
+void print_completeness(const Run& run, const Completeness& stacks, std::ostream& out);
 
-void print_own_cost(const Profile& profile, std::ostream& out);
-
-void print_notes(const Profile& profile, std::ostream& out);
+/// What goes before every view, in text and in JSON.
+void print_heading(const Profile& profile, const Metric& metric, std::ostream& out);
+Json profile_document(const Profile& profile, const Metric& metric);
 
 }  // namespace callsift

@@ -1,17 +1,10 @@
-#include "profiler/views/report/sharing.hpp"
-
+// The view of the cache lines that threads share.
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-#include <ostream>
 #include <set>
 
-#include "model/text/printable.hpp"
-#include "model/text/quantities.hpp"
-#include "model/trees/stack_tree.hpp"
 #include "profiler/analysis/sharing/remedy.hpp"
-#include "profiler/views/output/json_document.hpp"
-#include "profiler/views/report/cells.hpp"
+#include "profiler/views/report/views.hpp"
 
 namespace callsift {
 namespace {
@@ -56,17 +49,8 @@ TextTable uses_table(const SharedLine& line, const Cells& cells) {
   return table;
 }
 
-void print_coverage(const Profile& profile, std::ostream& out) {
-  const auto [located, no_access, overwritten, unclear] = count_decodings(profile);
-  print_paragraph(fmt::format("Samples with a data address: {}. At no access to memory: {}. Given "
-                              "up: {} for an overwritten register, {} for unclear code.",
-                              count_text(located), count_text(no_access), count_text(overwritten),
-                              count_text(unclear)),
-                  out);
-}
-
-Json use_json(const Profile& profile, const LineUse& use) {
-  const Thread& thread = profile.threads[use.thread];
+Json use_json(const Cells& cells, const LineUse& use) {
+  const Thread& thread = cells.profile.threads[use.thread];
   return {{"thread", thread.name},
           {"tid", thread.tid},
           {"offset", use.offset},
@@ -75,38 +59,21 @@ Json use_json(const Profile& profile, const LineUse& use) {
           {"data", use.variable.empty() ? Json() : Json(use.variable + use.member)},
           {"time", to_microseconds(use.time_ns)},
           {"samples", use.samples},
-          {"function", frame_json(profile, source_of(profile, use))}};
+          {"function", cells.frame_json(source_of(cells.profile, use))}};
 }
 
 }  // namespace
 
-void require_sharing(const Profile& profile, const Arguments& arguments) {
-  if (!profile.run.sharing) {
-    throw std::runtime_error(
-        "--sharing needs each sample's registers, and this file holds none. Record with `callsift "
-        "record --sharing`.");
-  }
-  for (const char* flag :
-       {"region", "focus", "hide", "collapse", "collapse-recursion", "no-inline", "sort"}) {
-    if (!arguments.has(flag)) continue;
-    throw_usage_error("report", fmt::format("--{} does not apply to --sharing, which lists cache "
-                                            "lines. --process, --thread, --from and --to do",
-                                            flag));
-  }
-  if (arguments.value("metric").value_or("cpu") != "cpu") {
-    throw_usage_error("report", "--sharing measures CPU time only, so leave --metric out");
-  }
-}
-
-void print_sharing(const Profile& profile, const ReportOptions& options, std::ostream& out) {
-  const std::vector<SharedLine> lines = shared_lines(profile);
-  const Cells cells{profile, options, tree_costs(profile, Metric::cpu).whole};
-  ReportOptions for_uses = options;
+void print_text(const Cells& cells, const Sharing& sharing, std::ostream& out) {
+  const Profile& profile = cells.profile;
+  const ViewOptions& options = cells.options;
+  const std::vector<SharedLine>& lines = sharing.lines;
+  ViewOptions for_uses = options;
   if (options.limit != kAllRows) for_uses.limit = kUsesOnTerminal;
-  for (std::size_t rank = 0; rank < std::min(lines.size(), options.limit); ++rank) {
-    print_paragraph(printable(heading_of(profile, lines[rank], cells.whole.amount)), out);
-    print_rows(uses_table(lines[rank], cells), for_uses, out);
-    print_paragraph(printable("Fix: " + remedy_for(profile, lines[rank])), out);
+  for (const SharedLine& line : first_rows(lines, options.limit)) {
+    print_paragraph(printable(heading_of(profile, line, cells.whole.amount)), out);
+    print_rows(uses_table(line, cells), for_uses, out);
+    print_paragraph(printable("Fix: " + remedy_for(profile, line)), out);
     out << '\n';
   }
   if (lines.empty()) {
@@ -116,26 +83,28 @@ void print_sharing(const Profile& profile, const ReportOptions& options, std::os
                     kFewestSamplesOnLine),
         out);
   } else if (lines.size() > options.limit) {
-    print_paragraph(fmt::format("... and {} more; --limit 0 shows all.",
-                                count_text(lines.size() - options.limit)),
-                    out);
+    print_paragraph(more_rows_text(lines.size() - options.limit), out);
   }
-  print_coverage(profile, out);
+  const auto [located, no_access, overwritten, unclear] = sharing.decodings;
+  print_paragraph(fmt::format("Samples with a data address: {}. At no access to memory: {}. Given "
+                              "up: {} for an overwritten register, {} for unclear code.",
+                              count_text(located), count_text(no_access), count_text(overwritten),
+                              count_text(unclear)),
+                  out);
 }
 
-void print_sharing_json(const Profile& profile, const ReportOptions& options, std::ostream& out) {
-  Json document = start_document(profile, Metric::cpu);
-  document["total"] = tree_costs(profile, Metric::cpu).whole.amount;
-  const auto [located, no_access, overwritten, unclear] = count_decodings(profile);
+void add_json(const Cells& cells, const Sharing& sharing, Json& document) {
+  const Profile& profile = cells.profile;
+  document["total"] = cells.whole.amount;
+  const auto [located, no_access, overwritten, unclear] = sharing.decodings;
   document["decoded"] = {{"access", located},
                          {"no_access", no_access},
                          {"overwritten", overwritten},
                          {"unclear", unclear}};
   Json& rows = document["lines"] = Json::array();
-  for (const SharedLine& line : shared_lines(profile)) {
-    if (rows.size() == options.limit) break;
+  for (const SharedLine& line : first_rows(sharing.lines, cells.options.limit)) {
     Json uses = Json::array();
-    for (const LineUse& use : line.uses) uses.push_back(use_json(profile, use));
+    for (const LineUse& use : line.uses) uses.push_back(use_json(cells, use));
     rows.push_back({{"kind", line.is_false ? "false" : "true"},
                     {"symbol", symbol_of(line)},
                     {"mapping", line.mapping},
@@ -146,7 +115,6 @@ void print_sharing_json(const Profile& profile, const ReportOptions& options, st
                     {"fix", remedy_for(profile, line)},
                     {"uses", std::move(uses)}});
   }
-  print_document(document, out);
 }
 
 }  // namespace callsift

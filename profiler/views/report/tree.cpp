@@ -1,12 +1,7 @@
-#include "profiler/views/report/tree.hpp"
-
+// The top-down and bottom-up views.
 #include <fmt/format.h>
 
-#include <ostream>
-
-#include "model/text/printable.hpp"
-#include "profiler/views/output/progress.hpp"
-#include "profiler/views/report/cells.hpp"
+#include "profiler/views/report/views.hpp"
 
 namespace callsift {
 namespace {
@@ -41,30 +36,21 @@ std::vector<std::string> guides_of(const std::vector<TreeRow>& rows) {
 
 }  // namespace
 
-CallTree chosen_tree(const Profile& profile, const ReportOptions& options) {
-  const Progress progress("Adding up");
-  const TreeLimits limits{options.least_share, options.limit};
-  return (options.bottom_up ? bottom_up_tree : top_down_tree)(profile, options.metric, limits);
-}
-
-void print_tree(const Profile& profile, const ReportOptions& options, std::ostream& out) {
-  const CallTree tree = chosen_tree(profile, options);
-  const Cells cells{profile, options, tree.whole};
+void print_text(const Cells& cells, const CallTree& tree, std::ostream& out) {
+  const ViewOptions& options = cells.options;
   TextTable table{
-      joined(cost_columns(options.bottom_up ? "Cost" : "Total"),
-             std::vector<Column>{
-                 {"Self"}, {"Function", ColumnKind::name}, {"Source", ColumnKind::detail}})};
+      joined(cost_columns(tree.is_bottom_up ? "Cost" : "Total"),
+             Columns{{"Self"}, {"Function", ColumnKind::name}, {"Source", ColumnKind::detail}})};
   const std::vector<std::string> guides = guides_of(tree.rows);
   for (const TreeRow& row : tree.rows) {
-    const bool has_self = !options.bottom_up && row.self.amount > 0;
+    const bool has_self = !tree.is_bottom_up && row.self.amount > 0;
     table.rows.push_back(joined(
         cells.cost(row.total),
         Row{has_self ? cells.amount(row.self.amount) : "",
             guides[table.rows.size()] + cells.name(row.function), cells.source(row.function)}));
   }
-  print_paragraph(fmt::format("{}, each function above its {}:",
-                              printable(names_of(profile, options.metric).title),
-                              options.bottom_up ? "callers" : "callees"),
+  print_paragraph(fmt::format("{}, each function above its {}:", cells.title(),
+                              tree.is_bottom_up ? "callers" : "callees"),
                   out);
   if (!tree.pruned || !tree.rows.empty()) print_rows(std::move(table), options, out);
   if (!tree.pruned) return;
@@ -73,6 +59,19 @@ void print_tree(const Profile& profile, const ReportOptions& options, std::ostre
                       : fmt::format("Rows under {:g}% are left out; --min-share 0 shows them.",
                                     100 * options.least_share),
                   out);
+}
+
+// A list and not nested objects, because few JSON parsers take a stack's depth.
+void add_json(const Cells& cells, const CallTree& tree, Json& document) {
+  document.update(cells.whole_json());
+  document["pruned"] = tree.pruned;
+  Json& rows = document["tree"] = Json::array();
+  for (const TreeRow& node : tree.rows) {
+    Json row = cells.function_json({node.function, node.self, node.total});
+    row["depth"] = node.depth;
+    row["parent"] = node.parent == kNone ? Json() : Json(node.parent);
+    rows.push_back(std::move(row));
+  }
 }
 
 }  // namespace callsift

@@ -1,12 +1,8 @@
-// Prints the result of `callsift overhead` for people.
+// The view of `callsift overhead`.
 #include <fmt/format.h>
 
 #include <cmath>
-#include <ostream>
 
-#include "model/text/quantities.hpp"
-#include "profiler/cli/overhead_result.hpp"
-#include "profiler/views/output/text_table.hpp"
 #include "profiler/views/runs/series.hpp"
 
 namespace callsift {
@@ -40,11 +36,9 @@ std::string addition_text(const Estimate& ratio) {
                      is_noise ? ", so perhaps nothing" : "");
 }
 
-}  // namespace
-
 void print_text(const OverheadResult& result, std::ostream& out) {
   const ProfilingCost& cost = result.cost;
-  print_command(result.command, out);
+  print_command(printable_command(result.command), out);
   print_paragraph(fmt::format("{} Sampled at {} Hz.", plan_text(result.plan, "mode"),
                               count_text(result.frequency_hz)),
                   out);
@@ -65,6 +59,35 @@ void print_text(const OverheadResult& result, std::ostream& out) {
   print_notes(result.notes, out);
   out << '\n';
   print_paragraph("Verdict: " + cost.verdict, out);
+}
+
+void print_json(const OverheadResult& result, std::ostream& out) {
+  const ProfilingCost& cost = result.cost;
+  Json document = series_document(result.plan, result.notes);
+  document["command"] = result.command;
+  document["frequency_hz"] = result.frequency_hz;
+  for (const ModeCost& mode : cost.modes) {
+    Json object = {{"name", mode.name}};
+    add_estimate(object, "median_s", mode.wall_s);
+    object["times_s"] = mode.times_s;
+    add_estimate(object, "ratio", mode.ratio);
+    object["samples"] = mode.effort ? Json(mode.effort->samples) : Json();
+    object["handler_s_per_sample"] = or_null(mode.handler_s_per_sample);
+    object["recorder_s"] = mode.effort ? Json(mode.effort->recorder_s) : Json();
+    document["modes"].push_back(std::move(object));
+  }
+  add_estimate(document, "stacks_ratio", cost.stacks_ratio);
+  add_estimate(document, "switches_ratio", cost.switches_ratio);
+  document["voluntary_switches_per_s"] = cost.voluntary_switches_per_s;
+  document["involuntary_switches_per_s"] = cost.involuntary_switches_per_s;
+  document["verdict"] = cost.verdict;
+  print_document(document, out);
+}
+
+}  // namespace
+
+void show(const OverheadResult& result, OutputForm form, std::ostream& out) {
+  (form == OutputForm::json ? print_json : print_text)(result, out);
 }
 
 }  // namespace callsift

@@ -1,13 +1,7 @@
-// Shows the result of `callsift scale` to people: the same tables as text and on a web page.
+// The view of `callsift scale`: the same tables as text and on a web page, and JSON.
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <ostream>
-
 #include "formats/html/writer.hpp"
-#include "model/text/printable.hpp"
-#include "profiler/cli/scale_result.hpp"
-#include "profiler/views/output/text_table.hpp"
 #include "profiler/views/runs/series.hpp"
 
 namespace callsift {
@@ -21,15 +15,11 @@ struct Section {
 };
 
 std::string percent_text(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
 std::string speed_up_text(double ratio) { return fmt::format("{:.2f}x", ratio); }
 
-/// In one unit, so that a row can be added up by eye.
 std::string loss_text(double seconds, const ScalePoint& point) {
-  const bool is_long = point.wall_s.value >= 10;
-  const double amount = is_long ? seconds : 1000 * seconds;
-  const int digits = is_long ? 2 : point.wall_s.value < 0.1 ? 1 : 0;
-  const std::string text = fmt::format("{:.{}f}", amount, digits);
-  return text.find_first_not_of("-0.") == std::string::npos ? "0" : text + (is_long ? " s" : " ms");
+  return part_of_seconds_text(seconds, point.wall_s.value);
 }
 
 Section speed_up_section(const Scaling& scaling) {
@@ -67,8 +57,7 @@ Section function_section(const Scaling& scaling) {
                    {"Serial"},
                    {"Function", ColumnKind::name},
                    {"Module", ColumnKind::detail}}};
-  for (const auto& [function, lost] : scaling.functions) {
-    if (table.rows.size() == kTopFunctions) break;
+  for (const auto& [function, lost] : first_rows(scaling.functions, kTopFunctions)) {
     table.rows.push_back({loss_text(lost.total(), last), loss_text(lost.cpu, last),
                           loss_text(lost.locks, last), loss_text(lost.serial, last), function.first,
                           std::string(base_name(function.second))});
@@ -82,10 +71,8 @@ std::vector<Section> sections_of(const Scaling& scaling) {
   return sections;
 }
 
-}  // namespace
-
 void print_text(const ScaleResult& result, std::ostream& out) {
-  print_command(result.command, out);
+  print_command(printable_command(result.command), out);
   print_paragraph(plan_text(result.plan, "count"), out);
   for (const Section& section : sections_of(result.scaling)) {
     out << '\n' << section.title << ":\n";
@@ -97,6 +84,42 @@ void print_text(const ScaleResult& result, std::ostream& out) {
   for (const std::string& command : result.next_commands) {
     out << (&command == &result.next_commands.front() ? "Next: " : "      ") << command << '\n';
   }
+}
+
+Json loss_json(const TimeSplit& lost) {
+  Json object = {{"total", lost.total()}};
+  for (const LossCause& cause : kLossCauses) object[std::string(cause.word)] = lost.*cause.part;
+  return object;
+}
+
+void print_json(const ScaleResult& result, std::ostream& out) {
+  Json document = series_document(result.plan, result.notes);
+  document["command"] = result.command;
+  for (const ScalePoint& point : result.scaling.points) {
+    Json object = {{"threads", point.threads}, {"threads_seen", point.threads_seen}};
+    add_estimate(object, "median_s", point.wall_s);
+    object["times_s"] = point.times_s;
+    add_estimate(object, "speed_up", point.speed_up);
+    add_estimate(object, "efficiency", point.efficiency);
+    object["lost_s"] = loss_json(point.lost);
+    document["points"].push_back(std::move(object));
+  }
+  Json& functions = document["functions"] = Json::array();
+  for (const auto& [function, lost] : result.scaling.functions) {
+    functions.push_back({{"name", function.first},
+                         {"module", or_null(function.second)},
+                         {"lost_s", loss_json(lost)}});
+  }
+  document["cause"] = result.scaling.cause ? Json(result.scaling.cause->word) : Json();
+  document["verdict"] = result.verdict;
+  document["next"] = result.next_commands;
+  print_document(document, out);
+}
+
+}  // namespace
+
+void show(const ScaleResult& result, OutputForm form, std::ostream& out) {
+  (form == OutputForm::json ? print_json : print_text)(result, out);
 }
 
 void print_html(const ScaleResult& result, std::ostream& out) {
@@ -112,7 +135,7 @@ void print_html(const ScaleResult& result, std::ostream& out) {
     curve.tables.push_back(std::move(table));
   }
   for (const std::string& command : result.next_commands) curve.notes.push_back("Next: " + command);
-  curve.notes.insert(curve.notes.end(), result.notes.begin(), result.notes.end());
+  curve.notes = joined(curve.notes, wording_of(result.notes));
   write_html(curve, out);
 }
 

@@ -1,53 +1,34 @@
-// What the commands that run a program repeatedly show alike: progress, estimates and notes.
+// The views of the commands that run a program repeatedly, and the parts that they share.
 #pragma once
 
-#include <iosfwd>
-#include <string>
-#include <vector>
-
-#include "profiler/analysis/intervals.hpp"
-#include "profiler/runs/series.hpp"
-#include "profiler/views/output/terminal.hpp"
+#include "profiler/runs/experiments/experiments.hpp"
+#include "profiler/runs/machine/checks.hpp"
+#include "profiler/views/output/json_document.hpp"
+#include "profiler/views/output/text_table.hpp"
 
 namespace callsift {
 
-/// On standard error: one line that rewrites itself on a terminal, and elsewhere a line now and
-/// then.
-class ProgressLine {
- public:
-  ProgressLine();
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine();
+void show(const StatResult& result, OutputForm form, std::ostream& out);
+void show(const OverheadResult& result, OutputForm form, std::ostream& out);
+void show(const ScaleResult& result, OutputForm form, std::ostream& out);
+void show(const std::vector<Check>& checks, OutputForm form, std::ostream& out);
+void print_html(const ScaleResult& result, std::ostream& out);
 
-  void show(const SeriesStep& step);
+/// Shows each step on standard error: on a terminal in one line that rewrites itself and goes with
+/// the function's last copy, and elsewhere in a line now and then.
+Rounds::Announce progress_line();
 
- private:
-  Terminal terminal_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::chrono::steady_clock::time_point shown_;
-};
-
-inline constexpr int kFailedRunStatus = 1;
-
-/// Runs all the plan's rounds, with progress. A failed run becomes that exit status.
-Series run_with_progress(const SeriesPlan& plan, const std::vector<Variant>& variants,
-                         const HeldSignals& signals, int failure_status = kFailedRunStatus);
-
-/// The verdict, and a word if there were too few runs.
-std::vector<std::string> series_notes(const SeriesPlan& plan, std::vector<std::string> verdict);
-
-std::string seconds_text(double seconds);  // to four digits: "1.253 s", "12.40 ms"
-std::string ratio_text(double ratio);      // "1.25x"
+std::string ratio_text(double ratio);  // "1.25x"
 
 /// "1.20x to 1.31x", or "-" where there is none.
 std::string interval_text(const Estimate& estimate, std::string (*text_of)(double));
 
-void print_command(const std::vector<std::string>& command, std::ostream& out);
-
 /// "10 runs of each mode, after 1 to warm up, on CPU 2."
 std::string plan_text(const SeriesPlan& plan, std::string_view of_each);
 
-void print_notes(const std::vector<std::string>& notes, std::ostream& out);
+Json series_document(const SeriesPlan& plan, const Notes& notes);
+
+/// Adds the fields `name` and `name_ci`.
+void add_estimate(Json& object, const std::string& name, const Estimate& estimate);
 
 }  // namespace callsift

@@ -1,41 +1,23 @@
-// Prints the result of `callsift stat` for people: on a terminal, or in Markdown.
+// The view of `callsift stat`.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <cmath>
+#include <iostream>
 #include <map>
-#include <ostream>
 
-#include "model/text/printable.hpp"
-#include "model/text/quantities.hpp"
-#include "profiler/cli/stat_result.hpp"
 #include "profiler/views/comparison/words.hpp"
+#include "profiler/views/output/csv.hpp"
 #include "profiler/views/output/markdown.hpp"
-#include "profiler/views/output/text_table.hpp"
-#include "profiler/views/report/cells.hpp"
 #include "profiler/views/runs/series.hpp"
 
 namespace callsift {
 namespace {
-
-std::string bytes_text(double bytes) {
-  const double mebibytes = bytes / (1 << 20);
-  return mebibytes < 1000 ? fmt::format("{:.1f} MiB", mebibytes)
-                          : fmt::format("{:.2f} GiB", mebibytes / 1024);
-}
-
-std::string events_text(double count) {
-  if (count >= 999.95e6) return fmt::format("{:.3f} G", count / 1e9);
-  if (count >= 1e6) return fmt::format("{:#.4g} M", count / 1e6);
-  return count_text(std::llround(count));
-}
 
 std::vector<std::string> figure_row(const RunFigure& figure) {
   const std::string title(figure.title);
   if (!figure.distribution) return {title, "unavailable", "", "", "", ""};
   const Distribution& all = *figure.distribution;
   const auto text_of = figure.unit == FigureUnit::seconds ? seconds_text
-                       : figure.unit == FigureUnit::bytes ? bytes_text
+                       : figure.unit == FigureUnit::bytes ? memory_text
                                                           : events_text;
   const double median = all.median.value;
   return {title,
@@ -80,11 +62,9 @@ std::array<Headline, 1> gate_headline(const Change& wall) {
   return {time_headline("Mean wall time", wall)};
 }
 
-}  // namespace
-
 void print_text(const StatResult& result, std::ostream& out) {
   for (const TimedCommand& timed : result.commands) {
-    print_command(timed.command, out);
+    print_command(printable_command(timed.command), out);
     print_paragraph(plan_text(result.plan, result.ratio ? "command" : ""), out);
     out << '\n';
     print_table(figure_table(timed.figures), terminal_of(out), out);
@@ -120,7 +100,91 @@ void print_markdown(const StatResult& result, std::ostream& out) {
     print_markdown_table(figure_table(timed.figures), out);
     for (const SlowCause& cause : timed.causes) out << cause.explanation << "\n\n";
   }
-  print_markdown_notes(joined(remarks_on(result.commands.back().figures), result.notes), out);
+  print_markdown_notes(joined(remarks_on(result.commands.back().figures), wording_of(result.notes)),
+                       out);
+}
+
+/// Up to the column `high`.
+std::vector<CsvCell> row_of(const std::string& command, std::string_view figure,
+                            const Estimate& estimate) {
+  const std::optional<Interval>& interval = estimate.interval;
+  return {command, figure, estimate.value, interval ? CsvCell(interval->low) : "",
+          interval ? CsvCell(interval->high) : ""};
+}
+
+void print_csv(const StatResult& result, std::ostream& out) {
+  const std::vector<CsvCell> titles = {"command", "figure", "value",    "low",    "high",   "min",
+                                       "max",     "spread", "outliers", "remark", "verdict"};
+  const auto print = [&](std::vector<CsvCell> row, std::string_view remark,
+                         std::string_view verdict = "") {
+    row.resize(titles.size() - 2, "");
+    row.insert(row.end(), {remark, verdict});
+    print_csv_row(row, out);
+  };
+  print_csv_row(titles, out);
+  for (const TimedCommand& timed : result.commands) {
+    const std::string command = printable_command(timed.command);
+    for (const RunFigure& figure : timed.figures) {
+      std::vector<CsvCell> row = {command, figure.key};
+      if (const std::optional<Distribution>& all = figure.distribution) {
+        row = row_of(command, figure.key, all->median);
+        row.insert(row.end(),
+                   {all->min, all->max, all->spread, static_cast<double>(all->outliers.size())});
+      }
+      print(std::move(row), figure.remark);
+    }
+  }
+  const std::string program = printable_command(result.commands.front().command);
+  if (result.ratio) print(row_of(program, "ratio", *result.ratio), "");
+  if (const std::optional<Change>& wall = result.wall) {
+    const Interval interval{wall->interval.low / 1e6, wall->interval.high / 1e6};
+    print(row_of(program, "wall_change_s", {wall->growth / 1e6, interval}), "",
+          word_of(wall->verdict));
+  }
+}
+
+Json figure_json(const RunFigure& figure) {
+  if (!figure.distribution) return {{"median", nullptr}, {"unavailable", figure.remark}};
+  Json object;
+  add_estimate(object, "median", figure.distribution->median);
+  object["min"] = figure.distribution->min;
+  object["max"] = figure.distribution->max;
+  object["spread"] = figure.distribution->spread;
+  object["outliers"] = figure.distribution->outliers;
+  object["values"] = figure.values;
+  if (!figure.remark.empty()) object["remark"] = figure.remark;
+  return object;
+}
+
+void print_json(const StatResult& result, std::ostream& out) {
+  Json document = series_document(result.plan, result.notes);
+  for (const TimedCommand& timed : result.commands) {
+    Json object = {{"command", timed.command}};
+    for (const RunFigure& figure : timed.figures) {
+      (figure.is_counter ? object["counters"] : object)[std::string(figure.key)] =
+          figure_json(figure);
+    }
+    Json& causes = object["causes"] = Json::array();
+    for (const SlowCause& cause : timed.causes) {
+      causes.push_back({{"cause", cause.word}, {"explanation", cause.explanation}});
+    }
+    document["commands"].push_back(std::move(object));
+  }
+  if (result.ratio) add_estimate(document, "ratio", *result.ratio);
+  if (result.wall) {
+    document["verdict"] = word_of(result.wall->verdict);
+    document["threshold"] = result.gate.threshold;
+    document["wall"] = change_json(*result.wall, 1e6);
+  }
+  print_document(document, out);
+}
+
+}  // namespace
+
+void show(const StatResult& result, OutputForm form, std::ostream& out) {
+  constexpr std::array kByForm = {print_text, print_json, print_markdown, print_csv};
+  kByForm.at(static_cast<std::size_t>(form))(result, out);
+  if (form == OutputForm::csv) print_notes(result.notes, std::cerr);
 }
 
 }  // namespace callsift

@@ -14,7 +14,7 @@ using Rows = std::vector<std::tuple<std::string, std::uint64_t, std::uint64_t>>;
 
 Rows self_and_total(const Profile& profile) {
   Rows rows;
-  for (const FunctionCost& row : function_costs(profile, Metric::cpu).functions) {
+  for (const FunctionCost& row : function_costs(profile, cpu_time()).functions) {
     rows.emplace_back(profile.functions[row.function].name, row.self.amount, row.total.amount);
   }
   return rows;
@@ -41,7 +41,7 @@ TEST(Completeness, OnlySamplesThatWereWalkedCount) {
   add_sample(profile, {"f"}, 1).end = StackEnd::busy;
   add_sample(profile, {"[lost]"}, 1).end = StackEnd::not_walked;
   add_sample(profile, {"f"}, 1, State::blocked);
-  const Completeness stacks = stack_completeness(profile, Metric::cpu);
+  const Completeness stacks = stack_completeness(profile, cpu_time());
   EXPECT_EQ(stacks.walked, 8U);
   EXPECT_EQ(stacks.complete, 7U);
   EXPECT_EQ(stacks.truncated, (std::map<StackEnd, std::uint64_t>{{StackEnd::busy, 1}}));
@@ -51,7 +51,7 @@ TEST(ThreadLives, BlockedIsTheRemainderAndNeverNegative) {
   Profile profile = blank_profile();
   profile.threads = {{0, 1, "overdrawn", 5000, 0, 9000, 2000},
                      {0, 2, "idle", 1000, 9000, 1000, 2000}};
-  const std::vector<ThreadLife> lives = thread_lives(profile, Metric::blocked);
+  const std::vector<ThreadLife> lives = thread_lives(profile, blocked_time());
   EXPECT_EQ(std::tuple(lives[0].thread, lives[0].lifetime, lives[0].blocked), std::tuple(1, 8, 5));
   EXPECT_EQ(std::tuple(lives[1].thread, lives[1].lifetime, lives[1].blocked), std::tuple(0, 11, 0));
 }

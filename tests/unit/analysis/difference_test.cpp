@@ -46,7 +46,7 @@ Rates flag_rates(const Simulation& simulation) {
       before.push_back(simulated_run(random, 400, simulation.wobble));
       after.push_back(simulated_run(random, simulation.later_mean, simulation.wobble));
     }
-    const Difference difference = compare({before, after, Metric::cpu, simulation.normalize});
+    const Difference difference = compare({before, after, cpu_time(), simulation.normalize});
     bool anything = difference.whole.significant;
     for (const FunctionChange& row : difference.functions) {
       anything = anything || row.significant();
@@ -93,7 +93,7 @@ TEST(Difference, TheIntervalOfAFunctionHoldsItsTrueChange) {
     for (int pair = 0; pair < kPairs; ++pair) {
       const std::vector before = {simulated_run(random, 400, 0)};
       const std::vector after = {simulated_run(random, later_mean, 0)};
-      const Difference difference = compare({before, after, Metric::cpu});
+      const Difference difference = compare({before, after, cpu_time()});
       const Interval found =
           std::ranges::find(difference.functions, "f0", &FunctionChange::name)->self.interval;
       const double truth = 4000 * (later_mean - 400);

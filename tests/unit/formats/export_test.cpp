@@ -33,8 +33,8 @@ TEST(Rounding, FractionsOfAMicrosecondAddUpAndWallIsTheSumOfItsParts) {
       add_sample(profile, {std::to_string(function)}, 400, state);
     }
   }
-  EXPECT_EQ(tree_costs(profile, Metric::cpu).whole.amount, 40U);
-  EXPECT_EQ(tree_costs(profile, Metric::wall).whole.amount, 120U);
+  EXPECT_EQ(tree_costs(profile, cpu_time()).whole.amount, 40U);
+  EXPECT_EQ(tree_costs(profile, wall_time()).whole.amount, 120U);
 }
 
 TEST(Metric, WakingAndHoldingBelongToNone) {

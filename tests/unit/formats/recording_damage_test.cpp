@@ -122,7 +122,7 @@ TEST(DamagedRecording, RandomEntriesBehindGoodChecksumsAreRefusedOrExport) {
     if (!is_named(profile)) continue;
     std::ostringstream out;
     write_callgrind(profile, out);
-    write_folded(profile, {Metric::wall, true, true}, out);
+    write_folded(profile, {wall_time(), true, true}, out);
     ++exported;
   }
   EXPECT_GT(exported, 500);

@@ -1,0 +1,187 @@
+#include "profiler/analysis/query/query.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/notes/make_note.hpp"
+#include "model/text/printable.hpp"
+#include "profiler/analysis/query/function_lookup.hpp"
+#include "profiler/analysis/query/reshaping.hpp"
+#include "profiler/analysis/query/selection.hpp"
+#include "profiler/analysis/regions/region_timings.hpp"
+
+namespace callsift {
+namespace {
+
+using Names = std::vector<std::string>;
+
+void refuse(std::initializer_list<std::pair<bool, std::string_view>> flags,
+            std::string_view reason) {
+  for (const auto& [is_given, flag] : flags) {
+    if (is_given) throw std::runtime_error(fmt::format("--{} {}", flag, reason));
+  }
+}
+
+std::string some_of(const std::set<std::string>& names) {
+  constexpr std::size_t kListed = 12;
+  std::vector<std::string> listed(names.begin(), names.end());
+  if (listed.size() > kListed) {
+    listed.resize(kListed);
+    listed.push_back(fmt::format("and {} more", names.size() - kListed));
+  }
+  return fmt::format("{}", fmt::join(listed, ", "));
+}
+
+/// Its rank, its program, or the first words of its title, whose last ones may keep changing.
+bool also_names(const std::string& wanted, const Process& process) {
+  if (wanted.empty()) return false;
+  return wanted == process.rank || wanted == process.program() ||
+         (!process.first_name.empty() && process.name.starts_with(wanted + ' '));
+}
+
+/// `flag` is "thread" or "process". Each value is the name or the number of one.
+Profile select_owners(Profile profile, const Names& all_wanted, std::string_view flag) {
+  if (all_wanted.empty()) return profile;
+  std::vector<bool> kept(profile.threads.size());
+  for (const std::string& wanted : all_wanted) {
+    std::set<std::string> others;
+    bool found = false;
+    for (ThreadId id = 0; id < kept.size(); ++id) {
+      const Thread& thread = profile.threads[id];
+      const Process& process = profile.processes[thread.process];
+      const bool by_thread = flag == "thread";
+      const std::string& name = by_thread ? thread.name : process.name;
+      const std::string number = std::to_string(by_thread ? thread.tid : process.pid);
+      if (wanted == name || wanted == number || (!by_thread && also_names(wanted, process))) {
+        kept[id] = found = true;
+      }
+      others.insert(fmt::format("{} ({})", name, number));
+    }
+    if (!found) {
+      throw std::runtime_error(fmt::format("no {} has the name or ID '{}'. Choose among: {}.", flag,
+                                           wanted, some_of(others)));
+    }
+  }
+  return select_threads(std::move(profile), kept);
+}
+
+Profile select_named_regions(Profile profile, const Names& wanted) {
+  if (wanted.empty()) return profile;
+  const std::set<std::string> names = region_names(profile);
+  for (const std::string& name : wanted) {
+    if (names.contains(name)) continue;
+    throw std::runtime_error(
+        fmt::format("no region is named '{}'. {}", name,
+                    names.empty() ? "There are none: mark some with callsift.h, and record again."
+                                  : fmt::format("Choose among: {}.", some_of(names))));
+  }
+  return select_regions(std::move(profile), {wanted.begin(), wanted.end()});
+}
+
+Profile select_range(Profile profile, const Query& query) {
+  if (!query.selects_time()) return profile;
+  const TimeRange range{query.from_ns.value_or(0), query.to_ns.value_or(TimeRange().to_ns)};
+  if (range.from_ns >= range.to_ns) throw std::runtime_error("--from must be earlier than --to.");
+  const std::uint64_t duration_ns = profile.run.duration_ns;
+  if (profile.run.finished && range.from_ns >= duration_ns) {
+    throw std::runtime_error(fmt::format("--from lies after the end of the run, which took {}.",
+                                         time_text(to_microseconds(duration_ns))));
+  }
+  return select_time(std::move(profile), range);
+}
+
+/// A function's whole name matches too, so that one can be pasted without escaping its brackets.
+std::vector<bool> matching_functions(const Profile& profile,
+                                     std::span<const NamePattern> patterns) {
+  std::vector<bool> marks(profile.functions.size());
+  for (const auto& [spelling, found_in, refusal] : patterns) {
+    const bool is_name = spelling.find('(') != spelling.npos &&
+                         std::ranges::count(profile.functions, spelling, &Function::name) > 0;
+    if (!is_name && !found_in) throw std::runtime_error(refusal);
+    for (FunctionId id = 0; id < marks.size(); ++id) {
+      const std::string& name = profile.functions[id].name;
+      if (is_name ? name == spelling : found_in(name)) marks[id] = true;
+    }
+  }
+  return marks;
+}
+
+std::vector<bool> matching_modules(Profile& profile, std::span<const NamePattern> patterns) {
+  std::vector<bool> marks(profile.modules.size());
+  for (const auto& [spelling, found_in, refusal] : patterns) {
+    if (!found_in) throw std::runtime_error(refusal);
+    std::set<std::string> names;
+    bool found = false;
+    for (ModuleId id = 0; id < marks.size(); ++id) {
+      const std::string& path = profile.modules[id].path;
+      const std::string& name = *names.emplace(base_name(path)).first;
+      if (spelling == name || spelling == path || found_in(name)) marks[id] = found = true;
+    }
+    if (found) continue;
+    profile.notes.push_back(
+        make_note("nothing_collapsed", spelling, names.empty() ? "none" : some_of(names)));
+  }
+  return marks;
+}
+
+Profile focus(Profile profile, std::span<const NamePattern> patterns) {
+  if (patterns.empty()) return profile;
+  const std::vector<bool> focused = matching_functions(profile, patterns);
+  if (std::ranges::count(focused, true) == 0) {
+    const std::string& last = patterns.back().spelling;
+    profile.notes.push_back(make_note("nothing_focused", last, near_names(profile, last)));
+  }
+  return focus_on(std::move(profile), focused);
+}
+
+Profile reshape_as_asked(Profile profile, const Query& query) {
+  if (query.hide.empty() && query.collapse.empty() && !query.collapse_recursion && !query.no_inline)
+    return profile;
+  const Reshaping reshaping{matching_functions(profile, query.hide),
+                            matching_modules(profile, query.collapse), query.collapse_recursion,
+                            !query.no_inline};
+  if (!query.hide.empty() && std::ranges::count(reshaping.hidden, true) == 0) {
+    profile.notes.push_back(make_note("nothing_hidden"));
+  }
+  return reshape(std::move(profile), reshaping);
+}
+
+}  // namespace
+
+Metric metric_in(const Profile& profile, const Query& query) {
+  const Metric metric = query.metric.value_or(cpu_time());
+  return profile.import && metric == cpu_time() ? profile.import->metric : metric;
+}
+
+Profile narrow(Profile profile, const Query& query) {
+  if (profile.import) {
+    refuse({{!query.threads.empty(), "thread"},
+            {!query.processes.empty(), "process"},
+            {query.from_ns.has_value(), "from"},
+            {query.to_ns.has_value(), "to"},
+            {!query.regions.empty(), "region"}},
+           "needs a callsift recording: callgrind and folded files hold no threads or times.");
+  }
+  if (holds_only_calls(profile)) {
+    refuse(
+        {{!query.focus.empty(), "focus"},
+         {!query.hide.empty(), "hide"},
+         {!query.collapse.empty(), "collapse"},
+         {query.collapse_recursion, "collapse-recursion"}},
+        "needs stacks, and a callgrind file holds only calls. Use a recording or folded stacks.");
+    return profile;
+  }
+  profile = select_owners(std::move(profile), query.processes, "process");
+  profile = select_owners(std::move(profile), query.threads, "thread");
+  profile = select_range(std::move(profile), query);
+  profile = select_named_regions(std::move(profile), query.regions);
+  // So that nobody takes a part for the whole, in a report or in an exported file.
+  if (!query.selection_words.empty()) {
+    profile.notes.push_back(make_note("selected", printable_command(query.selection_words)));
+  }
+  return reshape_as_asked(focus(std::move(profile), query.focus), query);
+}
+
+}  // namespace callsift
