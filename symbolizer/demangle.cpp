@@ -42,8 +42,8 @@ std::string cut(std::string name, std::string_view whole) {
 }
 
 std::string on_one_line(std::string name) {
-  std::replace_if(
-      name.begin(), name.end(), [](unsigned char c) { return c < ' '; }, '?');
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c < ' '; }, '?');
   return name;
 }
 

@@ -21,8 +21,7 @@ class RangeIndex {
 
   explicit RangeIndex(std::vector<Range> ranges) : ranges_(std::move(ranges)) {
     std::reverse(ranges_.begin(), ranges_.end());
-    std::stable_sort(ranges_.begin(), ranges_.end(),
-                     [](const Range& a, const Range& b) { return a.begin < b.begin; });
+    std::ranges::stable_sort(ranges_, {}, &Range::begin);
     reach_.reserve(ranges_.size());
     for (const Range& range : ranges_) {
       reach_.push_back(std::max(range.end, reach_.empty() ? 0 : reach_.back()));
@@ -56,9 +55,7 @@ class RangeIndex {
 
  private:
   std::size_t count_up_to(std::uint64_t address) const {
-    return std::partition_point(ranges_.begin(), ranges_.end(),
-                                [&](const Range& range) { return range.begin <= address; }) -
-           ranges_.begin();
+    return std::ranges::upper_bound(ranges_, address, {}, &Range::begin) - ranges_.begin();
   }
 
   std::vector<Range> ranges_;

@@ -1,4 +1,4 @@
-// Turns addresses in one ELF file into functions, files, lines and inlined frames.
+// Turns addresses in one ELF file into functions, files, lines, inlined frames and variables.
 #pragma once
 
 #include <cstddef>
@@ -57,5 +57,14 @@ struct Names {
 /// result, not thrown. Calls share no state, so they may run in parallel.
 Names symbolize(const Binary& binary, std::span<const std::uint64_t> code,
                 std::span<const std::uint64_t> data = {}, const Options& options = {});
+
+struct NamedData {
+  std::string variable;  // empty if the address lies in none
+  std::string member;    // "[2].hits"; where types do not reach, an offset such as "+0x28"
+};
+
+/// One answer for each address. Takes its input, and fails, as `symbolize` does.
+std::vector<NamedData> name_data(const Binary& binary, std::span<const std::uint64_t> addresses,
+                                 const Options& options = {});
 
 }  // namespace callsift::symbolizer

@@ -3,12 +3,10 @@
 
 #include <iosfwd>
 #include <optional>
-#include <span>
-#include <string>
-#include <vector>
 
 #include "profiler/analysis/costs/function_costs.hpp"
 #include "profiler/analysis/costs/position_costs.hpp"
+#include "profiler/binaries/x86_64/disassembly.hpp"
 #include "symbolizer/options.hpp"
 
 namespace callsift {
@@ -24,10 +22,7 @@ struct ListedFile {
   std::vector<ListedLine> lines;
 };
 
-struct ListedInstruction {
-  std::uint64_t address = 0;
-  std::size_t size = 0;
-  std::string text;
+struct ListedInstruction : Disassembled {
   std::string file;  // with `line`, its place in the annotated function
   std::uint32_t line = 0;
   SelfAndTotal costs;

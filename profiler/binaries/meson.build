@@ -3,7 +3,6 @@ binaries_libraries = [analysis, formats, os, symbolizer, threads, zydis]
 binaries = declare_dependency(
   include_directories: root,
   link_with: static_library('binaries',
-    'data_naming.cpp',
     'instruction_listing.cpp',
     'naming.cpp',
     'source_listing.cpp',
@@ -11,6 +10,7 @@ binaries = declare_dependency(
     'symbolize_again.cpp',
     'tail_calls.cpp',
     'truncation_notes.cpp',
+    'x86_64/disassembly.cpp',
     include_directories: root,
     dependencies: binaries_libraries),
   dependencies: binaries_libraries)

@@ -7,11 +7,12 @@
 #include <atomic>
 #include <future>
 #include <optional>
+#include <set>
 #include <thread>
 #include <unordered_map>
 
+#include "model/cache_lines.hpp"
 #include "model/cancellation_stubs.hpp"
-#include "profiler/binaries/data_naming.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
 #include "profiler/binaries/truncation_notes.hpp"
 
@@ -133,6 +134,29 @@ void name_locations_outside_modules(Profile& profile) {
     const auto [known, is_new] = functions.try_emplace(name, profile.functions.size());
     if (is_new) profile.functions.push_back({std::string(name)});
     location.frames = {{known->second}};
+  }
+}
+
+/// The static data that several threads used.
+void name_shared_data(Profile& profile, const OpenModules& open_modules,
+                      const symbolizer::Options& options) {
+  std::map<ModuleId, std::set<std::uint64_t>> wanted;
+  for (const LineSamples& line : lines_of_several_threads(profile)) {
+    const Mapping* mapping = mapping_of(profile, line);
+    if (mapping == nullptr) continue;
+    for (const LineSample& sample : line.samples) {
+      wanted[mapping->module].insert(line.address + sample.offset - mapping->bias);
+    }
+  }
+  profile.accesses.names.clear();
+  for (const auto& [id, distinct] : wanted) {
+    const std::vector<std::uint64_t> addresses(distinct.begin(), distinct.end());
+    const auto names =
+        symbolizer::name_data(binary_of(profile, id, open_modules), addresses, options);
+    for (std::size_t i = 0; i < addresses.size(); ++i) {
+      if (names[i].variable.empty()) continue;
+      profile.accesses.names.push_back({id, addresses[i], names[i].variable, names[i].member});
+    }
   }
 }
 

@@ -12,7 +12,8 @@ namespace callsift {
 /// or a rebuild. The caller keeps them open. Other modules are looked for at their paths.
 using OpenModules = std::map<ModuleId, int>;
 
-symbolizer::Binary binary_of(const Profile& profile, ModuleId id, const OpenModules& open_modules);
+symbolizer::Binary binary_of(const Profile& profile, ModuleId id,
+                             const OpenModules& open_modules = {});
 
 /// Replaces `files`, `functions`, every location's `frames`, and the names of wait objects and
 /// data, and takes glibc's cancellation stubs off the stacks. Returns sentences for the user on

@@ -1,12 +1,13 @@
 #include "profiler/binaries/tail_calls.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <set>
 
 #include "profiler/analysis/runtime_code.hpp"
+#include "profiler/binaries/naming.hpp"
 #include "symbolizer/file_search.hpp"
+#include "symbolizer/x86_64/stubs.hpp"
 
 namespace callsift {
 namespace {
@@ -26,17 +27,6 @@ StackId entry_to_runtime(const Profile& profile, StackId stack) {
   return kNone;
 }
 
-/// The target of the `call rel32` that ends at the address, or 0.
-std::uint64_t direct_callee(const symbolizer::ElfFile& file, std::uint64_t return_address) {
-  constexpr std::byte kCall{0xE8};
-  std::int32_t distance = 0;
-  const symbolizer::Bytes code = file.bytes_at(return_address - sizeof distance - 1);
-  if (code.size() <= sizeof distance || code[0] != kCall) return 0;
-  std::memcpy(&distance, &code[1], sizeof distance);
-  const std::uint64_t target = return_address + distance;
-  return file.code_section_at(target) != nullptr ? target : 0;
-}
-
 template <typename Entry>
 std::uint32_t index_of(const Entry& entry, std::vector<Entry>& table) {
   const auto index = static_cast<std::uint32_t>(std::ranges::find(table, entry) - table.begin());
@@ -47,9 +37,7 @@ std::uint32_t index_of(const Entry& entry, std::vector<Entry>& table) {
 /// For each of a module's return addresses that follows a direct call, the function called.
 void name_callees(Profile& profile, ModuleId id, const std::set<LocationId>& sites,
                   std::map<LocationId, Function>& callees) {
-  const Module& module = profile.modules[id];
-  const symbolizer::Binary binary{module.path, module.build_id, module.file_size,
-                                  module.modified_ns, module.image};
+  const symbolizer::Binary binary = binary_of(profile, id);
   const symbolizer::ModuleFiles files = symbolizer::find_module_files(binary, {});
   if (!files.binary) return;
   std::vector<LocationId> direct;

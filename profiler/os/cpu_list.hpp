@@ -20,7 +20,12 @@ CpuList parse_cpu_list(std::string_view text);
 
 std::string cpu_list_text(const CpuList& cpus);
 
-/// For sched_setaffinity. None for an empty list.
+/// None for an empty list.
 std::optional<cpu_set_t> affinity_of(const CpuList& cpus);
+
+/// Pins the calling thread, if there is an affinity. False, with errno, if that fails.
+inline bool pin_to(const std::optional<cpu_set_t>& affinity) {
+  return !affinity || ::sched_setaffinity(0, sizeof *affinity, &*affinity) == 0;
+}
 
 }  // namespace callsift

@@ -1,4 +1,4 @@
-os_libraries = [model, protocol]
+os_libraries = [model]
 
 os = declare_dependency(
   include_directories: root,
@@ -9,7 +9,9 @@ os = declare_dependency(
     'proc_files.cpp',
     'proc_numbers.cpp',
     'roomy_stack.cpp',
+    'spawning.cpp',
     'staged_file.cpp',
+    'x86_64/clean_exec.cpp',
     include_directories: root,
     dependencies: os_libraries),
   dependencies: os_libraries)

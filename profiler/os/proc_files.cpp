@@ -7,15 +7,33 @@
 #include <charconv>
 #include <cinttypes>
 #include <cstdio>
-#include <filesystem>
-#include <fstream>
+#include <iterator>
 #include <sstream>
+
+#include "profiler/os/kernel_files.hpp"
 
 namespace callsift {
 namespace {
 
 std::string task_path(Task task, std::string_view name) {
   return fmt::format("{}/{}", task_folder(task), name);
+}
+
+std::optional<TaskState> parse_state(const std::string& stat) {
+  // Counted from the state, since the name before it may hold anything.
+  enum : std::size_t { kUser = 11, kSystem, kChildUser, kChildSystem, kThreads = 17, kStatus = 49 };
+  std::istringstream text(stat.substr(stat.rfind(')') + 1));
+  const std::vector<std::string> fields{std::istream_iterator<std::string>(text), {}};
+  if (fields.size() <= kThreads) return std::nullopt;
+  const auto number = [&](std::size_t at) {
+    return std::strtoull(fields[at].c_str(), nullptr, 10);
+  };
+  const std::uint64_t tick_ns = 1'000'000'000 / sysconf(_SC_CLK_TCK);
+  TaskState state{fields[0] == "Z" || fields[0] == "X", number(kThreads),
+                  (number(kUser) + number(kSystem)) * tick_ns,
+                  (number(kChildUser) + number(kChildSystem)) * tick_ns};
+  if (fields[0] == "Z" && fields.size() > kStatus) state.wait_status = number(kStatus);
+  return state;
 }
 
 }  // namespace
@@ -25,26 +43,15 @@ Descriptor open_task_file(Task task, std::string_view name) {
 }
 
 std::string read_task_file(Task task, std::string_view name) {
-  std::ostringstream text;
-  text << std::ifstream(task_path(task, name)).rdbuf();
-  return std::move(text).str();
+  return kernel_file(task_path(task, name));
 }
 
 std::uint64_t status_number(std::string_view status, std::string_view key) {
-  const std::size_t start = status.find(fmt::format("\n{}:", key));
-  if (start == std::string_view::npos) return 0;
-  std::string_view line = status.substr(start, status.find('\n', start + 1) - start);
-  line.remove_prefix(line.rfind('\t') + 1);
-  std::uint64_t number = 0;
-  std::from_chars(line.begin(), line.end(), number);
-  return number;
+  const std::string field = field_in(status, key).value_or("");
+  return std::strtoull(&field[field.rfind('\t') + 1], nullptr, 10);
 }
 
-std::string thread_name(Task task) {
-  std::string name = read_task_file(task, "comm");
-  if (!name.empty()) name.pop_back();
-  return name;
-}
+std::string thread_name(Task task) { return kernel_text(task_path(task, "comm")); }
 
 Process named_process(pid_t pid, std::uint32_t parent_pid, std::string kernels_name,
                       const std::string& command) {
@@ -76,10 +83,8 @@ ProcessFacts describe_process(pid_t pid) {
 }
 
 pid_t find_thread(pid_t pid, pid_t own_tid) {
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry(process_folder(pid) + "/task", gone), end;
-       entry != end; entry.increment(gone)) {
-    const pid_t tid = our_number(std::stoi(entry->path().filename()));
+  for (const pid_t listed : numbered_entries(process_folder(pid) + "/task")) {
+    const pid_t tid = our_number(listed);
     if (std::cmp_equal(status_number(read_task_file({pid, tid}, "status"), "NSpid"), own_tid)) {
       return tid;
     }
@@ -87,33 +92,45 @@ pid_t find_thread(pid_t pid, pid_t own_tid) {
   return 0;
 }
 
-std::optional<Schedule> read_schedule(const Descriptor& schedstat) {
-  std::array<char, 96> text;
-  const ssize_t size = pread(schedstat.get(), text.data(), text.size() - 1, 0);
-  if (size <= 0) return std::nullopt;
+std::vector<pid_t> children_of(pid_t pid) {
+  const std::string threads = process_folder(pid) + "/task";
+  std::vector<pid_t> children;
+  for (const pid_t thread : numbered_entries(threads)) {
+    const std::string list = kernel_file(fmt::format("{}/{}/children", threads, thread));
+    for (const pid_t child : numbers_in(list)) children.push_back(our_number(child));
+  }
+  return children;
+}
+
+std::vector<pid_t> with_descendants(pid_t root) {
+  std::vector<pid_t> tree = {root};
+  for (std::size_t next = 0; next < tree.size(); ++next) {
+    for (const pid_t child : children_of(tree[next])) tree.push_back(child);
+  }
+  return tree;
+}
+
+Schedule parse_schedule(std::string_view schedstat) {
   Schedule schedule;
-  const char* next = text.data();
-  const char* end = next + size;
+  const char* next = schedstat.begin();
   for (std::uint64_t* field : {&schedule.running_ns, &schedule.runnable_ns, &schedule.turns}) {
-    next = std::min(std::from_chars(next, end, *field).ptr + 1, end);
+    next = std::min(std::from_chars(next, schedstat.end(), *field).ptr + 1, schedstat.end());
   }
   return schedule;
 }
 
-std::optional<TaskState> read_state(Task task) {
-  const std::string text = read_task_file(task, "stat");
-  const std::size_t name_end = text.rfind(')');
-  char letter = 0;
-  std::uint64_t user = 0, system = 0, threads = 0;
-  if (name_end == std::string::npos ||
-      std::sscanf(&text[name_end],
-                  ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64
-                  " %*s %*s %*s %*s %" SCNu64,
-                  &letter, &user, &system, &threads) != 4) {
-    return std::nullopt;
-  }
-  return TaskState{letter == 'Z' || letter == 'X', threads,
-                   (user + system) * (1'000'000'000 / sysconf(_SC_CLK_TCK))};
+std::optional<Schedule> read_schedule(const Descriptor& schedstat) {
+  std::array<char, 96> text;
+  const ssize_t size = pread(schedstat.get(), text.data(), text.size() - 1, 0);
+  if (size <= 0) return std::nullopt;
+  return parse_schedule(std::string_view(text.data(), size));
+}
+
+std::optional<TaskState> read_state(Task task) { return parse_state(read_task_file(task, "stat")); }
+
+double cpu_seconds_of_process(pid_t pid) {
+  const std::optional<TaskState> state = parse_state(kernel_file(process_folder(pid) + "/stat"));
+  return state ? static_cast<double>(state->running_ns + state->children_ns) / 1e9 : 0;
 }
 
 std::vector<MapsLine> read_maps(Task task) {

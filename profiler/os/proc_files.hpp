@@ -2,8 +2,6 @@
 // may be missing.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -41,7 +39,11 @@ ProcessFacts describe_process(pid_t pid);
 /// Our number for the thread that its own PID namespace calls `own_tid`, or 0.
 pid_t find_thread(pid_t pid, pid_t own_tid);
 
-/// The scheduler's books. Time spent waiting for a CPU is entered only once the thread gets one.
+std::vector<pid_t> children_of(pid_t pid);
+/// `root` first.
+std::vector<pid_t> with_descendants(pid_t root);
+
+/// The scheduler's counters. Time spent waiting for a CPU is added only once the thread gets one.
 struct Schedule {
   std::uint64_t running_ns = 0;
   std::uint64_t runnable_ns = 0;
@@ -49,14 +51,20 @@ struct Schedule {
 
   bool operator==(const Schedule&) const = default;
 };
+Schedule parse_schedule(std::string_view schedstat);
 std::optional<Schedule> read_schedule(const Descriptor& schedstat);
 
 struct TaskState {
   bool is_zombie = false;
-  std::uint64_t threads = 0;     // of its process
-  std::uint64_t running_ns = 0;  // in steps of 10 ms
+  std::uint64_t threads = 0;       // of its process
+  std::uint64_t running_ns = 0;    // in steps of 10 ms
+  std::uint64_t children_ns = 0;   // the same, of the children that its process has waited for
+  std::optional<int> wait_status;  // of a zombie
 };
 std::optional<TaskState> read_state(Task task);
+
+/// Of all its threads, and the children that it has waited for; 0 if it is gone.
+double cpu_seconds_of_process(pid_t pid);
 
 struct MapsLine {
   std::uint64_t begin = 0;

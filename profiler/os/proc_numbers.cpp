@@ -1,40 +1,31 @@
 #include "profiler/os/proc_numbers.hpp"
 
 #include <fmt/format.h>
-#include <sys/syscall.h>
 
-#include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <map>
-#include <optional>
-#include <sstream>
-#include <vector>
 
 #include "profiler/os/descriptor.hpp"
+#include "profiler/os/kernel_files.hpp"
 
 namespace callsift {
 namespace {
 
-namespace fs = std::filesystem;
-
 std::vector<pid_t> numbers_after(std::string_view key, const std::string& path) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    if (!line.starts_with(key)) continue;
-    std::istringstream numbers(line.substr(key.size()));
-    return {std::istream_iterator<pid_t>(numbers), {}};
-  }
-  return {};
+  return numbers_in(field_in(kernel_file(path), key).value_or(""));
+}
+
+pid_t listed_self() {
+  std::error_code absent;
+  const std::vector<pid_t> link = numbers_in(std::filesystem::read_symlink("/proc/self", absent));
+  return link.empty() ? 0 : link.front();
 }
 
 /// How many namespaces ours lies below that of /proc. None if that is another and does not say.
 std::optional<std::size_t> own_depth() {
   static const std::optional<std::size_t> depth = []() -> std::optional<std::size_t> {
-    const std::vector<pid_t> numbers = numbers_after("NSpid:", "/proc/self/status");  // Linux 4.1
+    const std::vector<pid_t> numbers = numbers_after("NSpid", "/proc/self/status");  // Linux 4.1
     if (!numbers.empty()) return numbers.size() - 1;
-    std::error_code absent;
-    if (fs::read_symlink("/proc/self", absent) == std::to_string(getpid())) return 0;
+    if (listed_self() == getpid()) return 0;
     return std::nullopt;
   }();
   return depth;
@@ -43,13 +34,9 @@ std::optional<std::size_t> own_depth() {
 // A pidfd is described in the numbers of the /proc through which it is read.
 pid_t listed_process(pid_t pid) {
   if (own_depth() == 0) return pid;
-  if (pid == getpid()) {
-    std::error_code absent;
-    return static_cast<pid_t>(
-        std::strtol(fs::read_symlink("/proc/self", absent).c_str(), nullptr, 10));
-  }
-  const Descriptor process(static_cast<int>(syscall(__NR_pidfd_open, pid, 0)));
-  const auto numbers = numbers_after("Pid:", fmt::format("/proc/self/fdinfo/{}", process.get()));
+  if (pid == getpid()) return listed_self();
+  const Descriptor process = open_pidfd(pid);
+  const auto numbers = numbers_after("Pid", fmt::format("/proc/self/fdinfo/{}", process.get()));
   return numbers.empty() ? 0 : std::max(numbers.front(), 0);
 }
 
@@ -66,10 +53,7 @@ pid_t listed_thread(pid_t process, pid_t tid) {
   };
   if (const pid_t listed = remembered()) return listed;
   if (tid_by_listed.size() > kMostRemembered) listed_by_tid = tid_by_listed = {};
-  std::error_code gone;
-  for (fs::directory_iterator entry(fmt::format("/proc/{}/task", process), gone), end; entry != end;
-       entry.increment(gone)) {
-    const pid_t listed = std::stoi(entry->path().filename());
+  for (const pid_t listed : numbered_entries(fmt::format("/proc/{}/task", process))) {
     if (tid_by_listed.contains(listed)) continue;
     listed_by_tid[tid_by_listed[listed] = our_number(listed)] = listed;
   }
@@ -78,10 +62,7 @@ pid_t listed_thread(pid_t process, pid_t tid) {
 
 }  // namespace
 
-bool can_find_processes() {
-  return own_depth() == 0 ||
-         (own_depth() && Descriptor(static_cast<int>(syscall(__NR_pidfd_open, getpid(), 0))));
-}
+bool can_find_processes() { return own_depth() == 0 || (own_depth() && open_pidfd(getpid())); }
 
 std::string process_folder(pid_t pid) { return fmt::format("/proc/{}", listed_process(pid)); }
 
@@ -95,7 +76,7 @@ std::string task_folder(Task task) {
 pid_t our_number(pid_t listed) {
   const std::optional<std::size_t> depth = own_depth();
   if (depth == 0) return listed;
-  const auto numbers = numbers_after("NSpid:", fmt::format("/proc/{}/status", listed));
+  const auto numbers = numbers_after("NSpid", fmt::format("/proc/{}/status", listed));
   return depth && *depth < numbers.size() ? numbers[*depth] : 0;
 }
 

@@ -5,7 +5,6 @@
 
 #include <filesystem>
 
-#include "profiler/os/memory_file.hpp"
 #include "profiler/os/proc_numbers.hpp"
 #include "profiler/protocol/handshake.hpp"
 #include "profiler/recorder/unsupported_system.hpp"

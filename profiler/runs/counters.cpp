@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "profiler/os/kernel_files.hpp"
+#include "profiler/os/proc_numbers.hpp"
 
 namespace callsift {
 namespace {
@@ -63,6 +64,15 @@ std::string reason_for(int error, const CounterEvent& event) {
   return "perf_event_open is forbidden or missing here; in a container, add CAP_PERFMON";
 }
 
+/// Without privileges the counter is closed to us, but the scheduler's own count is not.
+CounterReading read_migrations(const Counter& counter, pid_t pid) {
+  CounterReading reading = counter.read();
+  if (reading.value) return reading;
+  reading.value = kernel_number(process_folder(pid) + "/sched", "se.nr_migrations");
+  if (reading.value) reading.remark.insert(0, "of the first thread only, since ");
+  return reading;
+}
+
 }  // namespace
 
 Descriptor open_perf_event(perf_event_attr attributes) {
@@ -115,6 +125,25 @@ CounterReading Counter::read() const {
     reading.remark += (reading.remark.empty() ? "" : "; ") + remark_;
   }
   return reading;
+}
+
+RunCounters::RunCounters(std::span<const CounterEvent> events, bool counts_migrations,
+                         bool would_slow) {
+  const auto counter_of = [would_slow](const CounterEvent& event) {
+    if (!would_slow) return Counter(event);
+    return Counter(
+        "the program switches so often that counting would slow it; give --counters to count "
+        "anyway");
+  };
+  for (const CounterEvent& event : events) counters_.push_back(counter_of(event));
+  if (counts_migrations) migrations_ = counter_of(kMigrationEvent);
+}
+
+void RunCounters::read(pid_t program, RunUsage& usage) const {
+  if (migrations_) usage.migrations = read_migrations(*migrations_, program);
+  for (const Counter& counter : counters_) usage.counters.push_back(counter.read());
+  usage.was_counted =
+      (migrations_ && migrations_->counts()) || std::ranges::any_of(counters_, &Counter::counts);
 }
 
 }  // namespace callsift

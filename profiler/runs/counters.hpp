@@ -4,14 +4,10 @@
 #include <linux/perf_event.h>
 
 #include <array>
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <span>
 #include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "profiler/os/descriptor.hpp"
 #include "profiler/runs/statistics/run_usage.hpp"
@@ -71,6 +67,21 @@ class Counter {
  private:
   std::vector<Descriptor> events_;  // one for each kind of core, or none
   std::string remark_;
+};
+
+/// The counters of one run. Make it before the program starts.
+class RunCounters {
+ public:
+  /// If they `would_slow` the program, none is opened: merely that makes every switch on the
+  /// machine dearer, for about a second.
+  RunCounters(std::span<const CounterEvent> events, bool counts_migrations, bool would_slow);
+
+  /// When the program has ended, and before it is waited for.
+  void read(pid_t program, RunUsage& usage) const;
+
+ private:
+  std::vector<Counter> counters_;
+  std::optional<Counter> migrations_;
 };
 
 }  // namespace callsift

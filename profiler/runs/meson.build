@@ -3,9 +3,7 @@ runs_libraries = [analysis, binaries, recorder]
 runs = declare_dependency(
   include_directories: root,
   link_with: static_library('runs',
-    'clean_exec.cpp',
     'counters.cpp',
-    'live_processes.cpp',
     'machine/conditions.cpp',
     'machine/emulators.cpp',
     'machine/machine_checks.cpp',
@@ -14,7 +12,6 @@ runs = declare_dependency(
     'measurement_verdict.cpp',
     'orphans.cpp',
     'recording_child.cpp',
-    'run_counters.cpp',
     'run_streams.cpp',
     'series.cpp',
     'single_run.cpp',

@@ -1,14 +1,12 @@
 #include "profiler/runs/orphans.hpp"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <optional>
 
-#include "profiler/runs/live_processes.hpp"
+#include "profiler/os/proc_files.hpp"
+#include "profiler/runs/statistics/run_usage.hpp"
 
 namespace callsift {
 namespace {
@@ -34,8 +32,7 @@ void Orphans::reap(pid_t program) {
   for (pid_t child = 0; (child = ended_child().value_or(0)) != 0 && child != program;) {
     rusage counts{};
     if (::wait4(child, nullptr, WNOHANG, &counts) != child) return;
-    if (earlier_.erase(child) > 0) continue;
-    cpu_s_ += seconds_of(counts.ru_utime) + seconds_of(counts.ru_stime);
+    if (earlier_.erase(child) == 0) cpu_s_ += cpu_seconds_of(counts);
   }
 }
 

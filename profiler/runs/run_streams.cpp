@@ -7,8 +7,6 @@
 
 #include <algorithm>
 
-#include "profiler/os/memory_file.hpp"
-
 namespace callsift {
 namespace {
 

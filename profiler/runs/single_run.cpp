@@ -8,11 +8,10 @@
 #include <cstring>
 
 #include "profiler/os/proc_files.hpp"
+#include "profiler/os/x86_64/clean_exec.hpp"
 #include "profiler/protocol/entry.hpp"
-#include "profiler/runs/clean_exec.hpp"
-#include "profiler/runs/live_processes.hpp"
+#include "profiler/runs/machine/emulators.hpp"
 #include "profiler/runs/orphans.hpp"
-#include "profiler/runs/run_counters.hpp"
 #include "profiler/runs/run_streams.hpp"
 
 namespace callsift {
@@ -109,18 +108,16 @@ std::optional<RunOutcome> run_file(const std::string& path, const std::vector<st
   RunStreams streams(request.input);
   const CleanExec exec(path, words, environment_for(request, path));
   const std::optional<cpu_set_t> cpus = affinity_of(request.cpus);
-  Orphans orphans;
-  const RunCounters counters(request);
-
-  const Clock::time_point start = Clock::now();
-  const pid_t pid = ::fork();
-  if (pid < 0) throw_errno("cannot start a process");
-  if (pid == 0) {
+  const auto prepare = [&] {
     signals.release();
     streams.make_standard();
-    if (cpus && ::sched_setaffinity(0, sizeof *cpus, &*cpus) != 0) exec.give_up(errno);
-    exec.become_program();
-  }
+  };
+  Orphans orphans;
+  const RunCounters counters(request.counters, request.count_migrations,
+                             request.counters_would_slow && !request.insists_on_counters);
+
+  const Clock::time_point start = Clock::now();
+  const pid_t pid = exec.start(prepare, cpus);
   RunOutcome outcome;
   outcome.emulator = await_end(pid, request, streams, orphans, signals);
   const Clock::time_point end = Clock::now();

@@ -4,14 +4,10 @@
 #include <chrono>
 #include <map>
 #include <stdexcept>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "profiler/os/cpu_list.hpp"
 #include "profiler/os/held_signals.hpp"
 #include "profiler/runs/counters.hpp"
-#include "profiler/runs/statistics/run_usage.hpp"
 
 namespace callsift {
 

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -127,11 +128,8 @@ std::string ElfFile::build_id() const {
 }
 
 std::string hexadecimal(const void* bytes, std::size_t size) {
-  std::string text;
-  for (const unsigned char byte : std::span(static_cast<const unsigned char*>(bytes), size)) {
-    text += fmt::format("{:02x}", byte);
-  }
-  return text;
+  const std::span all(static_cast<const unsigned char*>(bytes), size);
+  return fmt::format("{:02x}", fmt::join(all, ""));
 }
 
 }  // namespace callsift::symbolizer

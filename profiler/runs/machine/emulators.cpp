@@ -3,9 +3,10 @@
 #include <fnmatch.h>
 
 #include <array>
-#include <string>
 
 #include "model/text/printable.hpp"
+#include "profiler/os/proc_files.hpp"
+#include "profiler/runs/x86_64/cpu_features.hpp"
 
 namespace callsift {
 namespace {
@@ -51,6 +52,19 @@ std::string_view emulator_in(const Profile& profile) {
     if (const std::string_view found = emulator_in(process.program()); !found.empty()) return found;
   }
   return {};
+}
+
+std::string_view emulator_of_process(pid_t pid) {
+  for (const MapsLine& line : read_maps({pid, pid})) {
+    // Only code counts: a linker or a debugger may map an emulator's file to read it.
+    const std::string_view found = line.is_code ? emulator_in(line.path) : "";
+    if (!found.empty()) return found;
+  }
+  return emulator_in(thread_name({pid, pid}));
+}
+
+std::string_view own_emulator() {
+  return is_translated_by_qemu() ? "QEMU" : emulator_of_process(::getpid());
 }
 
 }  // namespace callsift

@@ -1,13 +1,14 @@
 // Tries what the kernel lets us see, and how steady the machine's clock and CPUs are.
 #include <fmt/format.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include <chrono>
+#include <csignal>
 #include <cstring>
 
 #include "profiler/os/kernel_files.hpp"
 #include "profiler/os/proc_files.hpp"
+#include "profiler/os/spawning.hpp"
 #include "profiler/recorder/kernel_trials.hpp"
 #include "profiler/runs/counters.hpp"
 #include "profiler/runs/machine/checks.hpp"
@@ -21,12 +22,12 @@ using namespace std::chrono_literals;
 
 /// What the recorder does to a blocked thread, done to a child. Returns what failed, if anything.
 std::string look_at_child() {
-  const pid_t pid = ::fork();
-  if (pid < 0) throw_errno("cannot start a process");
-  if (pid == 0) {
+  const ForkedCall child([]() -> std::int64_t {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (;;) ::pause();
-  }
+  });
+  const pid_t pid = child.pid();
+  if (pid < 0) throw_errno("cannot start a process");
   std::string failure;
   if (!open_task_file({pid, pid}, "mem")) {
     failure = fmt::format("/proc/PID/mem cannot be opened ({})", std::strerror(errno));
@@ -34,7 +35,7 @@ std::string look_at_child() {
     failure = "/proc/PID/syscall cannot be read";
   }
   ::kill(pid, SIGKILL);
-  ::waitpid(pid, nullptr, 0);
+  child.reap();
   return failure;
 }
 

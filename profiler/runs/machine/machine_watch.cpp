@@ -1,18 +1,14 @@
 #include "profiler/runs/machine/machine_watch.hpp"
 
-#include <cpuid.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <fstream>
 #include <set>
 #include <sstream>
 
 #include "profiler/os/kernel_files.hpp"
-#include "profiler/runs/live_processes.hpp"
+#include "profiler/os/proc_files.hpp"
+#include "profiler/runs/machine/emulators.hpp"
+#include "profiler/runs/x86_64/cpu_features.hpp"
 
 namespace callsift {
 namespace {
@@ -38,15 +34,7 @@ std::vector<fs::path> cpu_cgroups(const fs::path& root) {
 double cpu_seconds(int who) {
   rusage usage{};
   ::getrusage(who, &usage);
-  return seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
-}
-
-// A sandbox's /proc/cpuinfo may leave out what the CPU itself will say.
-bool cpu_claims_invariant_counter() {
-  constexpr unsigned kPowerLeaf = 0x8000'0007;
-  unsigned unused = 0;
-  unsigned features = 0;
-  return __get_cpuid(kPowerLeaf, &unused, &unused, &unused, &features) && (features >> 8 & 1) != 0;
+  return cpu_seconds_of(usage);
 }
 
 }  // namespace
@@ -85,21 +73,6 @@ std::optional<double> cpu_quota(const fs::path& root) {
     if (quota > 0 && period > 0) least = std::min(quota / period, least.value_or(quota / period));
   }
   return least;
-}
-
-bool has_invariant_counter(const fs::path& root) {
-  const std::optional<std::string> flags = kernel_field(root / "proc/cpuinfo", "flags");
-  return !flags || (flags->find("constant_tsc") != std::string::npos &&
-                    flags->find("nonstop_tsc") != std::string::npos);
-}
-
-std::string_view own_emulator() {
-  // QEMU hides itself from /proc, but signs as the hypervisor when it translates.
-  constexpr unsigned kHypervisorLeaf = 0x4000'0000;
-  std::array<unsigned, 4> answer{};
-  __cpuid(kHypervisorLeaf, answer[0], answer[1], answer[2], answer[3]);
-  if (std::memcmp(&answer[1], "TCGTCGTCGTCG", 3 * sizeof(unsigned)) == 0) return "QEMU";
-  return emulator_of_process(::getpid());
 }
 
 MachineWatch::MachineWatch(const CpuList& cpus)

@@ -24,12 +24,6 @@ MachineTotals read_machine_totals(const CpuList& cpus, const std::filesystem::pa
 /// How many CPUs' worth of time the cgroups allow this process, if they limit it.
 std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
 
-/// Whether the time-stamp counter keeps one rate, whatever the CPU's speed and sleep state.
-bool has_invariant_counter(const std::filesystem::path& root = "/");
-
-/// The emulator that callsift itself runs under, or empty. A virtual machine is none.
-std::string_view own_emulator();
-
 class MachineWatch {
  public:
   /// `cpus` are those of the program; empty for all that are allowed.

@@ -1,12 +1,22 @@
 // What one run of a program took, by the kernel's own counts.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace callsift {
+
+inline double seconds_of(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+inline double cpu_seconds_of(const rusage& counts) {
+  return seconds_of(counts.ru_utime) + seconds_of(counts.ru_stime);
+}
 
 struct CounterReading {
   std::optional<double> value;  // scaled up, if it counted for only part of the run

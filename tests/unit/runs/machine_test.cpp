@@ -6,6 +6,7 @@
 
 #include "profiler/runs/counters.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"
+#include "profiler/runs/x86_64/cpu_features.hpp"
 
 namespace callsift {
 namespace {

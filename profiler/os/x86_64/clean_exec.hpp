@@ -8,10 +8,10 @@
 #include <sys/resource.h>
 
 #include <chrono>
-#include <cstddef>
+#include <functional>
 #include <span>
-#include <string>
-#include <vector>
+
+#include "profiler/os/cpu_list.hpp"
 
 namespace callsift {
 
@@ -22,7 +22,7 @@ struct UsedBeforeExec {
   double runnable_s = 0;
 };
 
-/// Make it before the `fork`: it holds memory that parent and child share.
+/// Holds memory that parent and child share.
 class CleanExec {
  public:
   /// Each of `environment` is NAME=VALUE. Throws std::system_error.
@@ -32,16 +32,18 @@ class CleanExec {
   CleanExec& operator=(const CleanExec&) = delete;
   ~CleanExec();
 
-  /// In the child, one of these.
-  [[noreturn]] void become_program() const;
-  [[noreturn]] void give_up(int error) const;
+  /// Forks, and returns the child, which calls `prepare` first. Throws std::system_error.
+  pid_t start(const std::function<void()>& prepare, const std::optional<cpu_set_t>& affinity) const;
 
-  /// In the parent, once the child has ended. The error is 0 if the program started.
+  /// Once the child has ended. The error is 0 if the program started.
   int error() const;
   UsedBeforeExec used_before() const;
 
  private:
   struct Shared;
+
+  /// In the child. Returns only if it fails with libc still there, and then errno says why.
+  void become_program() const;
 
   std::span<std::byte> memory_;
   Shared* shared_ = nullptr;  // at its start

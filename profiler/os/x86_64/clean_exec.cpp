@@ -1,4 +1,4 @@
-#include "profiler/runs/clean_exec.hpp"
+#include "profiler/os/x86_64/clean_exec.hpp"
 
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -7,12 +7,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
-#include <cstring>
-#include <sstream>
 
-#include "profiler/os/descriptor.hpp"
 #include "profiler/os/kernel_files.hpp"
+#include "profiler/os/proc_files.hpp"
 
 namespace callsift {
 
@@ -79,7 +76,7 @@ std::uintptr_t word(auto number) { return static_cast<std::uintptr_t>(number); }
 bool has_signal_handlers() {
   static const bool has = [] {
     constexpr std::uint64_t kLibpthreadsOwn = std::uint64_t{3} << 31;  // signals 32 and 33
-    const std::optional<std::string> caught = kernel_field("/proc/self/status", "SigCgt");
+    const std::optional<std::string> caught = field_in(kernel_file("/proc/self/status"), "SigCgt");
     return !caught || (std::strtoull(caught->c_str(), nullptr, 16) & ~kLibpthreadsOwn) != 0;
   }();
   return has;
@@ -140,6 +137,17 @@ CleanExec::CleanExec(const std::string& path, const std::vector<std::string>& ar
 
 CleanExec::~CleanExec() { ::munmap(memory_.data(), memory_.size()); }
 
+pid_t CleanExec::start(const std::function<void()>& prepare,
+                       const std::optional<cpu_set_t>& affinity) const {
+  const pid_t pid = ::fork();
+  if (pid < 0) throw_errno("cannot start a process");
+  if (pid > 0) return pid;
+  prepare();
+  if (pin_to(affinity)) become_program();
+  shared_->error = errno;
+  ::_exit(EXIT_FAILURE);
+}
+
 void CleanExec::become_program() const {
   Shared& shared = *shared_;
   SystemCall* next = shared.calls.data();
@@ -168,12 +176,6 @@ void CleanExec::become_program() const {
   }
   callsift_make_system_calls(shared.calls.data());
   ::execve(shared.path, shared.arguments, shared.environment);
-  give_up(errno);
-}
-
-void CleanExec::give_up(int error) const {
-  shared_->error = error;
-  ::_exit(EXIT_FAILURE);
 }
 
 int CleanExec::error() const {
@@ -181,8 +183,8 @@ int CleanExec::error() const {
 }
 
 UsedBeforeExec CleanExec::used_before() const {
-  double running_ns = 0, runnable_ns = 0;
-  std::istringstream(shared_->schedule.data()) >> running_ns >> runnable_ns;
+  const auto runnable_ns =
+      static_cast<double>(parse_schedule(shared_->schedule.data()).runnable_ns);
   const auto time =
       std::chrono::seconds(shared_->time.tv_sec) + std::chrono::nanoseconds(shared_->time.tv_nsec);
   return {std::chrono::steady_clock::time_point(time), shared_->counts, runnable_ns / 1e9};
