@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "model/notes/make_note.hpp"
 #include "model/text/short_names.hpp"
 #include "profiler/binaries/listing.hpp"
 #include "profiler/binaries/naming.hpp"
@@ -56,7 +57,7 @@ bool misses_some_cost(const Listing& listing) {
 }
 
 /// Of a function that was inlined, keeps only its own instructions among those of its hosts.
-void keep_own(const symbolizer::Names& names, std::string_view name, Listing& listing) {
+void keep_instructions_of(const symbolizer::Names& names, std::string_view name, Listing& listing) {
   const auto name_of = [&](const symbolizer::Frame& frame) -> const std::string& {
     return names.functions[frame.function].name;
   };
@@ -93,10 +94,7 @@ void list_generated_code(const Profile& profile, const FunctionPositions& positi
   for (const auto& [address, code] : bodies) {
     add_instructions(std::as_bytes(std::span(code)), address, positions, listing);
   }
-  if (misses_some_cost(listing)) {
-    listing.notes.push_back(note_from_sentence(
-        "Some of its code was made at run time, and gone before it was copied."));
-  }
+  if (misses_some_cost(listing)) listing.notes.push_back(make_note("generated_code_gone"));
 }
 
 }  // namespace
@@ -105,10 +103,8 @@ void list_instructions(const Profile& profile, const FunctionPositions& position
                        const symbolizer::Options& naming, Listing& listing) {
   const Function& function = profile.functions[listing.function.function];
   if (function.module == kNone || positions.addresses.empty()) {
-    listing.notes.push_back(note_from_sentence(
-        holds_only_calls(profile)
-            ? "The file gives no addresses for it. Valgrind writes them with --dump-instr=yes."
-            : "No instructions are known: its code lies in no file."));
+    listing.notes.push_back(holds_only_calls(profile) ? make_note("no_addresses")
+                                                      : make_note("code_in_no_file"));
     return;
   }
   const Module& module = profile.modules[function.module];
@@ -116,9 +112,9 @@ void list_instructions(const Profile& profile, const FunctionPositions& position
   const symbolizer::Binary binary = binary_of(profile, function.module);
   const symbolizer::ModuleFiles files = symbolizer::find_module_files(binary, naming);
   if (!files.binary) {
-    listing.notes.push_back(note_from_sentence(fmt::format(
-        "No instructions can be shown, because '{}' {}. Put the profiled build back there.",
-        module.path, files.file_problem.empty() ? "is missing or changed" : files.file_problem)));
+    listing.notes.push_back(
+        make_note("no_instructions", module.path,
+                  files.file_problem.empty() ? "is missing or changed" : files.file_problem));
     return;
   }
   for (const auto& [begin, end] : ranges_with_cost(files, *files.binary, positions)) {
@@ -129,12 +125,9 @@ void list_instructions(const Profile& profile, const FunctionPositions& position
   for (const ListedInstruction& one : listing.instructions) {
     addresses.insert(addresses.end(), {one.address, one.callee != 0 ? one.callee : one.address});
   }
-  if (misses_some_cost(listing)) {
-    listing.notes.push_back(note_from_sentence(
-        "Some of its cost lies in code that neither a symbol nor unwind data delimits, which "
-        "cannot be decoded."));
-  }
-  keep_own(symbolizer::symbolize(binary, addresses, {}, naming), function.name, listing);
+  if (misses_some_cost(listing)) listing.notes.push_back(make_note("undelimited_code"));
+  keep_instructions_of(symbolizer::symbolize(binary, addresses, {}, naming), function.name,
+                       listing);
 }
 
 }  // namespace callsift

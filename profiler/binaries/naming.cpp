@@ -1,26 +1,25 @@
 #include "profiler/binaries/naming.hpp"
 
-#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
 #include <future>
-#include <optional>
 #include <set>
 #include <thread>
 #include <unordered_map>
 
 #include "model/cache_lines.hpp"
 #include "model/cancellation_stubs.hpp"
+#include "model/notes/make_note.hpp"
+#include "model/text/printable.hpp"
+#include "profiler/binaries/build_notes.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
-#include "profiler/binaries/truncation_notes.hpp"
 
 namespace callsift {
 namespace {
 
 constexpr std::string_view kUnknownCode = "[unknown code]";
-constexpr double kNoticeableShare = 0.05;
 constexpr std::size_t kMostNotes = 4;
 
 /// All that is asked about one module, and the answers.
@@ -71,7 +70,7 @@ std::size_t most_threads() {
 void symbolize_in_parallel(std::vector<ModuleWork>& work, const Profile& profile,
                            const OpenModules& open_modules, const symbolizer::Options& options) {
   std::atomic<std::size_t> next = 0;
-  const auto take_turns = [&] {
+  const auto symbolize_rest = [&] {
     for (std::size_t i = next++; i < work.size(); i = next++) {
       work[i].names = symbolizer::symbolize(binary_of(profile, work[i].module, open_modules),
                                             work[i].code, work[i].data, options);
@@ -79,9 +78,9 @@ void symbolize_in_parallel(std::vector<ModuleWork>& work, const Profile& profile
   };
   std::vector<std::future<void>> others;
   for (std::size_t i = 1; i < std::min(work.size(), most_threads()); ++i) {
-    others.push_back(std::async(take_turns));  // deferred, where no thread can be started
+    others.push_back(std::async(symbolize_rest));  // deferred, where no thread can be started
   }
-  take_turns();
+  symbolize_rest();
   for (std::future<void>& other : others) other.get();
 }
 
@@ -160,22 +159,10 @@ void name_shared_data(Profile& profile, const OpenModules& open_modules,
   }
 }
 
-/// Each location's share of the CPU time, as the innermost frame.
-std::vector<double> self_shares(const Profile& profile) {
-  std::vector<double> shares(profile.locations.size());
-  double total = 0;
-  for (const Sample& sample : profile.samples) {
-    if (sample.state != State::running || sample.stack >= profile.stacks.size()) continue;
-    shares.at(profile.stacks[sample.stack].location) += static_cast<double>(sample.weight);
-    total += static_cast<double>(sample.weight);
-  }
-  for (double& share : shares) share /= std::max(total, 1.0);
-  return shares;
-}
-
-/// A sentence, or none, and the share of the time that it is about.
-std::pair<double, std::string> note_on(const ModuleWork& work, const Module& module,
-                                       const std::vector<double>& shares, bool asked_debuginfod) {
+/// A note, or none, and the share of the time that it is about.
+std::pair<double, std::optional<Note>> note_on(const ModuleWork& work, const Module& module,
+                                               const std::vector<double>& shares,
+                                               bool asked_debuginfod) {
   const symbolizer::Names& names = work.names;
   double nameless = 0;
   double undescribed = 0;
@@ -184,53 +171,38 @@ std::pair<double, std::string> note_on(const ModuleWork& work, const Module& mod
     if (evidence == symbolizer::Evidence::none) nameless += shares[work.locations[i]];
     if (evidence != symbolizer::Evidence::debug_info) undescribed += shares[work.locations[i]];
   }
-  const std::string name = module.path.substr(module.path.rfind('/') + 1);
-  std::string note;
+  const std::string_view name = base_name(module.path);
+  std::optional<Note> note;
   if (!names.file_problem.empty()) {
-    note = fmt::format("'{}' {}, so its code has no names. Use --debug-dir to point at a copy.",
-                       module.path, names.file_problem);
+    note = make_note("unusable_binary", module.path, names.file_problem);
   } else if (!module.image.empty()) {
     // Nothing can be installed for the vDSO.
   } else if (!names.debug_problem.empty() &&
-             (undescribed >= kNoticeableShare || looks_own(module.path))) {
-    note = fmt::format("Debug information for {} went unread: {}.", name, names.debug_problem);
-  } else if (nameless >= kNoticeableShare) {
-    note = fmt::format("{:.0f}% of the time is in code of {} that has no symbols. {}",
-                       100 * nameless, name, how_to_get_symbols(module.path, asked_debuginfod));
-  } else if (undescribed >= kNoticeableShare && names.files.size() == 1 && is_own(module.path)) {
-    note = fmt::format("{} has no source lines or inlined frames. Build it with -g.", name);
+             (undescribed >= kNoticeableTimeShare || looks_own(module.path))) {
+    note = make_note("debug_info_unread", name, names.debug_problem);
+  } else if (nameless >= kNoticeableTimeShare) {
+    note =
+        make_note("no_symbols", name, 100 * nameless, symbol_advice(module.path, asked_debuginfod));
+  } else if (undescribed >= kNoticeableTimeShare && names.files.size() == 1 &&
+             is_own(module.path)) {
+    note = make_note("no_debug_info", name);
   }
   return {undescribed, note};
 }
 
-std::optional<std::string> note_on_cancellation_stubs(const Profile& profile) {
-  if (profile.run.stacks) return std::nullopt;
+Notes notes_on_names(const std::vector<ModuleWork>& work, const Profile& profile,
+                     bool asked_debuginfod) {
   const std::vector<double> shares = self_shares(profile);
-  double share = 0;
-  for (LocationId id = 0; id < shares.size(); ++id) {
-    if (is_cancellation_stub(profile, profile.locations[id])) share += shares[id];
-  }
-  if (share < kNoticeableShare) return std::nullopt;
-  return fmt::format(
-      "{:.0f}% of the time is in system calls such as read and write, which this glibc makes "
-      "through one stub. Record with stacks to tell them apart.",
-      100 * share);
-}
-
-Notes write_notes(const std::vector<ModuleWork>& work, const Profile& profile,
-                  bool asked_debuginfod) {
-  const std::vector<double> shares = self_shares(profile);
-  std::multimap<double, std::string, std::greater<>> by_share;
+  std::multimap<double, Note, std::greater<>> by_share;
   for (const ModuleWork& one : work) {
-    auto note = note_on(one, profile.modules[one.module], shares, asked_debuginfod);
-    if (!note.second.empty()) by_share.insert(std::move(note));
+    const auto [share, note] = note_on(one, profile.modules[one.module], shares, asked_debuginfod);
+    if (note) by_share.emplace(share, *note);
   }
   Notes notes;
-  for (auto& [share, note] : by_share) notes.push_back(note_from_sentence(note));
+  for (auto& [share, note] : by_share) notes.push_back(std::move(note));
   if (notes.size() > kMostNotes) {
     notes.resize(kMostNotes - 1);
-    notes.push_back(note_from_sentence(fmt::format("{} more modules lack names or source lines.",
-                                                   by_share.size() - notes.size())));
+    notes.push_back(make_note("more_unnamed", by_share.size() - notes.size()));
   }
   return notes;
 }
@@ -258,8 +230,8 @@ Notes name_profile(Profile& profile, const OpenModules& open_modules,
   name_locations_outside_modules(profile);
   name_shared_data(profile, open_modules, options);
   skip_cancellation_stubs(profile);
-  Notes notes = write_notes(work, profile, options.debuginfod);
-  if (auto note = note_on_cancellation_stubs(profile)) notes.push_back(note_from_sentence(*note));
+  Notes notes = notes_on_names(work, profile, options.debuginfod);
+  if (auto note = cancellation_stub_note(profile)) notes.push_back(std::move(*note));
   std::ranges::move(truncation_notes(profile), std::back_inserter(notes));
   return notes;
 }

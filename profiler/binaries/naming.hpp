@@ -16,7 +16,7 @@ symbolizer::Binary binary_of(const Profile& profile, ModuleId id,
                              const OpenModules& open_modules = {});
 
 /// Replaces `files`, `functions`, every location's `frames`, and the names of wait objects and
-/// data, and takes glibc's cancellation stubs off the stacks. Returns sentences for the user on
+/// data, and takes glibc's cancellation stubs off the stacks. Returns notes on
 /// what could not be named, and what would mend that.
 Notes name_profile(Profile& profile, const OpenModules& open_modules = {},
                    const symbolizer::Options& options = {});

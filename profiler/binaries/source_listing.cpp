@@ -1,10 +1,10 @@
-#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <fstream>
 #include <set>
 
+#include "model/notes/make_note.hpp"
 #include "profiler/binaries/listing.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
 
@@ -31,16 +31,13 @@ std::optional<std::vector<std::string>> read_source(const std::string& path, std
   if (is_found && S_ISREG(status.st_mode)) in.open(path);  // a FIFO would never answer
   if (!in.is_open()) {
     const bool is_special = is_found && !S_ISREG(status.st_mode);
-    notes.push_back(note_from_sentence(fmt::format(
-        "The source '{}' is missing: {}. If it lies elsewhere, give --source-map FROM=TO.", path,
-        is_special ? "Not a regular file" : std::generic_category().message(errno))));
+    notes.push_back(
+        make_note("source_missing", path,
+                  is_special ? "Not a regular file" : std::generic_category().message(errno)));
     return std::nullopt;
   }
   if (built != 0 && status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec > built) {
-    notes.push_back(note_from_sentence(fmt::format(
-        "'{}' was changed after the profiled program was built, so costs may stand at the wrong "
-        "lines.",
-        path)));
+    notes.push_back(make_note("source_newer", path));
   }
   std::vector<std::string> lines;
   for (std::string line; std::getline(in, line); lines.push_back(line)) {
@@ -74,8 +71,7 @@ ListedFile list_file(const std::string& path, const LineCosts& costs, std::uint3
   const auto source = path.empty() ? std::nullopt : read_source(path, built, notes);
   const std::size_t length = source ? source->size() : 0;
   if (source && !costs.empty() && costs.rbegin()->first > length) {
-    notes.push_back(note_from_sentence(
-        fmt::format("'{}' has changed: it has no line {}.", path, costs.rbegin()->first)));
+    notes.push_back(make_note("source_shorter", path, costs.rbegin()->first));
   }
   ListedFile file{path};
   for (const std::uint32_t line : lines_to_show(costs, definition, length)) {
@@ -86,12 +82,12 @@ ListedFile list_file(const std::string& path, const LineCosts& costs, std::uint3
   return file;
 }
 
-std::string no_lines_note(const Profile& profile, const Function& function) {
-  if (profile.import) return "This file gives no source lines for the function.";
-  if (function.module == kNone) return "It stands for no code, so it has no source lines.";
+Note no_lines_note(const Profile& profile, const Function& function) {
+  if (profile.import) return make_note("no_lines_imported");
+  if (function.module == kNone) return make_note("no_lines_for_label");
   const std::string& path = profile.modules[function.module].path;
-  return fmt::format("No source lines are known; --asm works without them.{}",
-                     path.starts_with('/') ? ' ' + how_to_get_symbols(path, false) : "");
+  if (!path.starts_with('/')) return make_note("no_lines", path);
+  return make_note("no_lines", path, symbol_advice(path, false));
 }
 
 }  // namespace
@@ -100,15 +96,15 @@ void list_source(const Profile& profile, const FunctionPositions& positions,
                  const symbolizer::Options& naming, Listing& listing) {
   const Function& function = profile.functions[listing.function.function];
   for (const auto& [id, costs] : positions.lines) {
-    const bool is_home = id == function.file;
+    const bool has_definition = id == function.file;
     const std::string path =
         id == kNone ? "" : symbolizer::mapped_source(profile.files[id], naming.source_map);
-    listing.files.insert(is_home ? listing.files.begin() : listing.files.end(),
-                         list_file(path, costs, is_home ? function.line : 0,
+    listing.files.insert(has_definition ? listing.files.begin() : listing.files.end(),
+                         list_file(path, costs, has_definition ? function.line : 0,
                                    built_ns(profile, function), listing.notes));
   }
   if (positions.lines.size() == 1 && positions.lines.contains(kNone)) {
-    listing.notes.push_back(note_from_sentence(no_lines_note(profile, function)));
+    listing.notes.push_back(no_lines_note(profile, function));
   }
 }
 

@@ -1,9 +1,8 @@
 #include "profiler/binaries/symbol_advice.hpp"
 
-#include <fmt/format.h>
-
 #include <fstream>
 
+#include "model/notes/make_note.hpp"
 #include "model/system_files.hpp"
 
 namespace callsift {
@@ -43,28 +42,23 @@ bool is_own(const std::string& path, const fs::path& root) {
   return !missing && !may_be_of_a_package(root == "/" ? real.string() : path, root);
 }
 
-std::string how_to_get_symbols(const std::string& module_path, bool asked_debuginfod,
-                               const fs::path& root) {
+Note symbol_advice(const std::string& module_path, bool asked_debuginfod, const fs::path& root) {
   const auto has = [&](const char* path) {
     std::error_code error;
     return fs::exists(root / path, error);
   };
-  if (is_own(module_path, root)) return "Build it with -g and do not strip it, or use --debug-dir.";
-  const char* const or_ask = asked_debuginfod ? "" : ", or use --debuginfod";
+  if (is_own(module_path, root)) return make_note("build_with_symbols");
+  const std::optional<Note> or_ask = note_if(!asked_debuginfod, "or_debuginfod");
   const bool is_from_distribution =
       is_packaged(module_path) && !is_in_store(module_path) && !is_prebuilt(module_path);
   if (is_from_distribution && has("etc/debian_version")) {
-    if (!glibc_part(module_path).empty()) return fmt::format("Install libc6-dbg{}.", or_ask);
-    return fmt::format(
-        "Install the package that `find-dbgsym-packages {}` (of debian-goodies) names{}.",
-        module_path, or_ask);
+    return glibc_part(module_path).empty() ? make_note("install_dbgsym", module_path, or_ask)
+                                           : make_note("install_libc_dbg", module_path, or_ask);
   }
   if (is_from_distribution && (has("var/lib/rpm") || has("usr/lib/sysimage/rpm"))) {
-    return fmt::format("Install the debuginfo of the package that `rpm -qf {}` names{}.",
-                       module_path, or_ask);
+    return make_note("install_debuginfo", module_path, or_ask);
   }
-  return fmt::format("Get its debug file, if its makers publish one, and give --debug-dir{}.",
-                     or_ask);
+  return make_note("get_debug_file", module_path, or_ask);
 }
 
 }  // namespace callsift

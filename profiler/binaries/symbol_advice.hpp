@@ -3,7 +3,8 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
+
+#include "model/notes/note.hpp"
 
 namespace callsift {
 
@@ -13,8 +14,12 @@ bool looks_own(const std::string& path);
 /// The same, but asks the system under `root` about a file that lies among those of its packages.
 bool is_own(const std::string& path, const std::filesystem::path& root = "/");
 
-/// A sentence. It offers debuginfod only if that has not been asked already.
-std::string how_to_get_symbols(const std::string& module_path, bool asked_debuginfod,
-                               const std::filesystem::path& root = "/");
+/// How to get its symbols. It offers debuginfod only if that has not been asked already.
+Note symbol_advice(const std::string& module_path, bool asked_debuginfod,
+                   const std::filesystem::path& root = "/");
+
+inline std::string how_to_get_symbols(const std::string& module_path, bool asked_debuginfod) {
+  return wording_of(symbol_advice(module_path, asked_debuginfod));
+}
 
 }  // namespace callsift

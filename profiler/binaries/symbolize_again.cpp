@@ -9,7 +9,6 @@
 #include <map>
 
 #include "formats/recording/chunks.hpp"
-#include "formats/recording/fields.hpp"
 #include "formats/recording/note_entries.hpp"
 #include "formats/recording/reader.hpp"
 #include "formats/recording/writer.hpp"
@@ -75,7 +74,7 @@ struct Stored {
   Notes naming_notes;
 };
 
-Stored look_through(const fs::path& path) {
+Stored scan_chunks(const fs::path& path) {
   std::ifstream in(path, std::ios::binary);
   read_recording_header(in, path.string());
   std::uintmax_t whole = in.tellg();
@@ -108,7 +107,7 @@ Profile symbolize_again(const fs::path& path, const symbolizer::Options& options
     throw std::runtime_error(fmt::format(
         "'{}' is still being recorded. `callsift report` can read it meanwhile.", path.string()));
   }
-  const Stored stored = look_through(path);
+  const Stored stored = scan_chunks(path);
   Profile profile = earlier;
   Notes notes = name_profile(profile, {}, options);
   const auto before = quality_of_names(earlier);
@@ -117,11 +116,12 @@ Profile symbolize_again(const fs::path& path, const symbolizer::Options& options
     if (after[module] >= before[module]) continue;
     restore_names(module, earlier, profile);
     const std::string_view name = base_name(profile.modules[module].path);
-    const auto is_about_it = [&](const Note& note) {
-      return wording_of(note).find(name) != std::string::npos && !is_verdict(note);
+    const auto is_on_module = [&](const Note& note) {
+      if (note.kind == "other") return note.sentence.find(name) != std::string::npos;
+      return !note.subject.empty() && base_name(note.subject) == name && !is_verdict(note);
     };
-    std::erase_if(notes, is_about_it);
-    std::ranges::copy_if(stored.naming_notes, std::back_inserter(notes), is_about_it);
+    std::erase_if(notes, is_on_module);
+    std::ranges::copy_if(stored.naming_notes, std::back_inserter(notes), is_on_module);
   }
   std::ranges::copy_if(stored.naming_notes, std::back_inserter(notes), is_verdict);
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "model/trees/stack_tree.hpp"
 #include "profiler/analysis/runtime_code.hpp"
 #include "profiler/binaries/naming.hpp"
 #include "symbolizer/file_search.hpp"
@@ -89,10 +90,8 @@ StackId with_frame(Profile& profile, StackId stack, StackId entry, const Functio
       {.kind = LocationKind::label,
        .label = function.name,
        .frames = {{index_of(function, profile.functions), function.file, function.line}}});
-  for (; !below.empty(); below.pop_back()) {
-    profile.stacks.push_back({stack, below.back()});
-    stack = static_cast<StackId>(profile.stacks.size() - 1);
-  }
+  StackTable stacks(profile.stacks);
+  for (; !below.empty(); below.pop_back()) stack = stacks.extend(stack, below.back());
   return stack;
 }
 

@@ -1,9 +1,6 @@
 // Puts together the verdict on a measurement, from its conditions, its samples and its binaries.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "profiler/os/cpu_list.hpp"
 #include "profiler/recorder/final_files.hpp"
 #include "profiler/runs/machine/conditions.hpp"
@@ -17,7 +14,7 @@ bool can_sample_faster(const Profile& profile);
 /// Starts to watch `cpus`, or all, for a recording that is about to begin.
 Judge judge_from_now(const CpuList& cpus = {}, const symbolizer::Options& options = {});
 
-/// Sentences on timed runs of the executable at `program`; none if they are sound.
+/// Notes on timed runs of the executable at `program`; none if they are sound.
 Notes judge_runs(const Conditions& conditions, const std::string& program);
 
 /// The same for recorded runs, with what one recording's `notes` say of anything else.

@@ -17,6 +17,7 @@ runs = declare_dependency(
     'single_run.cpp',
     'statistics/profiling_cost.cpp',
     'statistics/run_figures.cpp',
+    'statistics/sample_verdict.cpp',
     'statistics/slow_runs.cpp',
     'trial.cpp',
     include_directories: root,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/notes/make_note.hpp"
 #include "profiler/analysis/comparison/evidence.hpp"
 #include "profiler/analysis/comparison/measurements.hpp"
 #include "profiler/runs/recording_child.hpp"
@@ -24,9 +25,9 @@ struct Side {
   std::vector<Measurement> walls;
 };
 
-class Turns {
+class TrialRounds {
  public:
-  Turns(const TrialPlan& plan, const Rounds::Announce& announce)
+  TrialRounds(const TrialPlan& plan, const Rounds::Announce& announce)
       : plan_(plan), rounds_(plan.series, variants_, signals_, [&](const SeriesStep& step) {
           run_name_ = step.name;
           run_start_ = Clock::now();
@@ -45,7 +46,7 @@ class Turns {
     }
   }
 
-  Trial conclude(TrialEnd end) && {
+  Trial result(TrialEnd end) && {
     Trial trial{.rounds = rounds_.timed(),
                 .design = design_,
                 .conditions = rounds_.series().conditions,
@@ -80,7 +81,7 @@ class Turns {
     const bool keeps = timed && !plan_.keep.empty();
     Profile profile = recorder_.take_recording(outcome, SampleDetail::merged,
                                                keeps ? kept_file(index, side.costs.size()) : "");
-    require_sound(profile, outcome);
+    require_no_failure(profile, outcome);
     longest_run_ = std::max(longest_run_, Clock::now() - run_start_);
     if (!timed) return;
     const RunMeasurements run = measure(profile, plan_.metric);
@@ -92,7 +93,7 @@ class Turns {
   }
 
   /// Its status was 0, but a script's is that of its last command, whatever became of the others.
-  void require_sound(const Profile& profile, const RunOutcome& outcome) {
+  void require_no_failure(const Profile& profile, const RunOutcome& outcome) {
     const NamedRun run{profile, fmt::format("({})", run_name_)};
     if (!first_) first_.emplace(profile, run.name);
     std::vector<NamedRun> runs = {run};
@@ -113,7 +114,7 @@ class Turns {
   }
 
   /// While there is time, *slower* takes an interval that lies wholly above the threshold.
-  bool is_settled(bool may_linger) const {
+  bool is_settled(bool has_time_to_spare) const {
     if (!design_.sequential || rounds_.timed() < kRoundsBeforeLooking) return false;
     const auto& [before, after] = sides_;
     const Change cost = judge_whole(before.costs, after.costs, design_, plan_.threshold);
@@ -121,18 +122,16 @@ class Turns {
         judge_whole(before.walls, after.walls, design_for_wall(design_), plan_.threshold);
     if (cost.interval.low <= cost.limit && wall.interval.low <= wall.limit) {
       return std::max(cost.verdict, wall.verdict) == Verdict::not_slower &&
-             (rounds_.timed() >= kRoundsToClear || !may_linger);
+             (rounds_.timed() >= kRoundsToClear || !has_time_to_spare);
     }
-    return cost.verdict != Verdict::slower || is_explained(cost) || !may_linger;
+    return cost.verdict != Verdict::slower || is_explained(cost) || !has_time_to_spare;
   }
 
   /// The run that was stopped may be the very one that shows the slowdown.
   void note_overrun(Clock::time_point stop) {
     const std::chrono::duration<double> lasted = stop - run_start_;
     if (!first_ || lasted < kManyTimesLonger * longest_run_) return;
-    overrun_ = note_from_sentence(fmt::format(
-        "It stopped {}, after {:.1f} s, which is {:.0f} times as long as any run before.",
-        run_name_, lasted.count(), lasted / longest_run_));
+    overrun_ = make_note("overrun", run_name_, lasted.count(), lasted / longest_run_);
   }
 
   /// One such run widens every interval, and may be the program's own doing.
@@ -141,9 +140,7 @@ class Turns {
     if (walls.empty()) return;
     const auto longest = std::ranges::max_element(walls);
     if (const double times = *longest / quantile(walls, 0.5); times >= kManyTimesLonger) {
-      notes.push_back(note_from_sentence(
-          fmt::format("Run {} of the --{} command took {:.0f} times as long as is usual for it.",
-                      longest - walls.begin() + 1, kSides.at(side), times)));
+      notes.push_back(make_note("long_run", kSides.at(side), longest - walls.begin() + 1, times));
     }
   }
 
@@ -181,9 +178,9 @@ class Turns {
 }  // namespace
 
 Trial run_trial(const TrialPlan& plan, const Rounds::Announce& announce) {
-  Turns turns(plan, announce);
-  const TrialEnd end = turns.run();
-  return std::move(turns).conclude(end);
+  TrialRounds rounds(plan, announce);
+  const TrialEnd end = rounds.run();
+  return std::move(rounds).result(end);
 }
 
 }  // namespace callsift

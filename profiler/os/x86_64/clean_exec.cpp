@@ -155,8 +155,8 @@ void CleanExec::become_program() const {
     *next = {number, {word(arguments)...}};
     return next++;
   };
-  const bool sheds_memory = !has_signal_handlers();
-  if (sheds_memory) {
+  const bool unmaps_memory = !has_signal_handlers();
+  if (unmaps_memory) {
     std::uintptr_t from = 0;
     for (const Range& kept : ranges_to_keep(memory_)) {
       if (from < kept.begin) add(SYS_munmap, from, kept.begin - from);
@@ -170,7 +170,7 @@ void CleanExec::become_program() const {
   add(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &shared.time);
   add(SYS_getrusage, RUSAGE_SELF, &shared.counts);
   add(SYS_clock_gettime, CLOCK_MONOTONIC, &shared.time);
-  if (sheds_memory) {
+  if (unmaps_memory) {
     shared.exec_call = add(SYS_execve, shared.path, shared.arguments, shared.environment);
     add(SYS_exit_group, EXIT_FAILURE);
   }

@@ -1,16 +1,11 @@
-// The verdict on a measurement: sentences on why its numbers may mislead. A sound one gets none.
+// What went on round a program while it was measured, and the notes on why its timings may mislead.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "model/profile.hpp"
+#include "model/notes/note.hpp"
 #include "profiler/runs/statistics/run_usage.hpp"
 
 namespace callsift {
 
-/// What went on round the program while it was measured.
 struct Conditions {
   std::string emulator;      // that the program ran under
   std::string own_emulator;  // that callsift itself runs under
@@ -31,8 +26,5 @@ struct Conditions {
 void add_run(const RunUsage& run, Conditions& conditions);
 
 Notes judge_conditions(const Conditions& conditions);
-
-/// Too few samples, lost samples and truncated stacks.
-Notes judge_samples(const Profile& profile, bool can_sample_faster = true);
 
 }  // namespace callsift

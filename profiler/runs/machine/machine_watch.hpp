@@ -4,6 +4,7 @@
 #include <chrono>
 #include <filesystem>
 
+#include "model/profile.hpp"
 #include "profiler/os/cpu_list.hpp"
 #include "profiler/runs/machine/conditions.hpp"
 

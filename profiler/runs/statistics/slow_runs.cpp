@@ -107,7 +107,7 @@ SlowCause difference_between(const Runs& slow, const Runs& fast) {
                "frequency scaling, or a neighbour on the same core or cache.");
 }
 
-std::optional<SlowCause> what_set_apart(const Runs& runs) {
+std::optional<SlowCause> cause_of_slow_ones(const Runs& runs) {
   const double quick_s = quantile(each(runs, &RunUsage::wall_s), 0.25);
   Runs slow;
   Runs fast;
@@ -128,7 +128,7 @@ std::vector<SlowCause> explain_slow_runs(std::vector<RunUsage> runs, bool warmed
   };
   add(steady_preemption(runs));
   if (!warmed_up && runs.size() >= kFewestRuns && add(cold_start(runs))) runs.erase(runs.begin());
-  if (runs.size() >= kFewestRuns) add(what_set_apart(runs));
+  if (runs.size() >= kFewestRuns) add(cause_of_slow_ones(runs));
   return causes;
 }
 

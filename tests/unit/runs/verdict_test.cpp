@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "profiler/runs/machine/emulators.hpp"
+#include "profiler/runs/statistics/sample_verdict.hpp"
 #include "tests/unit/formats/sketched_profile.hpp"
 
 namespace callsift {

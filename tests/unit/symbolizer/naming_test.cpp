@@ -95,7 +95,7 @@ TEST(Naming, OnlyAHotModuleWithoutSymbolsEarnsANote) {
   profile.samples = {{.weight = 99, .stack = 0}, {.weight = 1, .stack = 1}};
   EXPECT_TRUE(name_profile(profile).empty());
   profile.samples[1].weight = 99;
-  EXPECT_TRUE(name_profile(profile).at(0).starts_with("50% of the time"));
+  EXPECT_TRUE(wording_of(name_profile(profile).at(0)).starts_with("50% of the time"));
 }
 
 TEST(Naming, ManyMissingModulesShareANote) {
@@ -104,7 +104,7 @@ TEST(Naming, ManyMissingModulesShareANote) {
     profile.modules.push_back({"/deleted/" + std::to_string(id)});
     profile.locations.push_back({.module = id});
   }
-  EXPECT_EQ(name_profile(profile).back(), "7 more modules lack names or source lines.");
+  EXPECT_EQ(wording_of(name_profile(profile).back()), "7 more modules lack names or source lines.");
 }
 
 TEST(Demangling, PiecesAndCopiesTakeTheNameOfTheWhole) {

@@ -14,7 +14,7 @@ using testing::HasSubstr;
 std::string advice(const char* mark, const std::string& module) {
   const fs::path root = testing::TempDir() + "callsift-advice-" + std::to_string(::getpid());
   fs::create_directories(root / mark);
-  std::string text = how_to_get_symbols(module, false, root);
+  std::string text = wording_of(symbol_advice(module, false, root));
   fs::remove_all(root);
   return text;
 }
@@ -52,8 +52,9 @@ TEST(SymbolAdvice, TellsOnesOwnProgramFromThePackagesBesideIt) {
     fs::create_directories(root / made);
   }
   std::ofstream(root / "var/lib/dpkg/info/xz-utils.list") << "/bin\n/bin/xz\n";
-  EXPECT_THAT(how_to_get_symbols("/usr/bin/own", false, root), HasSubstr("Build it with -g"));
-  const std::string packaged = how_to_get_symbols("/usr/bin/xz", true, root);
+  EXPECT_THAT(wording_of(symbol_advice("/usr/bin/own", false, root)),
+              HasSubstr("Build it with -g"));
+  const std::string packaged = wording_of(symbol_advice("/usr/bin/xz", true, root));
   EXPECT_THAT(packaged, HasSubstr("find-dbgsym-packages"));
   EXPECT_THAT(packaged, testing::Not(HasSubstr("--debuginfod")));
   fs::remove_all(root);
