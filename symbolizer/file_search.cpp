@@ -1,13 +1,15 @@
 #include "symbolizer/file_search.hpp"
 
+#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <fmt/format.h>
 #include <libdeflate.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <mutex>
 
-#include "symbolizer/debuginfod.hpp"
 #include "symbolizer/elf/decompression.hpp"
 
 namespace callsift::symbolizer {
@@ -39,6 +41,47 @@ std::vector<fs::path> paths_by_build_id(const std::string& id, const Options& op
     paths.push_back(folder / ".build-id" / id.substr(0, 2) / (id.substr(2) + ".debug"));
   }
   return paths;
+}
+
+struct Debuginfod;
+
+/// Loaded only on request: with libcurl and its TLS libraries it would slow every start.
+template <typename Signature>
+Signature* debuginfod_function(const char* name) {
+  static void* const library = ::dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* const function = library ? ::dlsym(library, name) : nullptr;
+  if (!function) {
+    throw std::runtime_error(
+        "debuginfod needs elfutils' libdebuginfod.so.1 (on Debian, libdebuginfod1)");
+  }
+  return reinterpret_cast<Signature*>(function);
+}
+
+/// The symbolizer's one use of the network. Returns the path of the file in the client's cache, or
+/// empty if no server has it. Throws std::runtime_error if no server can be asked.
+std::string fetch_debug_file(const std::string& build_id) {
+  const char* servers = std::getenv("DEBUGINFOD_URLS");
+  if (!servers || !*servers) {
+    throw std::runtime_error(
+        "debuginfod needs a server in DEBUGINFOD_URLS, such as https://debuginfod.debian.net");
+  }
+  // The client's first use sets up libcurl and creates its cache, neither safely in parallel.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+
+  const auto begin = debuginfod_function<Debuginfod*()>("debuginfod_begin");
+  const auto end = debuginfod_function<void(Debuginfod*)>("debuginfod_end");
+  const auto find =
+      debuginfod_function<int(Debuginfod*, const char*, int, char**)>("debuginfod_find_debuginfo");
+  const std::unique_ptr<Debuginfod, void (*)(Debuginfod*)> client(begin(), end);
+  if (!client) throw std::runtime_error("the debuginfod client does not start");
+
+  char* path = nullptr;
+  const int descriptor = find(client.get(), build_id.c_str(), 0, &path);  // 0: the ID is text
+  if (descriptor < 0) return "";
+  ::close(descriptor);
+  const std::unique_ptr<char, void (*)(void*)> owner(path, std::free);
+  return path;
 }
 
 std::optional<ElfFile> download(const std::string& id, const Options& options) {

@@ -7,7 +7,6 @@ os = declare_dependency(
     'held_signals.cpp',
     'kernel_files.cpp',
     'proc_files.cpp',
-    'proc_numbers.cpp',
     'roomy_stack.cpp',
     'spawning.cpp',
     'staged_file.cpp',

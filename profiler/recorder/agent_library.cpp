@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "profiler/os/proc_numbers.hpp"
+#include "profiler/os/proc_files.hpp"
 #include "profiler/protocol/handshake.hpp"
 #include "profiler/recorder/unsupported_system.hpp"
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "profiler/binaries/symbol_advice.hpp"
-#include "profiler/os/proc_numbers.hpp"
+#include "profiler/os/proc_files.hpp"
 #include "profiler/recorder/agent_library.hpp"
 
 namespace callsift {

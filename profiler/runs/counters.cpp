@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "profiler/os/kernel_files.hpp"
-#include "profiler/os/proc_numbers.hpp"
+#include "profiler/os/proc_files.hpp"
 
 namespace callsift {
 namespace {

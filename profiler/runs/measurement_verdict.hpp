@@ -3,7 +3,7 @@
 
 #include "profiler/os/cpu_list.hpp"
 #include "profiler/recorder/final_files.hpp"
-#include "profiler/runs/machine/conditions.hpp"
+#include "profiler/runs/machine/machine_watch.hpp"
 #include "symbolizer/options.hpp"
 
 namespace callsift {

@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "profiler/runs/machine/conditions.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"
 #include "profiler/runs/single_run.hpp"
 

@@ -1,17 +1,18 @@
 #include "profiler/runs/single_run.hpp"
 
 #include <fmt/format.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "profiler/os/proc_files.hpp"
 #include "profiler/os/x86_64/clean_exec.hpp"
 #include "profiler/protocol/entry.hpp"
 #include "profiler/runs/machine/emulators.hpp"
-#include "profiler/runs/orphans.hpp"
 #include "profiler/runs/run_streams.hpp"
 
 namespace callsift {
@@ -44,11 +45,53 @@ std::vector<std::string> environment_for(const RunRequest& request, const std::s
   return entries;
 }
 
-/// Leaves it to be waited for, so that /proc still describes it.
-bool has_ended(pid_t pid) {
+/// The first child that has ended, or 0; nothing if there is no such child at all. Leaves it to be
+/// waited for, so that /proc still describes it.
+std::optional<pid_t> ended_child(idtype_t kind = P_ALL, pid_t pid = 0) {
   siginfo_t info{};
-  return ::waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+  if (::waitid(kind, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0) return std::nullopt;
+  return info.si_pid;
 }
+
+bool has_ended(pid_t pid) { return ended_child(P_PID, pid) != 0; }
+
+/// Adopts the processes that a program does not wait for, to learn what its figures leave out. Make
+/// it before the program starts. This process must have no other child to wait for meanwhile.
+class Orphans {
+ public:
+  Orphans() {
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (!ended_child()) return;
+    for (const pid_t process : with_descendants(::getpid())) earlier_.insert(process);
+  }
+  Orphans(const Orphans&) = delete;
+  Orphans& operator=(const Orphans&) = delete;
+  ~Orphans() { ::prctl(PR_SET_CHILD_SUBREAPER, 0); }
+
+  /// Waits for those that have ended, as init would: a script may be watching for one to go.
+  /// `program` is left alone.
+  void reap(pid_t program) {
+    for (pid_t child = 0; (child = ended_child().value_or(0)) != 0 && child != program;) {
+      rusage counts{};
+      if (::wait4(child, nullptr, WNOHANG, &counts) != child) return;
+      if (earlier_.erase(child) == 0) cpu_s_ += cpu_seconds_of(counts);
+    }
+  }
+
+  /// Of those that have been reaped.
+  double cpu_s() const { return cpu_s_; }
+
+  /// Once the program has been waited for.
+  bool any_is_running() const {
+    if (!ended_child()) return false;
+    const auto is_new = [&](pid_t child) { return !earlier_.contains(child); };
+    return earlier_.empty() || std::ranges::any_of(children_of(::getpid()), is_new);
+  }
+
+ private:
+  std::set<pid_t> earlier_;  // left by earlier runs, or by the command that prepares for this one
+  double cpu_s_ = 0;
+};
 
 [[noreturn]] void stop_program(pid_t pid, int cause, const HeldSignals& signals) {
   const auto send = [pid](int signal) {

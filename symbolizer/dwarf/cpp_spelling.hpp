@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "symbolizer/dwarf/scopes.hpp"
+#include "symbolizer/dwarf/entry.hpp"
 
 namespace callsift::symbolizer {
 

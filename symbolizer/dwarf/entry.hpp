@@ -1,4 +1,4 @@
-// One DWARF debugging information entry as a value, with the attributes that naming reads.
+// DWARF's debugging information entries as values, with the attributes and links that naming reads.
 #pragma once
 
 #include <dwarf.h>
@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <unordered_map>
+#include <vector>
 
 namespace callsift::symbolizer {
 
@@ -100,6 +102,17 @@ class Entry {
   }
 
   mutable Dwarf_Die die_{};  // libdw caches the entry's abbreviation in it
+};
+
+/// Finds the namespace, class or function around an entry. DWARF links only downwards.
+class Scopes {
+ public:
+  /// Looks through lexical blocks. Absent for an entry at the top of its unit.
+  Entry around(Entry entry);
+  const std::vector<Entry>& children(Entry parent);
+
+ private:
+  std::unordered_map<const void*, std::vector<Entry>> children_;
 };
 
 }  // namespace callsift::symbolizer

@@ -62,7 +62,7 @@ Entry FunctionNames::placed(Entry function) {
 std::string FunctionNames::public_alias(Unit& unit, Entry function, bool is_assembly) const {
   for (const std::uint64_t body : unit.bodies_of(function)) {
     const auto aliases = symbols_.aliases(body);
-    const auto own = std::find_if(aliases.begin(), aliases.end(), [&](const auto* alias) {
+    const auto own = std::ranges::find_if(aliases, [&](const auto* alias) {
       return alias->value.name == function.name() || alias->value.name == function.linkage_name();
     });
     if (own == aliases.end()) continue;

@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "symbolizer/dwarf/scopes.hpp"
 #include "symbolizer/dwarf/unit.hpp"
 #include "symbolizer/elf/symbol_table.hpp"
 

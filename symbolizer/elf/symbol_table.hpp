@@ -1,7 +1,6 @@
 // The function or variable symbols of a module, by address, with the best alias first.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string_view>
 #include <unordered_map>

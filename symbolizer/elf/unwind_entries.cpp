@@ -4,7 +4,6 @@
 #include <elfutils/libdw.h>
 
 #include <cstring>
-#include <optional>
 #include <unordered_map>
 
 namespace callsift::symbolizer {

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "profiler/os/task_file.hpp"
+#include "profiler/os/descriptor_budget.hpp"
 
 namespace callsift {
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "profiler/os/descriptor_budget.hpp"
-#include "profiler/os/proc_numbers.hpp"
+#include "profiler/os/proc_files.hpp"
 
 namespace callsift {
 namespace {

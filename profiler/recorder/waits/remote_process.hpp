@@ -4,7 +4,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "profiler/os/task_file.hpp"
+#include "profiler/os/descriptor_budget.hpp"
 #include "profiler/recorder/address_space.hpp"
 #include "unwinder/loaded_elf.hpp"
 

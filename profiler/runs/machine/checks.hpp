@@ -1,11 +1,10 @@
 // The trials of `callsift doctor`: what this machine allows. None changes a setting.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "profiler/runs/machine/conditions.hpp"
+#include "profiler/runs/machine/machine_watch.hpp"
 
 namespace callsift {
 

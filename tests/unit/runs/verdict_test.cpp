@@ -1,8 +1,7 @@
-#include "profiler/runs/machine/conditions.hpp"
-
 #include <gmock/gmock.h>
 
 #include "profiler/runs/machine/emulators.hpp"
+#include "profiler/runs/machine/machine_watch.hpp"
 #include "profiler/runs/statistics/sample_verdict.hpp"
 #include "tests/unit/formats/sketched_profile.hpp"
 

@@ -1,4 +1,4 @@
-#include "symbolizer/dwarf/scopes.hpp"
+#include "symbolizer/dwarf/entry.hpp"
 
 #include <algorithm>
 

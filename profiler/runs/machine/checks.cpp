@@ -1,24 +1,83 @@
-// Tries what the kernel lets us see, and how steady the machine's clock and CPUs are.
+#include "profiler/runs/machine/checks.hpp"
+
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/prctl.h>
 
 #include <chrono>
 #include <csignal>
 #include <cstring>
 
+#include "profiler/analysis/costs/completeness.hpp"
 #include "profiler/os/kernel_files.hpp"
 #include "profiler/os/proc_files.hpp"
 #include "profiler/os/spawning.hpp"
+#include "profiler/recorder/agent_library.hpp"
+#include "profiler/recorder/clocks.hpp"
+#include "profiler/recorder/journal.hpp"
 #include "profiler/recorder/kernel_trials.hpp"
 #include "profiler/runs/counters.hpp"
-#include "profiler/runs/machine/checks.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"
+#include "profiler/runs/recording_child.hpp"
+#include "profiler/runs/statistics/profiling_cost.hpp"
 
 namespace callsift {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
+
+constexpr std::uint32_t kHighRate = 4000;
+
+/// Ok, unless there is a `limit` to add to the finding.
+Check check_of(const char* topic, const std::string& found, const std::string& limit) {
+  if (limit.empty()) return {topic, Health::ok, found};
+  return {topic, Health::limited, found + ' ' + limit};
+}
+
+/// With callsift itself as the program: a container may have no other.
+Profile record_loop(const HeldSignals& signals, std::uint64_t frequency_hz) {
+  const RecordingChild recorder(signals);
+  const std::vector<std::string> flags = {"--stacks", "--no-switches", "-F",
+                                          std::to_string(frequency_hz)};
+  RunOutcome outcome = run_once({recorder.command(flags, {own_program(), kTrialCommand})}, signals);
+  return recorder.take_recording(outcome, SampleDetail::merged);
+}
+
+Check check_sampling(const Profile& profile) {
+  const std::string& limit = kernel_trials().tick_limit;
+  const double samples = effort_of(profile).samples;
+  if (samples == 0) {
+    const std::string why =
+        !limit.empty() ? limit : fmt::to_string(fmt::join(wording_of(profile.notes), " "));
+    return {"Sampling", Health::failed, "A trial took no samples. " + why};
+  }
+  return check_of(
+      "Sampling",
+      fmt::format("A trial took {} samples at {} Hz.", samples, profile.run.frequency_hz), limit);
+}
+
+Check check_stacks(const Profile& profile) {
+  const Completeness stacks = stack_completeness(profile, Metric::cpu);
+  const std::string found =
+      fmt::format("{} of its {} stacks were complete.", stacks.complete, stacks.walked);
+  if (2 * stacks.complete > stacks.walked) return {"Stacks", Health::ok, found};
+  return {"Stacks", Health::limited,
+          fmt::format("{} Check that '{}' is libunwind 1.6 or later.", found, libunwind_path())};
+}
+
+Check check_high_rate(const Profile& profile) {
+  if (profile.run.frequency_hz >= kHighRate) {
+    return {
+        "High rates", Health::ok,
+        fmt::format("A trial took {} samples at {} Hz.", effort_of(profile).samples, kHighRate)};
+  }
+  return {"High rates", Health::limited,
+          fmt::format("Asked for {} Hz, a trial got {}. Higher rates, and fair shares of work that "
+                      "a timer drives, need perf_event_open: set kernel.perf_event_paranoid to 2 "
+                      "or less, and in a container add CAP_PERFMON.",
+                      kHighRate, profile.run.frequency_hz)};
+}
 
 /// What the recorder does to a blocked thread, done to a child. Returns what failed, if anything.
 std::string look_at_child() {
@@ -100,16 +159,15 @@ Check check_clock(const Conditions& conditions) {
       fmt::format("The clock ({}) has steps of {} ns, and takes {} ns to read.",
                   source.empty() ? "unknown" : source, step.tv_nsec, cost.count());
   if (!conditions.invariant_counter) {
-    return {
-        "Clock", Health::limited,
-        found +
-            " The time-stamp counter is not invariant, so cycles are no measure of time. "
-            "An administrator can fix the CPU's frequency, or have the hypervisor expose invtsc."};
+    return check_of(
+        "Clock", found,
+        "The time-stamp counter is not invariant, so cycles are no measure of time. An "
+        "administrator can fix the CPU's frequency, or have the hypervisor expose invtsc.");
   }
   if (cost > 200ns || step.tv_nsec > 1000) {
-    return {
-        "Clock", Health::limited,
-        found + " That is poor for short timings. An administrator can boot with clocksource=tsc."};
+    return check_of(
+        "Clock", found,
+        "That is poor for short timings. An administrator can boot with clocksource=tsc.");
   }
   return {"Clock", Health::ok, found + " The time-stamp counter is invariant."};
 }
@@ -118,22 +176,18 @@ Check check_cpus() {
   const CpuList cpus = allowed_cpus();
   const std::string found = fmt::format("{} may be used: {}.", cpus.size(), cpu_list_text(cpus));
   if (const auto quota = cpu_quota(); quota && *quota < static_cast<double>(cpus.size())) {
-    return {
-        "CPUs", Health::limited,
-        fmt::format("{} The cgroup allows the time of only {:.3g}, and throttles a program that "
-                    "takes more. Raise its limit, or use fewer threads.",
-                    found, *quota)};
+    return check_of("CPUs", found,
+                    fmt::format("The cgroup allows the time of only {:.3g}, and throttles a "
+                                "program that takes more. Raise its limit, or use fewer threads.",
+                                *quota));
   }
   const std::string governor = kernel_text(
       fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", cpus.front()));
-  if (!governor.empty() && governor != "performance") {
-    return {"CPUs", Health::limited,
-            fmt::format(
-                "{} Their speed follows the load (governor {}). For steadier timings, root can run "
-                "`cpupower frequency-set -g performance`.",
-                found, governor)};
-  }
-  return {"CPUs", Health::ok, found};
+  if (governor.empty() || governor == "performance") return {"CPUs", Health::ok, found};
+  return check_of("CPUs", found,
+                  fmt::format("Their speed follows the load (governor {}). For steadier timings, "
+                              "root can run `cpupower frequency-set -g performance`.",
+                              governor));
 }
 
 Check check_conditions(Conditions conditions) {
@@ -149,6 +203,28 @@ Check check_conditions(Conditions conditions) {
 }
 
 }  // namespace
+
+void do_trial_work() {
+  constexpr std::uint64_t kWorkNs = 150'000'000;
+  const std::uint64_t end_ns = read_clock(CLOCK_THREAD_CPUTIME_ID) + kWorkNs;
+  // Seldom, since with the tick alone a thread that keeps reading its CPU clock can go unsampled.
+  while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end_ns) {
+    for (int step = 0; step < 20'000'000; ++step) asm volatile("");
+  }
+}
+
+std::vector<Check> check_recording() {
+  const HeldSignals signals;
+  try {
+    require_enterable(own_program());
+    const Profile plain = record_loop(signals, std::nano::den / kernel_tick_ns());
+    if (effort_of(plain).samples == 0) return {check_sampling(plain)};
+    return {check_sampling(plain), check_stacks(plain),
+            check_high_rate(record_loop(signals, kHighRate))};
+  } catch (const std::runtime_error& error) {
+    return {{"Sampling", Health::failed, fmt::format("A trial failed: {}", error.what())}};
+  }
+}
 
 std::vector<Check> check_machine(const Conditions& conditions) {
   return {check_waits(), check_counters(), check_clock(conditions), check_cpus(),
