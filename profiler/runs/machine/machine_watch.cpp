@@ -1,22 +1,27 @@
 #include "profiler/runs/machine/machine_watch.hpp"
 
-#include <cpuid.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <fstream>
 #include <set>
 #include <sstream>
 
+#include "model/notes/make_note.hpp"
 #include "profiler/os/kernel_files.hpp"
-#include "profiler/runs/live_processes.hpp"
+#include "profiler/os/proc_files.hpp"
+#include "profiler/runs/machine/emulators.hpp"
+#include "profiler/runs/x86_64/cpu_features.hpp"
 
 namespace callsift {
 namespace {
 namespace fs = std::filesystem;
+
+constexpr double kShortestWatchS = 0.25;  // the kernel counts CPU time in hundredths of a second
+constexpr double kBusyShare = 0.6;
+constexpr double kCompetingShare = 0.15;  // enough to matter where no CPU is left idle
+constexpr double kFullShare = 0.1;
+constexpr double kNoticeableShare = 0.05;
+constexpr double kThrottledShare = 0.01;
+constexpr double kLeastOrphansCpuS = 0.005;  // more than it takes to start a process
 
 /// This process's cgroups and their ancestors, in both versions: any of them may hold the limit.
 std::vector<fs::path> cpu_cgroups(const fs::path& root) {
@@ -38,15 +43,19 @@ std::vector<fs::path> cpu_cgroups(const fs::path& root) {
 double cpu_seconds(int who) {
   rusage usage{};
   ::getrusage(who, &usage);
-  return seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+  return cpu_seconds_of(usage);
 }
 
-// A sandbox's /proc/cpuinfo may leave out what the CPU itself will say.
-bool cpu_claims_invariant_counter() {
-  constexpr unsigned kPowerLeaf = 0x8000'0007;
-  unsigned unused = 0;
-  unsigned features = 0;
-  return __get_cpuid(kPowerLeaf, &unused, &unused, &unused, &features) && (features >> 8 & 1) != 0;
+Note disturbances(const Conditions& seen) {
+  const bool is_long = seen.elapsed_s >= kShortestWatchS;
+  const bool is_busy = seen.others_share >= kBusyShare ||
+                       (seen.others_share >= kCompetingShare && seen.idle_share < kFullShare);
+  return make_note(
+      "disturbed", note_if(is_long && is_busy, "busy", 100 * seen.others_share),
+      note_if(is_long && seen.stolen_share >= kNoticeableShare, "stolen_time",
+              100 * seen.stolen_share),
+      note_if(seen.throttled_s > kThrottledShare * seen.elapsed_s, "cpu_limited", seen.throttled_s),
+      note_if(!seen.invariant_counter, "variable_counter"));
 }
 
 }  // namespace
@@ -85,21 +94,6 @@ std::optional<double> cpu_quota(const fs::path& root) {
     if (quota > 0 && period > 0) least = std::min(quota / period, least.value_or(quota / period));
   }
   return least;
-}
-
-bool has_invariant_counter(const fs::path& root) {
-  const std::optional<std::string> flags = kernel_field(root / "proc/cpuinfo", "flags");
-  return !flags || (flags->find("constant_tsc") != std::string::npos &&
-                    flags->find("nonstop_tsc") != std::string::npos);
-}
-
-std::string_view own_emulator() {
-  // QEMU hides itself from /proc, but signs as the hypervisor when it translates.
-  constexpr unsigned kHypervisorLeaf = 0x4000'0000;
-  std::array<unsigned, 4> answer{};
-  __cpuid(kHypervisorLeaf, answer[0], answer[1], answer[2], answer[3]);
-  if (std::memcmp(&answer[1], "TCGTCGTCGTCG", 3 * sizeof(unsigned)) == 0) return "QEMU";
-  return emulator_of_process(::getpid());
 }
 
 MachineWatch::MachineWatch(const CpuList& cpus)
@@ -142,6 +136,32 @@ Conditions MachineWatch::conditions_without(double program_cpu_s) const {
     seen.stolen_share = stolen_s / all_s;
   }
   return seen;
+}
+
+void add_run(const RunUsage& run, Conditions& conditions) {
+  conditions.slowed_by_counters |= run.was_counted && run.switches_too_often_to_count();
+  conditions.left_processes_running |= run.left_processes_running;
+  if (run.orphans_cpu_s > std::max(kLeastOrphansCpuS, kNoticeableShare * run.cpu_s())) {
+    conditions.orphans_cpu_s = std::max(conditions.orphans_cpu_s, run.orphans_cpu_s);
+  }
+}
+
+Notes judge_conditions(const Conditions& conditions) {
+  // Beside an emulator, nothing else matters. Until its `exec`, a child shows callsift's own.
+  if (!conditions.emulator.empty() && conditions.emulator != conditions.own_emulator) {
+    return {make_note("emulated", conditions.emulator)};
+  }
+  if (!conditions.own_emulator.empty()) {
+    return {make_note("callsift_emulated", conditions.own_emulator)};
+  }
+  Notes notes = {disturbances(conditions)};
+  if (notes.front().more.empty()) notes.clear();
+  if (conditions.slowed_by_counters) notes.push_back(make_note("slowed_by_counters"));
+  if (conditions.left_processes_running) notes.push_back(make_note("left_processes"));
+  if (conditions.orphans_cpu_s > 0) {
+    notes.push_back(make_note("orphans_time", conditions.orphans_cpu_s));
+  }
+  return notes;
 }
 
 }  // namespace callsift
