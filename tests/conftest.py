@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from reading import Reader
-from recording import Bench
-
-ROOT = Path(__file__).resolve().parent.parent
+from support import ROOT
+from support.reading import Reader
+from support.recording import Bench
 
 
 @pytest.fixture(scope="session")

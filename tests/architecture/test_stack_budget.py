@@ -1,7 +1,7 @@
 """The handler uses no stack of the program's."""
 import pytest
 
-from recording import run
+from support.commands import run
 
 
 @pytest.mark.parametrize("frequency", [None, 4000])

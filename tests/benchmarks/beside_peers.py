@@ -9,12 +9,12 @@ import time
 from functools import partial
 from pathlib import Path
 
-import libunwinds
-from binaries import code_addresses
 from measuring import HERE, Profilers, above, against, cost_of, interleave, numbers, worded
-from recording import Bench, run
+from support import ROOT, libunwinds
+from support.binaries import code_addresses
+from support.commands import run
+from support.recording import Bench
 
-ROOT = HERE.parents[1]
 PYTHON_WORK = ["/usr/bin/python3", "-c", """
 import json, re
 for _ in range(40):

@@ -10,9 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from browser import Page, chromium
-from known_split import export
-from synthetic_recording import Function, Sample, write_recording
+from support.browser import Page, chromium
+from support.commands import export
+from support.synthetic_recording import Function, Sample, write_recording
 
 STACKS, FUNCTIONS, THREADS, RUNS, LIMIT_S = 100_000, 5000, 8, 5, 2.0
 # The second callback comes only once the frame of the first has been painted.

@@ -9,7 +9,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
-from recording import Bench, run  # noqa: E402
+from support.commands import run  # noqa: E402
+from support.recording import Bench  # noqa: E402
 
 
 def regions_of(recorded):

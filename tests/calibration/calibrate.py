@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from calibration import blocked_time, cpu_time
-from recording import Bench
+from support.recording import Bench
 
 LEAST_HELD = 0.92
 MOST_OFF = 0.02

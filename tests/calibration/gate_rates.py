@@ -6,7 +6,6 @@ import json
 import random
 import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,7 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from repeated_runs import LAST_CPU, competitor
+from support.commands import callsift
+from support.processes import LAST_CPU, competitor
 
 RECORDINGS = 20  # of each amount of work
 DRAWS = 8  # for each pair of numbers of runs
@@ -54,8 +54,7 @@ class Trials:
         self.same, self.more = [], []  # the documents of `compare`
 
     def callsift(self, *words):
-        done = subprocess.run([self.options.build / "callsift", *map(str, words)], text=True,
-                              capture_output=True, check=False)
+        done = callsift(self.options.build, *words, status=None, timeout=None)
         assert done.returncode != 2, done.stderr
         return done
 

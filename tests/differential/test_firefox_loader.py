@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from known_split import export, write_known_split
-from recording import share_tolerance
-from synthetic_recording import awkward_samples, write_recording
+from support.commands import export
+from support.known_split import write_known_split
+from support.recording import share_tolerance
+from support.synthetic_recording import awkward_samples, write_recording
 
 
 @pytest.fixture

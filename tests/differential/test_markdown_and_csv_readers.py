@@ -7,9 +7,9 @@ from html.parser import HTMLParser
 
 import pytest
 
-from gate_runs import record
-from repeated_runs import callsift
-from synthetic_recording import AWKWARD_NAMES, Function
+from support.commands import callsift
+from support.gate_runs import record
+from support.synthetic_recording import AWKWARD_NAMES, Function
 
 MARKUP = ["operator|(a, b)", "a\\|b", "ends\\", "*x* _y_ ~~z~~", "[a](//b) ![c](d)", "<b>&amp;",
           "@someone #1", "www.example.org", "a,b", 'say "x"']

@@ -7,9 +7,10 @@ from collections import Counter
 
 import pytest
 
-from known_split import NOTE, export, write_known_split
-from recording import share_tolerance
-from synthetic_recording import awkward_samples, random_recursive_samples, write_recording
+from support.commands import callsift, export
+from support.known_split import NOTE, write_known_split
+from support.recording import share_tolerance
+from support.synthetic_recording import awkward_samples, random_recursive_samples, write_recording
 
 
 def pprof(path, *flags):
@@ -95,9 +96,8 @@ def test_awkward_names_stay_text(build, tmp_path):
 
 def test_a_terminal_is_spared_the_binary(build, tmp_path):
     ours, theirs = pty.openpty()
-    done = subprocess.run(
-        [build / "callsift", "export", write_known_split(tmp_path / "r"), "--format", "pprof"],
-        stdout=theirs, stderr=subprocess.PIPE, text=True, timeout=60)
+    done = callsift(build, "export", write_known_split(tmp_path / "r"), "--format", "pprof",
+                    stdout=theirs, status=2)
     os.close(theirs)
     os.close(ours)
-    assert done.returncode == 2 and "name a file with -o" in done.stderr
+    assert "name a file with -o" in done.stderr

@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 
-import libunwinds
-from binaries import run
+from support import libunwinds
+from support.commands import output_of
 
 ELABORATE = "elaborate 0 0 0"
 
@@ -33,7 +33,7 @@ def rule_of(row):
 def readelfs_rules(library):
     """The rule at the first and at the last byte of each row."""
     rules = {}
-    text = run("readelf", "--debug-dump=frames-interp,no-follow-links", "--wide", library)
+    text = output_of("readelf", "--debug-dump=frames-interp,no-follow-links", "--wide", library)
     for entry in re.sub(r" \(\w+\)", "", text).split("\n\n"):
         head, *table = entry.strip().splitlines() or [""]
         function = re.search(r"FDE cie=\w+ pc=\w+\.\.(\w+)", head)
@@ -54,10 +54,10 @@ def test_rules_equal_readelfs(build, name, version):
                  else libunwinds.of_version(build, version))
     if not libunwind:
         pytest.skip("scripts/test-tools needs micromamba to install other versions")
-    library = run("g++", f"-print-file-name={name}").strip()
+    library = output_of("g++", f"-print-file-name={name}").strip()
     theirs = readelfs_rules(library)
-    ours = run(build / "tests/unit/unwinder/list_rules", libunwind, library,
-               input="".join(f"{address:x}\n" for address in theirs)).splitlines()
+    ours = output_of(build / "tests/unit/unwinder/list_rules", libunwind, library,
+                     input="".join(f"{address:x}\n" for address in theirs)).splitlines()
     kinds = Counter(rule.split()[0] for rule in ours)
     print(f"\nFIGURE {name}, libunwind {version}: {len(ours)} addresses, {dict(kinds)}")
     assert len(ours) == len(theirs) > 10_000

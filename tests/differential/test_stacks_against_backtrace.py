@@ -1,11 +1,9 @@
 """Sampled stacks equal glibc's `backtrace`, and reach the root in real programs."""
-from pathlib import Path
-
 import pytest
 
-from binaries import run
+from support import ROOT
+from support.commands import output_of
 
-ROOT = Path(__file__).resolve().parents[2]
 PYTHON_WORK = """
 import json, re, time, zlib, decimal
 while time.process_time() < 1:
@@ -19,7 +17,7 @@ def test_sampled_stacks_equal_backtraces(bench, build, compiler, level):
     program = bench.program("own_backtraces.cpp", level, "-std=c++20", compiler=compiler)
     recorded = bench.record(program, frequency=4000)
     theirs = {line.strip() for line in recorded.done.stdout.splitlines()}
-    listing = run(build / "tests/unit/recorder/list_stacks", recorded.recording)
+    listing = output_of(build / "tests/unit/recorder/list_stacks", recorded.recording)
     ours = {line.split("\t")[1].strip() for line in listing.splitlines()
             if line.startswith("spin_at_end\t")}
     assert ours <= theirs

@@ -3,7 +3,9 @@ import json
 import subprocess
 
 import pytest
-from repeated_runs import compiled, document
+
+from support.commands import document
+from support.compiling import compiled
 
 
 @pytest.fixture(scope="module")

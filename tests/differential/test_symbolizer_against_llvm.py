@@ -6,7 +6,8 @@ from os.path import normpath
 
 import pytest
 
-from binaries import C_SOURCES, Named, build_id, compile_in, run
+from support.binaries import C_SOURCES, Named, build_id, compile_in
+from support.commands import output_of
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 BUILDS = [f"{compiler} -fuse-ld={linker} -gdwarf-{version} {pie}"
@@ -17,8 +18,9 @@ LTO_BUILDS = ["gcc -g -flto", "clang -g -flto -fuse-ld=lld", "clang -g -flto=thi
 
 def compare(binary, named, same_function, at_least):
     """Checks every address to which LLVM gives a function and a line."""
-    output = run("llvm-symbolizer", f"--obj={binary}", "--output-style=JSON", "--no-demangle",
-                 input="\n".join(map(hex, named.addresses)), env={"PATH": "/usr/bin"})
+    output = output_of("llvm-symbolizer", f"--obj={binary}", "--output-style=JSON", "--no-demangle",
+                       input="\n".join(map(hex, named.addresses)),
+                       env={"PATH": "/usr/bin"}, inherit=False)
     compared, wrong = 0, []
     for address, ours, line in zip(named.addresses, named.frames, output.splitlines()):
         theirs = json.loads(line)["Symbol"][::-1]
@@ -67,8 +69,8 @@ def test_optimised_templates_are_named_alike(build, tmp_path, compiler):
         }""")
     binary = compile_in(tmp_path, compiler + " -g -O2", [source])
     named = Named(build, binary)
-    symbols = re.findall(r"_Z[\w.]+", run("strings", binary))
-    plain = dict(zip(symbols, run("c++filt", "-i", input="\n".join(map(whole, symbols)))
+    symbols = re.findall(r"_Z[\w.]+", output_of("strings", binary))
+    plain = dict(zip(symbols, output_of("c++filt", "-i", input="\n".join(map(whole, symbols)))
                      .splitlines()))
     compare(binary, named, at_least=2000, same_function=lambda ours, theirs:
             ours == plain[theirs] if theirs in plain else whole(theirs).split("<")[0] in ours)
@@ -79,7 +81,7 @@ def test_libc_is_named_alike_up_to_aliases(build):
     places = defaultdict(set)
     identity = build_id(LIBC)
     debug_file = f"/usr/lib/debug/.build-id/{identity[:2]}/{identity[2:]}.debug"
-    for row in run("nm", debug_file).splitlines():
+    for row in output_of("nm", debug_file).splitlines():
         places[row[19:].split("@")[0]].add(row[:16])
 
     def same_function(ours, theirs):

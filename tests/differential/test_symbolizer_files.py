@@ -9,7 +9,8 @@ import threading
 
 import pytest
 
-from binaries import SOURCES, Named, build_id, code_addresses, compile_in, run
+from support.binaries import SOURCES, Named, build_id, code_addresses, compile_in
+from support.commands import output_of
 
 DETACH = "objcopy --only-keep-debug app app.dbg && strip app"
 LINK = DETACH + " && objcopy --add-gnu-debuglink=app.dbg app"
@@ -34,7 +35,7 @@ def altered(build, folder, command, script, **options):
     binary = compile_in(folder, command + " -g -O2")
     before = Named(build, binary)
     assert ("main", "outer", "inner") in before.chains
-    run("sh", "-c", script, cwd=folder)
+    output_of("sh", "-c", script, cwd=folder)
     return before, Named(build, binary, before.addresses, **options)
 
 
@@ -135,7 +136,7 @@ def test_internal_cpp_functions_are_spelt_as_the_demangler_does(build, tmp_path,
 ])
 def test_fortran_and_rust_read_as_in_the_source(build, tmp_path, command, source, names):
     binary = compile_in(tmp_path, command, [SOURCES / source])
-    starts = [int(row, 16) for row in re.findall(r"^(\w+) [tT]", run("nm", binary), re.M)]
+    starts = [int(row, 16) for row in re.findall(r"^(\w+) [tT]", output_of("nm", binary), re.M)]
     assert names <= set(Named(build, binary, starts).names)
 
 
@@ -176,7 +177,7 @@ def test_debuginfod_is_asked_only_on_request(build, tmp_path, monkeypatch):
     binary = compile_in(tmp_path, "gcc -g")
     os.makedirs(served := tmp_path / "buildid" / build_id(binary))
     shutil.copy(binary, served / "debuginfo")
-    run("strip", binary)
+    output_of("strip", binary)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -4,7 +4,7 @@ import contextlib
 import subprocess
 import time
 
-from recording import PATIENCE_S
+from support.commands import PATIENCE_S
 
 LOGIN = "login"
 NODES = ["node1", "node2"]

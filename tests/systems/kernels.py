@@ -8,7 +8,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from systems.userlands import ROOT, inside, made_by
+from support import ROOT
+from systems.userlands import inside, made_by
 
 INIT = """#!/busybox sh
 set -e

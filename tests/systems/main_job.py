@@ -5,7 +5,7 @@ import re
 import shutil
 from functools import cache
 
-from hazards import TICK_US, assert_amount, await_files
+from support.hazards import TICK_US, assert_amount, await_files
 from systems.userlands import made_by
 
 # How a recording's note begins when this system gets no samples of CPU time.

@@ -7,7 +7,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from recording import PATIENCE_S, PROGRAMS, Bench, run
+from support import PROGRAMS
+from support.commands import PATIENCE_S, run
+from support.compiling import compile_to
+from support.recording import Bench
 
 NOBODY = 65534
 
@@ -22,9 +25,8 @@ class SystemBench(Bench):
         self.system = system
         self.userland = system.userland()
         self.jobs = (self.folder / f"job{number}" for number in itertools.count())
-        runner = self.folder / "job_runner"
-        super().compile(["gcc", "-O1", "-static", "-D_GNU_SOURCE", PROGRAMS / "job_runner.c", "-o",
-                         runner])
+        runner = compile_to(self.folder / "job_runner",
+                            ["gcc", "-O1", "-static", "-D_GNU_SOURCE", PROGRAMS / "job_runner.c"])
         self.runner = subprocess.Popen(system.kernel(self.userland, self.folder, runner), bufsize=0,
                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
@@ -32,11 +34,11 @@ class SystemBench(Bench):
         self.top = unpack(archive, self.folder / "unpacked")
         return self.top / "bin/callsift", self.top / "lib/libcallsift.so"
 
-    def compile(self, command):
+    def run_compiler(self, command, status):
         # Before glibc 2.34, each of these is a library of its own.
         done = run(self.userland.compilation([*command, "-Wl,--as-needed", "-ldl", "-lrt"],
                                              self.folder))
-        if done.returncode != 0:
+        if done.returncode != status:
             raise CannotBuild(done.stderr)
 
     def answer(self, patience_s):

@@ -7,12 +7,14 @@ from functools import partial
 
 import pytest
 
-from hazards import await_files
-from recording import Recorded, run
+from support import ROOT
+from support.commands import run
+from support.hazards import await_files
+from support.recording import Recorded
 from systems.catalog import System
 from systems.main_job import check_doctor, check_profile, record_xz, xz_command
 from systems.system_bench import started, unpack
-from systems.userlands import ROOT, glibc_alone, made_by
+from systems.userlands import glibc_alone, made_by
 
 both_ways = pytest.mark.parametrize("preloaded", [False, True], ids=["launched", "preloaded"])
 

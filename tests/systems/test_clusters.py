@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from known_imbalance import check_imbalance
-from recording import Recorded
+from support.known_imbalance import check_imbalance
+from support.recording import Recorded
 from systems.cluster_hosts import LOGIN, NODES, connected_hosts, output_of, wait_until
 from systems.slurm_cluster import Slurm
 

@@ -5,9 +5,9 @@ from dataclasses import astuple
 import pytest
 
 from calibration.cpu_time import Rhythm
-from end_to_end import test_hazards
-from hazards import bare_run, record_unharmed, shell_status
-from recording import share_tolerance
+from end_to_end.safety import test_hazards
+from support.hazards import bare_run, record_unharmed, shell_status
+from support.recording import share_tolerance
 from systems.catalog import SYSTEMS
 from systems.main_job import DECLINING_LINE, check_doctor, check_profile, declined, record_xz
 from systems.system_bench import CannotBuild, started

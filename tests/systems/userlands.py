@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable
 
-from recording import PROGRAMS
+from support import ROOT
 
-ROOT = PROGRAMS.parent.parent
 SYSROOT = "x86_64-conda-linux-gnu/sysroot"
 CONDA_PACKAGES = ["bash", "coreutils", "gperftools", "gxx_impl_linux-64=14", "libboost-devel",
                   "libjemalloc", "lld"]
