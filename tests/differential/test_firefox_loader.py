@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import export
+from support.commands import export, tool
 from support.known_split import write_known_split
 from support.recording import share_tolerance
 from support.synthetic_recording import awkward_samples, write_recording
@@ -18,9 +18,7 @@ from support.synthetic_recording import awkward_samples, write_recording
 @pytest.fixture
 def load(build):
     """Loads a file into the profiler, and returns a function that puts queries to it."""
-    tools = build / "tools"
-    if not (tools / "bin/profiler-cli").exists():
-        pytest.skip("scripts/test-tools installs the loader, given Node 24 or micromamba")
+    tools = tool(build, "bin/profiler-cli").parents[1]
     with contextlib.ExitStack() as cleanup:
         # Not pytest's folder, whose path is too long for a socket.
         sessions = cleanup.enter_context(tempfile.TemporaryDirectory())

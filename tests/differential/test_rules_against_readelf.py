@@ -52,8 +52,6 @@ def readelfs_rules(library):
 def test_rules_equal_readelfs(build, name, version):
     libunwind = (libunwinds.built_with() if version == "built with"
                  else libunwinds.of_version(build, version))
-    if not libunwind:
-        pytest.skip("scripts/test-tools needs micromamba to install other versions")
     library = output_of("g++", f"-print-file-name={name}").strip()
     theirs = readelfs_rules(library)
     ours = output_of(build / "tests/unit/unwinder/list_rules", libunwind, library,

@@ -31,6 +31,13 @@ def output_of(*command, **options):
     return run(command, status=0, **options).stdout
 
 
+def tool(build, name):
+    """A file that scripts/test-tools installs in the build folder."""
+    path = build / "tools" / name
+    assert path.exists(), f"{path} is missing: run scripts/test-tools"
+    return path
+
+
 def callsift(build, *words, status=0, through=(), **options):
     """Runs the callsift in that folder, behind the words of `through`. It must print UTF-8."""
     return run([*through, build / "callsift", *words], status=status,

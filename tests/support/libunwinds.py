@@ -2,7 +2,7 @@
 import shutil
 from pathlib import Path
 
-from support.commands import output_of
+from support.commands import output_of, tool
 
 NAME = "libunwind-x86_64.so.8"
 VERSIONS = ["1.6", "1.7", "1.8"]
@@ -13,9 +13,7 @@ def built_with():
 
 
 def of_version(build, version):
-    """None if it could not be installed."""
-    path = build / "tools" / f"libunwind-{version}" / "lib" / NAME
-    return path if path.exists() else None
+    return tool(build, f"libunwind-{version}/lib/{NAME}")
 
 
 def install_with(build, prefix, libunwind):

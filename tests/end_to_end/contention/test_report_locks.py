@@ -120,7 +120,6 @@ def test_a_deadlock_ended_by_sigkill_is_found(bench):
                                    ("stock_then_ledger", "stock_lock", "ledger_lock")}
 
 
-@pytest.mark.skipif(not QT.exists(), reason="needs qtbase5-dev")
 def test_a_qmutex_is_named_with_its_waiter_and_a_holder_that_left_no_frame(bench):
     program = bench.program("qt_locks.cpp", TAIL_CALLS, "-fPIC", f"-I{QT}", "-lQt5Core")
     first, *others = bench.record(program, switches=True).json("--locks")["locks"]

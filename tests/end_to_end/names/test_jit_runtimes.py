@@ -1,12 +1,8 @@
 """The JVM, node and Python, each running a chain of three functions that it may not inline."""
-import glob
-import os
-import shutil
-import subprocess
-
 import pytest
 
 from support import PROGRAMS
+from support.commands import tool
 from support.perf_maps import JVM_FLAGS, java_classes, record_and_tidy
 
 CHAIN = ["outermost", "middle", "innermost"]
@@ -78,19 +74,9 @@ def test_node_without_a_map_is_told_the_flag(bench):
     assert "Run node with --perf-basic-prof" in run.done.stderr
 
 
-def python_with_trampolines():
-    places = [shutil.which(f"python3.{minor}") for minor in range(12, 16)]
-    places += sorted(glob.glob(os.path.expanduser("~/.pyenv/versions/3.1[2-9]*/bin/python")))
-    for python in filter(None, places):
-        found = subprocess.run([python, "-c", "import sys; print(sys.executable)"],
-                               capture_output=True, text=True)
-        if found.returncode == 0:
-            return found.stdout.strip()
-    pytest.skip("needs Python 3.12 or later")
-
-
-def test_python_functions_are_named_through_their_trampolines(bench):
-    run = record_and_tidy(bench, python_with_trampolines(), "-X", "perf", PROGRAMS / "jit/hot.py")
+def test_python_functions_are_named_through_their_trampolines(bench, build):
+    python = tool(build, "python/bin/python3")
+    run = record_and_tidy(bench, python, "-X", "perf", PROGRAMS / "jit/hot.py")
     complete, share = share_complete(run, "Py_RunMain")
     assert share > 0.9
     assert {tuple(chain_in(stack)) for stack in complete} == {tuple(CHAIN)}

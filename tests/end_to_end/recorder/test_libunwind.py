@@ -21,8 +21,6 @@ def mapped_libunwinds(bench, **options):
 @pytest.mark.parametrize("version", libunwinds.VERSIONS)
 def test_each_version_gives_whole_stacks_and_skips_no_sample(bench, build, version):
     libunwind = libunwinds.of_version(build, version)
-    if not libunwind:
-        pytest.skip("scripts/test-tools needs micromamba to install other versions")
     shipped = bench_with(bench, build, libunwind)
     assert mapped_libunwinds(shipped) == {str(shipped.agent.parent / "callsift" / libunwinds.NAME)}
     recorded = check(shipped, DEEP, {"frequency": 1000, "switches": True})

@@ -91,7 +91,6 @@ def test_spinning_is_set_apart_from_work(reader, tmp_path):
     assert "100%  run.10   solve" in reader.text("report", "merged.callsift")
 
 
-@pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="needs Debian's Open MPI")
 def test_open_mpi_ranks_show_their_known_imbalance(bench, reader, tmp_path):
     program = bench.program("uneven_ranks.c", compiler="mpicc.openmpi")
     # Shared memory only: the ranks have no need of a network.
