@@ -9,6 +9,10 @@ endif
 
 add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion',
   '-Wno-missing-field-initializers', language: 'cpp')
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all',
+    '-D_GLIBCXX_ASSERTIONS', language: 'cpp')
+endif
 
 root = include_directories('.')
 fmt = dependency('fmt')
@@ -40,4 +44,7 @@ subdir('examples')
 
 if get_option('tests')
   subdir('tests')
+endif
+if get_option('tests') or get_option('fuzzers')
+  subdir('tests/fuzz')
 endif

@@ -25,7 +25,8 @@ def test_sampled_stacks_equal_backtraces(bench, build, compiler, level):
 
 
 @pytest.mark.parametrize("command", [
-    ["g++", "-std=c++20", "-O2", f"-I{ROOT}", "-S", ROOT / "model/trees/call_graph.cpp", "-o", "out"],
+    ["g++", "-std=c++20", "-O2", f"-I{ROOT}", "-S", ROOT / "model/trees/call_graph.cpp",
+     "-o", "out"],
     ["/usr/bin/python3", "-c", PYTHON_WORK]], ids=["cc1plus", "cpython"])
 def test_nearly_all_stacks_reach_the_root(bench, command):
     stacks = bench.record(*command, frequency=4000).report["stacks"]

@@ -1,0 +1,13 @@
+# scripts/fuzz runs these. A build of the tests only compiles them, which needs no libFuzzer.
+foreach name, fuzzer : {
+  'recording_reader': ['recording_reader.cpp', [formats], []],
+  'callgrind_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_callgrind']],
+  'folded_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_folded']],
+  'ring_reader': ['ring_reader.cpp', [recorder], []],
+}
+  build_target(name, fuzzer[0],
+    target_type: get_option('fuzzers') ? 'executable' : 'static_library',
+    dependencies: fuzzer[1],
+    cpp_args: fuzzer[2],
+    link_args: '-fsanitize=fuzzer')
+endforeach
