@@ -5,8 +5,8 @@
 
 #include "unwinder/rule_cache.hpp"
 #include "unwinder/target.hpp"
-#include "unwinder/trail.hpp"
 #include "unwinder/x86_64/registers.hpp"
+#include "unwinder/x86_64/trail.hpp"
 
 namespace callsift::unwinder {
 

@@ -7,8 +7,8 @@
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
 
 CALLSIFT_NEXT(pthread_getcpuclockid);
 
@@ -54,7 +54,7 @@ void ClockHandover::lock(std::uint32_t tid) {
   const std::uint64_t start = now_ns();
   for (std::uint32_t nobody = 0; !owner_.compare_exchange_strong(nobody, tid); nobody = 0) {
     if (now_ns() - start < kSpinNs) {
-      __builtin_ia32_pause();
+      pause_in_spin();
     } else if (system_call(SYS_futex, &owner_, FUTEX_LOCK_PI_PRIVATE, 0, 0) == 0) {
       return;
     } else {

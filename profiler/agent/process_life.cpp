@@ -20,7 +20,7 @@
 #include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
 #include "profiler/agent/thread_life.hpp"

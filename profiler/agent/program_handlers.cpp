@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "profiler/agent/signal/handler_entry.hpp"
-#include "profiler/agent/signal/handler_stubs.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/x86_64/handler_entry.hpp"
+#include "profiler/agent/signal/x86_64/handler_stubs.hpp"
 #include "profiler/agent/signal_claim.hpp"
 
 namespace callsift::agent {

@@ -14,6 +14,7 @@
 #include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/recorder_link.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
+#include "profiler/agent/x86_64/machine_code.hpp"
 #include "profiler/protocol/descriptors.hpp"
 #include "profiler/protocol/entry.hpp"
 
@@ -28,26 +29,6 @@ struct Launch {
   long listener;
   alignas(16) std::array<std::array<char, kCloneStackSize>, 2> stacks;
 };
-
-// Not libc's `clone`: in glibc 2.17 it overwrites the thread ID in memory that the child shares.
-long clone_and_run(int (*work)(void*), void* stack_top, long flags, void* argument) {
-  long result = SYS_clone;
-  register void* kept_argument asm("r12") = argument;
-  asm volatile(
-      "syscall\n"
-      "test %%eax, %%eax\n"
-      "jnz 1f\n"
-      "mov %%r12, %%rdi\n"
-      "call *%%rbx\n"
-      "mov %%eax, %%edi\n"
-      "mov %[exit], %%eax\n"
-      "syscall\n"
-      "1:"
-      : "+a"(result)
-      : "D"(flags), "S"(stack_top), "b"(work), "r"(kept_argument), [exit] "i"(SYS_exit)
-      : "rcx", "r11", "memory");
-  return result;
-}
 
 bool find_recorder(protocol::PathBuffer& path) {
   if (CALLSIFT_LIBC(realpath)(library_name(), path.data()) == nullptr) return false;

@@ -1,6 +1,5 @@
 #include "profiler/agent/seccomp_filter.hpp"
 
-#include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
@@ -10,8 +9,12 @@
 #include <cstdint>
 #include <optional>
 
+#include "profiler/protocol/x86_64/abi.hpp"
+
 namespace callsift::agent {
 namespace {
+
+using protocol::kSeccompArchitecture;
 
 // clang-format off
 constexpr std::array kOurCalls{
@@ -41,7 +44,7 @@ bool is_harmless(std::uint32_t verdict) {
 Value load(const sock_filter& step, std::uint32_t call) {
   if (step.code != (BPF_LD | BPF_W | BPF_ABS)) return kUnknown;
   if (step.k == offsetof(seccomp_data, nr)) return call;
-  return step.k == offsetof(seccomp_data, arch) ? AUDIT_ARCH_X86_64 : kUnknown;
+  return step.k == offsetof(seccomp_data, arch) ? kSeccompArchitecture : kUnknown;
 }
 
 std::optional<bool> compare(const sock_filter& step, Value value) {
@@ -67,15 +70,15 @@ bool punishes(std::span<const sock_filter> filter, std::uint32_t call) {
     const sock_filter& step = filter[index];
     const auto go_on = [&](std::size_t skipped, Value value) {
       if (index + 1 + skipped >= filter.size()) return;
-      arrivals[index + 1 + skipped] |= value == call                ? with_call
-                                       : value == AUDIT_ARCH_X86_64 ? with_architecture
-                                                                    : with_anything;
+      arrivals[index + 1 + skipped] |= value == call                   ? with_call
+                                       : value == kSeccompArchitecture ? with_architecture
+                                                                       : with_anything;
     };
     for (const Arrival arrival : {with_call, with_architecture, with_anything}) {
       if ((arrivals[index] & arrival) == 0) continue;
       const Value value = arrival == with_anything
                               ? kUnknown
-                              : Value(arrival == with_call ? call : AUDIT_ARCH_X86_64);
+                              : Value(arrival == with_call ? call : kSeccompArchitecture);
       if (BPF_CLASS(step.code) == BPF_RET) {
         if (BPF_RVAL(step.code) != BPF_K || !is_harmless(step.k)) return true;
       } else if (step.code == (BPF_JMP | BPF_JA)) {

@@ -6,6 +6,7 @@
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/thread_pool.hpp"
+#include "profiler/agent/x86_64/machine_code.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -24,22 +25,10 @@ std::uint64_t stack_pointer() {
   return reinterpret_cast<std::uint64_t>(__builtin_frame_address(0));
 }
 
-// The kernel refuses to replace a stack that the caller is on. Signals must be blocked.
-long replace_even_if_in_use(const stack_t* wanted, stack_t* before) {
-  long result = system_call(SYS_sigaltstack, wanted, before);
-  if (result != -EPERM) return result;
-  result = SYS_sigaltstack;
-  asm volatile("mov %%rsp, %%rdx; xor %%esp, %%esp; syscall; mov %%rdx, %%rsp"
-               : "+a"(result)
-               : "D"(wanted), "S"(before)
-               : "rcx", "rdx", "r11", "memory");
-  return result;
-}
-
 void install_ours(const ThreadState& thread) {
   const stack_t ours = stack_for_kernel(thread);
   stack_t chosen{};
-  if (replace_even_if_in_use(&ours, &chosen) != 0 || as_own_stack(chosen) != nullptr) return;
+  if (replace_signal_stack(&ours, &chosen) != 0 || as_own_stack(chosen) != nullptr) return;
   chosen.ss_flags &= ~SS_ONSTACK;
   own_stack_of(thread).program_stack = chosen;
 }
@@ -58,7 +47,7 @@ long replace_program_stack(const ThreadState& thread, const stack_t* wanted, sta
   const stack_t seen = as_reported(own);
   if ((seen.ss_flags & SS_ONSTACK) != 0) return -EPERM;
   const long result = holds(stack_for_kernel(thread), stack_pointer())
-                          ? replace_even_if_in_use(wanted, before)
+                          ? replace_signal_stack(wanted, before)
                           : system_call(SYS_sigaltstack, wanted, before);
   if (result == 0 || result == -EFAULT) install_ours(thread);
   if (result == 0 && before != nullptr && as_own_stack(*before) != nullptr) *before = seen;

@@ -49,7 +49,7 @@ void find_stack_bounds(PooledThread& thread) {
 }
 
 std::uint64_t counter_or(std::uint64_t otherwise) {
-  return may_read_counter() ? __builtin_ia32_rdtsc() : otherwise;
+  return may_read_counter() ? read_cycle_counter() : otherwise;
 }
 
 bool announce(PooledThread& thread, RecordType type, protocol::ThreadCounts counts) {

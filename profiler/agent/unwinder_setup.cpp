@@ -12,6 +12,7 @@
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/own_process.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/x86_64/processor.hpp"
 #include "profiler/agent/spare_rules.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 
@@ -54,7 +55,7 @@ std::uint64_t find_fiber_root() {
   ucontext_t context{};
   context.uc_stack = {.ss_sp = stack.data(), .ss_size = sizeof stack};
   CALLSIFT_LIBC(makecontext)(&context, nullptr, 0);
-  return *reinterpret_cast<std::uint64_t*>(context.uc_mcontext.gregs[REG_RSP]);
+  return *reinterpret_cast<std::uint64_t*>(stack_in(context));
 }
 
 // A program that names `_r_debug` has a copy of it, which the loader does not keep current.

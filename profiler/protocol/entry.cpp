@@ -10,6 +10,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "profiler/protocol/x86_64/abi.hpp"
+
 namespace callsift::protocol {
 namespace {
 
@@ -64,7 +66,7 @@ bool needs_a_library(const ProgramFile& file, const Elf64_Phdr& dynamic) {
 }
 
 Obstacle obstacle_in_elf(const ProgramFile& file, const Elf64_Ehdr& header) {
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != kElfMachine) {
     return Obstacle::other_architecture;
   }
   Elf64_Phdr interpreter{};
@@ -95,7 +97,7 @@ Obstacle find_obstacle(const char* program, int scripts_left) {
       }
       if (std::memcmp(line.data(), ELFMAG, SELFMAG) != 0) return Obstacle::none;
       // The loader has no loader of its own, but honours LD_PRELOAD when it is run by hand.
-      if (std::strstr(program, "ld-linux-x86-64.so") != nullptr) return Obstacle::none;
+      if (std::strstr(program, kLoaderName) != nullptr) return Obstacle::none;
       return obstacle_in_elf(file, file.read<Elf64_Ehdr>(0));
     }
   }

@@ -12,6 +12,7 @@ inline constexpr unsigned kRbx = 3;
 inline constexpr unsigned kRbp = 6;
 inline constexpr unsigned kRsp = 7;
 inline constexpr unsigned kRip = 16;
+inline constexpr unsigned kStackPointer = kRsp, kInstructionPointer = kRip;  // for portable code
 inline constexpr unsigned kRegisterCount = 17;
 
 /// Where `mcontext_t` keeps each register.

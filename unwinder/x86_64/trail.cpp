@@ -1,4 +1,4 @@
-#include "unwinder/trail.hpp"
+#include "unwinder/x86_64/trail.hpp"
 
 #include <algorithm>
 #include <cstring>

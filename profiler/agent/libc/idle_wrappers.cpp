@@ -11,6 +11,7 @@
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/system_call.hpp"
 #include "profiler/protocol/shared_memory.hpp"
+#include "profiler/protocol/x86_64/abi.hpp"
 #include "unwinder/dynamic_section.hpp"
 
 // Only its version matters, which is that of libpthread's functions. A wrapper that is given it
@@ -69,8 +70,7 @@ bool is_idle_wrapper(const char* name) {
 // Libraries are relocated before the agent, so their references have already found it.
 void clear_weak_references(const dl_phdr_info& object, const DynamicSection& dynamic) {
   for (const Elf64_Rela& relocation : dynamic.relocations().front()) {
-    const auto type = ELF64_R_TYPE(relocation.r_info);
-    if (type != R_X86_64_GLOB_DAT && type != R_X86_64_64) continue;
+    if (!protocol::stores_address(ELF64_R_TYPE(relocation.r_info))) continue;
     const Elf64_Sym& symbol = dynamic.symbol_of(relocation);
     if (symbol.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) == STB_WEAK &&
         is_idle_wrapper(dynamic.name_of(symbol))) {

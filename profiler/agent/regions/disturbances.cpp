@@ -65,7 +65,7 @@ void Disturbances::ask(Wariness& wariness) {
   if (std::exchange(switches_, switches) != switches) switched_in_ = epoch_;
   if (std::exchange(cpu_, cpu) != cpu) migrated_in_ = epoch_;
   handler_ns_ = handler_ns;
-  present_at_ = __builtin_ia32_rdtsc();
+  present_at_ = read_cycle_counter();
 }
 
 }  // namespace callsift::agent

@@ -14,12 +14,6 @@ constexpr auto kRelaxed = std::memory_order_relaxed;
 // About 0.1 ms. A signal changes a longer pass by little, and few long ones go without.
 constexpr std::int64_t kLongPass = std::int64_t{1} << 18;
 
-// One instruction, so no signal handler comes between its read and its write, and without a lock.
-template <class Number>
-void add(std::atomic<Number>& counter, std::type_identity_t<Number> amount) {
-  asm volatile("addq %1, %0" : "+m"(counter) : "er"(amount));
-}
-
 void keep_order() { std::atomic_signal_fence(std::memory_order_seq_cst); }
 
 bool is_recording() { return (*process.shared)->mode.load(kRelaxed) == protocol::Mode::sampling; }
@@ -85,8 +79,8 @@ RegionPath path_into(RegionPath outer, KnownRegion& region) {
                             std::int64_t cycles) {
   const ExcludedWork excluded(thread);
   if (lengths.rows_used == 0) lengths.least = lengths.most = cycles;
-  add(lengths.buckets[row * PassLengths::kRowSize], 0);
-  add(lengths.buckets[(row + 1) * PassLengths::kRowSize - 1], 0);
+  add_in_one_step(lengths.buckets[row * PassLengths::kRowSize], 0);
+  add_in_one_step(lengths.buckets[(row + 1) * PassLengths::kRowSize - 1], 0);
   lengths.rows_used |= std::uint64_t{1} << row;
 }
 
@@ -97,16 +91,16 @@ RegionPath path_into(RegionPath outer, KnownRegion& region) {
   if ((lengths.rows_used.load(kRelaxed) >> row & 1) == 0) open_row(thread, lengths, row, cycles);
   if (cycles < lengths.least.load(kRelaxed)) lengths.least.store(cycles, kRelaxed);
   if (cycles > lengths.most.load(kRelaxed)) lengths.most.store(cycles, kRelaxed);
-  add(lengths.total, cycles);
-  add(lengths.buckets[bucket], 1);
+  add_in_one_step(lengths.total, cycles);
+  add_in_one_step(lengths.buckets[bucket], 1);
 }
 
 [[gnu::cold]] void count_disturbed(RegionThread& thread, RegionTally& tally, Disturbance cause,
                                    std::int64_t cycles) {
   const bool stays = cause == Disturbance::signal && cycles >= kLongPass;
   count(thread, stays ? tally.undisturbed : tally.set_apart, cycles);
-  if (cause == Disturbance::switched) add(tally.switched, 1);
-  if (cause == Disturbance::migrated) add(tally.migrated, 1);
+  if (cause == Disturbance::switched) add_in_one_step(tally.switched, 1);
+  if (cause == Disturbance::migrated) add_in_one_step(tally.migrated, 1);
 }
 
 // Gives up the passes inside the latest one of this name: `longjmp` or a `return` left them. False
@@ -115,7 +109,7 @@ RegionPath path_into(RegionPath outer, KnownRegion& region) {
   KnownRegion* region = region_named(thread, name);
   if (region == nullptr) return false;
   if (region->open == 0) {
-    if (region->tally != nullptr && is_recording()) add(region->tally->unmatched, 1);
+    if (region->tally != nullptr && is_recording()) add_in_one_step(region->tally->unmatched, 1);
     return false;
   }
   while (thread.depth > 0 && thread.passes[thread.depth - 1].region != region) {
@@ -135,7 +129,7 @@ std::uint64_t* begin_pass(const char* name, std::size_t size) {
   if (tally != nullptr) {
     if (--thread.cost.passes_until_due < 0) measure_clock_cost(thread);
     tally->clock_cost.store(thread.cost.inside.cycles, kRelaxed);
-    add(tally->begun, 1);
+    add_in_one_step(tally->begun, 1);
   }
   if (thread.depth >= thread.passes.size()) drop_stale_passes(thread);
 

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
-#include <span>
 
 #include "profiler/agent/process_life.hpp"
 #include "profiler/agent/regions/passes.hpp"
 #include "profiler/agent/regions/region_thread.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
+#include "profiler/agent/x86_64/machine_code.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -31,16 +30,8 @@ constinit std::atomic<std::size_t> pointers_met{0};
 
 // The header does not tell us the place, but compilers store our result there at once.
 void remember_pointer(std::uint64_t return_address) {
-  constexpr std::array<std::uint8_t, 3> kStoreResult{0x48, 0x89, 0x05};  // mov %rax, offset(%rip)
-  std::array<std::uint8_t, 32> code{};
-  std::int32_t offset = 0;
-  if (!ProgramMemory().read(return_address, code)) return;
-  const auto store =
-      std::ranges::search(std::span(code).first(code.size() - sizeof offset), kStoreResult);
-  if (store.empty()) return;
-  const auto offset_at = static_cast<std::size_t>(std::to_address(store.end()) - code.data());
-  std::memcpy(&offset, &code[offset_at], sizeof offset);
-  const std::uint64_t place = return_address + offset_at + sizeof offset + offset;
+  const std::uint64_t place = where_result_is_stored(return_address);
+  if (place == 0) return;
   if (std::ranges::any_of(pointers, [&](std::uint64_t known) { return known == place; })) return;
   if (const std::size_t index = pointers_met++; index < pointers.size()) pointers[index] = place;
 }

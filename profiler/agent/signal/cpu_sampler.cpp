@@ -6,13 +6,13 @@
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
-#include "profiler/agent/signal/register_capture.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
-#include "profiler/agent/signal/speed_probe.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
+#include "profiler/agent/signal/x86_64/register_capture.hpp"
+#include "profiler/agent/signal/x86_64/speed_probe.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -68,14 +68,6 @@ std::uint64_t cost_since(const ThreadState& thread, std::uint64_t start_ns) {
                   elapsed);
 }
 
-// As `rt_sigprocmask` leaves the registers.
-bool has_just_unblocked(const ucontext_t& context) {
-  const greg_t* registers = context.uc_mcontext.gregs;
-  return registers[REG_RCX] == registers[REG_RIP] && registers[REG_RAX] == 0 &&
-         registers[REG_R10] == sizeof(SignalMask) &&
-         (registers[REG_RDI] == SIG_SETMASK || registers[REG_RDI] == SIG_UNBLOCK);
-}
-
 // Returns whether it walked the stack.
 bool sample(ThreadState& thread, const ucontext_t& context, Weight weight, std::uint64_t start_ns) {
   weight.ns = weight_at_low_rate(thread, weight.ns);
@@ -127,7 +119,7 @@ std::uint64_t charge(ThreadState& thread, std::uint64_t start_ns, bool has_walke
 std::uint8_t find_reading_phase(const ThreadState& thread, const ucontext_t& context,
                                 std::uint64_t time_ns) {
   std::array<std::uint64_t, 96> words{};
-  const std::uint64_t from = (context.uc_mcontext.gregs[REG_RSP] & ~7) - sizeof words / 2;
+  const std::uint64_t from = (stack_in(context) & ~7) - sizeof words / 2;
   if (from < thread.stack_bottom || from >= thread.stack_top || runs_under_valgrind() ||
       !ProgramMemory().read(from, words)) {
     return 0;
@@ -199,7 +191,7 @@ void choose_clocks(ThreadState& thread, const ucontext_t& context, Ticks ticks,
 // Such a tick found the kernel delivering the perf clock's signal, or returning from it.
 bool follows_perf_signal(const CpuAccount& account, const ucontext_t& context,
                          std::uint64_t time_ns) {
-  return context.uc_mcontext.gregs[REG_RIP] == account.last_signal_address &&
+  return address_in(context) == account.last_signal_address &&
          time_ns - account.last_signal_end_ns < process.sampling.perf_signal_ns + 10'000;
 }
 
@@ -305,7 +297,7 @@ void on_perf_signal(ThreadState& thread, const Interruption& at) {
   const CpuSource source = firing.is_young ? CpuSource::young_perf_clock : CpuSource::perf_clock;
   const bool has_walked =
       !at.is_in_agent && sample(thread, at.context, {firing.weight_ns, source}, start);
-  account.last_signal_address = at.context.uc_mcontext.gregs[REG_RIP];
+  account.last_signal_address = address_in(at.context);
   account.last_signal_end_ns = charge(thread, start, has_walked);
   if (!thread.clock.is_due_to_vary()) return;
   bool has_varied = false;

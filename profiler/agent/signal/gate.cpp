@@ -29,7 +29,7 @@ bool enter_gate(std::uint64_t patience_ns) {
     const std::uint64_t waited = now_ns() - start;
     if (waited > patience_ns) return false;
     if (waited < kSpinNs) {
-      __builtin_ia32_pause();
+      pause_in_spin();
     } else {
       // The holder has probably lost its CPU. Yielding would not help one of lower priority.
       const timespec moment{0, kSpinNs};

@@ -1,11 +1,10 @@
 #include "profiler/agent/signal/handler.hpp"
 
 #include "profiler/agent/signal/cpu_sampler.hpp"
-#include "profiler/agent/signal/cut_waits.hpp"
-#include "profiler/agent/signal/interrupted_call.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_signals.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
+#include "profiler/agent/signal/x86_64/interrupted_call.hpp"
 
 namespace callsift::agent {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "profiler/agent/signal/gate.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
 
 namespace callsift::agent {
 namespace {

@@ -7,9 +7,6 @@
 
 namespace callsift::agent {
 
-/// A function may use so many bytes below the stack pointer.
-inline constexpr int kRedZone = 128;
-
 /// -EINVAL if the page of that number can be read, and -EFAULT if not. A filter may give others.
 long probe_page(std::uint64_t page);
 

@@ -4,10 +4,10 @@
 
 #include "profiler/agent/signal/cpu_sampler.hpp"
 #include "profiler/agent/signal/handler.hpp"
-#include "profiler/agent/signal/handler_entry.hpp"
-#include "profiler/agent/signal/interrupted_call.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
+#include "profiler/agent/signal/x86_64/handler_entry.hpp"
+#include "profiler/agent/signal/x86_64/interrupted_call.hpp"
 
 namespace callsift::agent {
 namespace {

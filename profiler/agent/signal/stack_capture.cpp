@@ -8,29 +8,6 @@
 #include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 
-asm(R"(
-  .pushsection .text
-  .type callsift_call_on_stack, @function
-callsift_call_on_stack:
-  .cfi_startproc
-  push %rbp
-  .cfi_def_cfa_offset 16
-  .cfi_offset %rbp, -16
-  mov %rsp, %rbp
-  .cfi_def_cfa_register %rbp
-  mov %rdx, %rsp
-  call *%rsi
-  leave
-  .cfi_def_cfa %rsp, 8
-  ret
-  .cfi_endproc
-  .size callsift_call_on_stack, . - callsift_call_on_stack
-  .popsection
-)");
-extern "C" [[gnu::visibility("hidden")]] void callsift_call_on_stack(void* argument,
-                                                                     void (*work)(void*),
-                                                                     void* top);
-
 namespace callsift::agent {
 namespace {
 
@@ -49,7 +26,7 @@ unwinder::StackWindow window_above(const ThreadState& thread, std::uint64_t stac
 
 Frame frame_entering(OwnProcess& self, std::uint64_t function) {
   unwinder::Registers entering;
-  entering.set(unwinder::kRip, function);
+  entering.set(unwinder::kInstructionPointer, function);
   return innermost_frame(self, entering);
 }
 
@@ -74,7 +51,7 @@ unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers
   }
   if (!process.can_unwind) return {0, Stop::not_walked};
   const std::uint64_t start = now_ns();
-  self.stack = window_above(thread, registers.value[unwinder::kRsp]);
+  self.stack = window_above(thread, registers.value[unwinder::kStackPointer]);
   const unwinder::Walk walk = unwinder::walk(self, rules, registers, thread.trail);
   thread.sent_depth = std::min(thread.sent_depth, thread.trail.unchanged());
   thread.walk_ns = now_ns() - start;

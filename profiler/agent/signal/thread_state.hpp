@@ -6,14 +6,15 @@
 #include <utility>
 
 #include "profiler/agent/signal/perf_clock.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/sampling_budget.hpp"
 #include "profiler/agent/signal/switch_rate.hpp"
 #include "profiler/agent/signal/system_call.hpp"
 #include "profiler/agent/signal/tick_reading.hpp"
+#include "profiler/agent/signal/x86_64/processor.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/shared_memory.hpp"
-#include "unwinder/trail.hpp"
+#include "unwinder/x86_64/trail.hpp"
 
 namespace callsift::agent {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "profiler/agent/signal/system_call.hpp"
+#include "profiler/agent/signal/x86_64/processor.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -13,16 +13,6 @@ bool clocks_are_exact() {
   const std::uint64_t first = read_clock(CpuClock::ticks);
   const std::uint64_t second = read_clock(CpuClock::ticks);
   return first != second && second != read_clock(CpuClock::ticks);
-}
-
-// `syscall` leaves its return address in rcx and the flags in r11; a restart steps back over it.
-// A page fault sets the resume flag.
-bool comes_from_kernel(const ucontext_t& context) {
-  constexpr greg_t kResumeFlag = 1 << 16;
-  const greg_t* registers = context.uc_mcontext.gregs;
-  const greg_t past_return = registers[REG_RCX] - registers[REG_RIP];
-  return (registers[REG_EFL] & kResumeFlag) != 0 ||
-         (registers[REG_R11] == registers[REG_EFL] && (past_return == 0 || past_return == 2));
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ void keep_to_budget(std::uint64_t now) {
 constinit std::atomic<std::uint64_t> call_interval{kShortestInterval};
 
 void calibrate_watched_calls() {
-  first_cycle = __builtin_ia32_rdtsc();
+  first_cycle = read_cycle_counter();
   first_ns = now_ns();
 }
 
@@ -130,7 +130,7 @@ void WatchedCall::look_closely() {
     });
   }
   keep_to_budget(start);
-  thread_.calls.last_exit = __builtin_ia32_rdtsc();
+  thread_.calls.last_exit = read_cycle_counter();
   const std::uint64_t elapsed = now_ns() - start;
   charge_sample(thread_,
                 elapsed <= kDearSampleNs ? elapsed : read_clock(CpuClock::exact) - counts.cpu_ns);

@@ -42,7 +42,7 @@ class WatchedCall {
         site_(site),
         lengths_(thread.calls.lengths[kind_of(site)]),
         interval_(call_interval.load(std::memory_order_relaxed)),
-        entry_(__builtin_ia32_rdtsc()) {
+        entry_(read_cycle_counter()) {
     CallAccount& account = thread.calls;
     const std::uint64_t gap = std::min(entry_ - account.last_entry, 8 * interval_);
     account.last_entry = entry_;
@@ -72,7 +72,7 @@ class WatchedCall {
     if (this_thread.watched == nullptr || *process.shared == nullptr) [[unlikely]]
       return;
     thread_.slot->call_id.store(outer_call_, std::memory_order_release);
-    thread_.calls.last_exit = exit_ = __builtin_ia32_rdtsc();
+    thread_.calls.last_exit = exit_ = read_cycle_counter();
     lengths_.usual += std::min(exit_ - entry_, interval_) / 32 - lengths_.usual / 32;
     if (exit_ - entry_ >= kShortestOutlier) {
       lengths_.most = std::max(std::min(2 * (exit_ - entry_), interval_), lengths_.most / 8 * 7);

@@ -17,7 +17,7 @@
 #include "profiler/agent/signal_stack.hpp"
 #include "profiler/agent/thread_pool.hpp"
 #include "profiler/agent/wrappers/mappings.hpp"
-#include "profiler/agent/wrappers/process_modes.hpp"
+#include "profiler/agent/x86_64/process_modes.hpp"
 
 CALLSIFT_NEXT(mlockall);
 CALLSIFT_NEXT(prctl);

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "profiler/agent/signal/returned_call.hpp"
+#include "profiler/agent/signal/x86_64/returned_call.hpp"
 
 namespace callsift::agent {
 

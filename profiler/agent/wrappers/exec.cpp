@@ -15,8 +15,8 @@
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/next_program.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/protocol/entry.hpp"
 

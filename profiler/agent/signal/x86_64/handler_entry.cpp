@@ -1,11 +1,12 @@
-#include "profiler/agent/signal/handler_entry.hpp"
+#include "profiler/agent/signal/x86_64/handler_entry.hpp"
 
 #include <cstring>
 
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
-#include "profiler/agent/signal/returned_call.hpp"
+#include "profiler/agent/signal/x86_64/processor.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
+#include "profiler/agent/signal/x86_64/returned_call.hpp"
 
 // What a moved frame returns to, in place of libc's two instructions. Its rules say that each
 // register is in the context at the stack pointer, by offsets in two bytes of LEB128. Unwinders

@@ -1,10 +1,10 @@
-#include "profiler/agent/signal/handler_stubs.hpp"
+#include "profiler/agent/signal/x86_64/handler_stubs.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "profiler/agent/signal/handler_entry.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
+#include "profiler/agent/signal/x86_64/handler_entry.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
 
 // Each adds two arguments: its number, and where a kernel that called it would put the context.
 asm(R"(

@@ -1,4 +1,4 @@
-#include "profiler/agent/signal/returned_call.hpp"
+#include "profiler/agent/signal/x86_64/returned_call.hpp"
 
 #include <algorithm>
 #include <cerrno>

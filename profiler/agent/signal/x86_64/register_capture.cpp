@@ -1,4 +1,4 @@
-#include "profiler/agent/signal/register_capture.hpp"
+#include "profiler/agent/signal/x86_64/register_capture.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "profiler/agent/signal/processor_modes.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
 
 #include <asm/prctl.h>
 #include <linux/prctl.h>

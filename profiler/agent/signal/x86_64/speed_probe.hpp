@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "profiler/agent/signal/processor_modes.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
 
 namespace callsift::agent {
 

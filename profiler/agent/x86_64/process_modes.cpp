@@ -1,4 +1,4 @@
-#include "profiler/agent/wrappers/process_modes.hpp"
+#include "profiler/agent/x86_64/process_modes.hpp"
 
 #include <asm/prctl.h>
 #include <linux/prctl.h>
@@ -7,7 +7,7 @@
 #include "profiler/agent/regions/program_interface.hpp"
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/returned_call.hpp"
+#include "profiler/agent/signal/x86_64/returned_call.hpp"
 #include "profiler/agent/thread_pool.hpp"
 
 CALLSIFT_NEXT(arch_prctl);
