@@ -16,6 +16,7 @@ unwinder_signal_safe_sources = files(
   'x86_64/trail.cpp',
   'x86_64/walk.cpp')
 unwinder_setup_sources = files(
+  'unindexed_rules.cpp',
   'dynamic_section.cpp',
   'x86_64/libunwind_binding.cpp',
   'x86_64/private_library.cpp')

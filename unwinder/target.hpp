@@ -11,7 +11,7 @@
 namespace callsift::unwinder {
 
 /// Where the rules of the function at `start` are, laid out as in `.eh_frame`.
-struct SpareRule {
+struct UnindexedRule {
   std::uint64_t start;
   std::uint64_t entry;
 };
@@ -24,7 +24,7 @@ struct CodeModule {
   bool is_loader = false;  // the loader's entry code has no unwind data, and is a root
   // In glibc 2.17, `pthread_cond_signal` and others in assembly have none, and use no stack.
   bool is_libpthread = false;
-  std::span<const SpareRule> spare_rules;  // in order; for code that `eh_frame_hdr` does not list
+  std::span<const UnindexedRule> unindexed_rules;  // in order; those that `eh_frame_hdr` omits
 
   bool contains(std::uint64_t address) const { return address - begin < end - begin; }
 };

@@ -72,7 +72,6 @@ agent_sources = [
     'seccomp_filter.cpp',
     'signal_claim.cpp',
     'signal_stack.cpp',
-    'spare_rules.cpp',
     'thread_life.cpp',
     'thread_pool.cpp',
     'unsampled_edges.cpp',

@@ -9,11 +9,12 @@
 #include <span>
 
 #include "profiler/agent/libc/symbols.hpp"
+#include "profiler/agent/own_memory.hpp"
 #include "profiler/agent/signal/module_table.hpp"
 #include "profiler/agent/signal/own_process.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/x86_64/processor.hpp"
-#include "profiler/agent/spare_rules.hpp"
+#include "unwinder/unindexed_rules.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
@@ -37,12 +38,13 @@ int register_module(dl_phdr_info* module, std::size_t, void* argument) {
     if (begin == _r_debug.r_ldbase) role = ModuleRole::loader;
     if (begin == CALLSIFT_LIBC(getauxval)(AT_SYSINFO_EHDR)) role = ModuleRole::vdso;
     if (begin == reinterpret_cast<std::uint64_t>(__ehdr_start)) role = ModuleRole::agent;
-    const auto spare_rules = process.sampling.stacks && role != ModuleRole::vdso
-                                 ? find_spare_rules(*module, listing.first)
-                                 : std::span<const unwinder::SpareRule>();
+    const auto unindexed_rules =
+        process.sampling.stacks && role != ModuleRole::vdso
+            ? unwinder::find_unindexed_rules(*module, listing.first, map_own_memory)
+            : std::span<const unwinder::UnindexedRule>();
     // Anything that an earlier constructor opened, and may close, is listed after the loader.
     add_startup_module(listing.memory, begin, module->dlpi_name, role, !listing.past_loader,
-                       spare_rules);
+                       unindexed_rules);
     listing.past_loader = listing.past_loader || role == ModuleRole::loader;
     break;
   }

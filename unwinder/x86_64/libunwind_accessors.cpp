@@ -29,10 +29,12 @@ bool describe_header(Visit& visit, unw_dyn_info_t& table) {
 
 // libunwind's tables hold 32-bit offsets, which need not reach. So it gets a table of one entry,
 // whose offsets are both zero.
-bool describe_spare_rule(const CodeModule& module, std::uint64_t address, unw_dyn_info_t& table) {
+bool describe_unindexed_rule(const CodeModule& module, std::uint64_t address,
+                             unw_dyn_info_t& table) {
   static constexpr std::uint64_t kOnlyEntry = 0;
-  const auto after = std::ranges::upper_bound(module.spare_rules, address, {}, &SpareRule::start);
-  if (after == module.spare_rules.begin()) return false;
+  const auto after =
+      std::ranges::upper_bound(module.unindexed_rules, address, {}, &UnindexedRule::start);
+  if (after == module.unindexed_rules.begin()) return false;
   table.format = UNW_INFO_FORMAT_IP_OFFSET;
   table.start_ip = after[-1].start;
   table.u.rti.segbase = after[-1].entry;
@@ -50,7 +52,7 @@ int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t* 
     return libunwind.search_unwind_table(space, address, &table, info, need_unwind_info, argument);
   };
   int result = describe_header(visit, table) ? search() : -UNW_ENOINFO;
-  if (result == -UNW_ENOINFO && describe_spare_rule(visit.module, address, table)) {
+  if (result == -UNW_ENOINFO && describe_unindexed_rule(visit.module, address, table)) {
     result = search();
   }
   if (result != 0) return result;

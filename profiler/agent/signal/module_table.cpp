@@ -82,10 +82,10 @@ Known* add(Target& memory, std::uint64_t begin, const char* name, ModuleRole rol
 }  // namespace
 
 void add_startup_module(Target& memory, std::uint64_t begin, const char* name, ModuleRole role,
-                        bool permanent, std::span<const unwinder::SpareRule> spare_rules) {
+                        bool permanent, std::span<const unwinder::UnindexedRule> unindexed_rules) {
   Known* known = add(memory, begin, name, role);
   if (known == nullptr) return;
-  known->spare_rules = spare_rules;
+  known->unindexed_rules = unindexed_rules;
   // At once, so that the recorder has the file open before anyone can delete or rebuild it.
   publish(memory, *known);
   if (!permanent || permanent_count == kMaxPermanent) return;

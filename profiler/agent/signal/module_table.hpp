@@ -12,7 +12,7 @@ using ModuleRole = protocol::ModuleEntry::Role;
 /// At start-up. A permanent module can never be unloaded, so it is found without asking the loader.
 void add_startup_module(unwinder::Target& memory, std::uint64_t begin, const char* name,
                         ModuleRole role, bool permanent,
-                        std::span<const unwinder::SpareRule> spare_rules);
+                        std::span<const unwinder::UnindexedRule> unindexed_rules);
 
 const unwinder::CodeModule* find_permanent_module(std::uint64_t address);
 

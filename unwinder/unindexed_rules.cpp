@@ -1,24 +1,22 @@
-#include "profiler/agent/spare_rules.hpp"
+#include "unwinder/unindexed_rules.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <string_view>
 
-#include "profiler/agent/own_memory.hpp"
-#include "profiler/agent/signal/system_call.hpp"
+#include "unwinder/x86_64/system_call.hpp"
 
 #ifndef SHF_COMPRESSED  // before glibc 2.22
 #define SHF_COMPRESSED (1 << 11)
 #endif
 
-namespace callsift::agent {
+namespace callsift::unwinder {
 namespace {
-
-using unwinder::SpareRule;
 
 // A length, a pointer to the common entry, an address and a size, of four bytes or more each.
 constexpr std::size_t kSmallestEntry = 16;
@@ -30,9 +28,9 @@ Value read_at(const char* place) {
   return value;
 }
 
-class ModuleFile {
+class MappedElf {
  public:
-  explicit ModuleFile(const char* path) {
+  explicit MappedElf(const char* path) {
     const long file = system_call(SYS_open, path, O_RDONLY | O_CLOEXEC);
     if (file < 0) return;
     const long size = system_call(SYS_lseek, file, 0, SEEK_END);
@@ -40,9 +38,9 @@ class ModuleFile {
     system_call(SYS_close, file);
     if (mapping != MAP_FAILED) bytes_ = {static_cast<char*>(mapping), static_cast<size_t>(size)};
   }
-  ModuleFile(const ModuleFile&) = delete;
-  ModuleFile& operator=(const ModuleFile&) = delete;
-  ~ModuleFile() {
+  MappedElf(const MappedElf&) = delete;
+  MappedElf& operator=(const MappedElf&) = delete;
+  ~MappedElf() {
     if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
   }
 
@@ -86,7 +84,7 @@ void for_each_entry(std::string_view section, Visit visit) {
 
 // Every toolchain writes a function's address as 32 bits from its own place. libunwind reads the
 // entry properly, and refuses it if that was wrong.
-SpareRule* index_eh_frame(std::string_view section, std::uint64_t address, SpareRule* out) {
+UnindexedRule* index_eh_frame(std::string_view section, std::uint64_t address, UnindexedRule* out) {
   for_each_entry(section, [&](std::size_t offset, std::size_t, std::uint32_t common) {
     const std::uint64_t entry = address + offset;
     if (common != 0) *out++ = {entry + 8 + read_at<std::int32_t>(&section[offset + 8]), entry};
@@ -95,7 +93,7 @@ SpareRule* index_eh_frame(std::string_view section, std::uint64_t address, Spare
 }
 
 // Rewrites it as an `.eh_frame`, from which it differs only in the first fields of each entry.
-SpareRule* index_debug_frame(std::span<char> section, std::uint64_t bias, SpareRule* out) {
+UnindexedRule* index_debug_frame(std::span<char> section, std::uint64_t bias, UnindexedRule* out) {
   const auto rewrite = [&](std::size_t offset, std::size_t size, std::uint32_t common) {
     char* entry = &section[offset];
     const auto back = static_cast<std::uint32_t>(common == UINT32_MAX ? 0 : offset + 4 - common);
@@ -126,12 +124,13 @@ std::uint32_t count_indexed(const dl_phdr_info& module) {
 
 }  // namespace
 
-std::span<const SpareRule> find_spare_rules(const dl_phdr_info& module, bool is_executable) {
+std::span<const UnindexedRule> find_unindexed_rules(const dl_phdr_info& module, bool is_executable,
+                                                    void* (*allocate)(std::size_t)) {
   // Opening every library would slow every start. The linker's stubs alone get this many entries.
   constexpr std::uint32_t kStubEntries = 3;
   const std::uint32_t indexed = count_indexed(module);
   if (!is_executable && indexed > kStubEntries) return {};
-  const ModuleFile file(is_executable ? "/proc/self/exe" : module.dlpi_name);
+  const MappedElf file(is_executable ? "/proc/self/exe" : module.dlpi_name);
   // It is another file if the loader was run by hand.
   const std::string_view segments(reinterpret_cast<const char*>(module.dlpi_phdr),
                                   module.dlpi_phnum * sizeof(Elf64_Phdr));
@@ -140,16 +139,16 @@ std::span<const SpareRule> find_spare_rules(const dl_phdr_info& module, bool is_
   const Elf64_Shdr loaded = indexed == 0 ? file.section(".eh_frame") : Elf64_Shdr{};
   const Elf64_Shdr debug = file.section(".debug_frame");
   const std::size_t most = (loaded.sh_size + debug.sh_size) / kSmallestEntry;
-  void* memory = most != 0 ? map_own_memory(most * sizeof(SpareRule) + debug.sh_size) : nullptr;
+  void* memory = most != 0 ? allocate(most * sizeof(UnindexedRule) + debug.sh_size) : nullptr;
   if (memory == nullptr) return {};
-  auto* rules = static_cast<SpareRule*>(memory);
+  auto* rules = static_cast<UnindexedRule*>(memory);
   const std::span copy(reinterpret_cast<char*>(rules + most), debug.sh_size);
   std::ranges::copy(file.part(debug.sh_offset, debug.sh_size), copy.begin());
-  SpareRule* end = index_eh_frame(file.part(loaded.sh_offset, loaded.sh_size),
-                                  module.dlpi_addr + loaded.sh_addr, rules);
+  UnindexedRule* end = index_eh_frame(file.part(loaded.sh_offset, loaded.sh_size),
+                                      module.dlpi_addr + loaded.sh_addr, rules);
   end = index_debug_frame(copy, module.dlpi_addr, end);
-  std::ranges::sort(rules, end, {}, &SpareRule::start);
+  std::ranges::sort(rules, end, {}, &UnindexedRule::start);
   return {rules, end};
 }
 
-}  // namespace callsift::agent
+}  // namespace callsift::unwinder
