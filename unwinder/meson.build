@@ -4,21 +4,11 @@ libunwind_headers = libunwind.partial_dependency(compile_args: true, includes: t
 libunwind_folder = '-DCALLSIFT_LIBUNWIND_FOLDER="@0@"'.format(libunwind.get_variable('libdir'))
 
 unwinder_signal_safe_sources = files(
-  'loaded_elf.cpp',
-  'x86_64/code_patterns.cpp',
-  'x86_64/decoder.cpp',
-  'x86_64/generated_code.cpp',
-  'x86_64/libunwind_accessors.cpp',
-  'x86_64/libunwind_imports.cpp',
-  'x86_64/prologues.cpp',
-  'x86_64/read_ahead.cpp',
-  'x86_64/row.cpp',
-  'x86_64/trail.cpp',
-  'x86_64/walk.cpp')
+  'loaded_elf.cpp', 'x86_64/code_patterns.cpp', 'x86_64/decoder.cpp', 'x86_64/generated_code.cpp',
+  'x86_64/libunwind_accessors.cpp', 'x86_64/libunwind_imports.cpp', 'x86_64/prologues.cpp',
+  'x86_64/read_ahead.cpp', 'x86_64/row.cpp', 'x86_64/trail.cpp', 'x86_64/walk.cpp')
 unwinder_setup_sources = files(
-  'unindexed_rules.cpp',
-  'dynamic_section.cpp',
-  'x86_64/libunwind_binding.cpp',
+  'unindexed_rules.cpp', 'dynamic_section.cpp', 'x86_64/libunwind_binding.cpp',
   'x86_64/private_library.cpp')
 
 unwinder = declare_dependency(

@@ -9,21 +9,21 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "profiler/agent/environment.hpp"
+#include "profiler/agent/exec/environment.hpp"
+#include "profiler/agent/joining/recorder_launch.hpp"
+#include "profiler/agent/joining/recorder_link.hpp"
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/libc/straight_to_libc.hpp"
-#include "profiler/agent/own_command.hpp"
+#include "profiler/agent/program_arguments.hpp"
 #include "profiler/agent/program_handlers.hpp"
-#include "profiler/agent/recorder_launch.hpp"
-#include "profiler/agent/recorder_link.hpp"
 #include "profiler/agent/regions/program_interface.hpp"
-#include "profiler/agent/signal/gate.hpp"
-#include "profiler/agent/signal/module_table.hpp"
+#include "profiler/agent/signal/handler_lock.hpp"
+#include "profiler/agent/signal/modules/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/x86_64/processor_modes.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
-#include "profiler/agent/thread_life.hpp"
+#include "profiler/agent/threads/thread_life.hpp"
 #include "profiler/agent/unsampled_edges.hpp"
 #include "profiler/agent/unwinder_setup.hpp"
 #include "profiler/agent/waits/watched_call.hpp"
@@ -81,18 +81,18 @@ bool join(bool recorder_is_starting = false) {
 // The child must not inherit libunwind's locks from a thread that is no longer there.
 void before_fork() {
   constexpr std::uint64_t kPatienceNs = 1'000'000'000;
-  this_thread.holds_gate_for_fork = false;
+  this_thread.holds_lock_for_fork = false;
   if (process.is_confined) return;
   if (latest_header != nullptr) ++latest_header->forks;
   if (this_thread.state != nullptr && shared_header() != nullptr && owns_this_memory()) {
     const PlainModes plain;
-    rehearse_walk_from_fork(*this_thread.state);
+    warm_up_walk_from_fork(*this_thread.state);
   }
-  this_thread.holds_gate_for_fork = enter_gate(kPatienceNs);
+  this_thread.holds_lock_for_fork = take_handler_lock(kPatienceNs);
 }
 
 void after_fork_in_parent() {
-  if (this_thread.holds_gate_for_fork) leave_gate();
+  if (this_thread.holds_lock_for_fork) release_handler_lock();
 }
 
 void after_fork_in_child() {
@@ -103,10 +103,10 @@ void after_fork_in_child() {
   const InsideAgent inside;
   const SignalsHeld held;
   const std::uint64_t born_ns = now_ns();
-  reset_gate();
+  reset_handler_lock();
   forget_what_was_published();
   if (process.sampling.switches) forget_waiters();
-  process.can_unwind = process.can_unwind && this_thread.holds_gate_for_fork;
+  process.can_unwind = process.can_unwind && this_thread.holds_lock_for_fork;
   if (join()) shared_header()->fiber_root = process.fiber_root;
   continue_thread_after_fork(born_ns, cpu_ns);
   continue_regions_after_fork();
@@ -168,7 +168,7 @@ void start_agent() {
   const StraightToLibc straight;
   process.clock_gettime = CALLSIFT_LIBC(clock_gettime);
   process.syscall_function = reinterpret_cast<std::uint64_t>(CALLSIFT_LIBC(syscall));
-  find_own_command();
+  find_program_arguments();
   if (!connect_and_claim_signals()) return;
 
   if (process.sampling.switches) calibrate_watched_calls();

@@ -62,7 +62,7 @@ std::optional<bool> compare(const sock_filter& step, Value value) {
 }
 
 // Jumps only go forward, so one pass finds every step that the call can reach.
-bool punishes(std::span<const sock_filter> filter, std::uint32_t call) {
+bool is_fatal_to_call(std::span<const sock_filter> filter, std::uint32_t call) {
   // What the accumulator can hold on reaching each step.
   enum Arrival : std::uint8_t { with_call = 1, with_architecture = 2, with_anything = 4 };
   std::array<std::uint8_t, BPF_MAXINSNS> arrivals{with_anything};
@@ -94,19 +94,19 @@ bool punishes(std::span<const sock_filter> filter, std::uint32_t call) {
   return false;
 }
 
-bool punishes_any(std::span<const sock_filter> filter, std::span<const int> calls) {
+bool is_fatal_to_any(std::span<const sock_filter> filter, std::span<const int> calls) {
   return filter.size() <= BPF_MAXINSNS &&
-         std::ranges::any_of(calls, [&](int call) { return punishes(filter, call); });
+         std::ranges::any_of(calls, [&](int call) { return is_fatal_to_call(filter, call); });
 }
 
 }  // namespace
 
-bool punishes_the_agent(std::span<const sock_filter> filter) {
-  return punishes_any(filter, kOurCalls);
+bool is_fatal_to_agent(std::span<const sock_filter> filter) {
+  return is_fatal_to_any(filter, kOurCalls);
 }
 
-bool punishes_perf_clocks(std::span<const sock_filter> filter) {
-  return punishes_any(filter, kPerfClockCalls);
+bool is_fatal_to_perf_clocks(std::span<const sock_filter> filter) {
+  return is_fatal_to_any(filter, kPerfClockCalls);
 }
 
 }  // namespace callsift::agent

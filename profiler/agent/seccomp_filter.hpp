@@ -9,9 +9,9 @@ namespace callsift::agent {
 
 /// Whether one of the agent's system calls, with any arguments, could be met with a signal.
 /// One that merely fails does no harm.
-bool punishes_the_agent(std::span<const sock_filter> filter);
+bool is_fatal_to_agent(std::span<const sock_filter> filter);
 
 /// The same for the calls that open a perf clock, which a thread can do without.
-bool punishes_perf_clocks(std::span<const sock_filter> filter);
+bool is_fatal_to_perf_clocks(std::span<const sock_filter> filter);
 
 }  // namespace callsift::agent

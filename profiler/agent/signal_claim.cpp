@@ -1,7 +1,6 @@
 #include "profiler/agent/signal_claim.hpp"
 
 #include <cerrno>
-#include <cstring>
 
 #include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/signal/handler.hpp"
@@ -50,7 +49,7 @@ void give_up_perf_signal() {
   process.may_not_open_clocks = true;
   if (this_thread.state == nullptr || !this_thread.state->clock.is_open()) return;
   const SignalsHeld held;
-  clear_way_for_program(perf_signal());
+  stop_using_for_perf_clock(perf_signal());
 }
 
 // Asks the kernel for the mask only while the timer is paused.

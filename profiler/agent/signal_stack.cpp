@@ -2,23 +2,23 @@
 
 #include <cerrno>
 
-#include "profiler/agent/signal/own_stack.hpp"
+#include "profiler/agent/signal/agent_stack.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
-#include "profiler/agent/thread_pool.hpp"
+#include "profiler/agent/threads/thread_pool.hpp"
 #include "profiler/agent/x86_64/machine_code.hpp"
 
 namespace callsift::agent {
 namespace {
 
-static_assert(OwnStack::kSize + sizeof(OwnStack) <= kSignalStackSize);
+static_assert(AgentStack::kSize + sizeof(AgentStack) <= kSignalStackSize);
 
 stack_t stack_for_kernel(const ThreadState& thread) {
-  return {.ss_sp = thread.signal_stack.ss_sp, .ss_size = OwnStack::kSize};
+  return {.ss_sp = thread.signal_stack.ss_sp, .ss_size = AgentStack::kSize};
 }
 
-OwnStack& own_stack_of(const ThreadState& thread) {
-  return *reinterpret_cast<OwnStack*>(top_of(stack_for_kernel(thread)));
+AgentStack& agent_stack_of(const ThreadState& thread) {
+  return *reinterpret_cast<AgentStack*>(top_of(stack_for_kernel(thread)));
 }
 
 std::uint64_t stack_pointer() {
@@ -28,12 +28,12 @@ std::uint64_t stack_pointer() {
 void install_ours(const ThreadState& thread) {
   const stack_t ours = stack_for_kernel(thread);
   stack_t chosen{};
-  if (replace_signal_stack(&ours, &chosen) != 0 || as_own_stack(chosen) != nullptr) return;
+  if (replace_signal_stack(&ours, &chosen) != 0 || as_agent_stack(chosen) != nullptr) return;
   chosen.ss_flags &= ~SS_ONSTACK;
-  own_stack_of(thread).program_stack = chosen;
+  agent_stack_of(thread).program_stack = chosen;
 }
 
-stack_t as_reported(const OwnStack& own) {
+stack_t as_reported(const AgentStack& own) {
   stack_t seen = own.program_stack;
   if (seen.ss_size == 0) seen.ss_flags |= SS_DISABLE;
   if (own.is_on_program_stack(stack_pointer())) seen.ss_flags |= SS_ONSTACK;
@@ -43,14 +43,14 @@ stack_t as_reported(const OwnStack& own) {
 // The kernel judges what is wanted, and for that moment has it.
 long replace_program_stack(const ThreadState& thread, const stack_t* wanted, stack_t* before) {
   const SignalsHeld held;
-  const OwnStack& own = own_stack_of(thread);
+  const AgentStack& own = agent_stack_of(thread);
   const stack_t seen = as_reported(own);
   if ((seen.ss_flags & SS_ONSTACK) != 0) return -EPERM;
   const long result = holds(stack_for_kernel(thread), stack_pointer())
                           ? replace_signal_stack(wanted, before)
                           : system_call(SYS_sigaltstack, wanted, before);
   if (result == 0 || result == -EFAULT) install_ours(thread);
-  if (result == 0 && before != nullptr && as_own_stack(*before) != nullptr) *before = seen;
+  if (result == 0 && before != nullptr && as_agent_stack(*before) != nullptr) *before = seen;
   return result;
 }
 
@@ -58,7 +58,7 @@ long replace_program_stack(const ThreadState& thread, const stack_t* wanted, sta
 
 void provide_signal_stack(ThreadState& thread) {
   static constinit std::atomic<bool> has_met_first_thread{false};
-  OwnStack& own = own_stack_of(thread);
+  AgentStack& own = agent_stack_of(thread);
   own = {.thread_pointer = reinterpret_cast<std::uint64_t>(__builtin_thread_pointer())};
   install_ours(thread);
   // `exec` empties the stack and leaves it enabled, so a handler's return does not disable it.
@@ -71,7 +71,7 @@ bool withdraw_signal_stack(ThreadState& thread) {
   stack_t real{};
   system_call(SYS_sigaltstack, 0, &real);
   if (real.ss_sp != thread.signal_stack.ss_sp) return true;
-  const stack_t chosen = as_reported(own_stack_of(thread));
+  const stack_t chosen = as_reported(agent_stack_of(thread));
   return system_call(SYS_sigaltstack, &chosen, 0) == 0;
 }
 
@@ -87,14 +87,14 @@ long change_program_signal_stack(const stack_t* wanted, stack_t* before) {
     wanted = nullptr;
   }
   const long result = system_call(SYS_sigaltstack, wanted, before);
-  const OwnStack* own = result == 0 && before != nullptr ? as_own_stack(*before) : nullptr;
+  const AgentStack* own = result == 0 && before != nullptr ? as_agent_stack(*before) : nullptr;
   if (own != nullptr) *before = as_reported(*own);
   return result;
 }
 
 bool is_on_program_signal_stack() {
   return this_thread.owned != nullptr &&
-         holds(own_stack_of(*this_thread.owned).program_stack, stack_pointer());
+         holds(agent_stack_of(*this_thread.owned).program_stack, stack_pointer());
 }
 
 }  // namespace callsift::agent

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "profiler/agent/libc/symbols.hpp"
-#include "profiler/agent/signal/own_time.hpp"
+#include "profiler/agent/signal/agent_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
@@ -92,9 +92,9 @@ void send_time_in_fork(ThreadState& thread, std::uint64_t cpu_ns) {
   });
 }
 
-void rehearse_walk_from_fork(ThreadState& thread) {
+void warm_up_walk_from_fork(ThreadState& thread) {
   const SignalsHeld held;
-  const OwnTime own(&thread);
+  const AgentTime own(&thread);
   unwinder::Registers registers = unwinder::current_registers();
   run_on_walk_stack(thread, [&] { capture_stack(thread, registers); });
 }
@@ -105,7 +105,7 @@ void send_stack_of_exit(ThreadState& thread) {
   const rusage usage = usage_of(RUSAGE_THREAD);
   if (usage.ru_maxrss < kLeastKib || current_mode() != protocol::Mode::sampling) return;
   const SignalsHeld held;
-  const OwnTime own(&thread);
+  const AgentTime own(&thread);
   unwinder::Registers registers = unwinder::current_registers();
   run_on_walk_stack(thread, [&] {
     const unwinder::Walk walk =

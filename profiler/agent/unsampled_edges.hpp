@@ -12,7 +12,7 @@ void send_time_in_loader(ThreadState& thread, std::uint64_t cpu_ns);
 void send_time_in_fork(ThreadState& thread, std::uint64_t cpu_ns);
 
 /// In the parent. Unwind rules that it has decoded need not be decoded by each child.
-void rehearse_walk_from_fork(ThreadState& thread);
+void warm_up_walk_from_fork(ThreadState& thread);
 
 /// After the thread's end has been announced.
 void send_stack_of_exit(ThreadState& thread);

@@ -9,11 +9,11 @@
 #include <span>
 
 #include "profiler/agent/libc/symbols.hpp"
-#include "profiler/agent/own_memory.hpp"
-#include "profiler/agent/signal/module_table.hpp"
-#include "profiler/agent/signal/own_process.hpp"
+#include "profiler/agent/signal/modules/in_process_target.hpp"
+#include "profiler/agent/signal/modules/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/x86_64/processor.hpp"
+#include "profiler/agent/sparse_memory.hpp"
 #include "unwinder/unindexed_rules.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 
@@ -24,7 +24,7 @@ namespace callsift::agent {
 namespace {
 
 struct Listing {
-  OwnProcess memory;
+  InProcessTarget memory;
   bool first = true;
   bool past_loader = false;
 };
@@ -40,7 +40,7 @@ int register_module(dl_phdr_info* module, std::size_t, void* argument) {
     if (begin == reinterpret_cast<std::uint64_t>(__ehdr_start)) role = ModuleRole::agent;
     const auto unindexed_rules =
         process.sampling.stacks && role != ModuleRole::vdso
-            ? unwinder::find_unindexed_rules(*module, listing.first, map_own_memory)
+            ? unwinder::find_unindexed_rules(*module, listing.first, map_sparse_memory)
             : std::span<const unwinder::UnindexedRule>();
     // Anything that an earlier constructor opened, and may close, is listed after the loader.
     add_startup_module(listing.memory, begin, module->dlpi_name, role, !listing.past_loader,

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/thread_pool.hpp"
+#include "profiler/agent/threads/thread_pool.hpp"
 
 namespace callsift::agent {
 

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <span>
 
-#include "profiler/agent/own_memory.hpp"
+#include "profiler/agent/sparse_memory.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -13,7 +13,7 @@ constinit std::uint32_t generation = 1;
 
 RegionThread* map_region_thread() {
   const int program_errno = errno;
-  void* mapping = map_own_memory(sizeof(RegionThread));
+  void* mapping = map_sparse_memory(sizeof(RegionThread));
   errno = program_errno;
   return static_cast<RegionThread*>(mapping);
 }

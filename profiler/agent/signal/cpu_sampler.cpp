@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ratio>
 
+#include "profiler/agent/signal/agent_time.hpp"
 #include "profiler/agent/signal/handler.hpp"
-#include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
@@ -51,7 +51,7 @@ void send_without_stack(ThreadState& thread, Weight weight, std::uint64_t time_n
 
 // Ticks pile up while the timer is paused or its signal blocked, and no stack is known for them.
 // The perf clock may have run on.
-void send_piled_up(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
+void send_delayed_ticks(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
   if (thread.cpu.signals_since_tick <= 1) {
     send_without_stack(thread, {ticks.user_ns, CpuSource::user_tick}, time_ns);
   }
@@ -61,7 +61,7 @@ void send_piled_up(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
 // Only the CPU clock can tell, and that was last read up to a tick before the sample began.
 std::uint64_t cost_since(const ThreadState& thread, std::uint64_t start_ns) {
   const std::uint64_t elapsed = now_ns() - start_ns;
-  if (elapsed <= kDearSampleNs) return elapsed;
+  if (elapsed <= kSlowSampleNs) return elapsed;
   const CpuAccount& account = thread.cpu;
   const std::uint64_t since_reading = read_clock(CpuClock::exact) - account.clocks.exact_ns;
   return std::min(since_reading - std::min(since_reading, account.weight_since_reading_ns),
@@ -250,7 +250,7 @@ void close_cpu_account(ThreadState& thread) {
   const bool has_piled_up = account.timer_was_paused
                                 ? !account.paused_before_recording
                                 : ticks.all_ns() > 3 * process.sampling.kernel_tick_ns;
-  if (has_piled_up) send_piled_up(thread, ticks, now_ns());
+  if (has_piled_up) send_delayed_ticks(thread, ticks, now_ns());
 }
 
 void on_tick(ThreadState& thread, const Interruption& at) {
@@ -272,9 +272,9 @@ void on_tick(ThreadState& thread, const Interruption& at) {
   bool has_walked = false;
   if (was_paused && taken.all_ns() > sampling.kernel_tick_ns * 3 / 2) {
     // Otherwise the recorder finds what is missing.
-    if (!account.paused_before_recording) send_piled_up(thread, taken, start);
+    if (!account.paused_before_recording) send_delayed_ticks(thread, taken, start);
   } else if (taken.user_ns > 3 * sampling.kernel_tick_ns) {
-    send_piled_up(thread, taken, start);
+    send_delayed_ticks(thread, taken, start);
   } else {
     has_walked = sample_tick(thread, at, found, had_perf_clock, start);
   }
@@ -302,7 +302,7 @@ void on_perf_signal(ThreadState& thread, const Interruption& at) {
   if (!thread.clock.is_due_to_vary()) return;
   bool has_varied = false;
   {
-    const OwnTime own(&thread);
+    const AgentTime own(&thread);
     has_varied = thread.clock.vary_period(thread.tid, thread.random.below(UINT32_MAX));
   }
   if (has_varied) thread.clock.forgive(thread.slot->handler_ns);

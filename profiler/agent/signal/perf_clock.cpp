@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-#include "profiler/agent/signal/gate.hpp"
+#include "profiler/agent/signal/handler_lock.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/x86_64/processor_modes.hpp"
@@ -107,10 +107,10 @@ class Opening {
 
 bool PerfClock::open(long tid) {
   if (process.sampling.perf_period_ns == 0) return false;
-  // Valgrind would be sampled itself, and takes any SIGTRAP there for a fault. The gate keeps a
+  // Valgrind would be sampled itself, and takes any SIGTRAP there for a fault. The lock keeps a
   // fork from copying the descriptors.
   if (!process.may_not_open_clocks && !runs_under_valgrind() &&
-      pages_mapped + 2 <= process.sampling.perf_pages && enter_gate()) {
+      pages_mapped + 2 <= process.sampling.perf_pages && take_handler_lock()) {
     plan_ = draw_plan();
     period_ns_ = plan_.period_ns();
     firings_ = vary_at_firing_ = others_silent_since_ns_ = 0;
@@ -125,7 +125,7 @@ bool PerfClock::open(long tid) {
         if (is_open()) first_ = first.start();
       }
     }
-    leave_gate();
+    release_handler_lock();
   }
   if (!is_open() && !process.sampling.ticks_may_stand_in) {
     report(protocol::Trouble::thread_without_perf_clock);
@@ -158,7 +158,7 @@ void PerfClock::close_first_if_late(std::uint64_t cpu_ns) {
 }
 
 // A sample that outlasts the period leaves one signal pending, for all the firings within it.
-std::uint64_t PerfClock::less_own_time(std::uint64_t own_ns) {
+std::uint64_t PerfClock::less_agent_time(std::uint64_t own_ns) {
   const std::uint64_t since_ns = std::exchange(own_at_firing_ns_, own_ns);
   if (own_ns < since_ns + period_ns_) return since_ns + period_ns_ - own_ns;
   own_at_firing_ns_ -= (own_ns - since_ns) % period_ns_;
@@ -172,7 +172,7 @@ PerfClock::Firing PerfClock::take_signal(const siginfo_t& info, std::uint64_t ow
     unmap(first_.exchange(nullptr));
     return {is_due ? plan_.first_weight_ns() : 0, true};
   }
-  const std::uint64_t weight_ns = less_own_time(own_ns);
+  const std::uint64_t weight_ns = less_agent_time(own_ns);
   is_young_ = is_young_ && plan_.is_young(firings_ + 1);
   if (!is_young_) {
     ++firings_;
@@ -207,13 +207,13 @@ bool PerfClock::others_sleep() {
 
 bool PerfClock::vary_period(long tid, std::uint64_t random) {
   vary_at_firing_ = firings_ + firings_ / 24 + 6;
-  if (process.may_not_open_clocks || !others_sleep() || !enter_gate()) return false;
+  if (process.may_not_open_clocks || !others_sleep() || !take_handler_lock()) return false;
   const std::uint64_t wanted_ns = process.sampling.perf_period_ns;
   // Within a narrower range, a loop about one period long would keep step more often.
   const std::uint64_t range_ns = wanted_ns - plan_.signal_ns;
   const std::uint64_t period_ns = wanted_ns - range_ns / 2 + random % range_ns;
   void* page = Opening(tid, period_ns, kRepeatingData).start();
-  leave_gate();
+  release_handler_lock();
   if (page == nullptr) return false;
   close();
   repeating_ = page;

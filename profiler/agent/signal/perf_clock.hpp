@@ -51,7 +51,7 @@ class PerfClock {
   bool is_first(const siginfo_t& info) const;
   bool is_late_for_first(std::uint64_t cpu_ns) const;
   bool others_sleep();
-  std::uint64_t less_own_time(std::uint64_t own_ns);
+  std::uint64_t less_agent_time(std::uint64_t own_ns);
 
   std::atomic<void*> first_{nullptr};
   std::atomic<void*> repeating_{nullptr};

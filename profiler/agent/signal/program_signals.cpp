@@ -50,7 +50,7 @@ bool take_queued(int signal, siginfo_t& info) {
 // wants it, as the program expects.
 void leave_pending(int signal, siginfo_t& info, ucontext_t& context) {
   mask_in(context.uc_sigmask) |= mask_of(signal);
-  clear_way_for_program(signal);
+  stop_using_for_perf_clock(signal);
   // A signalfd would read our ticks too, and older kernels keep one that came just before the
   // pause. What is taken out may be the program's, and cannot always be put back where it was. So
   // only the front of the queue is looked at, and only if a tick could be read from it.
@@ -78,7 +78,7 @@ void drop_our_pending_signal(int signal) {
   if (take_queued(signal, info) && !is_ours(info)) send_again(signal, info);
 }
 
-void clear_way_for_program(int signal) {
+void stop_using_for_perf_clock(int signal) {
   if (signal == tick_signal() || this_thread.state == nullptr || !owns_this_memory()) return;
   this_thread.state->clock.close();
   drop_our_pending_signal(signal);

@@ -12,7 +12,7 @@ struct sigaction& program_action(int signal);
 void drop_our_pending_signal(int signal);
 
 /// The same, and stops the perf clock that sends it, so that the program's can be pending alone.
-void clear_way_for_program(int signal);
+void stop_using_for_perf_clock(int signal);
 
 /// It is paused while one of the program's is pending with the tick's number.
 void resume_paused_timer();

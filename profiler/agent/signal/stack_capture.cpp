@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "profiler/agent/signal/own_process.hpp"
+#include "profiler/agent/signal/modules/in_process_target.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 
 namespace callsift::agent {
@@ -24,7 +23,7 @@ unwinder::StackWindow window_above(const ThreadState& thread, std::uint64_t stac
   return {begin, thread.stack_top - begin, reinterpret_cast<const std::byte*>(begin)};
 }
 
-Frame frame_entering(OwnProcess& self, std::uint64_t function) {
+Frame frame_entering(InProcessTarget& self, std::uint64_t function) {
   unwinder::Registers entering;
   entering.set(unwinder::kInstructionPointer, function);
   return innermost_frame(self, entering);
@@ -43,7 +42,7 @@ void run_on_walk_stack(ThreadState& thread, void (*work)(void*), void* argument)
 
 unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers,
                              std::uint64_t callee) {
-  OwnProcess self;
+  InProcessTarget self;
   if (callee != 0) {
     thread.top_frame = frame_entering(self, callee);
   } else {
@@ -59,7 +58,7 @@ unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers
 }
 
 void capture_only(ThreadState& thread, std::uint64_t function) {
-  OwnProcess self;
+  InProcessTarget self;
   thread.top_frame = frame_entering(self, function);
 }
 

@@ -121,7 +121,7 @@ struct ThreadLocal {
   bool woken_for_nothing = false;        // that call ended, but ran no handler of the program's
   bool timer_paused = false;
   bool inside_agent = false;  // wrappers pass straight through
-  bool holds_gate_for_fork = false;
+  bool holds_lock_for_fork = false;
   std::uint32_t masked_raw_call = 0;  // its number, while libc's `syscall` makes one
   std::array<std::byte, 48> unused{};
 };

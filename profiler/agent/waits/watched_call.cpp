@@ -1,8 +1,8 @@
 #include "profiler/agent/waits/watched_call.hpp"
 
-#include "profiler/agent/signal/own_time.hpp"
+#include "profiler/agent/signal/agent_time.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
-#include "profiler/agent/thread_life.hpp"
+#include "profiler/agent/threads/thread_life.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -133,7 +133,7 @@ void WatchedCall::look_closely() {
   thread_.calls.last_exit = read_cycle_counter();
   const std::uint64_t elapsed = now_ns() - start;
   charge_sample(thread_,
-                elapsed <= kDearSampleNs ? elapsed : read_clock(CpuClock::exact) - counts.cpu_ns);
+                elapsed <= kSlowSampleNs ? elapsed : read_clock(CpuClock::exact) - counts.cpu_ns);
 }
 
 }  // namespace callsift::agent

@@ -7,15 +7,15 @@
 #include <cerrno>
 
 #include "profiler/agent/libc/next.hpp"
-#include "profiler/agent/own_memory.hpp"
 #include "profiler/agent/process_life.hpp"
 #include "profiler/agent/program_handlers.hpp"
 #include "profiler/agent/seccomp_filter.hpp"
-#include "profiler/agent/signal/gate.hpp"
+#include "profiler/agent/signal/handler_lock.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
-#include "profiler/agent/thread_pool.hpp"
+#include "profiler/agent/sparse_memory.hpp"
+#include "profiler/agent/threads/thread_pool.hpp"
 #include "profiler/agent/wrappers/mappings.hpp"
 #include "profiler/agent/x86_64/process_modes.hpp"
 
@@ -38,12 +38,13 @@ void before_filter(Word address) {
     return;
   }
   if (process.kernel_may_copy.exchange(false) && owns_this_memory()) await_running_samples();
-  if (punishes_perf_clocks({program->filter, program->len})) {
+  if (is_fatal_to_perf_clocks({program->filter, program->len})) {
     process.may_not_open_clocks = true;
     const SignalsHeld held;
-    if (owns_this_memory() && enter_gate()) leave_gate();  // a clock may be half open
+    if (owns_this_memory() && take_handler_lock())
+      release_handler_lock();  // a clock may be half open
   }
-  if (punishes_the_agent({program->filter, program->len})) leave_confined_process();
+  if (is_fatal_to_agent({program->filter, program->len})) leave_confined_process();
 }
 
 // Every system call of ours, even the return from a handler, could then raise SIGSYS.

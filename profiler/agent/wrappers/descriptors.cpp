@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "profiler/agent/libc/next.hpp"
-#include "profiler/agent/signal/gate.hpp"
+#include "profiler/agent/signal/handler_lock.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
 
@@ -21,9 +21,9 @@ int between_openings(Call call) {
     return call();
   }
   const SignalsHeld held;
-  const bool has_gate = enter_gate(kPatienceNs);
+  const bool has_lock = take_handler_lock(kPatienceNs);
   const int result = call();
-  if (has_gate) leave_gate();
+  if (has_lock) release_handler_lock();
   return result;
 }
 

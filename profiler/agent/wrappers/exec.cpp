@@ -7,13 +7,12 @@
 
 #include <cerrno>
 #include <cstdarg>
-#include <cstdio>
 #include <cstdlib>
 
-#include "profiler/agent/environment.hpp"
-#include "profiler/agent/environment_storage.hpp"
+#include "profiler/agent/exec/environment.hpp"
+#include "profiler/agent/exec/environment_storage.hpp"
+#include "profiler/agent/exec/next_program.hpp"
 #include "profiler/agent/libc/next.hpp"
-#include "profiler/agent/next_program.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/x86_64/processor_modes.hpp"

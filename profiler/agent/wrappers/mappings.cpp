@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/signal/modules/steady_pages.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/steady_pages.hpp"
-#include "profiler/agent/thread_pool.hpp"
+#include "profiler/agent/threads/thread_pool.hpp"
 
 namespace callsift::agent {
 

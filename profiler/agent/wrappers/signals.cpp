@@ -140,7 +140,7 @@ CALLSIFT_EXPORT int raise(int signal) noexcept {
   if (signal != perf_signal() || !is_claimed(signal) || process.is_confined) {
     return CALLSIFT_CALL_NEXT(raise)(signal);
   }
-  if ((change_real_mask(SIG_BLOCK, 0) & mask_of(signal)) != 0) clear_way_for_program(signal);
+  if ((change_real_mask(SIG_BLOCK, 0) & mask_of(signal)) != 0) stop_using_for_perf_clock(signal);
   system_call(SYS_tgkill, system_call(SYS_getpid), system_call(SYS_gettid), signal);
   return 0;
 }

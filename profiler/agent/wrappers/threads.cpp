@@ -8,7 +8,7 @@
 #include "profiler/agent/process_life.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_signals.hpp"
-#include "profiler/agent/thread_life.hpp"
+#include "profiler/agent/threads/thread_life.hpp"
 
 CALLSIFT_NEXT(pthread_attr_getsigmask_np);
 CALLSIFT_NEXT(pthread_attr_getstacksize);

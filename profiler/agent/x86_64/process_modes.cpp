@@ -8,7 +8,7 @@
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/x86_64/returned_call.hpp"
-#include "profiler/agent/thread_pool.hpp"
+#include "profiler/agent/threads/thread_pool.hpp"
 
 CALLSIFT_NEXT(arch_prctl);
 

@@ -66,7 +66,7 @@ std::size_t size_of_saved_state(const ucontext_t& context) {
              : 0;
 }
 
-bool is_wanted_on_our_stack(const ProgramHandler& handler, const OwnStack& own) {
+bool is_wanted_on_our_stack(const ProgramHandler& handler, const AgentStack& own) {
   const HandlerFunction go = handler_of_go.load(std::memory_order_relaxed);
   return go != nullptr && handler.wants_alternate_stack &&
          (handler.function == go || own.program_stack.ss_size == 0);
@@ -130,7 +130,7 @@ constinit std::atomic<HandlerFunction> handler_of_go{nullptr};
 bool enter_on_return(const ProgramHandler& handler, int signal, siginfo_t& info,
                      ucontext_t& context) {
   constexpr Address kStateAlignment = 64;
-  OwnStack* own = as_own_stack(context.uc_stack);
+  AgentStack* own = as_agent_stack(context.uc_stack);
   const Address frame = reinterpret_cast<Address>(&context) - sizeof(Address);
   const auto interrupted = static_cast<Address>(context.uc_mcontext.gregs[REG_RSP]);
   const std::size_t state_size = size_of_saved_state(context);
@@ -173,7 +173,7 @@ extern "C" [[gnu::used, gnu::visibility("hidden"), gnu::force_align_arg_pointer]
 callsift_leave_handler(ucontext_t& context) {
   stack_t real{};
   if (!process.is_confined) system_call(SYS_sigaltstack, 0, &real);
-  OwnStack* own = as_own_stack(real);
+  AgentStack* own = as_agent_stack(real);
   if (own == nullptr) return;
   const stack_t& saved = context.uc_stack;
   const stack_t& present = own->program_stack;

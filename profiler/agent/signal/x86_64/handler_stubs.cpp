@@ -33,14 +33,14 @@ namespace {
 
 constexpr std::size_t kStubSize = 32;
 
-struct Meaning {
+struct StubTarget {
   std::atomic<sighandler_t> handler;  // written last
   SignalMask mask;
   bool blocks_own_signal;
   bool wants_alternate_stack;  // if not, the kernel applies the mask, and the other two are unused
 };
 
-constinit std::array<Meaning, 256> meanings{};
+constinit std::array<StubTarget, 256> meanings{};
 constinit std::atomic<std::size_t> stubs_taken{0};
 
 std::uint64_t first_stub() { return reinterpret_cast<std::uint64_t>(callsift_handler_stubs); }
@@ -54,7 +54,7 @@ std::size_t find_or_take_stub(const KernelAction& action) {
   const bool blocks_own_signal = wants_alternate_stack && (action.flags & SA_NODEFER) == 0;
   const SignalMask mask = wants_alternate_stack ? action.mask : 0;
   for (std::size_t number = 0; number < std::min(stubs_taken.load(), meanings.size()); ++number) {
-    const Meaning& meaning = meanings[number];
+    const StubTarget& meaning = meanings[number];
     if (meaning.handler == action.handler && meaning.mask == mask &&
         meaning.blocks_own_signal == blocks_own_signal &&
         meaning.wants_alternate_stack == wants_alternate_stack) {
@@ -77,11 +77,11 @@ std::size_t find_or_take_stub(const KernelAction& action) {
 // ends in another thread, two would share ours. For an unknown flag, it silently sets nothing.
 void keep_return_from_setting_stack(ucontext_t& context) {
   constexpr int kUnknownFlag = 1 << 30;
-  if (as_own_stack(context.uc_stack) != nullptr) context.uc_stack.ss_flags |= kUnknownFlag;
+  if (as_agent_stack(context.uc_stack) != nullptr) context.uc_stack.ss_flags |= kUnknownFlag;
 }
 
 // qemu-user 7.2 starts a handler with its stack 8 bytes off the alignment that SSE needs.
-[[gnu::noinline, gnu::force_align_arg_pointer]] bool redirect(const Meaning& meaning,
+[[gnu::noinline, gnu::force_align_arg_pointer]] bool redirect(const StubTarget& meaning,
                                                               HandlerFunction function, int signal,
                                                               siginfo_t& info,
                                                               ucontext_t& context) {
@@ -98,7 +98,7 @@ void keep_return_from_setting_stack(ucontext_t& context) {
 // Ends in a tail call, so that a handler that stays in place sees no frame of ours either.
 extern "C" [[gnu::used, gnu::visibility("hidden")]] void callsift_enter_by_stub(
     int signal, siginfo_t* info, ucontext_t* context, unsigned number, const void* from_kernel) {
-  const Meaning& meaning = meanings[number];
+  const StubTarget& meaning = meanings[number];
   const auto function =
       reinterpret_cast<HandlerFunction>(reinterpret_cast<void (*)()>(meaning.handler.load()));
   if (context == from_kernel) {
@@ -126,7 +126,7 @@ KernelAction through_stub(const KernelAction& action) {
 KernelAction without_stub(const KernelAction& action) {
   const std::size_t number = number_of(action.handler);
   if (number >= meanings.size()) return action;
-  const Meaning& meaning = meanings[number];
+  const StubTarget& meaning = meanings[number];
   return {meaning.handler, action.flags, action.restorer,
           meaning.wants_alternate_stack ? meaning.mask : action.mask};
 }

@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "profiler/agent/signal/own_stack.hpp"
+#include "profiler/agent/signal/agent_stack.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/x86_64/returned_call.hpp"
 
@@ -72,7 +72,7 @@ bool comes_from_ring_wait(const ucontext_t& context) {
 // The tick may have fallen in the `sigreturn` of a handler that ended the wait. Its frame then
 // still lies where the kernel, or we, put it: as far below the top as ours is.
 bool handler_has_just_returned(const ucontext_t& context) {
-  const OwnStack* own = as_own_stack(context.uc_stack);
+  const AgentStack* own = as_agent_stack(context.uc_stack);
   if (own == nullptr) return false;
   const greg_t* registers = context.uc_mcontext.gregs;
   const std::uint64_t depth =

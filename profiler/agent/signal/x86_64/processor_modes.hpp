@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "profiler/agent/signal/own_stack.hpp"
+#include "profiler/agent/signal/agent_stack.hpp"
 
 namespace callsift::agent {
 
@@ -59,7 +59,7 @@ class HandlerModes {
       stop_checking_alignment();
     if (modes_in_use.protection_keys.load(std::memory_order_relaxed)) [[unlikely]]
       open_every_key(context);
-    const OwnStack* own = as_own_stack(context.uc_stack);
+    const AgentStack* own = as_agent_stack(context.uc_stack);
     if (own == nullptr) return;
     program_pointer_ = thread_pointer(own->thread_pointer);
     is_moved_ = program_pointer_ != own->thread_pointer;

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "profiler/agent/signal/module_table.hpp"
-#include "profiler/agent/signal/own_process.hpp"
+#include "profiler/agent/signal/modules/in_process_target.hpp"
+#include "profiler/agent/signal/modules/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 
@@ -42,7 +42,7 @@ void send_registers(ThreadState& thread, const ucontext_t& context, std::uint64_
   }
 
   // Even the page that is running may be unreadable: protection keys allow execute-only code.
-  OwnProcess self;
+  InProcessTarget self;
   const auto is_readable = [&](std::uint64_t address) {
     std::uint64_t word = 0;
     return self.read(address / sizeof word * sizeof word, word);
