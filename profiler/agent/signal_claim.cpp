@@ -24,7 +24,8 @@ void install_handler(int signal) {
       has_handler(signal) ? program_action(signal).sa_flags & SA_RESTART : SA_RESTART;
   struct sigaction action {};
   action.sa_sigaction = handle_signal;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | restart;
+  // SA_INTERRUPT does nothing. Reading it back shows whether this kernel keeps the flag.
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_INTERRUPT | restart;
   mask_in(action.sa_mask) = kAllSignals;
   libc_sigaction(signal, &action, nullptr);
 }

@@ -33,12 +33,12 @@ CALLSIFT_NEXT(sigtimedwait);
 namespace callsift::agent {
 namespace {
 
-// libc adds its restorer to every action, as it did to ours.
-struct sigaction with_restorer(int signal, struct sigaction action) {
+// As happened to ours, libc adds its restorer, and Linux from 5.11 drops SA_INTERRUPT.
+struct sigaction as_installed(int signal, struct sigaction action) {
   constexpr int kHasRestorer = 0x04000000;
   KernelAction ours{};
   system_call(SYS_rt_sigaction, signal, 0, &ours, sizeof(SignalMask));
-  action.sa_flags |= kHasRestorer;
+  action.sa_flags = (action.sa_flags & static_cast<int>(ours.flags | ~SA_INTERRUPT)) | kHasRestorer;
   action.sa_restorer = ours.restorer;
   return action;
 }
@@ -57,7 +57,7 @@ sighandler_t set_handler(NextFunction& next, int signal, sighandler_t handler, u
   action.sa_handler = handler;
   action.sa_flags = static_cast<int>(flags);
   if (&next == &next_signal) mask_in(action.sa_mask) = mask_of(signal);
-  action = with_restorer(signal, action);
+  action = as_installed(signal, action);
   change_program_action(signal, handler == SIG_HOLD ? nullptr : &action, &action);
   return action.sa_handler;
 }
@@ -74,7 +74,7 @@ CALLSIFT_EXPORT int sigaction(int signal, const struct sigaction* wanted,
                               struct sigaction* before) noexcept {
   struct sigaction given {};
   if (is_claimed(signal)) {
-    if (wanted != nullptr) given = with_restorer(signal, *wanted);
+    if (wanted != nullptr) given = as_installed(signal, *wanted);
     change_program_action(signal, wanted != nullptr ? &given : nullptr, before);
     return 0;
   }
@@ -98,7 +98,7 @@ CALLSIFT_EXPORT sighandler_t __sysv_signal(int signal, sighandler_t handler) noe
   if (signal == CALLSIFT_KNOCK_V1_) {
     return reinterpret_cast<sighandler_t>(reinterpret_cast<void (*)()>(callsift_connect_v1));
   }
-  return set_handler(next___sysv_signal, signal, handler, SA_RESETHAND | SA_NODEFER);
+  return set_handler(next___sysv_signal, signal, handler, SA_RESETHAND | SA_NODEFER | SA_INTERRUPT);
 }
 
 CALLSIFT_EXPORT sighandler_t sigset(int signal, sighandler_t handler) noexcept {
