@@ -11,7 +11,7 @@
 namespace callsift {
 
 struct ExportOptions {
-  Metric metric;
+  Metric metric = cpu_time();
   bool is_only_metric = false;  // otherwise a format that can hold several holds all
   bool gzip = false;
   bool process_frames = false;

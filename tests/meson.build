@@ -1,11 +1,16 @@
 gtest = [dependency('gtest', main: true), dependency('gmock')]
 
 subdir('unit/analysis')
+subdir('unit/binaries')
 subdir('unit/cli')
 subdir('unit/formats')
+subdir('unit/model')
+subdir('unit/os')
 subdir('unit/recorder')
 subdir('unit/runs')
 subdir('unit/sharing')
 subdir('unit/symbolizer')
 subdir('unit/unwinder')
+subdir('unit/views')
+subdir('new_metric')
 subdir('benchmarks')

@@ -1,22 +1,5 @@
 #include "profiler/binaries/listing.hpp"
 
-<<<<<<< HEAD
-#include "profiler/analysis/query/function_lookup.hpp"
-
-namespace callsift {
-
-Listings list_functions(const Profile& profile, const Metric& metric, std::string_view name,
-                        bool with_instructions, const symbolizer::Options& naming) {
-  const FunctionCosts costs = function_costs(profile, metric);
-  Listings found{.whole = costs.whole};
-  for (const FunctionCost& function : find_functions(profile, costs, name)) {
-    const FunctionPositions positions = position_costs(profile, metric, function.function);
-    Listing& listing = found.listings.emplace_back(Listing{function});
-    list_source(profile, positions, naming, listing);
-    if (with_instructions) list_instructions(profile, positions, naming, listing);
-  }
-  return found;
-=======
 #include <fmt/format.h>
 #include <sys/stat.h>
 
@@ -27,6 +10,7 @@ Listings list_functions(const Profile& profile, const Metric& metric, std::strin
 
 #include "model/notes/make_note.hpp"
 #include "model/text/short_names.hpp"
+#include "profiler/analysis/query/function_lookup.hpp"
 #include "profiler/binaries/naming.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
 #include "symbolizer/elf/symbol_table.hpp"
@@ -197,8 +181,8 @@ void list_generated_code(const Profile& profile, const FunctionPositions& positi
   if (misses_some_cost(listing)) listing.notes.push_back(make_note("generated_code_gone"));
 }
 
-}  // namespace
-
+/// Adds the lines from the function's definition to its last with a cost. Long stretches without
+/// any are left out.
 void list_source(const Profile& profile, const FunctionPositions& positions,
                  const symbolizer::Options& naming, Listing& listing) {
   const Function& function = profile.functions[listing.function.function];
@@ -215,6 +199,7 @@ void list_source(const Profile& profile, const FunctionPositions& positions,
   }
 }
 
+/// Adds the function's instructions: its own body and its inlined copies, where they have a cost.
 void list_instructions(const Profile& profile, const FunctionPositions& positions,
                        const symbolizer::Options& naming, Listing& listing) {
   const Function& function = profile.functions[listing.function.function];
@@ -244,7 +229,21 @@ void list_instructions(const Profile& profile, const FunctionPositions& position
   if (misses_some_cost(listing)) listing.notes.push_back(make_note("undelimited_code"));
   keep_instructions_of(symbolizer::symbolize(binary, addresses, {}, naming), function.name,
                        listing);
->>>>>>> runs
+}
+
+}  // namespace
+
+Listings list_functions(const Profile& profile, const Metric& metric, std::string_view name,
+                        bool with_instructions, const symbolizer::Options& naming) {
+  const FunctionCosts costs = function_costs(profile, metric);
+  Listings found{.whole = costs.whole};
+  for (const FunctionCost& function : find_functions(profile, costs, name)) {
+    const FunctionPositions positions = position_costs(profile, metric, function.function);
+    Listing& listing = found.listings.emplace_back(Listing{function});
+    list_source(profile, positions, naming, listing);
+    if (with_instructions) list_instructions(profile, positions, naming, listing);
+  }
+  return found;
 }
 
 }  // namespace callsift

@@ -35,15 +35,6 @@ struct Listing {
   Notes notes;  // on what is missing or changed
 };
 
-/// Adds the lines from the function's definition to its last with a cost. Long stretches without
-/// any are left out.
-void list_source(const Profile& profile, const FunctionPositions& positions,
-                 const symbolizer::Options& naming, Listing& listing);
-
-/// Adds the function's instructions: its own body and its inlined copies, where they have a cost.
-void list_instructions(const Profile& profile, const FunctionPositions& positions,
-                       const symbolizer::Options& naming, Listing& listing);
-
 struct Listings {
   std::vector<Listing> listings;
   Cost whole;

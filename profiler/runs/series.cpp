@@ -7,7 +7,9 @@
 #include <cstring>
 #include <numeric>
 
+#include "model/notes/make_note.hpp"
 #include "model/signals.hpp"
+#include "profiler/analysis/intervals.hpp"
 
 namespace callsift {
 namespace {
@@ -92,6 +94,19 @@ Series Rounds::series() const {
     for (const RunUsage& run : runs) add_run(run, series.conditions);
   }
   return series;
+}
+
+Series run_series(const SeriesPlan& plan, const std::vector<Variant>& variants,
+                  const HeldSignals& signals, Rounds::Announce announce) {
+  Rounds rounds(plan, variants, signals, std::move(announce));
+  while (rounds.timed() < plan.runs) rounds.run_next();
+  return rounds.series();
+}
+
+Notes series_notes(const SeriesPlan& plan, Notes verdict) {
+  if (plan.runs < kRunsForInterval)
+    verdict.push_back(make_note("few_runs", plan.runs, kRunsForInterval));
+  return verdict;
 }
 
 }  // namespace callsift

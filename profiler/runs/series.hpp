@@ -76,4 +76,11 @@ class Rounds {
   unsigned done_ = 0;
 };
 
+/// Runs all the plan's rounds.
+Series run_series(const SeriesPlan& plan, const std::vector<Variant>& variants,
+                  const HeldSignals& signals, Rounds::Announce announce);
+
+/// Adds a note if there were too few runs.
+Notes series_notes(const SeriesPlan& plan, Notes verdict);
+
 }  // namespace callsift

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <vector>
 
-#include "tests/unit/unwinder/own_stack.hpp"
+#include "tests/unit/unwinder/this_stack.hpp"
 
 namespace {
 

@@ -70,7 +70,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (is_named(profile)) {
     std::ostringstream out;
     write_callgrind(profile, out);
-    write_folded(profile, {wall_time(), true, true}, out);
+    write_folded(profile, {.metric = wall_time(), .process_frames = true, .thread_frames = true},
+                 out);
   }
   return 0;
 }

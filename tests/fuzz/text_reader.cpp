@@ -9,10 +9,6 @@
 #include "formats/folded/writer.hpp"
 #include "profiler/analysis/costs/function_costs.hpp"
 
-#ifndef READER
-#define READER read_callgrind
-#endif
-
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace callsift;
   const std::string_view text(reinterpret_cast<const char*>(data), size);
@@ -23,7 +19,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const std::runtime_error&) {
     return 0;
   }
-  const FunctionCosts costs = function_costs(profile, cpu_time());
+  const Metric metric = metrics_of(profile).front();
+  const FunctionCosts costs = function_costs(profile, metric);
   std::uint64_t sum = 0;
   for (const FunctionCost& row : costs.functions) {
     if (row.self.amount > row.total.amount || row.total.amount > costs.whole.amount) std::abort();
@@ -32,6 +29,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (sum != costs.whole.amount) std::abort();
   std::ostringstream out;
   write_callgrind(profile, out);
-  write_folded(profile, {}, out);
+  write_folded(profile, {metric}, out);
   return 0;
 }

@@ -56,15 +56,4 @@ void measure_scaling(ScaleResult& result, std::vector<unsigned> threads,
 
 Outcome outcome_of(Trial trial, const TrialPlan& plan);
 
-/// Runs all the plan's rounds.
-inline Series run_series(const SeriesPlan& plan, const std::vector<Variant>& variants,
-                         const HeldSignals& signals, Rounds::Announce announce) {
-  Rounds rounds(plan, variants, signals, std::move(announce));
-  while (rounds.timed() < plan.runs) rounds.run_next();
-  return rounds.series();
-}
-
-/// Adds a note if there were too few runs.
-Notes series_notes(const SeriesPlan& plan, Notes verdict);
-
 }  // namespace callsift

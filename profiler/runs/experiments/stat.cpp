@@ -1,5 +1,4 @@
 // Times repeated runs of a program, alone or against another command.
-#include "model/notes/make_note.hpp"
 #include "profiler/runs/experiments/experiments.hpp"
 #include "profiler/runs/measurement_verdict.hpp"
 
@@ -14,12 +13,6 @@ std::vector<Measurement> wall_times(const std::vector<RunUsage>& runs) {
 }
 
 }  // namespace
-
-Notes series_notes(const SeriesPlan& plan, Notes verdict) {
-  if (plan.runs < kRunsForInterval)
-    verdict.push_back(make_note("few_runs", plan.runs, kRunsForInterval));
-  return verdict;
-}
 
 void time_runs(StatResult& result, RunRequest request, const std::vector<std::string>& against,
                Rounds::Announce announce) {

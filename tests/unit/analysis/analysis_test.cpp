@@ -5,7 +5,7 @@
 #include "profiler/analysis/costs/function_costs.hpp"
 #include "profiler/analysis/waits/thread_lives.hpp"
 #include "profiler/analysis/waits/wait_sites.hpp"
-#include "tests/unit/formats/sketched_profile.hpp"
+#include "tests/unit/model/sketched_profile.hpp"
 
 namespace callsift {
 namespace {
@@ -59,12 +59,12 @@ TEST(ThreadLives, BlockedIsTheRemainderAndNeverNegative) {
 TEST(MostlyWaited, NeedsLittleCpuTimeAndMoreThanABlink) {
   Profile profile = blank_profile();
   add_sample(profile, {"f"}, 10 * kMillisecond);
-  EXPECT_TRUE(mostly_waited(profile));
+  EXPECT_TRUE(overview_of(profile).mostly_waited);
   profile.run.duration_ns = 100 * kMillisecond;
-  EXPECT_FALSE(mostly_waited(profile));
+  EXPECT_FALSE(overview_of(profile).mostly_waited);
   profile.run.duration_ns = 1000 * kMillisecond;
   add_sample(profile, {"f"}, 600 * kMillisecond);
-  EXPECT_FALSE(mostly_waited(profile));
+  EXPECT_FALSE(overview_of(profile).mostly_waited);
 }
 
 TEST(WaitSites, AWaitBelongsToTheProgramsInnermostFunction) {

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "tests/unit/formats/sketched_profile.hpp"
+#include "tests/unit/model/sketched_profile.hpp"
 
 namespace callsift {
 namespace {

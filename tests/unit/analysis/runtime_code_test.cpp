@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "profiler/analysis/waits/lock_kinds.hpp"
-#include "tests/unit/formats/sketched_profile.hpp"
+#include "tests/unit/model/sketched_profile.hpp"
 
 namespace callsift {
 namespace {

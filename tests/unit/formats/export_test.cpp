@@ -6,7 +6,7 @@
 #include "formats/callgrind/writer.hpp"
 #include "formats/folded/writer.hpp"
 #include "model/trees/stack_tree.hpp"
-#include "tests/unit/formats/sketched_profile.hpp"
+#include "tests/unit/model/sketched_profile.hpp"
 
 namespace callsift {
 namespace {
@@ -41,8 +41,8 @@ TEST(Metric, WakingAndHoldingBelongToNone) {
   Profile profile = blank_profile();
   add_sample(profile, {"f"}, kMillisecond, State::waking);
   add_sample(profile, {"f"}, kMillisecond, State::holding);
-  for (const MetricNames& names : kMetrics) {
-    EXPECT_EQ(tree_costs(profile, names.metric).whole, Cost{}) << names.word;
+  for (const Metric& metric : known_metrics()) {
+    EXPECT_EQ(tree_costs(profile, metric).whole, Cost{}) << metric.word;
   }
 }
 

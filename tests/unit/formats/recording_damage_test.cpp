@@ -122,7 +122,8 @@ TEST(DamagedRecording, RandomEntriesBehindGoodChecksumsAreRefusedOrExport) {
     if (!is_named(profile)) continue;
     std::ostringstream out;
     write_callgrind(profile, out);
-    write_folded(profile, {wall_time(), true, true}, out);
+    write_folded(profile, {.metric = wall_time(), .process_frames = true, .thread_frames = true},
+                 out);
     ++exported;
   }
   EXPECT_GT(exported, 500);

@@ -9,8 +9,8 @@
 #include "formats/recording/chunks.hpp"
 #include "formats/recording/fields.hpp"
 #include "tests/unit/formats/memory_recording.hpp"
-#include "tests/unit/formats/sketched_profile.hpp"
 #include "tests/unit/formats/version1_profile.hpp"
+#include "tests/unit/model/sketched_profile.hpp"
 
 namespace callsift {
 namespace {

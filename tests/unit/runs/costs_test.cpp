@@ -4,7 +4,7 @@
 
 #include "profiler/analysis/scaling/scaling.hpp"
 #include "profiler/runs/statistics/profiling_cost.hpp"
-#include "tests/unit/formats/sketched_profile.hpp"
+#include "tests/unit/model/sketched_profile.hpp"
 
 namespace callsift {
 namespace {

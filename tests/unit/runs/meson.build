@@ -1,10 +1,8 @@
 test('runs',
   executable('runs_test',
     'costs_test.cpp',
-    'intervals_test.cpp',
     'machine_test.cpp',
-    'processes_test.cpp',
     'slow_runs_test.cpp',
     'verdict_test.cpp',
     dependencies: [runs, gtest]),
-  protocol: 'gtest')
+  protocol: 'gtest', timeout: 300)

@@ -3,7 +3,7 @@
 #include "profiler/runs/machine/emulators.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"
 #include "profiler/runs/statistics/sample_verdict.hpp"
-#include "tests/unit/formats/sketched_profile.hpp"
+#include "tests/unit/model/sketched_profile.hpp"
 
 namespace callsift {
 namespace {

@@ -2,12 +2,12 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "tests/unit/unwinder/own_stack.hpp"
+#include "tests/unit/unwinder/this_stack.hpp"
 
 int main(int count, char** words) {
   using namespace callsift::unwinder;
   if (count != 3) return 2;
-  OwnStack self(words[1]);
+  ThisStack self(words[1]);
   const auto* library = static_cast<const link_map*>(dlopen(words[2], RTLD_NOW));
   const CodeModule& module = *self.module_at(reinterpret_cast<std::uint64_t>(library->l_ld));
   constexpr std::array kKinds{"rsp",    "rbp",       "rbx",     "root",

@@ -5,8 +5,8 @@
 #include <csignal>
 #include <functional>
 
-#include "tests/unit/unwinder/own_stack.hpp"
 #include "tests/unit/unwinder/sketched_stack.hpp"
+#include "tests/unit/unwinder/this_stack.hpp"
 
 namespace callsift::unwinder {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kRoom = 20'000;
 
 struct Walker {
-  OwnStack self;
+  ThisStack self;
   std::unique_ptr<RuleCache> rules = std::make_unique<RuleCache>();
   OwnedTrail trail{kRoom};
 };

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/unit/formats/sketched_profile.hpp"
+#include "tests/unit/model/sketched_profile.hpp"
 
 namespace callsift {
 namespace {

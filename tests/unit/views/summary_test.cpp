@@ -1,12 +1,12 @@
 // What `record` says at the end of each kind of run.
-#include "profiler/views/report/summary.hpp"
+#include "profiler/views/report/report.hpp"
 
 #include <gmock/gmock.h>
 
 #include <sstream>
 
-#include "tests/unit/formats/sketched_profile.hpp"
 #include "tests/unit/formats/version1_profile.hpp"
+#include "tests/unit/model/sketched_profile.hpp"
 
 namespace callsift {
 namespace {

@@ -15,10 +15,10 @@
 
 namespace callsift::unwinder {
 
-class OwnStack final : public Target {
+class ThisStack final : public Target {
  public:
   /// Only the first one chooses the libunwind.
-  explicit OwnStack(const char* libunwind = CALLSIFT_LIBUNWIND_FOLDER "/libunwind-x86_64.so.8") {
+  explicit ThisStack(const char* libunwind = CALLSIFT_LIBUNWIND_FOLDER "/libunwind-x86_64.so.8") {
     static const bool is_attached = attach_libunwind(open(libunwind, O_RDONLY | O_CLOEXEC));
     if (!is_attached) std::abort();
   }
