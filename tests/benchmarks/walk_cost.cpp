@@ -28,7 +28,7 @@ double median_ns(int depth, Work work) {
 }
 
 void measure(int depth) {
-  static OwnStack self;
+  static ThisStack self;
   const auto peer = reinterpret_cast<int (*)(void**, int)>(
       dlsym(dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL), "unw_backtrace"));
   std::vector<std::uint64_t> storage(Trail::storage_size(kRoom) / 8);
