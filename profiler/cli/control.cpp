@@ -1,5 +1,5 @@
 // `callsift control`.
-#include "profiler/recorder/control.hpp"
+#include "profiler/recorder/sources/agent/control.hpp"
 
 #include <fmt/format.h>
 

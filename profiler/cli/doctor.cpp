@@ -12,7 +12,7 @@
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/doctor_result.hpp"
 #include "profiler/cli/flags/arguments.hpp"
-#include "profiler/recorder/troubles.hpp"
+#include "profiler/recorder/sources/agent/agent_notes.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"
 #include "profiler/runs/single_run.hpp"
 #include "profiler/views/output/terminal.hpp"

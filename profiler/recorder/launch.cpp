@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "profiler/protocol/session_text.hpp"
-#include "profiler/recorder/journal.hpp"
+#include "profiler/recorder/sink/journal.hpp"
 
 namespace callsift {
 namespace {

@@ -9,10 +9,10 @@
 
 #include "model/notes/make_note.hpp"
 #include "profiler/protocol/session_text.hpp"
-#include "profiler/recorder/agent_library.hpp"
-#include "profiler/recorder/arrival.hpp"
+#include "profiler/recorder/sources/agent/agent_notes.hpp"
+#include "profiler/recorder/sources/agent/arrival.hpp"
+#include "profiler/recorder/sources/installed_files.hpp"
 #include "profiler/recorder/this_machine.hpp"
-#include "profiler/recorder/troubles.hpp"
 
 namespace callsift {
 namespace {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "profiler/recorder/output_files.hpp"
-#include "profiler/recorder/pacing.hpp"
-#include "profiler/recorder/process_tree.hpp"
+#include "profiler/recorder/sources/agent/agent_source.hpp"
+#include "profiler/recorder/sources/pacing.hpp"
 
 namespace callsift {
 

@@ -11,7 +11,7 @@
 #include "model/trees/stack_tree.hpp"
 #include "profiler/analysis/ranks/launchers.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
-#include "profiler/recorder/kernel_trials.hpp"
+#include "profiler/recorder/sources/agent/kernel_trials.hpp"
 #include "profiler/runs/machine/emulators.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"
 #include "symbolizer/build_facts.hpp"

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "profiler/recorder/agent_library.hpp"
-#include "profiler/recorder/troubles.hpp"
+#include "profiler/recorder/sources/agent/agent_notes.hpp"
+#include "profiler/recorder/sources/installed_files.hpp"
 
 namespace callsift {
 namespace fs = std::filesystem;

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "formats/recording/reader.hpp"
-#include "profiler/recorder/recorded_slot.hpp"
+#include "profiler/recorder/sources/agent/recorded_slot.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace callsift;

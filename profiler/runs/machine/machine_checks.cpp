@@ -8,7 +8,7 @@
 
 #include "profiler/os/kernel_files.hpp"
 #include "profiler/os/proc_files.hpp"
-#include "profiler/recorder/kernel_trials.hpp"
+#include "profiler/recorder/sources/agent/kernel_trials.hpp"
 #include "profiler/runs/counters.hpp"
 #include "profiler/runs/machine/checks.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"

@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include "profiler/analysis/costs/completeness.hpp"
-#include "profiler/recorder/agent_library.hpp"
-#include "profiler/recorder/clocks.hpp"
-#include "profiler/recorder/journal.hpp"
-#include "profiler/recorder/kernel_trials.hpp"
+#include "profiler/recorder/sink/journal.hpp"
+#include "profiler/recorder/sources/agent/clocks.hpp"
+#include "profiler/recorder/sources/agent/kernel_trials.hpp"
+#include "profiler/recorder/sources/installed_files.hpp"
 #include "profiler/runs/machine/checks.hpp"
 #include "profiler/runs/recording_child.hpp"
 #include "profiler/runs/statistics/profiling_cost.hpp"

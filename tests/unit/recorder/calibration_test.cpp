@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "formats/recording/reader.hpp"
-#include "profiler/recorder/thread_ledger.hpp"
+#include "profiler/recorder/sink/thread_entry.hpp"
 
 namespace callsift {
 namespace {

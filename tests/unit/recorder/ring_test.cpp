@@ -5,7 +5,7 @@
 #include <random>
 
 #include "profiler/agent/signal/ring_writer.hpp"
-#include "profiler/recorder/ring_reader.hpp"
+#include "profiler/recorder/sources/agent/ring_reader.hpp"
 
 namespace callsift {
 namespace {

@@ -1,4 +1,4 @@
-#include "profiler/recorder/cpu/tick_rhythm.hpp"
+#include "profiler/recorder/sink/cpu/tick_rhythm.hpp"
 
 #include <gtest/gtest.h>
 

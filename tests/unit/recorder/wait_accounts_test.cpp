@@ -3,8 +3,8 @@
 #include <array>
 
 #include "model/sample_variance.hpp"
-#include "profiler/recorder/waits/blocked_estimates.hpp"
-#include "profiler/recorder/waits/wake_delays.hpp"
+#include "profiler/recorder/sink/blocked_estimates.hpp"
+#include "profiler/recorder/sink/wake_delays.hpp"
 
 namespace callsift {
 namespace {

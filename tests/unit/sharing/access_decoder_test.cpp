@@ -1,4 +1,4 @@
-#include "profiler/recorder/sharing/access_decoder.hpp"
+#include "profiler/recorder/x86_64/access_decoder.hpp"
 
 #include <gtest/gtest.h>
 

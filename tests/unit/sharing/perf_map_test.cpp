@@ -1,4 +1,4 @@
-#include "profiler/recorder/jit/perf_map.hpp"
+#include "profiler/recorder/process/jit/perf_map.hpp"
 
 #include <gtest/gtest.h>
 

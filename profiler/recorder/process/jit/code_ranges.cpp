@@ -1,0 +1,66 @@
+#include "profiler/recorder/process/jit/code_ranges.hpp"
+
+#include <algorithm>
+
+#include "profiler/recorder/sink/journal.hpp"
+
+namespace callsift {
+namespace {
+
+bool holds_generated_code(const MapsLine& line) {
+  const std::string& path = line.path;
+  return line.is_code && (path.empty() || path.starts_with("[anon") || path == "[heap]" ||
+                          path.starts_with("/memfd:") || path.starts_with("/dev/zero"));
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> CodeRanges::original_of(std::uint64_t address) const {
+  const auto copy = std::ranges::upper_bound(file_code_, address, {}, &MapsLine::end);
+  if (copy == file_code_.end() || address < copy->begin) return std::nullopt;
+  const std::uint64_t offset = address - copy->begin + copy->offset;
+  for (const MapsLine& line : file_code_) {
+    if (&line != &*copy && line.path == copy->path &&
+        offset - line.offset < line.end - line.begin) {
+      return line.begin + (offset - line.offset);
+    }
+  }
+  return std::nullopt;
+}
+
+void CodeRanges::saw_code_at(std::uint64_t address) {
+  if (!table_.contains(address)) is_wanted_ = true;
+  update();
+}
+
+void CodeRanges::update() {
+  // V8 puts guard pages between its pages of code.
+  constexpr std::uint64_t kBridgedGap = 1 << 14;
+  if (!is_wanted_ || monotonic_ns() < due_ns_) return;
+  is_wanted_ = false;
+  const std::uint64_t start_ns = monotonic_ns();
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
+  const std::vector<MapsLine> maps = read_maps({pid_, pid_});
+  if (!maps.empty()) file_code_.clear();
+  for (const MapsLine& line : maps) {
+    if (line.is_code && !holds_generated_code(line)) file_code_.push_back(line);
+  }
+  for (const MapsLine& line : maps) {
+    if (!holds_generated_code(line) && !original_of(line.begin)) continue;
+    if (!ranges.empty() && line.begin - ranges.back().second <= kBridgedGap) {
+      ranges.back().second = line.end;
+    } else if (ranges.size() < table_.ranges.size()) {
+      ranges.emplace_back(line.begin, line.end);
+    }
+  }
+  for (std::size_t index = 0; index < table_.ranges.size(); ++index) {
+    const auto [begin, end] = index < ranges.size() ? ranges[index] : std::pair(0UL, 0UL);
+    table_.ranges[index] = protocol::GeneratedCode::pack(begin, end);
+  }
+  // The program cannot change its mappings while they are read, so that gets a fiftieth of the
+  // time.
+  constexpr std::uint64_t kLongestRestNs = 250'000'000;
+  due_ns_ = monotonic_ns() + std::min(50 * (monotonic_ns() - start_ns), kLongestRestNs);
+}
+
+}  // namespace callsift

@@ -1,0 +1,58 @@
+// Follows the code that one process makes at run time, and at its end enters that code's names and
+// bytes in the recording.
+#pragma once
+
+#include "profiler/recorder/process/jit/advice.hpp"
+#include "profiler/recorder/process/jit/code_copy.hpp"
+#include "profiler/recorder/process/jit/code_ranges.hpp"
+#include "profiler/recorder/process/jit/perf_map_file.hpp"
+#include "profiler/recorder/sink/journal.hpp"
+
+namespace callsift {
+
+class JitWatch {
+ public:
+  JitWatch(Journal& journal, pid_t pid, pid_t own_pid, protocol::GeneratedCode& table)
+      : journal_(journal), pid_(pid), file_(pid, own_pid), ranges_(pid, table) {}
+
+  /// For an address in no module.
+  LocationId location(LocationKind kind, std::uint64_t address);
+  /// Where else the code at such an address is mapped, if it is a file's.
+  std::optional<std::uint64_t> original_of(std::uint64_t address) {
+    ranges_.saw_code_at(address);
+    return ranges_.original_of(address);
+  }
+  void saw_walk(StackEnd end);
+
+  /// After each batch of samples.
+  void end_round();
+  /// Looks for code that has been replaced.
+  void checkpoint(std::uint64_t now_ns);
+  /// Acts only the first time.
+  void finish(const Process& process);
+
+ private:
+  struct Place {
+    LocationId location = kNone;
+    CodeSighting sighting;
+    std::string seen;
+  };
+
+  void enter_functions(const PerfMap& map, const CodeCopy& copy);
+
+  Journal& journal_;
+  pid_t pid_;
+  PerfMapFile file_;
+  CodeRanges ranges_;
+  ModuleId module_ = kNone;
+  std::optional<CodeCopy> copy_;  // from the first location until the end
+  std::map<std::pair<std::uint64_t, LocationKind>, Place> places_;
+  std::vector<Place> replaced_;
+  std::optional<std::uint64_t> file_size_;  // in this round
+  std::uint64_t check_due_ns_ = 0;
+  std::uint64_t walks_ = 0;
+  std::uint64_t dead_ends_ = 0;
+  Runtime runtime_ = Runtime::other;
+};
+
+}  // namespace callsift

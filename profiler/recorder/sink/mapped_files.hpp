@@ -1,0 +1,41 @@
+// The ELF files of all processes. Each is opened as soon as it is met, so that it can still be read
+// after it is deleted or rebuilt, but enters the recording only when something refers to it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <tuple>
+
+#include "profiler/binaries/naming.hpp"
+#include "profiler/os/descriptor.hpp"
+#include "profiler/recorder/sink/journal.hpp"
+
+namespace callsift {
+
+inline constexpr std::string_view kVdsoPath = "[vdso]";
+
+struct ModuleFile {
+  Module module;
+  Descriptor descriptor;  // unless there was none to spare
+  ModuleId id = kNone;
+  bool is_readable = false;
+};
+
+class ModuleFiles {
+ public:
+  /// `path` is as the process sees it, and is mapped at `address`. One file is one result, by
+  /// whichever path it is reached. That lives as long as this object.
+  ModuleFile& find(pid_t pid, std::uint64_t address, std::string path, const std::string& build_id);
+
+  OpenModules open_modules() const;
+
+ private:
+  ModuleFile* with_build_id(const std::string& build_id);
+
+  // Where it lies, its build ID, and for want of one the time of its last change.
+  std::map<std::tuple<std::string, std::string, std::int64_t>, ModuleFile> files_;
+  std::map<std::pair<std::string, std::string>, ModuleFile*> by_path_and_build_id_;
+};
+
+}  // namespace callsift

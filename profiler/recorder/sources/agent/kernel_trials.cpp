@@ -1,0 +1,205 @@
+#include "profiler/recorder/sources/agent/kernel_trials.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "profiler/os/proc_files.hpp"
+#include "profiler/protocol/cpu_timer.hpp"
+#include "profiler/recorder/sink/journal.hpp"
+
+namespace callsift {
+namespace {
+
+using protocol::Ticks;
+
+constexpr int kSignal = SIGURG;  // ignored by default, and by debuggers
+constexpr std::uint64_t kMillisecondNs = 1'000'000;
+
+volatile std::sig_atomic_t ticks_seen = 0;
+
+/// The timer that the agent would use, on this thread.
+class TrialTimer {
+ public:
+  TrialTimer() {
+    struct sigaction action {};
+    action.sa_handler = [](int) { ticks_seen = ticks_seen + 1; };
+    action.sa_flags = SA_RESTART;
+    sigaction(kSignal, &action, &old_action_);
+    sigaddset(&action.sa_mask, kSignal);
+    sigprocmask(SIG_UNBLOCK, &action.sa_mask, &old_mask_);
+    sigevent event = protocol::signal_for_thread(kSignal, syscall(SYS_gettid));
+    if (syscall(SYS_timer_create, protocol::CpuClock::exact, &event, &timer_) != 0) error_ = errno;
+  }
+  TrialTimer(const TrialTimer&) = delete;
+  TrialTimer& operator=(const TrialTimer&) = delete;
+  ~TrialTimer() {
+    if (error_ == 0) syscall(SYS_timer_delete, timer_);
+    sigprocmask(SIG_SETMASK, &old_mask_, nullptr);
+    sigaction(kSignal, &old_action_, nullptr);
+  }
+
+  /// Why there is no timer, or 0.
+  int error() const { return error_; }
+  /// It may fire at once, which is no tick.
+  void start() const {
+    syscall(SYS_timer_settime, timer_, 0, &protocol::kOnEveryTick, nullptr);
+    ticks_seen = 0;
+  }
+
+ private:
+  struct sigaction old_action_ {};
+  sigset_t old_mask_{};
+  int timer_ = -1;
+  int error_ = 0;
+};
+
+enum class Outcome { harmless, cut_short, no_tick, not_tried };
+
+// Linux before 5.9 sends the signal from the tick's interrupt, and later ones as the call returns.
+// Reading /dev/zero stops at a pending signal, which Linux 3.10 looks for only after each megabyte.
+Outcome try_tick_in_long_call(const TrialTimer& timer, std::uint64_t tick_ns) {
+  constexpr std::size_t kPartSize = (1 << 20) + 4096;
+  constexpr int kMostCalls = 1000;  // of about a millisecond
+  const Descriptor zeros(::open("/dev/zero", O_RDONLY | O_CLOEXEC));
+  const std::unique_ptr<char[]> buffer(new char[kPartSize]);
+  const std::vector<iovec> parts(8, {buffer.get(), kPartSize});
+  const auto read_all = [&] {
+    return readv(zeros.get(), parts.data(), static_cast<int>(parts.size())) ==
+           std::ssize(parts) * static_cast<ssize_t>(kPartSize);
+  };
+  if (!zeros) return Outcome::not_tried;
+  // One tick in a thousand falls between the calls. Each delays the program's start, so more are
+  // spent only where a kernel is likely to fail.
+  const int enough_ticks = is_before_linux("6.0") ? 4 : 1;
+  const std::uint64_t enough_ns = read_clock(CLOCK_THREAD_CPUTIME_ID) + enough_ticks * tick_ns;
+  timer.start();
+  for (int call = 0; call < kMostCalls; ++call) {
+    if (!read_all()) return ticks_seen != 0 ? Outcome::cut_short : Outcome::not_tried;
+    // On a slow machine, one call holds many ticks and brings one signal.
+    if (ticks_seen >= enough_ticks ||
+        (ticks_seen != 0 && read_clock(CLOCK_THREAD_CPUTIME_ID) > enough_ns)) {
+      return Outcome::harmless;
+    }
+  }
+  return Outcome::no_tick;
+}
+
+// A timer that another CPU looks after can fire just as its thread falls asleep. One tick in ten
+// does so under gVisor.
+Outcome try_ticks_beside_sleeps(const TrialTimer& timer) {
+  constexpr int kEnoughTicks = 200;
+  constexpr std::uint64_t kWorkNs = 100'000;
+  constexpr timespec kSleep{0, 20'000};
+  timer.start();
+  const std::uint64_t deadline_ns =
+      monotonic_ns() + 3500 * kMillisecondNs;  // an agent may be waiting
+  while (ticks_seen < kEnoughTicks && monotonic_ns() < deadline_ns) {
+    for (const std::uint64_t end_ns = monotonic_ns() + kWorkNs; monotonic_ns() < end_ns;) continue;
+    if (nanosleep(&kSleep, nullptr) != 0) return Outcome::cut_short;
+  }
+  if (ticks_seen == 0) return Outcome::no_tick;
+  return ticks_seen >= kEnoughTicks ? Outcome::harmless : Outcome::not_tried;
+}
+
+/// The CPU clock's next step: on Linux nanoseconds, since it is brought up to date when it is read.
+std::uint64_t step_of_cpu_clock() {
+  const std::uint64_t deadline_ns = monotonic_ns() + 1000 * kMillisecondNs;
+  const std::uint64_t first = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  std::uint64_t next = first;
+  while (next == first && monotonic_ns() < deadline_ns) next = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  return next - first;
+}
+
+void try_timers(KernelTrials& found) {
+  const auto limit = [&](Ticks ticks, std::string sentence) {
+    found.ticks = ticks;
+    found.tick_limit = std::move(sentence);
+  };
+  timespec coarse_step{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &coarse_step);
+  // An interrupt can make any one step long.
+  const std::uint64_t step = std::min(step_of_cpu_clock(), step_of_cpu_clock());
+  const bool is_kept_elsewhere = step >= kMillisecondNs;
+  found.tick_ns = std::max<std::uint64_t>(
+      {kMillisecondNs, static_cast<std::uint64_t>(coarse_step.tv_nsec), step});
+
+  const TrialTimer timer;
+  if (timer.error() == EAGAIN) {
+    return limit(Ticks::nowhere,
+                 "CPU time was not sampled, as there were no timers to spare. Raise the limit on "
+                 "pending signals (ulimit -i).");
+  }
+  const Outcome outcome = timer.error() != 0  ? Outcome::no_tick
+                          : is_kept_elsewhere ? try_ticks_beside_sleeps(timer)
+                                              : try_tick_in_long_call(timer, found.tick_ns);
+  if (outcome == Outcome::no_tick) {
+    limit(Ticks::nowhere,
+          "CPU time was not sampled: this system has no timers on a thread's CPU clock. Run the "
+          "program on Linux itself, outside the sandbox.");
+  } else if (outcome != Outcome::harmless && is_kept_elsewhere) {
+    limit(Ticks::nowhere,
+          "CPU time was not sampled: this system's CPU timers can make sleeps fail with EINTR, as "
+          "gVisor's do, and that would harm the program. Run it on Linux itself, outside the "
+          "sandbox.");
+  } else if (outcome == Outcome::cut_short ||
+             (outcome == Outcome::not_tried && is_before_linux("5.9"))) {
+    limit(Ticks::in_user_code,
+          "Time in the kernel shows as [unsampled]: on this kernel a sample there would cut the "
+          "system call short. From Linux 5.9 it does not.");
+  }
+}
+
+bool counts_switches() {
+  rusage usage{};
+  const auto has_any = [&] {
+    return getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_nvcsw + usage.ru_nivcsw != 0;
+  };
+  // The shortest sleep may be over before the thread has left its CPU.
+  for (useconds_t sleep_us = 10; sleep_us <= 10'000 && !has_any(); sleep_us *= 10) usleep(sleep_us);
+  return has_any();
+}
+
+// A real-time kernel leaves an `async` signal to another thread, so it could come in a system call.
+protocol::PerfSignal gentlest_perf_signal() {
+  using enum protocol::PerfSignal;
+  utsname system{};
+  uname(&system);
+  if (std::strstr(system.version, "PREEMPT_RT") != nullptr && !is_before_linux("5.19"))
+    return sigtrap;
+  return is_before_linux("5.13") ? async_past_exec : async;
+}
+
+KernelTrials run_trials() {
+  KernelTrials found;
+  PerfTrial perf(gentlest_perf_signal());
+  try_timers(found);
+  found.counts_switches = counts_switches();
+  found.counts_time_runnable =
+      read_schedule(open_task_file({getpid(), getpid()}, "schedstat")).has_value();
+  found.perf_clock = std::move(perf).finish();
+  return found;
+}
+
+}  // namespace
+
+bool is_before_linux(const char* version) {
+  utsname system{};
+  uname(&system);
+  return strverscmp(system.release, version) < 0;
+}
+
+const KernelTrials& kernel_trials() {
+  static const KernelTrials found = run_trials();
+  return found;
+}
+
+}  // namespace callsift

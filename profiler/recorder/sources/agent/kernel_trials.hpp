@@ -1,0 +1,28 @@
+// What this kernel's CPU timers and counters really do, found by trying them. Sandboxes report
+// versions and limits that say nothing about it, and distributions backport.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "profiler/protocol/handshake.hpp"
+#include "profiler/recorder/sources/agent/perf_trial.hpp"
+
+namespace callsift {
+
+struct KernelTrials {
+  protocol::Ticks ticks = protocol::Ticks::everywhere;
+  std::string tick_limit;  // a sentence, unless ticks may fall everywhere
+  std::uint64_t tick_ns = 0;
+  PerfClockFacts perf_clock;
+  bool counts_switches = true;
+  bool counts_time_runnable = true;
+};
+
+bool is_before_linux(const char* version);
+
+/// The first call takes a tick or a few, in which it handles SIGURG and has a child. No other
+/// thread may be running.
+const KernelTrials& kernel_trials();
+
+}  // namespace callsift

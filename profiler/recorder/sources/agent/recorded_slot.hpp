@@ -1,0 +1,104 @@
+// Follows one slot of a process's shared memory, and the threads that use it one after another.
+#pragma once
+
+#include "profiler/recorder/sink/cpu/cpu_speed.hpp"
+#include "profiler/recorder/sources/agent/access_log.hpp"
+#include "profiler/recorder/sources/agent/ring_reader.hpp"
+#include "profiler/recorder/sources/looks/thread_watch.hpp"
+
+namespace callsift {
+
+/// What all the slots of one process share.
+struct ProcessContext {
+  Journal& journal;
+  CpuCalibration& calibration;
+  CpuSpeed& speed;
+  WaitRecords& waits;
+  AddressSpace& space;
+  AccessLog& accesses;
+  ProcessRegions& regions;
+  const protocol::Header& header;
+  pid_t pid = 0;
+  pid_t own_pid = 0;  // differs inside a PID namespace
+  bool switches = false;
+  bool is_recording = false;
+  bool may_follow_unseen_program = false;
+  Books main_thread_start;  // the kernel's counts run on through `exec`
+};
+
+class RecordedSlot {
+ public:
+  RecordedSlot(ProcessContext& process, protocol::Slot& slot)
+      : process_(process), slot_(slot), ring_(slot) {}
+
+  void drain();
+  void checkpoint(std::uint64_t now_ns);
+
+  /// Opens an entry for the thread, counting from now.
+  void begin_entry();
+  /// Closes it. `is_sampled`: the thread, if it is still there, has been sampled until now.
+  void end_entry(std::uint64_t now_ns, bool is_sampled);
+
+  /// Closes the entry of the thread that called `exec` with these counts.
+  void end_at_exec(const protocol::ThreadCounts& counts);
+  /// The process has ended. If that was this thread's doing, adds what it took.
+  void add_time_in_exit();
+
+  const protocol::Slot& slot() const { return slot_; }
+  Task task() const { return {process_.pid, tid_}; }
+  pid_t own_tid() const { return own_tid_; }
+  /// Null unless its thread's waits are being recorded.
+  ThreadWatch* watch() { return entry_ ? entry_->watch.get() : nullptr; }
+  ThreadId thread() const { return entry_ ? entry_->ledger.id() : kNone; }
+  PlacedStack last_running() const { return last_running_; }
+  std::uint64_t last_running_ns() const { return last_running_ns_; }
+
+ private:
+  struct Entry {
+    ThreadLedger ledger;
+    std::unique_ptr<ThreadWatch> watch;
+  };
+
+  struct Edge {
+    protocol::EdgeCpu record;
+    PlacedStack place;
+  };
+
+  void open(const Books& first, std::uint64_t sampled_from_ns, std::string name);
+  void close(bool is_whole, std::uint64_t own_ns);
+  void on_thread_start(const protocol::ThreadRecord& record);
+  void take(const protocol::ThreadRecord& record);
+  void take(const protocol::CpuSample& record);
+  void take(const protocol::UnseenCpu& record);
+  void take(const protocol::EdgeCpu& record);
+  void add_edge(std::uint64_t weight_ns, std::uint64_t time_ns);
+  void take(const protocol::Tick& record);
+  void take(const protocol::CallSample& record);
+  void take(const protocol::RegisterSample& record) { registers_ = record; }
+  void add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,
+                 RegionPathId region = kNone, bool in_kernel = false);
+  void take_last_counts(const protocol::ThreadCounts& counts);
+  void read_time_runnable();
+  void take_losses();
+
+  ProcessContext& process_;
+  protocol::Slot& slot_;
+  RingReader ring_;
+  StackPath path_;
+  PlacedStack last_running_;
+  std::uint32_t probe_cycles_ = 0;  // the latest
+  std::uint64_t last_running_ns_ = 0;
+  std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next
+  std::optional<Edge> edge_;
+  ThreadId last_thread_ = kNone;
+  std::uint64_t lost_ns_ = 0;
+  std::uint64_t own_at_open_ns_ = 0;
+  bool stopped_in_vdso_ = false;  // the latest stack
+  bool has_timer_ = false;
+  bool has_perf_clock_ = false;
+  pid_t own_tid_ = 0;  // 0 while the slot has no thread
+  pid_t tid_ = 0;      // 0 also if it was gone before we could translate its number
+  std::unique_ptr<Entry> entry_;
+};
+
+}  // namespace callsift

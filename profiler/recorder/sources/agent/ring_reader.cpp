@@ -1,0 +1,96 @@
+#include "profiler/recorder/sources/agent/ring_reader.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace callsift {
+namespace {
+
+using protocol::kRingSize;
+using protocol::RecordType;
+
+// Days of one thread's time in one record; sums of such weights are far from overflowing.
+constexpr std::uint64_t kHeaviest = std::uint64_t{1} << 52;
+
+bool is_plausible(const protocol::ThreadRecord& record) {
+  return record.tid > 0 && record.tid <= INT32_MAX;
+}
+bool is_plausible(const protocol::CpuSample& record) { return record.weight_ns < kHeaviest; }
+bool is_plausible(const protocol::UnseenCpu& record) { return record.weight_ns < kHeaviest; }
+bool is_plausible(const protocol::EdgeCpu& record) {
+  return record.kind <= protocol::EdgeCpu::Kind::exit;
+}
+bool is_plausible(const protocol::Tick& record) { return record.weight_ns < kHeaviest; }
+bool is_plausible(const protocol::RegisterSample& record) {
+  return std::max(record.bytes_before, record.bytes_after) <= protocol::RegisterSample::kReach;
+}
+bool is_plausible(const protocol::CallSample& record) {
+  return std::max({record.waited_ns, record.preempted_ns, record.released_ns}) < kHeaviest &&
+         std::max(record.kind, record.released_kind) <= protocol::WaitKind::barrier;
+}
+
+}  // namespace
+
+template <class Record>
+bool RingReader::read_as(std::span<const std::byte> bytes, const Visit& visit) {
+  Record record;
+  if (bytes.size() < sizeof record) return false;
+  std::memcpy(&record, bytes.data(), sizeof record);
+  if (!is_plausible(record)) return false;
+  const std::span<const std::byte> frames = bytes.subspan(sizeof record);
+  added_.clear();
+  if constexpr (requires { record.stack; }) {
+    const protocol::StackChange& change = record.stack;
+    if (change.kept > depth_ || frames.size() != change.added * sizeof(unwinder::Frame) ||
+        std::uint32_t{change.kept} + change.added > protocol::kMaxFrames ||
+        change.stop > static_cast<std::uint8_t>(unwinder::Stop::busy)) {
+      return false;
+    }
+    depth_ = change.kept + change.added;
+    added_.resize(change.added);
+    std::ranges::copy(frames, std::as_writable_bytes(std::span(added_)).begin());
+  }
+  visit(record, added_);
+  return true;
+}
+
+bool RingReader::read_record(RecordType type, std::span<const std::byte> bytes,
+                             const Visit& visit) {
+  switch (type) {
+    case RecordType::padding:
+      return true;
+    case RecordType::thread_start:
+    case RecordType::thread_end:
+      return read_as<protocol::ThreadRecord>(bytes, visit);
+    case RecordType::cpu_sample:
+      return read_as<protocol::CpuSample>(bytes, visit);
+    case RecordType::unseen_cpu:
+      return read_as<protocol::UnseenCpu>(bytes, visit);
+    case RecordType::register_sample:
+      return read_as<protocol::RegisterSample>(bytes, visit);
+    case RecordType::edge_cpu:
+      return read_as<protocol::EdgeCpu>(bytes, visit);
+    case RecordType::tick:
+      return read_as<protocol::Tick>(bytes, visit);
+    case RecordType::call_sample:
+      return read_as<protocol::CallSample>(bytes, visit);
+  }
+  return false;
+}
+
+void RingReader::drain(const Visit& visit) {
+  const std::uint64_t written = slot_->written.load(std::memory_order_acquire);
+  damaged_ = damaged_ || written - consumed_ > kRingSize;
+  while (!damaged_ && consumed_ != written) {
+    const std::size_t offset = consumed_ % kRingSize;
+    protocol::RecordHeader header;
+    std::memcpy(&header, &slot_->ring[offset], sizeof header);
+    damaged_ = header.size == 0 || header.size % 8 != 0 ||
+               header.size > std::min(written - consumed_, kRingSize - offset) ||
+               !read_record(header.type, {&slot_->ring[offset], header.size}, visit);
+    if (!damaged_) consumed_ += header.size;
+  }
+  slot_->consumed.store(consumed_, std::memory_order_release);
+}
+
+}  // namespace callsift

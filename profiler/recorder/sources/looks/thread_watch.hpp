@@ -1,0 +1,93 @@
+// Looks at one thread from outside, again and again, and follows the waits that it is found in.
+#pragma once
+
+#include <map>
+
+#include "profiler/recorder/sources/agent/process_regions.hpp"
+#include "profiler/recorder/sources/looks/wait_timeline.hpp"
+#include "profiler/recorder/sources/pacing.hpp"
+
+namespace callsift {
+
+class ThreadWatch {
+ public:
+  ThreadWatch(Journal& journal, ThreadLedger& ledger, Task task, const protocol::Slot& slot,
+              ProcessRegions& regions, WaitRecords& shared);
+
+  /// True if it found something that only frequent looks can place: a new wait that no wrapper is
+  /// timing, or delays after waits.
+  bool look(WaitReader& reader, Round round);
+  /// Where it is blocked just now, even in a short call. Books nothing.
+  std::optional<Wait> glance(WaitReader& reader);
+
+  /// Null unless the last look found it waiting.
+  const Wait* wait() const { return wait_ ? &*wait_ : nullptr; }
+  bool was_looked_at(Round round) const { return looked_ns_ >= round.time_ns; }
+  /// When the looks first found it in that wait.
+  std::uint64_t idle_since_ns() const { return idle_since_ns_; }
+  /// Says who kept it waiting for `object`, for the time that the last look stands for.
+  void blame(ThreadId holder, PlacedStack place, WaitObjectId object);
+  /// A holder was running, nobody knows where. The next that is caught running is blamed for it.
+  void defer_blame() { deferred_blame_ns_ += gap_ns_; }
+  void blame_running(ThreadId holder, PlacedStack place, WaitObjectId object);
+
+  /// A wrapper has reported a call. `sample` has its time, stack and region.
+  void take(const protocol::CallSample& record, Sample sample, AddressSpace& space);
+
+  /// Books what has gathered, so that it is not lost if we are killed.
+  void checkpoint(std::uint64_t now_ns);
+  /// `goes_on`: the thread may still be in its wait, rather than known to have left it.
+  void end_looks(std::uint64_t now_ns, bool goes_on);
+  WaitTimeline& timeline() { return timeline_; }
+
+ private:
+  struct Account {
+    Wait wait;
+    std::uint64_t first_seen_ns = 0;
+    std::uint64_t seen_ns = 0;
+    std::uint64_t gathered_ns = 0;  // between looks, and not yet booked
+    std::uint64_t booked_ns = 0;
+    // It began and ended between two looks, on average half way.
+    std::uint64_t head_ns = 0;
+    std::uint64_t tail_ns = 0;
+    double trust = 1;  // in the look that found it
+    RegionPathId first_region = kNone;
+    RegionPathId region = kNone;
+  };
+
+  static Sample sample_of(const Account& account, State state, std::uint64_t weight);
+  std::optional<Schedule> read_counts() const;
+  Sighting sight(WaitReader& reader, Schedule& schedule) const;
+  void enter_wait(const Wait& wait, Round round);
+  void gather(std::uint64_t now_ns);
+  void leave_wait(std::uint64_t tail_ns);
+  void book(Account& account);
+  void book_unreported(Account& account);
+  void book_blame();
+  void take_wait(const protocol::CallSample& record, const Sample& sample);
+
+  Journal& journal_;
+  ThreadLedger& ledger_;
+  WaitTimeline timeline_;
+  Task task_;
+  const protocol::Slot& slot_;
+  ProcessRegions& regions_;
+  TaskFile schedstat_;
+  TaskFile system_call_;
+  Schedule schedule_;
+  Posture posture_ = Posture::unknown;
+  std::uint64_t looked_ns_;
+  std::uint64_t gap_ns_ = 0;  // that the last look stands for
+  std::uint64_t idle_since_ns_ = 0;
+  std::uint64_t counted_turns_ = 0;
+  std::uint64_t counted_ns_ = 0;
+  bool was_passed_over_ = false;
+  bool look_again_ = true;
+  std::optional<Wait> wait_;
+  std::map<std::uint64_t, Account> accounts_;  // by call; 0 is the wait that no wrapper times
+  Sample blame_;
+  std::uint64_t deferred_blame_ns_ = 0;
+  Sample last_futex_wait_;
+};
+
+}  // namespace callsift

@@ -1,0 +1,214 @@
+#include "profiler/recorder/sources/looks/wait_reader.hpp"
+
+#include <fmt/format.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "model/system_files.hpp"
+#include "profiler/recorder/sources/installed_files.hpp"
+#include "profiler/recorder/x86_64/frame_base.hpp"
+#include "unwinder/x86_64/decoder.hpp"
+
+namespace callsift {
+namespace {
+
+using unwinder::Frame;
+
+// Innermost first. The recorder walks one stack at a time.
+std::array<Frame, protocol::kMaxFrames> frames;
+
+bool has_libunwind() {
+  static const bool attached = unwinder::attach_libunwind(libunwind_file());
+  return attached;
+}
+
+// A call's number and six arguments, or -1 for a fault; then rsp and rip. None while it runs.
+std::vector<std::uint64_t> numbers_in(char* text) {
+  std::vector<std::uint64_t> numbers;
+  for (char* next = text;; text = next) {
+    const std::uint64_t number = std::strtoull(text, &next, 0);
+    if (next == text) return numbers;
+    numbers.push_back(number);
+  }
+}
+
+bool is_futex_wait(const std::vector<std::uint64_t>& call) {
+  const auto operation = static_cast<int>(call[2]) & FUTEX_CMD_MASK;
+  return call[0] == SYS_futex &&
+         (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI);
+}
+
+bool is_openmp(const ModuleFile& file) {
+  return std::ranges::any_of(std::array{"/libgomp", "/libomp", "/libiomp"}, [&](const char* name) {
+    return file.module.path.find(name) != std::string::npos;
+  });
+}
+
+// TBB sleeps in a node on the waiter's stack. That holds the lock's address, and its type's name
+// shows that it is such a node.
+std::optional<std::uint64_t> tbb_lock(RemoteProcess& process, std::uint64_t futex,
+                                      std::uint64_t stack_pointer) {
+  constexpr std::string_view kType = "N3tbb6detail2r110sleep_nodeINS1_15address_contextEEE";
+  constexpr std::uint64_t kFutexInNode = 48, kLockInNode = 24, kNearestFrames = 1024;
+  if (futex - stack_pointer > kNearestFrames) return std::nullopt;
+  const std::uint64_t node = futex - kFutexInNode;
+  std::uint64_t methods = 0, type = 0, name = 0, lock = 0;
+  std::array<std::uint8_t, kType.size()> text{};
+  const bool is_node = process.read(node + kLockInNode, lock) && process.read(node, methods) &&
+                       process.read(methods - 8, type) && process.read(type + 8, name) &&
+                       read_bytes(process, name, text.data(), text.size()) &&
+                       std::ranges::equal(text, kType);
+  return is_node ? std::optional(lock) : std::nullopt;
+}
+
+}  // namespace
+
+Posture posture_of(const TaskFile& system_call) {
+  char first = 0;
+  if (system_call.read(&first, 1) != 1) return Posture::unknown;
+  return first == 'r' ? Posture::ready : Posture::blocked;
+}
+
+WaitReader::WaitReader(Journal& journal, AddressSpace& space, const protocol::Header& header,
+                       bool stacks)
+    : journal_(journal),
+      space_(space),
+      header_(header),
+      stacks_(stacks),
+      process_(space, static_cast<pid_t>(space.process().pid), header.generated_code) {}
+
+void WaitReader::complain(int error) {
+  journal_.note(
+      space_.process(),
+      fmt::format("Waits of '{}' outside the C library's usual calls have no stacks: the system "
+                  "does not let "
+                  "us look at the process ({}). That needs the same user, a dumpable process, and "
+                  "kernel.yama.ptrace_scope at 1 or less.",
+                  space_.process().name, std::generic_category().message(error)));
+}
+
+unwinder::Walk WaitReader::walk(std::uint64_t stack_pointer, std::uint64_t instruction) {
+  unwinder::Registers registers;
+  registers.set(unwinder::kRsp, stack_pointer);
+  registers.set(unwinder::kRip, instruction);
+  if (!stacks_ || !has_libunwind()) {
+    frames[0] = innermost_frame(process_, registers);
+    return {1, unwinder::Stop::not_walked};
+  }
+  if (!rules_) rules_ = std::make_unique<unwinder::RuleCache>();
+  process_.fiber_root = header_.fiber_root;
+  return walk_without_frame_base(process_, *rules_, registers, frames);
+}
+
+Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id) {
+  std::span<Frame> shown(frames.data(), walk.depth);
+  if (call_id != 0) {
+    // End in the wrapped function, as the wrapper's own stack will. The agent also has a frame at
+    // the root of each thread, but a wrapper's is close to the top.
+    const auto near_top = shown.first(std::min<std::size_t>(shown.size(), 8));
+    const auto wrapper = std::ranges::find_if(near_top, [&](Frame frame) {
+      const MappedModule* module = process_.module_of(frame);
+      return module != nullptr && module->file == nullptr;
+    });
+    if (wrapper != near_top.end()) {
+      shown = shown.subspan(wrapper - near_top.begin());
+    } else if (walk.stop == unwinder::Stop::root) {
+      call_id = 0;  // a `longjmp` has left that call
+    }
+  }
+  if (call_id != 0) {
+    unwinder::Registers entering;
+    entering.set(unwinder::kRip, wrapped_function);
+    shown.front() = innermost_frame(process_, entering);
+  }
+  Wait wait{.call_id = call_id};
+  StackPath path;
+  for (std::size_t index = shown.size(); index-- > 0;) {
+    MappedModule* module = process_.module_of(shown[index]);
+    path.push(space_.location(shown[index], module));
+    // Whose wait it is shows in the innermost frame outside the C library.
+    if (module != nullptr && module->file != nullptr &&
+        glibc_part(module->file->module.path).empty()) {
+      wait.in_openmp = is_openmp(*module->file);
+    }
+  }
+  space_.jit().saw_walk(static_cast<StackEnd>(walk.stop));
+  wait.place = path.enter(journal_, static_cast<StackEnd>(walk.stop));
+  return wait;
+}
+
+// A wait may end before its stack is safe, and leaving those out would favour long waits. It is
+// then taken for the last one that stood at the same instruction and depth.
+std::optional<Wait> WaitReader::find_wait(Task task, Stand stand, std::uint64_t wrapped_function,
+                                          std::uint64_t call_id,
+                                          const std::function<bool()>& has_run) {
+  constexpr std::size_t kMostStands = 4096;
+  process_.begin_look(task);
+  if (!process_.copy_stack(stand.first)) {
+    if (!process_.is_readable() && errno != ESRCH && errno != ENOENT) complain(errno);
+    return std::nullopt;
+  }
+  if (!has_run()) {
+    const unwinder::Walk walked = walk(stand.first, stand.second);
+    if (walked.stop <= unwinder::Stop::not_walked || !has_run()) {
+      const Wait wait = place(walked, wrapped_function, call_id);
+      if (last_seen_at_.size() == kMostStands) last_seen_at_.clear();
+      if (wait.call_id == 0) last_seen_at_[stand] = wait;
+      return wait;
+    }
+  }
+  const auto known = call_id == 0 ? last_seen_at_.find(stand) : last_seen_at_.end();
+  return known != last_seen_at_.end() ? std::optional(known->second) : std::nullopt;
+}
+
+Sighting WaitReader::look(Task task, const TaskFile& system_call, const protocol::Slot& slot,
+                          const std::function<bool()>& has_run) {
+  std::array<char, 256> text{};
+  if (system_call.read(text.data(), text.size() - 1) < 0) {
+    if (errno != ESRCH && errno != ENOENT) complain(errno);
+    return {};
+  }
+  const std::vector<std::uint64_t> call = numbers_in(text.data());
+  if (call.size() < 3 || call.back() == 0) return {Posture::ready};
+  const std::uint64_t call_id = slot.call_id;
+  const bool is_short = is_in_short_call(slot);
+  const std::uint64_t function = slot.call_function;
+  const std::uint64_t object = slot.call_object;
+  const auto kind = static_cast<protocol::WaitKind>(slot.call_kind.load());
+
+  std::optional<Wait> found =
+      find_wait(task, {call.end()[-2], call.back()}, function, call_id, has_run);
+  if (!found) return {has_run() ? Posture::unknown : Posture::blocked};
+  Wait& wait = *found;
+  if (wait.call_id != 0) {
+    wait.is_short = is_short;
+    wait.kind = kind;
+    wait.address = object;
+  } else if (is_futex_wait(call)) {
+    wait.kind = protocol::WaitKind::futex;
+    wait.address = call[1];
+  }
+  if (wait.kind == protocol::WaitKind::futex) {
+    const std::optional<std::uint64_t> lock = tbb_lock(process_, wait.address, call.end()[-2]);
+    if (lock) space_.park_for(wait.address, *lock);
+  }
+  wait.object = space_.wait_object(wait.kind, wait.address);
+  return {Posture::blocked, wait};
+}
+
+WaitReader::Owner WaitReader::owner_of(Task task, protocol::WaitKind kind, std::uint64_t lock) {
+  // Where glibc has kept them since 2.17: `__owner` and `__kind`, or the writer and `__shared`.
+  const bool is_mutex = kind == protocol::WaitKind::mutex;
+  constexpr std::uint32_t kSharedMutex = 128;
+  process_.begin_look(task);
+  std::uint64_t owner = 0, flags = 0;
+  process_.read(lock + (is_mutex ? 8 : 24), owner);
+  process_.read(lock + (is_mutex ? 16 : 28), flags);
+  const auto shared = static_cast<std::uint32_t>(flags) & (is_mutex ? kSharedMutex : UINT32_MAX);
+  return {static_cast<pid_t>(owner), shared != 0};
+}
+
+}  // namespace callsift

@@ -1,0 +1,68 @@
+#include "profiler/recorder/x86_64/processor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <vector>
+
+namespace callsift {
+namespace {
+
+std::uint64_t fenced_counter() {
+  __builtin_ia32_lfence();
+  const std::uint64_t cycles = __builtin_ia32_rdtsc();
+  __builtin_ia32_lfence();
+  return cycles;
+}
+
+// Times delays of many lengths. A counter that advances in steps leaves gaps among the results.
+std::uint32_t measure_step() {
+  std::vector<std::uint64_t> lengths(2048);
+  for (std::size_t trial = 0; trial < lengths.size(); ++trial) {
+    const std::uint64_t start = fenced_counter();
+    for (std::size_t turn = 0; turn < trial % 512; ++turn) asm volatile("" : "+r"(turn));
+    lengths[trial] = fenced_counter() - start;
+  }
+  std::ranges::sort(lengths);
+  lengths.resize(lengths.size() * 3 / 4);  // the longest are sparse for other reasons
+  std::vector<std::uint64_t> gaps;
+  for (std::size_t at = 1; at < lengths.size(); ++at) gaps.push_back(lengths[at] - lengths[at - 1]);
+  std::ranges::sort(gaps);
+  // The gap that a point in the range typically lies in.
+  std::uint64_t covered = 0;
+  for (const std::uint64_t gap : gaps) {
+    covered += gap;
+    if (gap != 0 && 2 * covered >= lengths.back() - lengths.front()) {
+      return static_cast<std::uint32_t>(gap);
+    }
+  }
+  return 1;
+}
+
+}  // namespace
+
+// The tightest of a few tries, since any one may be interrupted.
+CounterRate::Reading CounterRate::read_both() {
+  Reading best{};
+  std::uint64_t best_width = UINT64_MAX;
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    timespec time{};
+    const std::uint64_t before = fenced_counter();
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    const std::uint64_t width = fenced_counter() - before;
+    if (width >= best_width) continue;
+    best_width = width;
+    best = {before + width / 2, time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_nsec};
+  }
+  return best;
+}
+
+RegionClock CounterRate::measure() {
+  if (!step_) step_ = measure_step();
+  const Reading now = read_both();
+  const double rate = 1e9 * static_cast<double>(now.cycles - first_.cycles) /
+                      static_cast<double>(std::max<std::uint64_t>(now.ns - first_.ns, 1));
+  return {static_cast<std::uint64_t>(std::clamp(std::round(rate), 1.0, 1e12)), *step_};
+}
+
+}  // namespace callsift
