@@ -9,9 +9,9 @@
 #include "profiler/cli/record_variables.hpp"
 #include "profiler/cli/series_flags.hpp"
 #include "profiler/cli/shell_word.hpp"
+#include "profiler/recorder/sources/installed_files.hpp"
 #include "profiler/recorder/start/launched_run.hpp"
 #include "profiler/recorder/start/preloaded_run.hpp"
-#include "profiler/recorder/unsupported_system.hpp"
 #include "profiler/runs/measurement_verdict.hpp"
 #include "profiler/views/report/summary.hpp"
 

@@ -2,18 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "formats/callgrind/writer.hpp"
 #include "formats/recording/reader.hpp"
 
 namespace callsift {
 namespace {
 
 // A recording without its names still opens, and is then named from the binaries on disk.
-void store_names(RecordingContext& recording, const StagedFile& file, const Profile& profile,
+void store_names(RecordingWriter& writer, const StagedFile& file, const Profile& profile,
                  const Notes& notes) {
-  RecordingWriter& writer = recording.journal.writer();
   writer.flush();
   const std::uintmax_t unnamed_size = file_size(file.handle());
   writer.add_names(profile, notes);
@@ -28,21 +24,21 @@ void store_names(RecordingContext& recording, const StagedFile& file, const Prof
 }  // namespace
 
 FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& judge) {
-  RecordingContext& recording = session.recording();
+  RecordingWriter& writer = session.sink().journal.writer();
   files.require_intact();
   FinalFiles written{read_recording(files.file().handle(), SampleDetail::merged)};
   Profile& profile = written.profile;
   const Notes notes =
-      name_profile(profile, recording.files.open_modules(), recording.settings.naming);
+      name_profile(profile, session.sink().files.open_modules(), session.settings().naming);
   // The verdict is about the run, so it is not kept with the names, which `symbolize` replaces.
   for (Note& note : judge(profile)) {
-    recording.journal.writer().add_note(note);
+    writer.add_note(note);
     profile.notes.push_back(std::move(note));
   }
   profile.notes.insert(profile.notes.end(), notes.begin(), notes.end());
   if (!session.failure().empty()) written.failures.push_back(session.failure());
   try {
-    if (session.failure().empty()) store_names(recording, files.file(), profile, notes);
+    if (session.failure().empty()) store_names(writer, files.file(), profile, notes);
   } catch (const std::system_error& error) {
     written.failures.push_back(
         fmt::format("The names could not be stored in '{}': {}. Make room, then run `callsift "
@@ -51,8 +47,8 @@ FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& 
   }
   if (auto move = files.restore()) written.failures.push_back(std::move(*move));
   try {
-    if (recording.settings.exports) {
-      write_file(files.callgrind(), [&](std::ostream& out) { write_callgrind(profile, out); });
+    if (session.settings().exports) {
+      files.write_export(profile);
       written.is_exported = true;
     }
   } catch (const std::runtime_error& error) {

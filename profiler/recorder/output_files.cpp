@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "formats/callgrind/writer.hpp"
 #include "formats/recording/chunks.hpp"
 
 namespace callsift {
@@ -158,6 +159,10 @@ void OutputFiles::copy_to(const fs::path& target) const {
   StagedFile copy(target);
   fs::copy_file(file_.handle(), copy.handle(), fs::copy_options::overwrite_existing);
   copy.publish(target);
+}
+
+void OutputFiles::write_export(const Profile& named) const {
+  write_file(callgrind_, [&](std::ostream& out) { write_callgrind(named, out); });
 }
 
 void OutputFiles::require_intact() const {

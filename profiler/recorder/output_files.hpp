@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "model/profile.hpp"
 #include "profiler/os/staged_file.hpp"
 
 namespace callsift {
@@ -30,6 +31,8 @@ class OutputFiles {
   /// Once it is whole: if the recording has lost its name, puts a copy there, or failing that
   /// nearby. Returns a sentence if the names had to change. Throws if there is no place for it.
   std::optional<std::string> restore();
+
+  void write_export(const Profile& named) const;
 
   const StagedFile& file() const { return file_; }
   const std::filesystem::path& recording() const { return recording_; }

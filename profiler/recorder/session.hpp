@@ -1,10 +1,12 @@
-// One recording from start to end, whoever started the program: answers callers, drains on time,
-// keeps the file fresh, and starts and stops as it was told to.
+// One recording from start to end, whoever started the program: drives its sources on time, keeps
+// the file fresh, and starts and stops as it was told to.
 #pragma once
 
 #include "profiler/recorder/output_files.hpp"
-#include "profiler/recorder/sources/agent/agent_source.hpp"
+#include "profiler/recorder/settings.hpp"
+#include "profiler/recorder/sink/sink.hpp"
 #include "profiler/recorder/sources/pacing.hpp"
+#include "profiler/recorder/sources/source.hpp"
 
 namespace callsift {
 
@@ -18,72 +20,57 @@ struct Ending {
 
 class Session {
  public:
-  /// `preload` is how LD_PRELOAD is to name the agent.
-  Session(const RecordSettings& settings, OutputFiles& files, Listener& listener,
-          const std::string& preload);
+  Session(const RecordSettings& settings, OutputFiles& files, SamplingFacts facts);
 
-  /// What the program is to find in its environment.
-  const protocol::Terms& terms() const { return terms_; }
-
+  /// Before `begin`. It must last for as long as the session is used.
+  void add(Source& source) { sources_.push_back(&source); }
   /// `root` is the program, which began at `start_ns`.
   void begin(Process root, std::uint64_t start_ns);
-  void expect_unseen_root() { tree_.expect_unseen_root(); }
-  /// Under a bare preload: the first caller is the program, and is told `message`.
-  void begin_with_first_caller(std::string message);
-
-  /// Waits until there is work or `descriptor` is readable, and does the work. True for the latter.
-  bool serve(int descriptor);
-
-  /// Whether a limit or a failure has ended the recording.
-  bool is_over() const { return tree_.mode() == protocol::Mode::finished; }
-  bool was_entered() const { return was_entered_; }
-  bool root_has_old_libc() const { return root_has_old_libc_; }
-  bool has_root() const { return tree_.contains(static_cast<pid_t>(root_.pid)); }
-  /// Serves, briefly, until the children that have been started have reported. Then says whether
-  /// any process is left or is still expected.
-  bool goes_on();
-  bool has_processes() const { return !tree_.empty(); }
-  bool expects_children() const { return tree_.expects_children(); }
-  void await_orphans() { tree_.await_orphans(); }
-  /// Preloaded processes that are exiting, and wait for the files.
-  std::vector<Caller> take_leavers() { return std::exchange(leavers_, {}); }
+  /// Waits until there is work, `descriptor` is readable or `latest_ns` has come, and does the
+  /// work. True if it is readable.
+  bool serve(int descriptor, std::uint64_t latest_ns = UINT64_MAX);
+  /// Starts or stops sampling, as the user asks. Returns the recording's path.
+  std::string control(bool starts);
   /// Brings the file up to date.
-  void flush() { checkpoint(monotonic_ns()); }
-
+  void checkpoint(std::uint64_t now_ns);
   /// Stops sampling and completes the file, except for its names.
   void end(const Ending& ending);
 
-  RecordingContext& recording() { return recording_; }
+  /// There will be a recording, so it takes its name. `admit` implies this.
+  void mark_entered();
+  /// A source has met a program image. Sets its `pid_reuse`, and says whether to sample it.
+  bool admit(Process& process, bool follows_exec = false);
+  /// A process has ended, by `signal` unless that is 0.
+  void saw_end(const Process& process, int signal, bool has_failed);
+
+  const RecordSettings& settings() const { return settings_; }
+  Sink& sink() { return sink_; }
+  pid_t root_pid() const { return static_cast<pid_t>(root_.pid); }
+  Mode mode() const { return mode_; }
+  /// Whether a limit or a failure has ended the recording.
+  bool is_over() const { return mode_ == Mode::finished; }
+  bool was_entered() const { return was_entered_; }
   /// A sentence on why the file is not whole, or empty.
   const std::string& failure() const { return failure_; }
 
  private:
-  void answer(Caller caller);
-  bool hear_callers_and_retire(const std::vector<pid_t>& ended);
-  bool serve_until(int descriptor, std::uint64_t latest_ns);
-  void admit(Caller caller);
-  void turn_away(const Caller& caller);
-  void control(const Caller& caller);
-  void set_mode(protocol::Mode mode, std::uint64_t now_ns);
+  bool selects(const Process& process) const;
+  void set_mode(Mode mode, std::uint64_t now_ns);
   std::uint64_t next_change_ns() const;
   void keep_time();
-  void checkpoint(std::uint64_t now_ns);
-  void note_survivors();
 
-  RecordingContext recording_;
+  const RecordSettings& settings_;
   OutputFiles& files_;
-  Listener& listener_;
-  ProcessTree tree_;
+  Sink sink_;
+  std::vector<Source*> sources_;
+  Mode mode_ = Mode::paused;
   Pacing pacing_;
-  protocol::Terms terms_;
-  std::string greeting_;
   std::string failure_;
   Process root_;
-  Run run_;
-  std::vector<Caller> leavers_;
-  bool is_preloaded_ = false;
+  int root_signal_ = 0;
+  std::map<std::uint32_t, std::uint32_t> uses_of_pid_;
   bool was_entered_ = false;
-  bool root_has_old_libc_ = false;
+  bool has_selected_any_ = false;
   bool saw_everything_ = true;
   bool was_full_ = false;
   std::uint64_t checkpoint_due_ns_ = 0;

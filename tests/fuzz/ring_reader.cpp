@@ -23,35 +23,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   slot.lost_cpu_ns = data[0];
 
   const Descriptor file(memfd_create("recording", 0));
-  Journal journal(file.get());
+  Sink sink(file.get(), {.switches = switches}, {.tick_ns = 4'000'000, .period_ns = 4'000'000});
+  Journal& journal = sink.journal;
   journal.start_clock(1000);
-  ModuleFiles files;
-  CpuCalibration calibration(journal, {.tick_ns = 4'000'000, .period_ns = 4'000'000});
-  CpuSpeed speed;
-  WaitRecords waits{BriefThreads(journal)};
   constexpr pid_t kNoProcess = INT32_MAX;
-  JitWatch jit(journal, kNoProcess, kNoProcess, header.generated_code);
-  AddressSpace space(journal, files, jit, {.pid = kNoProcess});
-  AccessLog accesses(journal, space);
-  ProcessRegions regions(journal, header, space.id(), space.process());
-  ProcessContext context{.journal = journal,
-                         .calibration = calibration,
-                         .speed = speed,
-                         .waits = waits,
-                         .space = space,
-                         .accesses = accesses,
-                         .regions = regions,
-                         .header = header,
-                         .pid = kNoProcess,
-                         .own_pid = kNoProcess,
-                         .switches = switches,
-                         .is_recording = true};
+  ProcessContext context(sink, header, {.pid = kNoProcess}, kNoProcess);
+  context.is_recording = true;
   RecordedSlot reader(context, slot);
   reader.drain();
   reader.checkpoint(monotonic_ns());
   reader.end_entry(monotonic_ns(), false);
-  calibration.settle_run(0, monotonic_ns());
-  waits.brief_threads.finish();
+  sink.calibration.reconcile_run(0, monotonic_ns());
+  sink.brief_threads.finish();
   journal.writer().update(Run{.finished = true});
   journal.writer().flush();
   const std::string path = "/proc/self/fd/" + std::to_string(file.get());

@@ -4,43 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstring>
 
 namespace callsift {
 
-AddressSpace::AddressSpace(Journal& journal, ModuleFiles& files, JitWatch& jit, Process process)
-    : journal_(journal), files_(files), jit_(jit), process_(std::move(process)) {}
-
-ProcessId AddressSpace::id() {
-  if (id_ == kNone) id_ = journal_.writer().add(process_);
-  return id_;
-}
-
-void AddressSpace::read_module_log(const protocol::Header& header) {
-  using Role = protocol::ModuleEntry::Role;
-  const std::size_t used = std::min<std::size_t>(header.module_log_used, header.module_log.size());
-  protocol::ModuleEntry entry;
-  while (log_read_ + sizeof entry <= used) {
-    const auto* bytes = reinterpret_cast<const char*>(&header.module_log[log_read_]);
-    std::memcpy(&entry, bytes, sizeof entry);
-    log_read_ += protocol::size_in_log(entry);
-    if (log_read_ > used || entry.index >= protocol::kMaxModules ||
-        entry.build_id_size > entry.build_id.size()) {
-      continue;
-    }
-    std::optional path = std::string(bytes + sizeof entry, entry.path_size);
-    if (entry.role == Role::vdso) path = kVdsoPath;
-    if (entry.role == Role::agent) path.reset();
-    if (entry.index >= logged_.size()) logged_.resize(entry.index + 1);
-    logged_[entry.index] = &add_module({entry.bias, entry.begin, entry.end}, path,
-                                       std::span(entry.build_id).first(entry.build_id_size));
-    logged_[entry.index]->is_vdso = entry.role == Role::vdso;
-  }
-}
-
-MappedModule* AddressSpace::logged_module(unwinder::ModuleIndex index) {
-  return index < logged_.size() ? logged_[index] : nullptr;
-}
+AddressSpace::AddressSpace(Sink& sink, Process process, pid_t own_pid)
+    : journal_(sink.journal),
+      files_(sink.files),
+      process_(std::move(process)),
+      id_(journal_.writer().add(process_)),
+      jit_(journal_, pid(), own_pid) {}
 
 MappedModule& AddressSpace::add_module(MappedModule range, const std::optional<std::string>& path,
                                        std::span<const std::uint8_t> build_id) {
@@ -53,13 +25,13 @@ MappedModule& AddressSpace::add_module(MappedModule range, const std::optional<s
         return known;
       }
     }
-    range.file = &files_.find(static_cast<pid_t>(process_.pid), range.begin, *path, id);
+    range.file = &files_.find(pid(), range.begin, *path, id);
   }
   return modules_.emplace_back(range);
 }
 
 ModuleId AddressSpace::record(MappedModule& module) {
-  ModuleFile& file = *module.file;
+  MappedFile& file = *module.file;
   if (file.id == kNone) file.id = journal_.writer().add(file.module);
   if (!std::exchange(module.is_recorded, true)) {
     journal_.writer().add(Mapping{id(), file.id, module.bias, module.begin, module.end,
@@ -91,29 +63,25 @@ LocationId AddressSpace::location(unwinder::Frame frame, MappedModule* module) {
   return journal_.location(kind, record(*module), address - module->bias);
 }
 
-WaitObjectId AddressSpace::wait_object(protocol::WaitKind kind, std::uint64_t address) {
-  if (kind == protocol::WaitKind::none || kind > protocol::WaitKind::barrier) return kNone;
-  if (kind == protocol::WaitKind::futex && lock_behind_.contains(address)) {
-    return wait_object(protocol::WaitKind::mutex, lock_behind_.at(address));
+WaitObjectId AddressSpace::wait_object(std::optional<WaitKind> kind, std::uint64_t address) {
+  if (!kind) return kNone;
+  if (kind == WaitKind::futex && lock_behind_.contains(address)) {
+    return wait_object(WaitKind::mutex, lock_behind_.at(address));
   }
   // A program may make a new lock for every request. Past this many, those on the heap become one.
   constexpr std::size_t kMaxWaitObjects = 65'536;
-  if (const auto known = wait_objects_.find({address, kind}); known != wait_objects_.end()) {
+  if (const auto known = wait_objects_.find({address, *kind}); known != wait_objects_.end()) {
     return known->second;
   }
-  WaitObject object{.process = id(),
-                    .kind = static_cast<WaitKind>(static_cast<int>(kind) - 1),
-                    .address = address};
+  WaitObject object{.process = id(), .kind = *kind, .address = address};
   if (const MappedModule* holder = module_holding(address); holder && holder->file) {
     object.module = holder->file->id;
     object.elf_address = address - holder->bias;
   } else if (wait_objects_.size() >= kMaxWaitObjects && address != 0) {
-    journal_.note(process_,
-                  fmt::format("'{}' waited on more than {} objects. Later ones share address 0.",
-                              process_.name, kMaxWaitObjects));
+    journal_.note(process_, make_note("many_wait_objects", process_.name, kMaxWaitObjects));
     return wait_object(kind, 0);
   }
-  return wait_objects_[{address, kind}] = journal_.writer().add(object);
+  return wait_objects_[{address, *kind}] = journal_.writer().add(object);
 }
 
 }  // namespace callsift

@@ -5,10 +5,8 @@
 #include <optional>
 #include <span>
 
-#include "profiler/protocol/records.hpp"
-#include "profiler/protocol/shared_memory.hpp"
 #include "profiler/recorder/process/jit/jit_watch.hpp"
-#include "profiler/recorder/sink/mapped_files.hpp"
+#include "profiler/recorder/sink/sink.hpp"
 #include "unwinder/frame.hpp"
 
 namespace callsift {
@@ -17,24 +15,20 @@ struct MappedModule {
   std::uint64_t bias = 0;
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
-  ModuleFile* file = nullptr;  // null for the agent, whose frames are never shown
+  MappedFile* file = nullptr;  // null for the agent, whose frames are never shown
   bool is_recorded = false;
   bool is_vdso = false;
 };
 
 class AddressSpace {
  public:
-  AddressSpace(Journal& journal, ModuleFiles& files, JitWatch& jit, Process process);
+  /// Enters the process in the recording. `own_pid` is its number in its own PID namespace.
+  AddressSpace(Sink& sink, Process process, pid_t own_pid);
 
-  /// Enters the process in the recording, the first time.
-  ProcessId id();
+  ProcessId id() const { return id_; }
+  pid_t pid() const { return static_cast<pid_t>(process_.pid); }
   const Process& process() const { return process_; }
   JitWatch& jit() { return jit_; }
-
-  /// Takes in what the agent has added to its log.
-  void read_module_log(const protocol::Header& header);
-  /// Null if the agent has logged none under that index.
-  MappedModule* logged_module(unwinder::ModuleIndex index);
 
   /// No `path` stands for the agent, and an empty one for a file whose path is not known. The
   /// result lives as long as this object.
@@ -46,8 +40,8 @@ class AddressSpace {
 
   /// kNone for a frame of the agent's. `module` may be null.
   LocationId location(unwinder::Frame frame, MappedModule* module);
-  /// kNone for WaitKind::none.
-  WaitObjectId wait_object(protocol::WaitKind kind, std::uint64_t address);
+  /// kNone for no kind.
+  WaitObjectId wait_object(std::optional<WaitKind> kind, std::uint64_t address);
   /// From now on, waits on `futex` count for `lock`, on whose behalf a library sleeps there.
   void park_for(std::uint64_t futex, std::uint64_t lock) { lock_behind_[futex] = lock; }
 
@@ -55,14 +49,12 @@ class AddressSpace {
   ModuleId record(MappedModule& module);
 
   Journal& journal_;
-  ModuleFiles& files_;
-  JitWatch& jit_;
+  MappedFiles& files_;
   Process process_;
-  ProcessId id_ = kNone;
+  ProcessId id_;
+  JitWatch jit_;
   std::deque<MappedModule> modules_;
-  std::vector<MappedModule*> logged_;
-  std::uint32_t log_read_ = 0;
-  std::map<std::pair<std::uint64_t, protocol::WaitKind>, WaitObjectId> wait_objects_;
+  std::map<std::pair<std::uint64_t, WaitKind>, WaitObjectId> wait_objects_;
   std::map<std::uint64_t, std::uint64_t> lock_behind_;
 };
 

@@ -68,8 +68,8 @@ int ExitWatch::killing_signal() const {
   return status && WIFSIGNALED(*status) ? WTERMSIG(*status) : 0;
 }
 
-std::string describe_killing(int signal) {
-  return fmt::format("was killed by {} ({})", signal_name(signal), ::strsignal(signal));
+std::string describe_signal(int signal) {
+  return fmt::format("{} ({})", signal_name(signal), ::strsignal(signal));
 }
 
 }  // namespace callsift

@@ -27,7 +27,10 @@ class ExitWatch {
   Descriptor process_;
 };
 
-/// "was killed by SIGSEGV (Segmentation fault)"
-std::string describe_killing(int signal);
+/// "SIGSEGV (Segmentation fault)"
+std::string describe_signal(int signal);
+inline std::string describe_killing(int signal) {
+  return "was killed by " + describe_signal(signal);
+}
 
 }  // namespace callsift

@@ -10,13 +10,10 @@
 
 namespace callsift {
 
-using protocol::kPageSize;
-
-RemoteProcess::RemoteProcess(AddressSpace& space, pid_t pid,
-                             const protocol::GeneratedCode& generated)
+RemoteProcess::RemoteProcess(AddressSpace& space)
     : space_(space),
-      generated_(generated),
-      task_{pid, pid},
+      generated_(space.jit().ranges()),
+      task_{space.pid(), space.pid()},
       memory_(task_, "mem", Worth::watches_process) {}
 
 void RemoteProcess::begin_look(Task task) {
@@ -33,10 +30,10 @@ bool RemoteProcess::copy_stack(std::uint64_t stack_pointer) {
 
 // The first walk in a process is slow, and its last wait is often followed by its end.
 bool RemoteProcess::read_from_file(std::uint64_t start, Page& page) const {
-  const auto line = std::ranges::upper_bound(maps_, start, {}, &MapsLine::end);
+  const MapsLine* line = line_holding(maps_, start);
   struct stat status {};
-  if (maps_read_in_look_ != look_ || line == maps_.end() || line->begin > start ||
-      line->is_writable || !line->path.starts_with('/') || stat(line->path.c_str(), &status) != 0 ||
+  if (maps_read_in_look_ != look_ || line == nullptr || line->is_writable ||
+      !line->path.starts_with('/') || stat(line->path.c_str(), &status) != 0 ||
       !S_ISREG(status.st_mode) || status.st_ino != line->inode) {
     return false;
   }
@@ -78,11 +75,7 @@ std::vector<std::uint8_t> RemoteProcess::build_id_of(const unwinder::LoadedElf& 
 // Reading the maps is dear, and code made at run time would ask for it at every look.
 const MapsLine* RemoteProcess::mapping_at(std::uint64_t address) {
   constexpr std::uint64_t kTrustedForNs = 1'000'000'000;
-  const auto find = [&]() -> const MapsLine* {
-    const auto line = std::ranges::upper_bound(maps_, address, {}, &MapsLine::end);
-    return line != maps_.end() && line->begin <= address ? &*line : nullptr;
-  };
-  const MapsLine* line = find();
+  const MapsLine* line = line_holding(maps_, address);
   if (maps_read_in_look_ == look_ ||
       (line != nullptr && line->path.empty() && monotonic_ns() < maps_read_ns_ + kTrustedForNs)) {
     return line;
@@ -90,13 +83,14 @@ const MapsLine* RemoteProcess::mapping_at(std::uint64_t address) {
   maps_ = read_maps(task_);
   maps_read_in_look_ = look_;
   maps_read_ns_ = monotonic_ns();
-  return find();
+  return line_holding(maps_, address);
 }
 
 const RemoteProcess::Known* RemoteProcess::discover(std::uint64_t address) {
+  constexpr std::size_t kMostModules = 8192;
   const MapsLine* holder = mapping_at(address);
   if (holder == nullptr || !(holder->path.starts_with('/') || holder->path == kVdsoPath) ||
-      !holder->is_code || modules_.size() >= protocol::kMaxModules) {
+      !holder->is_code || modules_.size() >= kMostModules) {
     return nullptr;
   }
   // With some linkers, the start of the file is mapped more than once. The first is the true one.

@@ -6,6 +6,7 @@
 
 #include "profiler/os/task_file.hpp"
 #include "profiler/recorder/process/address_space.hpp"
+#include "profiler/recorder/x86_64/processor.hpp"
 #include "unwinder/loaded_elf.hpp"
 
 namespace callsift {
@@ -13,7 +14,7 @@ namespace callsift {
 class RemoteProcess final : public unwinder::Target {
  public:
   /// The memory stays readable even if the process later gives up its privileges.
-  RemoteProcess(AddressSpace& space, pid_t pid, const protocol::GeneratedCode& generated);
+  explicit RemoteProcess(AddressSpace& space);
 
   bool is_readable() const {
     return memory_.with_descriptor([](const Descriptor& file) { return static_cast<bool>(file); });
@@ -40,7 +41,7 @@ class RemoteProcess final : public unwinder::Target {
     std::uint64_t checked_in_look = 0;
     bool is_gone = false;
   };
-  using Page = std::array<std::byte, protocol::kPageSize>;
+  using Page = std::array<std::byte, kPageSize>;
 
   bool read_from_file(std::uint64_t start, Page& page) const;
   const Page* page_at(std::uint64_t address);
@@ -49,7 +50,7 @@ class RemoteProcess final : public unwinder::Target {
   const Known* discover(std::uint64_t address);
 
   AddressSpace& space_;
-  const protocol::GeneratedCode& generated_;
+  const CodeRanges& generated_;
   Task task_;
   TaskFile memory_;
   std::uint64_t look_ = 0;

@@ -51,12 +51,12 @@ void BriefThreads::add(const std::string& program, Member member, std::vector<Sa
 void BriefThreads::checkpoint(std::uint64_t now_ns) {
   for (auto next = pools_.begin(); next != pools_.end();) {
     const bool is_due = next->second.members.front().end_ns + kPoolPatienceNs <= now_ns;
-    if (is_due) book(next->second, fits_[next->first]);
+    if (is_due) write(next->second, fits_[next->first]);
     next = is_due ? pools_.erase(next) : std::next(next);
   }
 }
 
-void BriefThreads::book(Pool& pool, EstimateFit& fit) {
+void BriefThreads::write(Pool& pool, EstimateFit& fit) {
   double room_ns = 0;
   for (const Member& member : pool.members) room_ns += static_cast<double>(member.room_ns);
   fit.fit(pool.estimates, room_ns);

@@ -37,7 +37,7 @@ class BriefThreads {
   };
   void add(const std::string& program, Member member, std::vector<Sample> estimates);
 
-  /// Books those that have waited long enough.
+  /// Writes those that have waited long enough.
   void checkpoint(std::uint64_t now_ns);
   void finish() { checkpoint(UINT64_MAX); }
 
@@ -47,7 +47,7 @@ class BriefThreads {
     std::vector<Sample> estimates;
   };
 
-  void book(Pool& pool, EstimateFit& fit);
+  void write(Pool& pool, EstimateFit& fit);
 
   Journal& journal_;
   std::map<std::string, Pool> pools_;

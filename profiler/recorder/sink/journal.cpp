@@ -6,9 +6,16 @@
 #include <algorithm>
 #include <chrono>
 
-#include "model/notes/make_note.hpp"
-
 namespace callsift {
+namespace {
+
+std::string kinds_and_details(const Note& note) {
+  std::string key = fmt::format("{}\n{}\n", note.kind, fmt::join(note.details, "\n"));
+  for (const Note& part : note.more) key += kinds_and_details(part);
+  return key;
+}
+
+}  // namespace
 
 std::uint64_t monotonic_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -30,9 +37,7 @@ LocationId Journal::location(LocationKind kind, ModuleId module, std::uint64_t a
 }
 
 StackId Journal::stack(StackId caller, LocationId location) {
-  const auto [entry, is_new] = stacks_.try_emplace(std::uint64_t{caller} << 32 | location);
-  if (is_new) entry->second = writer_.add(Stack{caller, location});
-  return entry->second;
+  return stacks_.find_or({caller, location}, [&](const Stack& node) { return writer_.add(node); });
 }
 
 StackId Journal::label(std::string_view label) {
@@ -50,56 +55,46 @@ void Journal::add(Sample sample) {
   writer_.add(sample);
 }
 
-void Journal::note(const std::string& sentence) {
+void Journal::note(const Note& note) {
   constexpr std::size_t kMostNotes = 100;
-  if (!notes_.insert(sentence).second) return;
-  if (notes_.size() <= kMostNotes) return writer_.add_note(note_from_sentence(sentence));
-  writer_.revise_note(0, note_from_sentence(fmt::format("{} more notes were left out.",
-                                                        notes_.size() - kMostNotes)));
+  if (!notes_.insert(wording_of(note)).second) return;
+  if (notes_.size() <= kMostNotes) return writer_.add_note(note);
+  writer_.revise_note(0, make_note("notes_left_out", notes_.size() - kMostNotes));
 }
 
-void Journal::note(const Process& process, const std::string& sentence) {
-  Topic& topic = topic_of(process.name, sentence);
-  if (topic.pids.emplace(process.pid, process.pid_reuse).second) count_in(topic, process.name, 1);
+Journal::Group& Journal::group_of(const Note& note) {
+  const auto number = static_cast<std::uint32_t>(groups_.size() + 1);
+  return groups_.try_emplace(kinds_and_details(note), Group{number, note}).first->second;
 }
 
-void Journal::note(std::string_view name, std::uint64_t count, const std::string& sentence,
-                   bool is_theirs) {
-  count_in(topic_of(name, sentence), is_theirs ? name : "", count);
+void Journal::note(const Process& process, const Note& note) {
+  if (group_of(note).pids.emplace(process.pid, process.pid_reuse).second)
+    this->note(process.name, 1, note);
 }
 
-Journal::Topic& Journal::topic_of(std::string_view name, const std::string& sentence) {
-  std::string wording = sentence;
-  if (const std::size_t at = wording.find(fmt::format("'{}'", name)); at != wording.npos) {
-    wording.erase(at + 1, name.size());
-  }
-  const auto number = static_cast<std::uint32_t>(topics_.size() + 1);
-  return topics_.try_emplace(likeness_of(note_from_sentence(wording)), Topic{number, sentence})
-      .first->second;
-}
-
-void Journal::count_in(Topic& topic, std::string_view name, std::uint64_t count) {
+void Journal::note(std::string_view name, std::uint64_t count, const Note& note) {
   constexpr std::size_t kMostNamed = 3;
-  topic.processes += count;
+  Group& group = group_of(note);
+  group.processes += count;
   const auto known =
-      std::ranges::find(topic.named, name, &decltype(topic.named)::value_type::first);
-  if (known != topic.named.end()) {
+      std::ranges::find(group.named, name, &decltype(group.named)::value_type::first);
+  if (known != group.named.end()) {
     known->second += count;
-  } else if (topic.named.size() < kMostNamed && !name.empty()) {
-    topic.named.emplace_back(name, count);
+  } else if (group.named.size() < kMostNamed && !name.empty()) {
+    group.named.emplace_back(name, count);
   }
-  if (topic.processes == 1)
-    return writer_.revise_note(topic.number, note_from_sentence(topic.sentence));
   std::vector<std::string> names;
-  std::uint64_t others = topic.processes;
-  for (const auto& [program, runs] : topic.named) {
+  std::uint64_t others = group.processes;
+  for (const auto& [program, runs] : group.named) {
     names.push_back(fmt::format("'{}'{}", program, runs > 1 ? fmt::format(" ({})", runs) : ""));
     others -= runs;
   }
-  writer_.revise_note(topic.number, note_from_sentence(fmt::format(
-                                        "{} This holds for {} processes: {}{}.", topic.sentence,
-                                        topic.processes, fmt::join(names, ", "),
-                                        others != 0 ? fmt::format(" and {} more", others) : "")));
+  Note whole = group.first;
+  if (group.processes != 1) {
+    whole.more.push_back(make_note("many_processes", fmt::to_string(fmt::join(names, ", ")),
+                                   group.processes, note_if(others != 0, "and_more", others)));
+  }
+  writer_.revise_note(group.number, std::move(whole));
 }
 
 }  // namespace callsift

@@ -6,11 +6,11 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <ctime>
 #include <filesystem>
 
 #include "profiler/os/descriptor_budget.hpp"
-#include "profiler/os/proc_files.hpp"
 #include "symbolizer/elf/elf_file.hpp"
 
 namespace callsift {
@@ -67,7 +67,7 @@ bool has_build_id(const Descriptor& descriptor, const std::string& build_id) {
   }
 }
 
-bool open_at(const std::string& place, ModuleFile& file) {
+bool open_at(const std::string& place, MappedFile& file) {
   // Merely opening a FIFO or a device can have effects.
   struct stat status {};
   if (stat(place.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
@@ -79,9 +79,9 @@ bool open_at(const std::string& place, ModuleFile& file) {
   return true;
 }
 
-ModuleFile open_module(pid_t pid, std::uint64_t address, const std::string& path,
+MappedFile open_module(pid_t pid, std::uint64_t address, const std::string& path,
                        const std::string& build_id, bool was_deleted) {
-  ModuleFile file{{.path = path, .build_id = build_id}};
+  MappedFile file{{.path = path, .build_id = build_id}};
   if (path == kVdsoPath) {
     file.module.image = own_vdso();
     return file;
@@ -102,14 +102,19 @@ ModuleFile open_module(pid_t pid, std::uint64_t address, const std::string& path
 
 }  // namespace
 
-ModuleFile* ModuleFiles::with_build_id(const std::string& build_id) {
+const MapsLine* line_holding(std::span<const MapsLine> maps, std::uint64_t address) {
+  const auto line = std::ranges::upper_bound(maps, address, {}, &MapsLine::end);
+  return line != maps.end() && line->begin <= address ? &*line : nullptr;
+}
+
+MappedFile* MappedFiles::with_build_id(const std::string& build_id) {
   for (auto& [key, file] : files_) {
     if (!build_id.empty() && file.module.build_id == build_id) return &file;
   }
   return nullptr;
 }
 
-ModuleFile& ModuleFiles::find(pid_t pid, std::uint64_t address, std::string path,
+MappedFile& MappedFiles::find(pid_t pid, std::uint64_t address, std::string path,
                               const std::string& build_id) {
   // A process without a /proc of its own, as in a chroot, cannot tell where its files lie.
   if (!path.starts_with('/') && path != kVdsoPath) {
@@ -121,8 +126,8 @@ ModuleFile& ModuleFiles::find(pid_t pid, std::uint64_t address, std::string path
   const auto known = by_path_and_build_id_.find({path, build_id});
   if (known != by_path_and_build_id_.end()) return *known->second;
 
-  ModuleFile file = open_module(pid, address, path, build_id, was_deleted);
-  ModuleFile* found = file.descriptor ? nullptr : with_build_id(build_id);
+  MappedFile file = open_module(pid, address, path, build_id, was_deleted);
+  MappedFile* found = file.descriptor ? nullptr : with_build_id(build_id);
   if (found == nullptr || (!found->is_readable && found->module.path != path)) {
     // The loader and the kernel know one file by different paths, so its inode stands in.
     std::string place = path;
@@ -138,7 +143,7 @@ ModuleFile& ModuleFiles::find(pid_t pid, std::uint64_t address, std::string path
   return *found;
 }
 
-OpenModules ModuleFiles::open_modules() const {
+OpenModules MappedFiles::open_modules() const {
   OpenModules open;
   for (const auto& [key, file] : files_) {
     if (file.id != kNone && file.descriptor) open[file.id] = file.descriptor.get();

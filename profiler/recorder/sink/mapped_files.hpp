@@ -5,37 +5,40 @@
 #include <sys/types.h>
 
 #include <map>
+#include <span>
 #include <tuple>
 
 #include "profiler/binaries/naming.hpp"
-#include "profiler/os/descriptor.hpp"
-#include "profiler/recorder/sink/journal.hpp"
+#include "profiler/os/proc_files.hpp"
 
 namespace callsift {
 
 inline constexpr std::string_view kVdsoPath = "[vdso]";
 
-struct ModuleFile {
+/// The line of a process's map that holds the address, or null.
+const MapsLine* line_holding(std::span<const MapsLine> maps, std::uint64_t address);
+
+struct MappedFile {
   Module module;
   Descriptor descriptor;  // unless there was none to spare
   ModuleId id = kNone;
   bool is_readable = false;
 };
 
-class ModuleFiles {
+class MappedFiles {
  public:
   /// `path` is as the process sees it, and is mapped at `address`. One file is one result, by
   /// whichever path it is reached. That lives as long as this object.
-  ModuleFile& find(pid_t pid, std::uint64_t address, std::string path, const std::string& build_id);
+  MappedFile& find(pid_t pid, std::uint64_t address, std::string path, const std::string& build_id);
 
   OpenModules open_modules() const;
 
  private:
-  ModuleFile* with_build_id(const std::string& build_id);
+  MappedFile* with_build_id(const std::string& build_id);
 
   // Where it lies, its build ID, and for want of one the time of its last change.
-  std::map<std::tuple<std::string, std::string, std::int64_t>, ModuleFile> files_;
-  std::map<std::pair<std::string, std::string>, ModuleFile*> by_path_and_build_id_;
+  std::map<std::tuple<std::string, std::string, std::int64_t>, MappedFile> files_;
+  std::map<std::pair<std::string, std::string>, MappedFile*> by_path_and_build_id_;
 };
 
 }  // namespace callsift

@@ -5,13 +5,12 @@
 #include <array>
 
 #include "profiler/os/proc_files.hpp"
-#include "profiler/protocol/records.hpp"
-#include "profiler/recorder/sink/cpu/calibration.hpp"
+#include "profiler/recorder/sink/sink.hpp"
 
 namespace callsift {
 
 /// What the kernel has counted for a thread since it was born, at one moment.
-struct Books {
+struct ThreadCounters {
   std::uint64_t time_ns = 0;
   std::uint64_t running_ns = 0;
   std::uint64_t runnable_ns = 0;
@@ -19,12 +18,13 @@ struct Books {
   std::uint64_t involuntary_switches = 0;
 };
 
-std::optional<Books> read_books(Task task);
+std::optional<ThreadCounters> read_counters(Task task);
 
-class ThreadLedger {
+class ThreadEntry {
  public:
   /// The entry counts from `first`. Sampling began when the CPU clock read `sampled_from_ns`.
-  ThreadLedger(Journal& journal, Thread thread, const Books& first, std::uint64_t sampled_from_ns);
+  ThreadEntry(Sink& sink, Thread thread, const ThreadCounters& first,
+              std::uint64_t sampled_from_ns);
 
   ThreadId id() const { return id_; }
   std::uint64_t start_ns() const { return first_.time_ns; }
@@ -48,7 +48,7 @@ class ThreadLedger {
   void saw_wait(std::uint64_t waited_ns) { waited_since_reading_ns_ += waited_ns; }
 
   CpuTally& cpu_tally() { return cpu_tally_; }
-  /// The agent has used this much of the thread's CPU time.
+  /// Sampling has used this much of the thread's CPU time.
   void saw_own_time(std::uint64_t own_ns) { own_ns_ = own_ns; }
   void saw_cpu(std::uint64_t cpu_ns, std::uint64_t time_ns);
   /// As `saw_cpu`. If the program had paused sampling, the CPU time since the last is left out.
@@ -56,10 +56,10 @@ class ThreadLedger {
   void end_paused() { saw_tick(cpu_ns_, end_ns_, true); }
   void saw_schedule(const Schedule& schedule, std::uint64_t time_ns);
   void saw_runnable(std::uint64_t ns) { reading_.runnable_ns = std::max(reading_.runnable_ns, ns); }
-  void saw_books(const Books& books);
-  /// The agent cannot read how long the thread was runnable, so the time off the CPU since the last
-  /// reading is divided by what else is known of it.
-  void saw_exit(const protocol::ThreadCounts& counts, bool was_blocked);
+  void saw_counters(const ThreadCounters& counters);
+  /// `last` lacks the time for which the thread was runnable, so the time off the CPU since the
+  /// last reading is divided by what else is known of it.
+  void saw_exit(ThreadCounters last, bool was_blocked);
   /// At most this many switches can have come outside the calls that the wrappers sample.
   void bound_unplaced_switches(std::uint64_t most) { most_unplaced_switches_ = most; }
   void extend_life(std::uint64_t time_ns) { end_ns_ = std::max(end_ns_, time_ns); }
@@ -67,17 +67,17 @@ class ThreadLedger {
 
   void write_entry();
   /// `is_whole` says that the last counts are those at the end of the sampling.
-  void close(CpuCalibration& calibration, bool is_whole, bool switches);
+  void close(bool is_whole);
 
  private:
-  void settle(State state, std::uint64_t counted, std::uint64_t most_unplaced = UINT64_MAX);
+  void reconcile(State state, std::uint64_t counted, std::uint64_t most_unplaced = UINT64_MAX);
   std::uint64_t outside_pauses(State state, std::uint64_t unplaced) const;
 
-  Journal& journal_;
+  Sink& sink_;
   Thread thread_;
   ThreadId id_;
-  Books first_;
-  Books reading_;
+  ThreadCounters first_;
+  ThreadCounters reading_;
   std::uint64_t end_ns_;
   std::uint64_t cpu_ns_;
   std::uint64_t sampled_from_ns_;

@@ -7,8 +7,6 @@
 
 #include "profiler/os/memory_file.hpp"
 #include "profiler/os/proc_numbers.hpp"
-#include "profiler/protocol/handshake.hpp"
-#include "profiler/recorder/unsupported_system.hpp"
 
 namespace callsift {
 namespace fs = std::filesystem;
@@ -53,7 +51,7 @@ int libunwind_file() {
   return file.get();
 }
 
-AgentLibrary::AgentLibrary() : name_(agent_path()) {
+AgentLibrary::AgentLibrary(std::size_t room) : name_(agent_path()) {
   if (!make_memory_file("trial")) {
     throw UnsupportedSystem(fmt::format("memfd_create, of Linux 3.17, fails ({}).",
                                         std::generic_category().message(errno)));
@@ -64,8 +62,7 @@ AgentLibrary::AgentLibrary() : name_(agent_path()) {
                                          std::generic_category().message(errno)));
   }
   // The loader splits its list at spaces and colons, and expands dollars. There is no escape.
-  if (name_.find_first_of(" :$") != std::string::npos ||
-      name_.size() >= sizeof(protocol::Terms::preload)) {
+  if (name_.find_first_of(" :$") != std::string::npos || name_.size() >= room) {
     name_ = fmt::format("{}/fd/{}", process_folder(getpid()), file_.get());
   }
 }

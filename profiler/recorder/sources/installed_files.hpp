@@ -2,11 +2,18 @@
 // it.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 
 #include "profiler/os/descriptor.hpp"
 
 namespace callsift {
+
+/// The system lacks something that every recording needs, so the program is run without the
+/// profiler. The message names it.
+class UnsupportedSystem : public std::runtime_error {
+  using runtime_error::runtime_error;
+};
 
 /// The path of this executable. Throws UnsupportedSystem.
 std::string own_program();
@@ -14,8 +21,8 @@ std::string own_program();
 class AgentLibrary {
  public:
   /// Looks relative to this executable. Throws if it is not there, and UnsupportedSystem if it
-  /// could not work here.
-  AgentLibrary();
+  /// could not work here. The name must fit in `room` bytes, with its null.
+  explicit AgentLibrary(std::size_t room);
 
   /// Good for as long as this object lives.
   const std::string& preload_name() const { return name_; }

@@ -21,15 +21,15 @@ struct Round {
 class Pacing {
  public:
   /// Something happened that only frequent looks can follow.
-  void stir(std::uint64_t now_ns) {
-    if (now_ns >= std::exchange(lively_until_ns_, now_ns + kLivelyForNs)) {
-      due_ns_ = std::min(due_ns_, now_ns + gap_of_about(kLivelyPeriodNs));
+  void speed_up(std::uint64_t now_ns) {
+    if (now_ns >= std::exchange(frequent_until_ns_, now_ns + kFrequentForNs)) {
+      due_ns_ = std::min(due_ns_, now_ns + gap_of_about(kFrequentPeriodNs));
     }
   }
 
   Round begin_round(std::uint64_t now_ns) {
     const std::uint64_t before_ns = std::exchange(round_ns_, now_ns);
-    const std::uint64_t gap_ns = before_ns != 0 ? now_ns - before_ns : kLivelyPeriodNs;
+    const std::uint64_t gap_ns = before_ns != 0 ? now_ns - before_ns : kFrequentPeriodNs;
     const bool is_late =
         before_ns != 0 && now_ns > due_ns_ + std::max(kPunctualNs, period_ns_ / 20);
     const double trust = is_late ? kTrustInLateLook : 1;
@@ -43,7 +43,7 @@ class Pacing {
     if (observes) {
       // An average, or the gap after a look would depend on what that look found.
       usual_cost_ns_ += std::min(cpu_spent_ns, kLongestPeriodNs) / 16 - usual_cost_ns_ / 16;
-      period = now_ns < lively_until_ns_ ? kLivelyPeriodNs : kCalmPeriodNs;
+      period = now_ns < frequent_until_ns_ ? kFrequentPeriodNs : kUsualPeriodNs;
       period = std::clamp(usual_cost_ns_ * kIdleForEachBusy, period, kLongestPeriodNs);
     }
     // From the time that was due, since a delay may have ended at a moment of the program's making.
@@ -61,16 +61,16 @@ class Pacing {
   }
 
   static constexpr std::uint64_t kDrainPeriodNs = 20'000'000;
-  static constexpr std::uint64_t kLivelyPeriodNs = 2'000'000;
-  static constexpr std::uint64_t kCalmPeriodNs = 8'000'000;
+  static constexpr std::uint64_t kFrequentPeriodNs = 2'000'000;
+  static constexpr std::uint64_t kUsualPeriodNs = 8'000'000;
   static constexpr std::uint64_t kLongestPeriodNs = 100'000'000;
-  static constexpr std::uint64_t kLivelyForNs = 200'000'000;
+  static constexpr std::uint64_t kFrequentForNs = 200'000'000;
   static constexpr std::uint64_t kIdleForEachBusy = 25;
   static constexpr std::uint64_t kPunctualNs = 200'000;
   static constexpr double kTrustInLateLook = 0.02;
 
   std::uint64_t due_ns_ = 0;
-  std::uint64_t lively_until_ns_ = 0;
+  std::uint64_t frequent_until_ns_ = 0;
   std::uint64_t round_ns_ = 0;
   std::uint64_t period_ns_ = 0;
   double usual_trust_ = 1;  // over time

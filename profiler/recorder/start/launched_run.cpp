@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "formats/callgrind/writer.hpp"
 #include "formats/recording/reader.hpp"
 #include "profiler/recorder/sources/agent/agent_notes.hpp"
 
@@ -21,15 +20,17 @@ LaunchedRun::LaunchedRun(const RecordSettings& settings, const std::vector<std::
     : settings_(settings),
       name_(command.front()),
       files_(settings.output, settings.exports),
-      session_(settings, files_, listener_, agent_.preload_name()) {
+      session_(settings, files_, sampling_facts(settings)),
+      agent_(session_, listener_, library_.preload_name()) {
+  session_.add(agent_);
   // Orphans then become our children, so that we know when the last has ended.
   if (settings.wait_children) prctl(PR_SET_CHILD_SUBREAPER, 1);
-  program_ = launch(command, listener_.ticket(), session_.terms(), relay_, settings.affinity);
+  program_ = launch(command, listener_.ticket(), agent_.terms(), relay_, settings.affinity);
   session_.begin({.pid = static_cast<std::uint32_t>(program_.pid),
                   .name = std::filesystem::path(name_).filename(),
                   .command = command},
                  program_.start_ns);
-  if (program_.obstacle != protocol::Obstacle::none) session_.expect_unseen_root();
+  if (program_.obstacle != protocol::Obstacle::none) agent_.expect_unseen_root();
 }
 
 bool LaunchedRun::reap() {
@@ -54,17 +55,18 @@ void LaunchedRun::record() {
     goes_on = !has_ended() || (settings_.wait_children && has_children && !is_told_to_end);
   }
   if (!has_ended() || settings_.wait_children) ending_.time_ns = monotonic_ns();
-  if (!session_.was_entered()) session_.goes_on();  // its word may still be in the queue
-  if (session_.root_has_old_libc()) program_.obstacle = protocol::Obstacle::old_libc;
+  if (!session_.was_entered()) agent_.goes_on();  // its word may still be in the queue
+  if (agent_.root_has_old_libc()) program_.obstacle = protocol::Obstacle::old_libc;
   if (!session_.was_entered()) {
     std::string why = describe(program_.obstacle, name_);
     if (ending_.signal != 0) why += " It " + describe_killing(ending_.signal) + '.';
     throw std::runtime_error(why);
   }
   if (program_.obstacle != protocol::Obstacle::none) {
-    journal().note(name_, 1, describe(program_.obstacle, name_));
+    session_.sink().journal.note(name_, 1, note_on(program_.obstacle, name_));
   }
   session_.end(ending_);
+  listener_.close();
 }
 
 int LaunchedRun::wait() {
@@ -85,8 +87,7 @@ std::optional<std::string> LaunchedRun::deliver_again() {
   files_.require_intact();
   std::optional<std::string> move = files_.restore();
   if (settings_.exports && !exists(files_.callgrind())) {
-    const Profile profile = read_recording(file, SampleDetail::merged);
-    write_file(files_.callgrind(), [&](std::ostream& out) { write_callgrind(profile, out); });
+    files_.write_export(read_recording(file, SampleDetail::merged));
   }
   return move;
 }

@@ -3,6 +3,7 @@
 
 #include "profiler/recorder/final_files.hpp"
 #include "profiler/recorder/launch.hpp"
+#include "profiler/recorder/sources/agent/agent_source.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
 
 namespace callsift {
@@ -16,9 +17,8 @@ class LaunchedRun {
   const OutputFiles& files() const { return files_; }
 
   /// Records until the program ends or a limit is reached. Throws, saying why, if the agent never
-  /// got into it. The caller may add notes to the journal before concluding.
+  /// got into it.
   void record();
-  Journal& journal() { return session_.recording().journal; }
   FinalFiles write_final_files(const Judge& judge) {
     return callsift::write_final_files(session_, files_, judge);
   }
@@ -27,8 +27,9 @@ class LaunchedRun {
   int killing_signal() const { return ending_.signal; }
   /// Waits for the program, passing signals on. Returns its status as a shell reports it.
   int wait();
-  /// After `conclude`: puts the files back if the recording has since been deleted. One that was
-  /// moved or replaced was whole by then, so that is left be. Returns a sentence if they moved.
+  /// After `write_final_files`: puts the files back if the recording has since been deleted. One
+  /// that was moved or replaced was whole by then, so that is left be. Returns a sentence if they
+  /// moved.
   std::optional<std::string> deliver_again();
 
  private:
@@ -38,11 +39,12 @@ class LaunchedRun {
   const RecordSettings& settings_;
   std::string name_;
   // These may find that the program must run without us, so they leave signals as they were.
-  AgentLibrary agent_;
+  AgentLibrary library_{AgentSource::kPreloadRoom};
   Listener listener_;
   SignalRelay relay_;
   OutputFiles files_;
   Session session_;
+  AgentSource agent_;
   Launched program_;
   Ending ending_;
 };

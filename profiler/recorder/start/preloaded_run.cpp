@@ -5,9 +5,9 @@
 
 #include <csignal>
 
-#include "formats/callgrind/writer.hpp"
 #include "formats/recording/reader.hpp"
 #include "model/text/printable.hpp"
+#include "profiler/recorder/sources/agent/agent_source.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
 
 namespace callsift {
@@ -19,18 +19,12 @@ std::string line_for(std::string_view sentence) {
   return fmt::format("callsift: {}\n", printable(sentence));
 }
 
-void tell(const Caller& caller, std::string_view text) {
-  protocol::Reply reply;
-  text.copy(reply.message.data(), reply.message.size() - 1);
-  caller.answer(reply);
-}
-
 void refuse(Listener& listener, std::string_view reason) {
   for (std::vector<pollfd> watched;; watched.clear()) {
     listener.add_descriptors(watched);
     if (poll(watched.data(), watched.size(), kFirstCallPatienceMs) <= 0) return;
-    if (const std::optional<Caller> caller = listener.take_caller()) {
-      return tell(*caller, line_for(fmt::format("not profiling: {}", reason)));
+    if (const std::optional<Client> client = listener.take_client()) {
+      return client->tell(line_for(fmt::format("not profiling: {}", reason)));
     }
   }
 }
@@ -46,22 +40,21 @@ Descriptor listen_for_termination() {
 
 // Whoever started the program counts on both files once it has exited, whatever it leaves behind.
 void export_so_far(Session& session, const OutputFiles& files) {
-  RecordingContext& recording = session.recording();
-  session.flush();
-  if (!recording.settings.exports) return;
+  session.checkpoint(monotonic_ns());
+  if (!session.settings().exports) return;
   try {
     Profile profile = read_recording(files.file().handle(), SampleDetail::merged);
-    name_profile(profile, recording.files.open_modules(), recording.settings.naming);
-    write_file(files.callgrind(), [&](std::ostream& out) { write_callgrind(profile, out); });
+    name_profile(profile, session.sink().files.open_modules(), session.settings().naming);
+    files.write_export(profile);
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the last export says so
   }
 }
 
 // False if the recording is to end before the program does.
-bool follow_program(Session& session, int termination) {
+bool follow_program(Session& session, const AgentSource& agent, int termination) {
   const std::uint64_t deadline_ns =
       monotonic_ns() + kFirstCallPatienceMs * std::uint64_t{1'000'000};
-  while (session.was_entered() ? session.has_root() : monotonic_ns() < deadline_ns) {
+  while (session.was_entered() ? agent.has_root() : monotonic_ns() < deadline_ns) {
     // A failure can only be told to the program, as it exits.
     if (session.serve(termination) || (session.is_over() && session.failure().empty())) {
       return false;
@@ -71,37 +64,37 @@ bool follow_program(Session& session, int termination) {
 }
 
 // Returns those that wait for the files.
-std::vector<Caller> follow_descendants(Session& session, int termination) {
+std::vector<Client> follow_descendants(Session& session, AgentSource& agent, int termination) {
   constexpr std::uint64_t kLateChildPatienceNs = 2'000'000'000;
   for (std::uint64_t last_seen_ns = monotonic_ns();;) {
-    session.await_orphans();
-    if (session.serve(termination) || session.is_over()) return session.take_leavers();
-    std::vector<Caller> leavers = session.take_leavers();
-    if (!leavers.empty() && !session.goes_on()) return leavers;
-    if (session.has_processes() || !leavers.empty()) {
+    agent.await_orphans();
+    if (session.serve(termination) || session.is_over()) return agent.take_exiting();
+    std::vector<Client> exiting = agent.take_exiting();
+    if (!exiting.empty() && !agent.goes_on()) return exiting;
+    if (agent.has_processes() || !exiting.empty()) {
       last_seen_ns = monotonic_ns();
-    } else if (!session.expects_children() ||
-               monotonic_ns() > last_seen_ns + kLateChildPatienceNs) {
+    } else if (!agent.expects_children() || monotonic_ns() > last_seen_ns + kLateChildPatienceNs) {
       return {};
     }
   }
 }
 
-void record(Session& session, OutputFiles& files, const Judge& judge) {
+void record(Session& session, AgentSource& agent, Listener& listener, OutputFiles& files,
+            const Judge& judge) {
   const Descriptor termination = listen_for_termination();
-  const bool has_left = follow_program(session, termination.get());
+  const bool has_left = follow_program(session, agent, termination.get());
   if (!session.was_entered()) return;
   Ending ending{.time_ns = monotonic_ns()};
-  std::vector<Caller> leavers = session.take_leavers();
-  if (!leavers.empty()) ending.tree_cpu_ns = leavers.front().request.tree_cpu_ns;
-  if (has_left && session.recording().settings.wait_children && !session.is_over() &&
-      session.goes_on()) {
+  std::vector<Client> exiting = agent.take_exiting();
+  if (!exiting.empty()) ending.tree_cpu_ns = exiting.front().request.tree_cpu_ns;
+  if (has_left && session.settings().wait_children && !session.is_over() && agent.goes_on()) {
     export_so_far(session, files);
-    leavers.clear();
-    leavers = follow_descendants(session, termination.get());
+    exiting.clear();
+    exiting = follow_descendants(session, agent, termination.get());
     ending.time_ns = monotonic_ns();
   }
   session.end(ending);
+  listener.close();
   std::string message;
   try {
     for (const std::string& failure : write_final_files(session, files, judge).failures) {
@@ -110,32 +103,30 @@ void record(Session& session, OutputFiles& files, const Judge& judge) {
   } catch (const std::runtime_error& error) {
     message = line_for(error.what());
   }
-  for (const Caller& leaver : leavers) tell(leaver, message);
+  for (const Client& client : exiting) client.tell(message);
 }
 
 }  // namespace
 
 void serve_preloaded_program(const RecordSettings& settings,
                              const std::vector<std::string>& remarks, const Judge& judge) {
-  protocol::Ticket ticket{};
-  if (!parse_ticket(std::getenv(protocol::kSessionVariable), ticket)) {
-    throw std::runtime_error("only libcallsift.so runs this command. Use `callsift record`.");
-  }
-  Listener listener(Descriptor(protocol::kListenerDescriptor), ticket);
+  Listener listener = Listener::inherited();
   std::string greeting;
   for (const std::string& remark : remarks) greeting += line_for(remark);
-  std::optional<AgentLibrary> agent;
+  std::optional<AgentLibrary> library;
   std::optional<OutputFiles> files;
   std::optional<Session> session;
   try {
-    agent.emplace();
+    library.emplace(AgentSource::kPreloadRoom);
     files.emplace(settings.output, settings.exports);
-    session.emplace(settings, *files, listener, agent->preload_name());
+    session.emplace(settings, *files, sampling_facts(settings));
   } catch (const std::runtime_error& error) {
     return refuse(listener, error.what());
   }
-  session->begin_with_first_caller(greeting);
-  record(*session, *files, judge);
+  AgentSource agent(*session, listener, library->preload_name());
+  session->add(agent);
+  agent.begin_with_first_client(greeting);
+  record(*session, agent, listener, *files, judge);
 }
 
 }  // namespace callsift

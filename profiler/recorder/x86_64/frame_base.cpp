@@ -65,6 +65,13 @@ bool follows_a_call(Target& target, std::uint64_t address) {
 
 }  // namespace
 
+Registers registers_at(std::uint64_t instruction, std::uint64_t stack_pointer) {
+  Registers registers;
+  registers.set(kRip, instruction);
+  registers.set(kRsp, stack_pointer);
+  return registers;
+}
+
 Walk walk_without_frame_base(Target& target, RuleCache& rules, Registers registers,
                              std::span<Frame> frames) {
   constexpr std::uint64_t kFurthestScan = 1 << 17;

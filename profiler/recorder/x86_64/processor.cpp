@@ -1,6 +1,10 @@
 #include "profiler/recorder/x86_64/processor.hpp"
 
+#include <cpuid.h>
+#include <boost/algorithm/string/trim.hpp>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ctime>
 #include <vector>
@@ -40,6 +44,16 @@ std::uint32_t measure_step() {
 }
 
 }  // namespace
+
+std::string processor_name() {
+  constexpr unsigned kFirstLeaf = 0x8000'0002;
+  std::array<unsigned, 13> words{};  // three leaves of text, and a null
+  for (unsigned leaf = 0; leaf < 3; ++leaf) {
+    unsigned* at = &words.at(4 * leaf);
+    __get_cpuid(kFirstLeaf + leaf, at, at + 1, at + 2, at + 3);
+  }
+  return boost::trim_copy(std::string(reinterpret_cast<const char*>(words.data())));
+}
 
 // The tightest of a few tries, since any one may be interrupted.
 CounterRate::Reading CounterRate::read_both() {

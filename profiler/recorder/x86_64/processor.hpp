@@ -1,4 +1,4 @@
-// Measures the time-stamp counter, on which regions are timed, against the kernel's clock.
+// What only the processor can tell: its name, its page size and its time-stamp counter.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,13 @@
 
 namespace callsift {
 
+inline constexpr std::size_t kPageSize = 4096;
+
+std::string processor_name();
+
+inline std::uint64_t read_time_stamp() { return __builtin_ia32_rdtsc(); }
+
+/// Measures the time-stamp counter, on which regions are timed, against the kernel's clock.
 class CounterRate {
  public:
   CounterRate() : first_(read_both()) {}

@@ -18,19 +18,19 @@ struct Shown {
 
 Shown calibrate(int threads, int samples_each, std::uint64_t weight_ns, std::uint64_t counted_ns) {
   const Descriptor file(memfd_create("recording", 0));
-  Journal journal(file.get());
-  CpuCalibration calibration(journal, {kTick, kTick});
+  Sink sink(file.get(), {}, {kTick, kTick});
+  Journal& journal = sink.journal;
   const ProcessId process = journal.writer().add(Process{});
   for (int thread = 0; thread < threads; ++thread) {
-    ThreadLedger ledger(journal, {.process = process}, {}, 0);
+    ThreadEntry entry(sink, {.process = process}, {}, 0);
     for (int sample = 0; sample < samples_each; ++sample) {
-      ledger.add({.weight = weight_ns, .stack = journal.label("work")});
+      entry.add({.weight = weight_ns, .stack = journal.label("work")});
     }
-    ledger.cpu_tally().has_timer = false;
-    ledger.saw_cpu(counted_ns, counted_ns);
-    ledger.close(calibration, true, false);
+    entry.cpu_tally().has_timer = false;
+    entry.saw_cpu(counted_ns, counted_ns);
+    entry.close(true);
   }
-  calibration.settle_run(threads * counted_ns, counted_ns);
+  sink.calibration.reconcile_run(threads * counted_ns, counted_ns);
   journal.writer().flush();
   const std::string path = "/proc/self/fd/" + std::to_string(file.get());
   Shown shown;
@@ -69,7 +69,7 @@ CpuTally clocked(double user_ms, int kernel_ticks, int all_ticks) {
 
 TEST(CalibrationTest, KernelTimeIsWhatThePerfClockMissedWhenTicksKeepTime) {
   const CpuTally tally = clocked(750, 500, 500);
-  const Settlement found = settle(tally, kMs);
+  const Reconciliation found = reconcile(tally, kMs);
   EXPECT_DOUBLE_EQ(found.user.factor, 1);
   EXPECT_DOUBLE_EQ(found.kernel.factor * tally.kernel.ns, 250 * kMs);
   EXPECT_EQ(found.user.widening, 1);
@@ -77,7 +77,7 @@ TEST(CalibrationTest, KernelTimeIsWhatThePerfClockMissedWhenTicksKeepTime) {
 }
 
 TEST(CalibrationTest, KernelTimeThatNoTickMetIsNotSpreadOverUserCode) {
-  const Settlement found = settle(clocked(750, 0, 250), kMs);
+  const Reconciliation found = reconcile(clocked(750, 0, 250), kMs);
   EXPECT_DOUBLE_EQ(found.user.factor, 1);
   EXPECT_DOUBLE_EQ(found.unsampled_ns, 250 * kMs);
   EXPECT_NEAR(750 / found.user.widening, 6, 0.1);
@@ -86,7 +86,7 @@ TEST(CalibrationTest, KernelTimeThatNoTickMetIsNotSpreadOverUserCode) {
 TEST(CalibrationTest, OnASharedCpuFewKernelTicksStandForAllTheKernelTime) {
   CpuTally tally = clocked(650, 30, 250);
   tally.preemptions = 250;
-  const Settlement found = settle(tally, kMs);
+  const Reconciliation found = reconcile(tally, kMs);
   EXPECT_DOUBLE_EQ(found.kernel.factor * tally.kernel.ns, 350 * kMs);
   EXPECT_EQ(found.unsampled_ns, 0);
   EXPECT_DOUBLE_EQ(found.doubtful_ns, 350 * kMs);
@@ -96,7 +96,7 @@ TEST(CalibrationTest, WhatABlockedSignalMissedIsNoKernelTime) {
   CpuTally tally = clocked(650, 30, 250);
   tally.preemptions = 250;
   tally.held_ns = 100 * kMs;
-  const Settlement found = settle(tally, kMs);
+  const Reconciliation found = reconcile(tally, kMs);
   EXPECT_DOUBLE_EQ(found.kernel.factor, 1);
   EXPECT_DOUBLE_EQ(found.unsampled_ns, 230 * kMs);
 }
@@ -107,13 +107,13 @@ TEST(CalibrationTest, ShortThreadsThatAreNeverMetYoungAreDoubted) {
     for (std::uint64_t index = 0; index < 200; ++index) {
       CpuTally thread(kTick);
       thread.counted_ns = thread.clocked_ns = thread.life_ns = kTick;
-      thread.add(protocol::Tick{.time_ns = index * kTick,
+      thread.add(CpuTally::Tick{.time_ns = index * kTick,
                                 .weight_ns = kTick,
                                 .cpu_ns = youngest_ns + (kTick - youngest_ns) * index / 200});
       thread.add(Sample{.weight = kTick});
       pool.add(thread);
     }
-    EXPECT_EQ(settle(pool, kTick).doubtful_ns, youngest_ns == 0 ? 0 : pool.counted_ns);
+    EXPECT_EQ(reconcile(pool, kTick).doubtful_ns, youngest_ns == 0 ? 0 : pool.counted_ns);
   }
 }
 
@@ -126,30 +126,30 @@ CpuTally ticked(double preemptions, std::uint64_t ticks_between_yields) {
   std::uint64_t cpu_ns = 0;
   for (std::uint64_t tick = 1; cpu_ns < 1000 * kMs; ++tick) {
     cpu_ns += tick % ticks_between_yields == 0 ? kTick + kMs : kTick;
-    tally.add(protocol::Tick{.time_ns = 2 * tick * kTick, .weight_ns = kTick, .cpu_ns = cpu_ns});
+    tally.add(CpuTally::Tick{.time_ns = 2 * tick * kTick, .weight_ns = kTick, .cpu_ns = cpu_ns});
     tally.add(Sample{.weight = kTick});
   }
   return tally;
 }
 
 TEST(CalibrationTest, TicksAloneAreDoubtedWhereTurnsOnASharedCpuAreBroken) {
-  const Settlement found = settle(ticked(250, 2), kTick);
+  const Reconciliation found = reconcile(ticked(250, 2), kTick);
   EXPECT_EQ(found.doubtful_ns, 1000 * kMs);
   EXPECT_GT(found.user.widening, 25);
-  EXPECT_EQ(settle(ticked(250, 50), kTick).doubtful_ns, 0);
-  EXPECT_EQ(settle(ticked(5, 2), kTick).doubtful_ns, 0);
+  EXPECT_EQ(reconcile(ticked(250, 50), kTick).doubtful_ns, 0);
+  EXPECT_EQ(reconcile(ticked(5, 2), kTick).doubtful_ns, 0);
 }
 
 TEST(CalibrationTest, ALoopThatMaySpinInStepHasWideErrors) {
   CpuTally tally = ticked(0, 1000);
-  EXPECT_EQ(settle(tally, kTick).user.widening, 1);
+  EXPECT_EQ(reconcile(tally, kTick).user.widening, 1);
   tally.rhythm.place_last(1, true);
-  EXPECT_GT(settle(tally, kTick).user.widening, 50);
+  EXPECT_GT(reconcile(tally, kTick).user.widening, 50);
 }
 
 TEST(CalibrationTest, TwoClocksThatAgreeLeaveNoDoubt) {
   const CpuTally tally = clocked(740, 60, 250);
-  const Settlement found = settle(tally, kMs);
+  const Reconciliation found = reconcile(tally, kMs);
   const double kernel_ns = found.kernel.factor * tally.kernel.ns;
   EXPECT_GT(kernel_ns, 245 * kMs);
   EXPECT_LT(kernel_ns, 260 * kMs);

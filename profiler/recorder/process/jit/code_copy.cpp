@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "profiler/protocol/shared_memory.hpp"
+#include "profiler/recorder/x86_64/processor.hpp"
 
 namespace callsift {
 namespace {
-
-using protocol::kPageSize;
 
 constexpr std::size_t kSeenBytes = 64;
 constexpr std::size_t kMostPages = 8192;

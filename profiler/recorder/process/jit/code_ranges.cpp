@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profiler/recorder/sink/journal.hpp"
+#include "profiler/recorder/sink/mapped_files.hpp"
 
 namespace callsift {
 namespace {
@@ -16,20 +17,24 @@ bool holds_generated_code(const MapsLine& line) {
 }  // namespace
 
 std::optional<std::uint64_t> CodeRanges::original_of(std::uint64_t address) const {
-  const auto copy = std::ranges::upper_bound(file_code_, address, {}, &MapsLine::end);
-  if (copy == file_code_.end() || address < copy->begin) return std::nullopt;
+  const MapsLine* copy = line_holding(file_code_, address);
+  if (copy == nullptr) return std::nullopt;
   const std::uint64_t offset = address - copy->begin + copy->offset;
   for (const MapsLine& line : file_code_) {
-    if (&line != &*copy && line.path == copy->path &&
-        offset - line.offset < line.end - line.begin) {
+    if (&line != copy && line.path == copy->path && offset - line.offset < line.end - line.begin) {
       return line.begin + (offset - line.offset);
     }
   }
   return std::nullopt;
 }
 
+bool CodeRanges::contains(std::uint64_t address) const {
+  const auto range = std::ranges::upper_bound(ranges_, address, {}, &Range::second);
+  return range != ranges_.end() && range->first <= address;
+}
+
 void CodeRanges::saw_code_at(std::uint64_t address) {
-  if (!table_.contains(address)) is_wanted_ = true;
+  if (!contains(address)) is_wanted_ = true;
   update();
 }
 
@@ -39,7 +44,7 @@ void CodeRanges::update() {
   if (!is_wanted_ || monotonic_ns() < due_ns_) return;
   is_wanted_ = false;
   const std::uint64_t start_ns = monotonic_ns();
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
+  ranges_.clear();
   const std::vector<MapsLine> maps = read_maps({pid_, pid_});
   if (!maps.empty()) file_code_.clear();
   for (const MapsLine& line : maps) {
@@ -47,16 +52,13 @@ void CodeRanges::update() {
   }
   for (const MapsLine& line : maps) {
     if (!holds_generated_code(line) && !original_of(line.begin)) continue;
-    if (!ranges.empty() && line.begin - ranges.back().second <= kBridgedGap) {
-      ranges.back().second = line.end;
-    } else if (ranges.size() < table_.ranges.size()) {
-      ranges.emplace_back(line.begin, line.end);
+    if (!ranges_.empty() && line.begin - ranges_.back().second <= kBridgedGap) {
+      ranges_.back().second = line.end;
+    } else if (ranges_.size() < kMostRanges) {
+      ranges_.emplace_back(line.begin, line.end);
     }
   }
-  for (std::size_t index = 0; index < table_.ranges.size(); ++index) {
-    const auto [begin, end] = index < ranges.size() ? ranges[index] : std::pair(0UL, 0UL);
-    table_.ranges[index] = protocol::GeneratedCode::pack(begin, end);
-  }
+  if (publish_) publish_(ranges_);
   // The program cannot change its mappings while they are read, so that gets a fiftieth of the
   // time.
   constexpr std::uint64_t kLongestRestNs = 250'000'000;

@@ -1,19 +1,29 @@
-// Tells a process's agent where its generated code lies. A signal handler cannot read the memory
-// map, and without it could not tell a return address into that code from any other number.
+// Finds where a process's generated code lies. An unwinder could not otherwise tell a return
+// address into that code from any other number.
 #pragma once
 
+#include <functional>
+#include <span>
+
 #include "profiler/os/proc_files.hpp"
-#include "profiler/protocol/shared_memory.hpp"
 
 namespace callsift {
 
 class CodeRanges {
  public:
-  CodeRanges(pid_t pid, protocol::GeneratedCode& table) : pid_(pid), table_(table) {}
+  using Range = std::pair<std::uint64_t, std::uint64_t>;  // begin and end
+  static constexpr std::size_t kMostRanges = 256;
+
+  explicit CodeRanges(pid_t pid) : pid_(pid) {}
+
+  /// For an unwinder that cannot ask, as in the program's signal handler.
+  void publish_to(std::function<void(std::span<const Range>)> take) { publish_ = std::move(take); }
+  bool empty() const { return ranges_.empty(); }
+  bool contains(std::uint64_t address) const;
 
   /// A thread was running here, in no module.
   void saw_code_at(std::uint64_t address);
-  /// A walk stopped for want of unwind data, which a range not yet published would explain.
+  /// A walk stopped for want of unwind data, which a range not yet known would explain.
   void saw_dead_end() { is_wanted_ = true; }
   /// Reads the map again, if there is cause and that has not been done too lately.
   void update();
@@ -24,7 +34,8 @@ class CodeRanges {
 
  private:
   pid_t pid_;
-  protocol::GeneratedCode& table_;
+  std::vector<Range> ranges_;
+  std::function<void(std::span<const Range>)> publish_;
   std::vector<MapsLine> file_code_;
   bool is_wanted_ = false;
   std::uint64_t due_ns_ = 0;

@@ -1,8 +1,37 @@
 #include "profiler/recorder/process/jit/jit_watch.hpp"
 
+#include "model/text/printable.hpp"
 #include "symbolizer/demangle.hpp"
 
 namespace callsift {
+namespace {
+
+// By what the living process has mapped, whatever it calls itself.
+Runtime runtime_of(pid_t pid) {
+  for (const MapsLine& line : read_maps({pid, pid})) {
+    const std::string_view name = base_name(line.path);
+    if (name == "libjvm.so") return Runtime::jvm;
+    if (name == "node" || name == "nodejs" || name.starts_with("libnode.so")) return Runtime::node;
+  }
+  return Runtime::other;
+}
+
+bool was_given(const Process& process, std::string_view flag) {
+  return std::ranges::count(process.command, flag) != 0;
+}
+
+Note way_to_names(const Process& process, Runtime runtime, const std::string& map,
+                  bool is_refused) {
+  const bool is_node = runtime == Runtime::node;
+  const bool was_asked_for_map =
+      was_given(process, is_node ? "--perf-basic-prof" : "-XX:+DumpPerfMapAtExit");
+  if (was_asked_for_map && (is_node || is_refused)) return make_note("let_write_perf_map", map);
+  if (is_node) return make_note("use_node_flag");
+  if (runtime == Runtime::other) return make_note("seek_perf_map_option", map);
+  return was_asked_for_map ? make_note("use_jcmd") : make_note("use_java_flags");
+}
+
+}  // namespace
 
 LocationId JitWatch::location(LocationKind kind, std::uint64_t address) {
   if (module_ == kNone) module_ = journal_.writer().add(Module{.path = std::string(kJitPath)});
@@ -68,14 +97,35 @@ void JitWatch::enter_functions(const PerfMap& map, const CodeCopy& copy) {
   for (const auto& [offset, function] : functions) journal_.writer().add(function);
 }
 
+void JitWatch::advise(const Process& process, const PerfMapFile::Reading& reading) {
+  const auto& [map, refusal] = reading;
+  if (refusal) {
+    // In /tmp, only its owner can remove it.
+    const Note advice = is_of(*refusal, "foreign_file") ? make_note("record_with_new_pid")
+                                                        : make_note("remove_perf_map");
+    journal_.note(process, make_note("perf_map_refused", file_.path(), refusal, advice));
+  } else if (const std::size_t bad = map.bad_lines(); bad != 0) {
+    journal_.note(process, make_note("perf_map_bad_line", file_.path(), map.first_bad_line(),
+                                     note_if(bad > 1, "like_more_lines", bad - 1)));
+  }
+  if (map.empty() && (!refusal || runtime_ != Runtime::other)) {
+    const Note advice = way_to_names(process, runtime_, file_.path(), refusal.has_value());
+    journal_.note(process, make_note("generated_code_unnamed", process.name, advice));
+  }
+  // The flag may also have come from a file or a variable, so its absence alone proves nothing.
+  if (runtime_ == Runtime::jvm && 10 * dead_ends_ > walks_ &&
+      !was_given(process, "-XX:+PreserveFramePointer")) {
+    journal_.note(process, make_note("java_stacks_cut", process.name));
+  }
+}
+
 void JitWatch::finish(const Process& process) {
   if (!copy_) return;
   check_due_ns_ = 0;
   checkpoint(0);
   const PerfMapFile::Reading reading = file_.read();
   enter_functions(reading.map, *copy_);
-  const JitOutcome outcome{process, runtime_, file_.path(), reading, 10 * dead_ends_ > walks_};
-  for (const std::string& sentence : advice_on(outcome)) journal_.note(process, sentence);
+  advise(process, reading);
   copy_.reset();
   places_.clear();
   replaced_.clear();

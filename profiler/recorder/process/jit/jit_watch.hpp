@@ -2,7 +2,6 @@
 // bytes in the recording.
 #pragma once
 
-#include "profiler/recorder/process/jit/advice.hpp"
 #include "profiler/recorder/process/jit/code_copy.hpp"
 #include "profiler/recorder/process/jit/code_ranges.hpp"
 #include "profiler/recorder/process/jit/perf_map_file.hpp"
@@ -10,10 +9,14 @@
 
 namespace callsift {
 
+enum class Runtime : std::uint8_t { other, jvm, node };
+
 class JitWatch {
  public:
-  JitWatch(Journal& journal, pid_t pid, pid_t own_pid, protocol::GeneratedCode& table)
-      : journal_(journal), pid_(pid), file_(pid, own_pid), ranges_(pid, table) {}
+  JitWatch(Journal& journal, pid_t pid, pid_t own_pid)
+      : journal_(journal), pid_(pid), file_(pid, own_pid), ranges_(pid) {}
+
+  CodeRanges& ranges() { return ranges_; }
 
   /// For an address in no module.
   LocationId location(LocationKind kind, std::uint64_t address);
@@ -39,6 +42,8 @@ class JitWatch {
   };
 
   void enter_functions(const PerfMap& map, const CodeCopy& copy);
+  /// Tells the user why the code lacks names or callers, and which flags mend that.
+  void advise(const Process& process, const PerfMapFile::Reading& reading);
 
   Journal& journal_;
   pid_t pid_;

@@ -34,7 +34,7 @@ PerfMapFile::PerfMapFile(pid_t pid, pid_t own_pid)
     owners_.push_back(process.st_uid);
   }
   std::string stale;
-  stale_refusal_ = read_text(stale);
+  stale_was_refused_ = read_text(stale).has_value();
   stale_size_ = stale.size();
   stale_hash_ = hash_of(stale);
 }
@@ -58,33 +58,33 @@ std::uint64_t PerfMapFile::size() const {
   return lstat(place().c_str(), &status) == 0 ? status.st_size : 0;
 }
 
-std::string PerfMapFile::read_text(std::string& text) const {
+std::optional<Note> PerfMapFile::read_text(std::string& text) const {
   // O_PATH, since merely opening a FIFO or a device can have effects.
   const Descriptor found(open(place().c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   struct stat status {};
-  if (!found || fstat(found.get(), &status) != 0) return "";
-  if (!S_ISREG(status.st_mode)) return "is not a plain file";
-  if (std::ranges::count(owners_, status.st_uid) == 0) return "belongs to another user";
-  if ((status.st_mode & S_IWOTH) != 0) return "can be written by any user (is the umask 0?)";
-  if (status.st_size > kLargestFile) return "is larger than 1 GiB";
+  if (!found || fstat(found.get(), &status) != 0) return std::nullopt;
+  if (!S_ISREG(status.st_mode)) return make_note("not_plain_file");
+  if (std::ranges::count(owners_, status.st_uid) == 0) return make_note("foreign_file");
+  if ((status.st_mode & S_IWOTH) != 0) return make_note("world_writable_file");
+  if (status.st_size > kLargestFile) return make_note("huge_file");
   const Descriptor file(
       open(fmt::format("/proc/self/fd/{}", found.get()).c_str(), O_RDONLY | O_CLOEXEC));
   text.resize(status.st_size);
   const ssize_t size = file ? ::read(file.get(), text.data(), text.size()) : -1;
   text.resize(std::max<ssize_t>(size, 0));
-  return size < 0 ? fmt::format("cannot be read ({})", std::generic_category().message(errno)) : "";
+  return note_if(size < 0, "unreadable_file", "", std::generic_category().message(errno));
 }
 
 PerfMapFile::Reading PerfMapFile::read() const {
   std::string text;
-  std::string refusal = read_text(text);
+  std::optional<Note> refusal = read_text(text);
   // Then we cannot tell which part of it is stale.
-  if (refusal.empty() && !stale_refusal_.empty()) refusal = "was there before the process began";
-  if (!refusal.empty()) return {.refusal = std::move(refusal)};
+  if (!refusal && stale_was_refused_) refusal = make_note("earlier_file");
+  if (refusal) return {.refusal = std::move(refusal)};
   // Most runtimes empty the file first, but Python appends to it.
   const bool keeps_stale = hash_of(std::string_view(text).substr(0, stale_size_)) == stale_hash_;
   if (keeps_stale && stale_size_ > 0 && text.size() == stale_size_) {
-    return {.refusal = "was left by an earlier process"};
+    return {.refusal = make_note("stale_file")};
   }
   return {PerfMap(text, keeps_stale ? stale_size_ : 0)};
 }

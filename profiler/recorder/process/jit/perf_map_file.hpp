@@ -2,6 +2,7 @@
 // Anyone can create a file of that name, and nobody removes one.
 #pragma once
 
+#include "model/notes/make_note.hpp"
 #include "profiler/os/descriptor.hpp"
 #include "profiler/recorder/process/jit/perf_map.hpp"
 
@@ -21,14 +22,14 @@ class PerfMapFile {
 
   struct Reading {
     PerfMap map{""};
-    std::string refusal;  // reads on from the path: "belongs to another user"
+    std::optional<Note> refusal;  // a clause
   };
   Reading read() const;
 
  private:
   std::string place() const;
   /// Returns why the file cannot be believed, or nothing. A missing file is an empty one.
-  std::string read_text(std::string& text) const;
+  std::optional<Note> read_text(std::string& text) const;
 
   pid_t pid_;
   std::string name_;
@@ -37,7 +38,7 @@ class PerfMapFile {
   std::vector<uid_t> owners_;
   std::size_t stale_size_ = 0;
   std::size_t stale_hash_ = 0;
-  std::string stale_refusal_;
+  bool stale_was_refused_ = false;
 };
 
 }  // namespace callsift

@@ -1,7 +1,5 @@
 #include "profiler/recorder/sink/cpu/calibration.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace callsift {
@@ -15,14 +13,10 @@ CpuTally tally_of_no_thread(std::uint64_t tick_ns) {
 
 }  // namespace
 
-CpuCalibration::CpuCalibration(Journal& journal, Clocks clocks)
+CpuCalibration::CpuCalibration(Journal& journal, SamplingFacts facts)
     : journal_(journal),
-      clocks_(std::move(clocks)),
-      pools_{{{tally_of_no_thread(clocks_.tick_ns)}, {tally_of_no_thread(clocks_.tick_ns)}}} {}
-
-Settlement CpuCalibration::settle_tally(const CpuTally& tally) const {
-  return settle(tally, static_cast<double>(clocks_.period_ns));
-}
+      facts_(std::move(facts)),
+      pools_{{{tally_of_no_thread(facts_.tick_ns)}, {tally_of_no_thread(facts_.tick_ns)}}} {}
 
 void CpuCalibration::add_unsampled(ThreadId thread, double weight_ns, std::uint64_t end_ns) {
   if (weight_ns < 1) return;
@@ -34,11 +28,11 @@ void CpuCalibration::add_unsampled(ThreadId thread, double weight_ns, std::uint6
                 .end = StackEnd::not_walked});
 }
 
-void CpuCalibration::settle_thread(ThreadId thread, const std::string& name, const CpuTally& tally,
-                                   bool is_whole, std::uint64_t end_ns) {
+void CpuCalibration::reconcile_thread(ThreadId thread, const std::string& name,
+                                      const CpuTally& tally, bool is_whole, std::uint64_t end_ns) {
   has_threads_ = true;
   const auto slowest_ns = static_cast<double>(tick_grain_ns());
-  const Settlement alone = settle_tally(tally);
+  const Reconciliation alone = reconcile(tally, static_cast<double>(facts_.period_ns));
   const bool misses_much = alone.unsampled_ns > tally.counted_ns / 10 + 8 * slowest_ns;
   if (misses_much || tally.counted_ns >= CpuTally::kTicksToStandAlone * slowest_ns) {
     journal_.writer().scale_running(thread, alone.user, alone.kernel);
@@ -57,9 +51,9 @@ void CpuCalibration::settle_thread(ThreadId thread, const std::string& name, con
 }
 
 // What it leaves unsampled belongs to no one thread, and goes with the run's rest.
-void CpuCalibration::settle_pool(const Pool& pool) {
+void CpuCalibration::reconcile_pool(const Pool& pool) {
   if (pool.tally.counted_ns == 0) return;
-  const Settlement found = settle_tally(pool.tally);
+  const Reconciliation found = reconcile(pool.tally, static_cast<double>(facts_.period_ns));
   for (const ThreadId thread : pool.threads) {
     journal_.writer().scale_running(thread, found.user, found.kernel);
   }
@@ -75,46 +69,30 @@ void CpuCalibration::settle_pool(const Pool& pool) {
 void CpuCalibration::note_doubts() {
   const auto spinner = std::ranges::max_element(spinning_, {}, &TimeByName::value_type::second);
   if (spinner != spinning_.end() && spinner->second > shown_ns_ / 20) {
-    journal_.note(fmt::format(
-        "Thread '{}' never slept, watched the clock, and stayed in one place or shared its CPU. If "
-        "it works to fixed deadlines and so keeps time with the kernel's tick, which alone sampled "
-        "it, parts of it were missed. Its errors are widened.",
-        spinner->first));
+    journal_.note(make_note("may_spin_in_step", spinner->first));
   }
   for (const bool is_clocked : {false, true}) {
     const TimeByName& names = doubtful_.at(is_clocked ? 1 : 0);
     double doubtful_ns = 0;
     for (const auto& [name, ns] : names) doubtful_ns += ns;
     if (names.empty() || doubtful_ns < shown_ns_ / 20) continue;
-    const std::string who =
-        fmt::format("Work in thread '{}'{} keeps time with the kernel's tick",
-                    std::ranges::max_element(names, {}, &TimeByName::value_type::second)->first,
-                    names.size() > 1 ? " and others" : "");
+    const std::string& thread =
+        std::ranges::max_element(names, {}, &TimeByName::value_type::second)->first;
+    const std::optional<Note> others = note_if(names.size() > 1, "and_other_threads");
     const double percent = 100 * std::min(doubtful_ns / shown_ns_, 1.0);
-    if (is_clocked) {
-      journal_.note(fmt::format(
-          "{}, and only ticks say where time in the kernel goes. That is {:.0f}% of the CPU time: "
-          "it may be in other calls than those shown, and its errors are widened.",
-          who, percent));
-      continue;
-    }
-    journal_.note(fmt::format(
-        "{}, which alone sampled it, and always at the same few moments. That is {:.0f}% of the "
-        "CPU time: its shares may be far off, and their errors are widened. {}",
-        who, percent,
-        clocks_.perf_refusal.empty()
-            ? "A perf clock would mend that. Threads go without one under a debugger or a seccomp "
-              "filter, beyond the limit on locked memory (ulimit -l), or, unless -F is above the "
-              "tick, if they switch or end very often, or the program blocks its own SIGVTALRM."
-            : fmt::format("A perf clock would mend that, but {}.", clocks_.perf_refusal)));
+    const Note advice = facts_.perf_refusal.empty()
+                            ? make_note("perf_clock_withheld")
+                            : make_note("perf_clock_refused", "", facts_.perf_refusal);
+    journal_.note(is_clocked ? make_note("kernel_time_in_step", thread, percent, others)
+                             : make_note("work_in_step", thread, percent, others, advice));
   }
 }
 
-void CpuCalibration::settle_run(std::uint64_t tree_cpu_ns, std::uint64_t end_ns) {
+void CpuCalibration::reconcile_run(std::uint64_t tree_cpu_ns, std::uint64_t end_ns) {
   double counted_ns = shown_ns_;
   for (const Pool& pool : pools_) {
     counted_ns += pool.tally.counted_ns;
-    settle_pool(pool);
+    reconcile_pool(pool);
   }
   const double whole_ns = std::max(static_cast<double>(tree_cpu_ns), counted_ns);
   constexpr double kWorthShowingNs = 4'000'000;

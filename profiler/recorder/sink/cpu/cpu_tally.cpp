@@ -75,7 +75,7 @@ double share_in_step(const TickRhythm::Verdict& verdict) {
              : static_cast<double>(verdict.hits_in_step) / static_cast<double>(verdict.hits);
 }
 
-Settlement settle_ticks(const CpuTally& tally, TickRhythm::Verdict ticks, double period_ns) {
+Reconciliation reconcile_ticks(const CpuTally& tally, TickRhythm::Verdict ticks, double period_ns) {
   ticks = with_doubt(ticks, doubt_from_turns(tally, ticks));
   const double widening = with_doubt(ticks, ticks.may_spin ? 0.5 : 0).widening;
   const double missing = tally.counted_ns - tally.sampled_ns();
@@ -88,7 +88,8 @@ Settlement settle_ticks(const CpuTally& tally, TickRhythm::Verdict ticks, double
 
 // The perf clock is blind in the kernel. So what it did not see is kernel time, whatever the
 // program's rhythm. Ticks say where that was, and give a second opinion on how much.
-Settlement settle_clocked(const CpuTally& tally, TickRhythm::Verdict ticks, double period_ns) {
+Reconciliation reconcile_clocked(const CpuTally& tally, TickRhythm::Verdict ticks,
+                                 double period_ns) {
   const double whole = tally.counted_ns;
   const double by_clock = std::max(whole - tally.user.ns, 0.0);
   const double by_ticks = whole * ratio(tally.kernel.ns, tally.sampled_ns());
@@ -144,12 +145,12 @@ void CpuTally::add(const Sample& sample) {
   part.variance += variance_of(sample);
 }
 
-void CpuTally::add(const protocol::Tick& tick) {
+void CpuTally::add(const Tick& tick) {
   const auto weight = static_cast<double>(tick.weight_ns);
   ticked_ns += weight;
   const auto age_ns = static_cast<double>(tick.cpu_ns - std::min(tick.cpu_ns, first_cpu_ns));
   const double since_ns = age_ns - std::exchange(until_last_tick_ns, age_ns);
-  if (!std::exchange(has_clock, tick.has_perf_clock != 0)) tick_only_ns += since_ns;
+  if (!std::exchange(has_clock, tick.has_perf_clock)) tick_only_ns += since_ns;
   const std::uint64_t before_ns = std::exchange(last_tick_cpu_ns, tick.cpu_ns);
   rhythm.add({.time_ns = tick.time_ns,
               .place = tick.in_kernel,
@@ -180,10 +181,10 @@ void CpuTally::add(const CpuTally& other) {
   }
 }
 
-Settlement settle(CpuTally tally, double period_ns) {
+Reconciliation reconcile(CpuTally tally, double period_ns) {
   const TickRhythm::Verdict ticks = judge_ticks(tally);
-  return tally.is_clocked() ? settle_clocked(tally, ticks, period_ns)
-                            : settle_ticks(tally, ticks, std::max(period_ns, tally.tick_ns));
+  return tally.is_clocked() ? reconcile_clocked(tally, ticks, period_ns)
+                            : reconcile_ticks(tally, ticks, std::max(period_ns, tally.tick_ns));
 }
 
 }  // namespace callsift

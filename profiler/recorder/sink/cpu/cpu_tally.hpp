@@ -5,7 +5,6 @@
 #include <array>
 
 #include "model/sample_variance.hpp"
-#include "profiler/protocol/records.hpp"
 #include "profiler/recorder/sink/cpu/tick_rhythm.hpp"
 
 namespace callsift {
@@ -16,11 +15,22 @@ struct CpuTally {
     double variance = 0;
   };
 
+  /// One or more of the kernel's ticks that found the thread running.
+  struct Tick {
+    std::uint64_t time_ns = 0;
+    std::uint64_t weight_ns = 0;
+    std::uint64_t cpu_ns = 0;
+    std::uint32_t sleeps = 0;  // since the last
+    bool in_kernel = false;
+    bool has_perf_clock = false;     // from now on
+    std::uint8_t reading_phase = 0;  // as in TickHit
+  };
+
   explicit CpuTally(std::uint64_t kernel_tick_ns)
       : tick_ns(static_cast<double>(kernel_tick_ns)), rhythm(kernel_tick_ns) {}
 
   void add(const Sample& sample);
-  void add(const protocol::Tick& tick);
+  void add(const Tick& tick);
   void add(const CpuTally& other);
 
   double sampled_ns() const { return user.ns + kernel.ns; }
@@ -55,7 +65,7 @@ struct CpuTally {
   std::array<double, 16> ticks_by_part_of_life{};  // of many
 };
 
-struct Settlement {
+struct Reconciliation {
   Correction user;
   Correction kernel;
   double unsampled_ns = 0;
@@ -65,6 +75,6 @@ struct Settlement {
 
 /// A difference that chance explains is scaled away. A larger one is time that was not sampled.
 /// `period_ns` is that of the samples of user time.
-Settlement settle(CpuTally tally, double period_ns);
+Reconciliation reconcile(CpuTally tally, double period_ns);
 
 }  // namespace callsift

@@ -5,9 +5,17 @@
 #include <cstdint>
 #include <vector>
 
-#include "profiler/recorder/sink/cpu/rhythm_signs.hpp"
-
 namespace callsift {
+
+/// A tick that found the thread running.
+struct TickHit {
+  std::uint64_t time_ns = 0;
+  std::uint32_t place = 0;    // any number that tells parts of the program apart
+  std::uint32_t sleeps = 0;   // since the hit before
+  std::uint64_t work_ns = 0;  // CPU time since then; 0 for a thread's first
+  bool reads_wall_clock = false;
+  std::uint8_t reading_phase = 0;  // not 0 if it has just read that clock: when, round a tick
+};
 
 class TickRhythm {
  public:

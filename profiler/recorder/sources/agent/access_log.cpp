@@ -1,7 +1,5 @@
 #include "profiler/recorder/sources/agent/access_log.hpp"
 
-#include <algorithm>
-
 #include "profiler/recorder/x86_64/access_decoder.hpp"
 
 namespace callsift {
@@ -30,18 +28,16 @@ const AccessLog::KnownSite& AccessLog::site_of(const protocol::RegisterSample& r
 void AccessLog::enter_area(std::uint64_t address) {
   const auto entered = entered_.upper_bound(address);
   if (entered != entered_.end() && entered->second <= address) return;
-  const auto find = [&]() -> const MapsLine* {
-    const auto line = std::ranges::upper_bound(maps_, address, {}, &MapsLine::end);
-    return line != maps_.end() && line->begin <= address ? &*line : nullptr;
-  };
+
   // A heap that keeps growing would ask at every sample, and the program waits while its map is
   // read.
-  if (const std::uint64_t now_ns = monotonic_ns(); find() == nullptr && now_ns >= maps_due_ns_) {
-    const auto pid = static_cast<pid_t>(space_.process().pid);
+  if (const std::uint64_t now_ns = monotonic_ns();
+      !line_holding(maps_, address) && now_ns >= maps_due_ns_) {
+    const auto pid = space_.pid();
     if (std::vector<MapsLine> maps = read_maps({pid, pid}); !maps.empty()) maps_ = std::move(maps);
     maps_due_ns_ = now_ns + 100 * (monotonic_ns() - now_ns);
   }
-  if (const MapsLine* line = find()) {
+  if (const MapsLine* line = line_holding(maps_, address)) {
     entered_[line->end] = line->begin;
     journal_.writer().add(MemoryArea{space_.id(), line->begin, line->end, line->path});
   }

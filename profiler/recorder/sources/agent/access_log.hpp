@@ -5,6 +5,7 @@
 #include <map>
 
 #include "profiler/os/proc_files.hpp"
+#include "profiler/protocol/records.hpp"
 #include "profiler/recorder/process/address_space.hpp"
 
 namespace callsift {

@@ -1,7 +1,9 @@
 // The recorder's end of the memory that it shares with one process.
 #pragma once
 
+#include <cstring>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "profiler/os/descriptor.hpp"
@@ -9,6 +11,17 @@
 #include "profiler/protocol/shared_memory.hpp"
 
 namespace callsift {
+
+/// The text in a field that the program may have left without its null.
+template <std::size_t kSize>
+std::string text_in(const std::array<char, kSize>& field) {
+  return {field.data(), strnlen(field.data(), kSize)};
+}
+
+template <std::size_t kSize>
+void put(std::array<char, kSize>& field, std::string_view text) {
+  text.copy(field.data(), kSize - 1);
+}
 
 class AgentMemory {
  public:

@@ -1,4 +1,4 @@
-// Sentences for the user on what went wrong inside a program, or kept the agent out of it.
+// Notes on what went wrong inside a program, or kept the agent out of it.
 #pragma once
 
 #include <string>
@@ -12,12 +12,12 @@
 namespace callsift {
 
 /// What a recording cannot hold on this system.
-std::vector<std::string> describe(const KernelTrials& kernel, bool switches);
-
-std::string describe(protocol::Trouble trouble, std::string_view process);
-std::string describe(protocol::Obstacle obstacle, std::string_view program);
-
-/// For processes that were started, and that we know nothing else of.
-std::string describe_unheard(std::uint64_t processes);
+Notes notes_on(const KernelTrials& kernel, bool switches);
+/// None for what is counted over all processes.
+std::optional<Note> note_on(protocol::Trouble trouble, std::string_view process);
+Note note_on(protocol::Obstacle obstacle, std::string_view program);
+inline std::string describe(protocol::Obstacle obstacle, std::string_view program) {
+  return wording_of(note_on(obstacle, program));
+}
 
 }  // namespace callsift

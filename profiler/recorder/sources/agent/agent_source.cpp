@@ -1,135 +1,200 @@
 #include "profiler/recorder/sources/agent/agent_source.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "model/notes/make_note.hpp"
-#include "model/signals.hpp"
-#include "profiler/recorder/sources/agent/arrival.hpp"
+#include "profiler/protocol/session_text.hpp"
+#include "profiler/recorder/sources/agent/agent_notes.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
 
 namespace callsift {
+namespace {
 
-using protocol::Mode;
+protocol::Terms terms_of(const RecordSettings& settings, const std::string& preload) {
+  const std::uint64_t filters = describe_process(getpid()).seccomp_filters;
+  protocol::Terms terms{
+      .version = protocol::kVersion,
+      .recorder_pid = static_cast<std::uint32_t>(getpid()),
+      .asks_first = settings.paused || settings.delay.count() != 0 || settings.selects_process,
+      .seccomp_filters = filters != ProcessFacts::kUncountedFilters ? filters : 0,
+      .libunwind_identity = protocol::identity_of_file(libunwind_file()),
+      .sampling = choose_clocks(settings, {}).sampling};
+  terms.sampling.slot_count = protocol::kMaxSlots;
+  put(terms.preload, preload);
+  put(terms.libunwind, libunwind_path());
+  return terms;
+}
 
-void ProcessTree::Children::add(const protocol::Header& header) {
+}  // namespace
+
+AgentSource::AgentSource(Session& session, Listener& listener, const std::string& preload)
+    : session_(session),
+      sink_(session.sink()),
+      listener_(listener),
+      terms_(terms_of(session.settings(), preload)) {}
+
+void AgentSource::Children::add(const protocol::Header& header) {
   forks += header.forks;
   spawns += header.spawns;
   unheard_forks += header.troubles[static_cast<std::size_t>(protocol::Trouble::child_unheard)];
 }
 
-std::optional<protocol::ThreadCounts> ProcessTree::end_earlier_image(const Caller& caller) {
-  if (caller.request.is_forked != 0) {
+std::optional<protocol::ThreadCounts> AgentSource::end_earlier_image(const Client& client) {
+  if (client.request.is_forked != 0) {
     --retired_children_.forks;
-    release(caller.pid);  // another that had its number, while we were not looking
+    release(client.pid);  // another that had its number, while we were not looking
     return std::nullopt;
   }
-  if (!contains(caller.pid)) {
+  if (!processes_.contains(client.pid)) {
     --retired_children_.spawns;
     return std::nullopt;
   }
   const protocol::ThreadCounts counts =
-      processes_.at(caller.pid).end_at_exec(caller.request.counts);
-  retire(caller.pid);
+      processes_.at(client.pid).end_at_exec(client.request.counts);
+  retire(client.pid);
   return counts;
 }
 
 // The process's own earlier image would have tried to run it, or its parent.
-bool ProcessTree::may_follow_unseen_program(const Caller& caller) const {
-  if (caller.request.is_forked != 0) return false;
-  if (contains(caller.pid)) return processes_.at(caller.pid).has_met_obstacle();
-  if (caller.pid == root_) return root_is_unseen_;
-  const auto parent = processes_.find(static_cast<pid_t>(caller.request.parent_pid));
+bool AgentSource::may_follow_unseen_program(const Client& client) const {
+  if (client.request.is_forked != 0) return false;
+  if (processes_.contains(client.pid)) return processes_.at(client.pid).has_met_obstacle();
+  if (client.pid == session_.root_pid()) return root_is_unseen_;
+  const auto parent = processes_.find(static_cast<pid_t>(client.request.parent_pid));
   return parent == processes_.end() || parent->second.has_met_obstacle();
 }
 
-void ProcessTree::admit(Caller caller, protocol::Reply reply) {
-  const RecordSettings& settings = recording_.settings;
-  const protocol::Request& request = caller.request;
-  const bool brought_memory = static_cast<bool>(caller.memory);
-  if (!brought_memory && !caller.lost_memory && caller.has_hung_up()) return;  // it gave up
-  const bool may_follow_unseen = may_follow_unseen_program(caller);
-  const std::optional<protocol::ThreadCounts> at_exec = end_earlier_image(caller);
+protocol::Reply AgentSource::first_reply(const Client& client) {
+  protocol::Reply reply;
+  if (greeting_) {
+    const protocol::ThreadCounts& counts = client.request.counts;
+    session_.begin(client.describe(), std::min(counts.time_ns - counts.cpu_ns, monotonic_ns()));
+    terms_.awaited_pid = client.request.own_pid;
+    if (const auto& cpus = session_.settings().affinity)
+      sched_setaffinity(client.pid, sizeof *cpus, &*cpus);
+    // Nobody would otherwise hear that the profile will be empty.
+    const bool is_empty = kernel_trials().ticks == protocol::Ticks::nowhere;
+    put(reply.message,
+        *greeting_ + (is_empty ? "callsift: " + kernel_trials().tick_limit + '\n' : ""));
+  }
+  session_.mark_entered();
+  for (const Note& limit : notes_on(kernel_trials(), sink_.run.switches)) sink_.journal.note(limit);
+  return reply;
+}
+
+// A process that cannot be admitted runs on, with a note.
+void AgentSource::admit(Client& client) {
+  protocol::Reply reply =
+      std::exchange(was_called_, true) ? protocol::Reply{} : first_reply(client);
+  reply.terms = terms_;
+  if (client.pid == session_.root_pid() && !has_root()) ++retired_children_.spawns;
+  const bool brought_memory = static_cast<bool>(client.memory);
+  if (!brought_memory && !client.lost_memory && client.has_hung_up()) return;  // it gave up
+
+  Joining joining{.may_follow_unseen_program = may_follow_unseen_program(client)};
+  joining.at_exec = end_earlier_image(client);
+  joining.process = client.describe();
+  const std::string name = joining.process.name;
+  const bool is_selected = joining.is_selected =
+      session_.admit(joining.process, joining.at_exec.has_value());
+  joining.is_recording = is_selected && session_.mode() == Mode::sampling;
   // One that brings memory has found that the terms suit it.
-  ProcessFacts facts = brought_memory ? ProcessFacts{} : describe_process(caller.pid);
-  facts.process = process_of(caller);
-  if (!at_exec) ++holders_[caller.pid];
-  facts.process.pid_reuse = holders_[caller.pid] - 1;
-  const std::string name = facts.process.name;
-  const bool is_selected = !settings.selects_process || settings.selects_process(name);
   const Clocks clocks =
-      choose_clocks(is_selected ? settings : RecordSettings{.stacks = false}, facts);
-  if (!clocks.refusal.empty()) recording_.journal.note(clocks.refusal);
-  has_selected_any_ = has_selected_any_ || is_selected;
-  if (is_selected) frequency_hz_ = std::max(frequency_hz_, clocks.frequency_hz);
+      choose_clocks(is_selected ? session_.settings() : RecordSettings{.stacks = false},
+                    brought_memory ? ProcessFacts{} : describe_process(client.pid));
+  if (clocks.refusal) sink_.journal.note(*clocks.refusal);
+  if (is_selected) sink_.run.frequency_hz = std::max(sink_.run.frequency_hz, clocks.frequency_hz);
   try {
-    if (caller.lost_memory) {
+    if (client.lost_memory) {
       throw std::system_error(EMFILE, std::generic_category(),
                               "callsift could not take its memory");
     }
-    Arrival arrival{
-        .process = std::move(facts.process),
-        .own_pid = static_cast<pid_t>(request.own_pid),
-        .main_thread_start = counts_at_start(caller, at_exec, recording_.journal.origin_ns()),
-        .is_selected = is_selected,
-        .memory = std::move(caller.memory),
-        .pidfd = std::move(caller.process),
-        .is_recording = mode_ == Mode::sampling,
-        .may_follow_unseen_program = may_follow_unseen};
     RecordedProcess& process =
-        processes_.try_emplace(caller.pid, recording_, ticket_, std::move(arrival)).first->second;
-    const Descriptor memory = process.take_memory_file();
-    process.set_mode(mode_, monotonic_ns());
-    if (request.waits == 0) return;
-    reply.sampling = brought_memory && is_selected ? reply.terms.sampling : clocks.sampling;
+        processes_.try_emplace(client.pid, sink_, listener_.ticket(), client, std::move(joining))
+            .first->second;
+    const Descriptor memory = process.memory().take_file();
+    process.set_mode(session_.mode(), monotonic_ns());
+    if (client.request.waits == 0) return;
+    reply.sampling = brought_memory && is_selected ? terms_.sampling : clocks.sampling;
     reply.sampling.slot_count = process.memory().slot_count();
-    reply.libunwind_follows = clocks.sampling.stacks && request.needs_libunwind != 0;
-    caller.answer(reply, brought_memory ? -1 : memory.get());
-    if (reply.libunwind_follows) caller.answer({}, libunwind_file());
+    reply.libunwind_follows = clocks.sampling.stacks && client.request.needs_libunwind != 0;
+    client.answer(reply, brought_memory ? -1 : memory.get());
+    if (reply.libunwind_follows) client.answer({}, libunwind_file());
   } catch (const std::system_error& error) {
-    recording_.journal.note(name, 1, fmt::format("'{}' was not profiled: {}.", name, error.what()));
-    reply.sampling = reply.terms.sampling;
-    caller.answer(reply);
+    sink_.journal.note(name, 1, make_note("not_admitted", name, error.what()));
+    reply.sampling = terms_.sampling;
+    client.answer(reply);
   }
 }
 
-void ProcessTree::release(pid_t pid) {
-  if (!contains(pid)) return;
+void AgentSource::turn_away(const Client& client) {
+  if (!was_called_ && client.pid == session_.root_pid()) {
+    root_has_old_libc_ = true;
+  } else {
+    const std::string name = client.describe().name;
+    sink_.journal.note(name, 1, note_on(protocol::Obstacle::old_libc, name));
+    if (!processes_.contains(client.pid)) --retired_children_.spawns;
+  }
+  release(client.pid);
+}
+
+void AgentSource::answer(Client client) {
+  using Kind = protocol::Request::Kind;
+  const Kind kind = client.request.kind;
+  if (kind == Kind::join) {
+    admit(client);
+  } else if (kind == Kind::finish) {
+    if (!greeting_ || !processes_.contains(client.pid)) return;
+    release(client.pid);
+    exiting_.push_back(std::move(client));
+  } else if (kind == Kind::leave) {
+    release(client.pid);
+  } else if (kind == Kind::decline) {
+    turn_away(client);
+  } else if (session_.was_entered()) {
+    client.tell(session_.control(kind == Kind::start));
+  }
+}
+
+void AgentSource::release(pid_t pid) {
+  if (!processes_.contains(pid)) return;
   processes_.at(pid).set_mode(Mode::finished, monotonic_ns());
   retire(pid);
 }
 
-void ProcessTree::retire(pid_t pid) {
+void AgentSource::retire(pid_t pid) {
   const auto node = processes_.extract(pid);
   node.mapped().add_cost(retired_cost_);
-  retired_children_.add(node.mapped().memory().header());
+  retired_children_.add(node.mapped().header());
 }
 
-void ProcessTree::set_mode(Mode mode, std::uint64_t now_ns) {
-  mode_ = mode;
+void AgentSource::set_mode(Mode mode, std::uint64_t now_ns) {
   for (auto& [pid, process] : processes_) process.set_mode(mode, now_ns);
+  update_cost();
 }
 
-void ProcessTree::add_descriptors(std::vector<pollfd>& watched) const {
+void AgentSource::add_descriptors(std::vector<pollfd>& watched) const {
+  listener_.add_descriptors(watched);
   for (const auto& [pid, process] : processes_) {
     // `poll` refuses more entries than there may be descriptors.
     if (process.exit().descriptor() >= 0) watched.push_back({process.exit().descriptor(), POLLIN});
   }
 }
 
-std::vector<pid_t> ProcessTree::ended(std::span<const pollfd> polled) const {
-  std::vector<pid_t> pids;
+void AgentSource::serve(std::span<const pollfd> polled) {
+  std::vector<pid_t> ended;
   for (const pollfd& entry : polled) {
     if (entry.revents == 0) continue;
     const auto found = std::ranges::find(
         processes_, entry.fd, [](const auto& known) { return known.second.exit().descriptor(); });
-    if (found != processes_.end()) pids.push_back(found->first);
+    if (found != processes_.end()) ended.push_back(found->first);
   }
-  return pids;
+  hear_clients_and_retire(ended);
 }
 
-std::vector<pid_t> ProcessTree::ended_unheard() const {
+std::vector<pid_t> AgentSource::ended_unheard() const {
   std::vector<pid_t> pids;
   for (const auto& [pid, process] : processes_) {
     if (process.exit().has_ended_unheard()) pids.push_back(pid);
@@ -137,89 +202,101 @@ std::vector<pid_t> ProcessTree::ended_unheard() const {
   return pids;
 }
 
-void ProcessTree::retire_ended(const std::vector<pid_t>& ended, bool has_heard_all) {
+// Only so many at a time: a program can start processes faster than we admit them.
+bool AgentSource::hear_clients_and_retire(const std::vector<pid_t>& ended) {
+  constexpr int kMostClients = 64;
+  bool has_heard_all = false;
+  for (int heard = 0; heard < kMostClients && !has_heard_all; ++heard) {
+    std::optional<Client> client = listener_.take_client();
+    has_heard_all = !client;
+    if (client) answer(std::move(*client));
+  }
   for (const pid_t pid : ended) {
-    if (!contains(pid)) continue;
-    if (!has_heard_all && processes_.at(pid).memory().header().exec.tid != 0) continue;
-    retire_at_exit(pid);
+    if (!processes_.contains(pid)) continue;
+    RecordedProcess& process = processes_.at(pid);
+    const protocol::Header& header = process.header();
+    // One that called `exec` stays until we have heard all, since its next program may have called.
+    if (!has_heard_all && header.exec.tid != 0) continue;
+    process.saw_exit();
+    const bool has_failed = header.has_succeeded == 0 && header.next_program.front() == '\0';
+    session_.saw_end(process.process(), process.exit().killing_signal(), has_failed);
+    release(pid);
   }
+  return has_heard_all;
 }
 
-void ProcessTree::await_orphans() {
+void AgentSource::await_orphans() {
   for (const auto& [pid, process] : processes_) {
-    if (!contains(static_cast<pid_t>(process.process().parent_pid))) {
-      process.memory().header().is_awaited = 1;
+    if (!processes_.contains(static_cast<pid_t>(process.process().parent_pid))) {
+      process.header().is_awaited = 1;
     }
   }
 }
 
-void ProcessTree::retire_at_exit(pid_t pid) {
-  RecordedProcess& ended = processes_.at(pid);
-  ended.note_unheard_program();
-  ended.add_time_in_exit();
-  const int signal = ended.exit().killing_signal();
-  const Process& process = ended.process();
-  if (pid == root_ && process.pid_reuse == 0) {
-    root_signal_ = signal;
-  } else if (ended.is_selected()) {
-    const protocol::Header& header = ended.memory().header();
-    if (header.has_succeeded == 0 && header.next_program.front() == '\0') ++failed_children_;
-    if (is_violent(signal)) {
-      recording_.journal.note(
-          process, fmt::format("{} '{}' {}.", "The child", process.name, describe_killing(signal)));
-    }
-  }
-  release(pid);
-}
-
-void ProcessTree::drain() {
+void AgentSource::drain() {
   for (auto& [pid, process] : processes_) process.drain();
+  if (const auto ended = ended_unheard(); !ended.empty()) hear_clients_and_retire(ended);
 }
 
-bool ProcessTree::observe(Round round) {
-  bool is_lively = false;
-  std::vector<WatchedProcess> all;
+void AgentSource::add_watched(std::vector<WatchedProcess*>& watched) {
   for (auto& [pid, process] : processes_) {
-    is_lively |= process.observe(round);
-    if (const std::optional<WatchedProcess> watched = process.watched()) all.push_back(*watched);
+    if (WatchedProcess* one = process.watched()) watched.push_back(one);
   }
-  blame_holders(all, round);
-  return is_lively;
 }
 
-void ProcessTree::checkpoint(std::uint64_t now_ns) {
+void AgentSource::update_cost() {
+  sink_.run.cost = retired_cost_;
+  for (const auto& [pid, process] : processes_) process.add_cost(sink_.run.cost);
+}
+
+void AgentSource::checkpoint(std::uint64_t now_ns) {
   for (auto& [pid, process] : processes_) process.checkpoint(now_ns);
-  recording_.waits.brief_threads.checkpoint(now_ns);
+  update_cost();
 }
 
-std::vector<Process> ProcessTree::living() const {
-  std::vector<Process> living;
-  living.reserve(processes_.size());
-  for (const auto& [pid, process] : processes_) living.push_back(process.process());
-  return living;
-}
-
-ProcessTree::Children ProcessTree::children() const {
+AgentSource::Children AgentSource::children() const {
   Children all = retired_children_;
-  for (const auto& [pid, process] : processes_) all.add(process.memory().header());
+  for (const auto& [pid, process] : processes_) all.add(process.header());
   return all;
 }
 
-bool ProcessTree::expects_children() const {
+bool AgentSource::expects_children() const {
   const Children all = children();
   return all.forks > 0 || all.spawns > 0;
 }
 
-// A `fork` that failed is counted too, so only the child can say that it went unheard.
-std::uint64_t ProcessTree::unheard_children() const {
-  const Children all = children();
-  return all.unheard_forks + std::max<std::int64_t>(all.spawns, 0);
+bool AgentSource::goes_on() {
+  constexpr int kTurnsForFullQueue = 128;
+  constexpr std::uint64_t kForkPatienceNs = 100'000'000;
+  for (int turn = 0; turn < kTurnsForFullQueue; ++turn) {
+    if (hear_clients_and_retire(ended_unheard())) break;
+  }
+  session_.serve(-1, 0);
+  const std::uint64_t deadline_ns = monotonic_ns() + kForkPatienceNs;
+  while (expects_children() && monotonic_ns() < deadline_ns) session_.serve(-1);
+  hear_clients_and_retire(ended_unheard());
+  return has_processes() || expects_children();
 }
 
-OwnCost ProcessTree::cost() const {
-  OwnCost cost = retired_cost_;
-  for (const auto& [pid, process] : processes_) process.add_cost(cost);
-  return cost;
+void AgentSource::saw_program_end() {
+  goes_on();
+  // A `fork` that failed is counted too, so only the child can say that it went unheard.
+  const Children all = children();
+  if (const std::uint64_t unheard = all.unheard_forks + std::max<std::int64_t>(all.spawns, 0)) {
+    const Note count = unheard == 1 ? make_note("one_process") : make_note("processes", unheard);
+    sink_.journal.note(make_note("children_unheard", count));
+  }
+  std::vector<std::string> survivors;
+  for (const auto& [pid, process] : processes_) {
+    if (pid != session_.root_pid())
+      survivors.push_back(fmt::format("{} ({})", process.process().name, pid));
+  }
+  if (survivors.empty()) return;
+  const std::size_t more = excess(survivors.size(), 5);
+  survivors.resize(survivors.size() - more);
+  sink_.journal.note(make_note("children_left_running", fmt::to_string(fmt::join(survivors, ", ")),
+                               note_if(more != 0, "and_more", more),
+                               note_if(!session_.settings().wait_children, "use_wait_children")));
 }
 
 }  // namespace callsift

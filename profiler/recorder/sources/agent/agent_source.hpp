@@ -1,66 +1,49 @@
-// All the processes of a recording: admits each, keeps them in one mode, and retires those that
-// end.
+// The source whose samples come from libcallsift.so: answers the agents that call, admits their
+// processes, and drops those that end.
 #pragma once
 
 #include <map>
 
-#include "profiler/recorder/sources/agent/listener.hpp"
+#include "profiler/recorder/session.hpp"
+#include "profiler/recorder/sources/agent/clocks.hpp"
 #include "profiler/recorder/sources/agent/recorded_process.hpp"
 
 namespace callsift {
 
-class ProcessTree {
+class AgentSource final : public Source {
  public:
-  ProcessTree(RecordingContext& recording, const protocol::Ticket& ticket)
-      : recording_(recording), ticket_(ticket) {}
+  static constexpr std::size_t kPreloadRoom = sizeof(protocol::Terms::preload);
 
-  /// Completes `reply` and sends it, if the caller waits for it. A process that cannot be admitted
-  /// runs on, with a note.
-  void admit(Caller caller, protocol::Reply reply);
-  /// A process is on its way that none of ours has started.
-  void expect_program() { ++retired_children_.spawns; }
-  /// One that was started will not join, and has said so.
-  void expect_no_program() { --retired_children_.spawns; }
+  /// `preload` is how LD_PRELOAD is to name the agent.
+  AgentSource(Session& session, Listener& listener, const std::string& preload);
 
-  void set_root(pid_t pid) { root_ = pid; }
-  /// The signal that was seen to kill that process, or 0. The death of any other gets a note.
-  int root_signal() const { return root_signal_; }
+  void set_mode(Mode mode, std::uint64_t now_ns) override;
+  void add_descriptors(std::vector<pollfd>& watched) const override;
+  void serve(std::span<const pollfd> polled) override;
+  void drain() override;
+  void add_watched(std::vector<WatchedProcess*>& watched) override;
+  void checkpoint(std::uint64_t now_ns) override;
+  void saw_program_end() override;
+
+  /// What the program is to find in its environment.
+  const protocol::Terms& terms() const { return terms_; }
   /// The program that was started cannot be entered, but may run one that can.
   void expect_unseen_root() { root_is_unseen_ = true; }
+  /// Under a bare preload: the first client is the program, and is told `message`.
+  void begin_with_first_client(std::string message) { greeting_ = std::move(message); }
 
-  /// Stops recording a process that lives on, if it was being recorded.
-  void release(pid_t pid);
-
-  protocol::Mode mode() const { return mode_; }
-  void set_mode(protocol::Mode mode, std::uint64_t now_ns);
-
-  void add_descriptors(std::vector<pollfd>& watched) const;
-  /// Takes the result of polling those descriptors, among others.
-  std::vector<pid_t> ended(std::span<const pollfd> polled) const;
-  /// For a system that gives no such descriptors.
-  std::vector<pid_t> ended_unheard() const;
-  /// One that called `exec` stays until we have heard all, since its next program may have called.
-  void retire_ended(const std::vector<pid_t>& ended, bool has_heard_all);
-
-  /// Has each process whose parent is not among us ask for the files at its exit.
-  void await_orphans();
-
-  void drain();
-  /// True if the threads should soon be looked at again.
-  bool observe(Round round);
-  void checkpoint(std::uint64_t now_ns);
-
-  bool contains(pid_t pid) const { return processes_.contains(pid); }
-  bool empty() const { return processes_.empty(); }
-  std::vector<Process> living() const;
+  bool root_has_old_libc() const { return root_has_old_libc_; }
+  bool has_root() const { return processes_.contains(session_.root_pid()); }
+  bool has_processes() const { return !processes_.empty(); }
   /// Whether a process has started a child that has not yet reported to us.
   bool expects_children() const;
-  /// How many never did, at least.
-  std::uint64_t unheard_children() const;
-  bool has_selected_any() const { return has_selected_any_; }
-  std::uint32_t frequency_hz() const { return frequency_hz_; }
-  std::uint64_t failed_children() const { return failed_children_; }
-  OwnCost cost() const;
+  /// Serves, briefly, until those have reported. Then says whether any process is left or is still
+  /// expected.
+  bool goes_on();
+  /// Has each process whose parent is not among us ask for the files at its exit.
+  void await_orphans();
+  /// Preloaded processes that are exiting, and wait for the files.
+  std::vector<Client> take_exiting() { return std::exchange(exiting_, {}); }
 
  private:
   struct Children {
@@ -73,24 +56,32 @@ class ProcessTree {
   };
 
   Children children() const;
-  std::optional<protocol::ThreadCounts> end_earlier_image(const Caller& caller);
-  bool may_follow_unseen_program(const Caller& caller) const;
+  bool hear_clients_and_retire(const std::vector<pid_t>& ended);
+  void answer(Client client);
+  protocol::Reply first_reply(const Client& client);
+  void admit(Client& client);
+  void turn_away(const Client& client);
+  std::optional<protocol::ThreadCounts> end_earlier_image(const Client& client);
+  bool may_follow_unseen_program(const Client& client) const;
+  /// Where the system gives no descriptors for that.
+  std::vector<pid_t> ended_unheard() const;
+  /// Stops recording a process that may live on, if it was being recorded.
+  void release(pid_t pid);
   void retire(pid_t pid);
-  void retire_at_exit(pid_t pid);
+  void update_cost();
 
-  RecordingContext& recording_;
-  protocol::Ticket ticket_;
+  Session& session_;
+  Sink& sink_;
+  Listener& listener_;
+  protocol::Terms terms_;
+  std::optional<std::string> greeting_;  // only under a bare preload
   std::map<pid_t, RecordedProcess> processes_;
-  std::map<pid_t, std::uint32_t> holders_;  // how many processes have had each ID
-  pid_t root_ = 0;
-  int root_signal_ = 0;
+  std::vector<Client> exiting_;
+  bool was_called_ = false;
   bool root_is_unseen_ = false;
-  protocol::Mode mode_ = protocol::Mode::paused;
-  bool has_selected_any_ = false;
-  std::uint32_t frequency_hz_ = 0;
+  bool root_has_old_libc_ = false;
   Children retired_children_;  // not counting those of living processes
   OwnCost retired_cost_;
-  std::uint64_t failed_children_ = 0;
 };
 
 }  // namespace callsift

@@ -1,6 +1,5 @@
 #include "profiler/recorder/sources/agent/clocks.hpp"
 
-#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -53,8 +52,9 @@ std::string reason_against_perf_clock(const ProcessFacts& process) {
 
 std::uint64_t kernel_tick_ns() { return kernel_trials().tick_ns; }
 
-CpuCalibration::Clocks clocks_to_calibrate(const RecordSettings& settings) {
-  return {kernel_tick_ns(), kSecondNs / wanted_hz(settings), kernel_trials().perf_clock.refusal};
+SamplingFacts sampling_facts(const RecordSettings& settings) {
+  return {kernel_tick_ns(), kSecondNs / wanted_hz(settings), kernel_trials().perf_clock.refusal,
+          kernel_trials().counts_switches};
 }
 
 Clocks choose_clocks(const RecordSettings& settings, const ProcessFacts& process) {
@@ -85,8 +85,7 @@ Clocks choose_clocks(const RecordSettings& settings, const ProcessFacts& process
     const bool needs_speed = !sampling.ticks_may_stand_in && !is_before_linux("5.19");
     sampling.perf_signal = needs_speed ? protocol::PerfSignal::sigtrap : kernel.perf_clock.signal;
   } else if (!sampling.ticks_may_stand_in) {
-    clocks.refusal = fmt::format("Sampled at the kernel's tick, {} Hz, and not at {} Hz: {}.",
-                                 tick_hz(), clocks.frequency_hz, reason);
+    clocks.refusal = make_note("tick_only", "", tick_hz(), clocks.frequency_hz, reason);
     clocks.frequency_hz = tick_hz();
   }
   return clocks;

@@ -12,12 +12,12 @@ namespace callsift {
 
 std::uint64_t kernel_tick_ns();
 
-CpuCalibration::Clocks clocks_to_calibrate(const RecordSettings& settings);
+SamplingFacts sampling_facts(const RecordSettings& settings);
 
 struct Clocks {
   protocol::Sampling sampling;
   std::uint32_t frequency_hz = 0;  // the rate in effect; 0 if CPU time cannot be sampled
-  std::string refusal;             // a sentence, if that is not the rate that was asked for
+  std::optional<Note> refusal;     // if that is not the rate that was asked for
 };
 
 Clocks choose_clocks(const RecordSettings& settings, const ProcessFacts& process);

@@ -120,9 +120,10 @@ std::uint64_t step_of_cpu_clock() {
 }
 
 void try_timers(KernelTrials& found) {
-  const auto limit = [&](Ticks ticks, std::string sentence) {
+  const auto limit = [&](Ticks ticks, KnownKind kind) {
     found.ticks = ticks;
-    found.tick_limit = std::move(sentence);
+    found.tick_note = make_note(kind);
+    found.tick_limit = wording_of(*found.tick_note);
   };
   timespec coarse_step{};
   clock_getres(CLOCK_MONOTONIC_COARSE, &coarse_step);
@@ -133,28 +134,17 @@ void try_timers(KernelTrials& found) {
       {kMillisecondNs, static_cast<std::uint64_t>(coarse_step.tv_nsec), step});
 
   const TrialTimer timer;
-  if (timer.error() == EAGAIN) {
-    return limit(Ticks::nowhere,
-                 "CPU time was not sampled, as there were no timers to spare. Raise the limit on "
-                 "pending signals (ulimit -i).");
-  }
+  if (timer.error() == EAGAIN) return limit(Ticks::nowhere, "no_spare_timers");
   const Outcome outcome = timer.error() != 0  ? Outcome::no_tick
                           : is_kept_elsewhere ? try_ticks_beside_sleeps(timer)
                                               : try_tick_in_long_call(timer, found.tick_ns);
   if (outcome == Outcome::no_tick) {
-    limit(Ticks::nowhere,
-          "CPU time was not sampled: this system has no timers on a thread's CPU clock. Run the "
-          "program on Linux itself, outside the sandbox.");
+    limit(Ticks::nowhere, "no_cpu_timers");
   } else if (outcome != Outcome::harmless && is_kept_elsewhere) {
-    limit(Ticks::nowhere,
-          "CPU time was not sampled: this system's CPU timers can make sleeps fail with EINTR, as "
-          "gVisor's do, and that would harm the program. Run it on Linux itself, outside the "
-          "sandbox.");
+    limit(Ticks::nowhere, "harmful_cpu_timers");
   } else if (outcome == Outcome::cut_short ||
              (outcome == Outcome::not_tried && is_before_linux("5.9"))) {
-    limit(Ticks::in_user_code,
-          "Time in the kernel shows as [unsampled]: on this kernel a sample there would cut the "
-          "system call short. From Linux 5.9 it does not.");
+    limit(Ticks::in_user_code, "kernel_time_unsampled");
   }
 }
 

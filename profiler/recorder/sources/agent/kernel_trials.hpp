@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "model/notes/note.hpp"
 #include "profiler/protocol/handshake.hpp"
 #include "profiler/recorder/sources/agent/perf_trial.hpp"
 
@@ -12,7 +13,8 @@ namespace callsift {
 
 struct KernelTrials {
   protocol::Ticks ticks = protocol::Ticks::everywhere;
-  std::string tick_limit;  // a sentence, unless ticks may fall everywhere
+  std::optional<Note> tick_note;  // unless ticks may fall everywhere
+  std::string tick_limit;         // its wording
   std::uint64_t tick_ns = 0;
   PerfClockFacts perf_clock;
   bool counts_switches = true;

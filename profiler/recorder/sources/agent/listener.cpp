@@ -1,6 +1,10 @@
 #include "profiler/recorder/sources/agent/listener.hpp"
 
-#include "profiler/recorder/unsupported_system.hpp"
+#include <sys/stat.h>
+
+#include "profiler/os/proc_files.hpp"
+#include "profiler/recorder/sources/agent/agent_memory.hpp"
+#include "profiler/recorder/sources/installed_files.hpp"
 
 namespace callsift {
 namespace {
@@ -10,7 +14,7 @@ constexpr std::size_t kMaxSilent = 256;
 
 }  // namespace
 
-void Caller::answer(const protocol::Reply& reply, int descriptor) const {
+void Client::answer(const protocol::Reply& reply, int descriptor) const {
   iovec content{const_cast<protocol::Reply*>(&reply), sizeof reply};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr message{.msg_iov = &content, .msg_iovlen = 1};
@@ -18,7 +22,21 @@ void Caller::answer(const protocol::Reply& reply, int descriptor) const {
   sendmsg(connection.get(), &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-bool Caller::has_hung_up() const {
+void Client::tell(std::string_view text) const {
+  protocol::Reply reply;
+  put(reply.message, text);
+  answer(reply);
+}
+
+Process Client::describe() const {
+  const bool shares_our_numbers = std::cmp_equal(request.own_pid, pid);
+  const std::uint32_t parent_pid = shares_our_numbers && request.parent_pid != 0
+                                       ? request.parent_pid
+                                       : describe_process(pid).process.parent_pid;
+  return named_process(pid, parent_pid, text_in(request.name), command);
+}
+
+bool Client::has_hung_up() const {
   pollfd line{connection.get(), 0};
   return poll(&line, 1, 0) > 0;
 }
@@ -36,33 +54,48 @@ Listener::Listener(Descriptor socket, const protocol::Ticket& ticket)
   listen_in_folders();
 }
 
+Listener Listener::inherited() {
+  protocol::Ticket ticket{};
+  if (!parse_ticket(std::getenv(protocol::kSessionVariable), ticket)) {
+    throw std::runtime_error("only libcallsift.so runs this command. Use `callsift record`.");
+  }
+  return {Descriptor(protocol::kListenerDescriptor), ticket};
+}
+
 void Listener::listen_in_folders() {
   for (const std::string_view place : protocol::kSocketPlaces) {
-    if (place != protocol::kAbstractPlace) files_.emplace_back(ticket_, place);
+    if (place == protocol::kAbstractPlace) continue;
+    Descriptor socket(protocol::listen_at(ticket_, place));
+    if (!socket) continue;
+    sockaddr_un address{};
+    socket_address(ticket_, place, address);
+    // A child may have become another user. As with the abstract name, the secret is the guard.
+    chmod(address.sun_path, 0666);
+    files_.emplace_back(std::move(socket), address.sun_path);
   }
 }
 
 void Listener::add_descriptors(std::vector<pollfd>& watched) const {
   watched.push_back({socket_.get(), POLLIN});
   watched.push_back({from_afar_.get(), POLLIN});
-  for (const SocketFile& file : files_) watched.push_back({file.descriptor(), POLLIN});
+  for (const auto& [file, path] : files_) watched.push_back({file.get(), POLLIN});
   for (const Descriptor& connection : silent_) watched.push_back({connection.get(), POLLIN});
 }
 
 void Listener::close() {
   socket_ = {};
   from_afar_ = {};
-  files_.clear();
+  for (const auto& [file, path] : std::exchange(files_, {})) unlink(path.c_str());
   silent_.clear();
 }
 
-bool Listener::may_ask(const Caller& caller, uid_t user) const {
+bool Listener::may_ask(const Client& client, uid_t user) const {
   using Kind = protocol::Request::Kind;
-  if (caller.request.version != protocol::kVersion) return false;
-  if (caller.request.kind == Kind::start || caller.request.kind == Kind::stop) {
+  if (client.request.version != protocol::kVersion) return false;
+  if (client.request.kind == Kind::start || client.request.kind == Kind::stop) {
     return user == 0 || user == geteuid();
   }
-  return caller.request.secret == ticket_.secret;
+  return client.request.secret == ticket_.secret;
 }
 
 // A process that has left our network namespace may have called from inside it before.
@@ -72,17 +105,17 @@ Descriptor Listener::accept_next() {
   };
   if (Descriptor near = accept_at(socket_.get())) return near;
   if (from_afar_) return std::exchange(from_afar_, {});
-  for (const SocketFile& file : files_) {
-    if (from_afar_ = accept_at(file.descriptor()); from_afar_) return accept_next();
+  for (const auto& [file, path] : files_) {
+    if (from_afar_ = accept_at(file.get()); from_afar_) return accept_next();
   }
   return {};
 }
 
 // Takes `connection` away unless it is still silent.
-std::optional<Caller> Listener::hear(Descriptor& connection) {
-  Caller caller;
+std::optional<Client> Listener::hear(Descriptor& connection) {
+  Client client;
   std::array<iovec, 2> content{
-      {{&caller.request, sizeof caller.request}, {command_.data(), command_.size()}}};
+      {{&client.request, sizeof client.request}, {command_.data(), command_.size()}}};
   // With no room for a second descriptor, not even in its padding.
   alignas(cmsghdr) std::array<char, CMSG_LEN(sizeof(int))> control{};
   msghdr message{.msg_iov = content.data(),
@@ -91,40 +124,40 @@ std::optional<Caller> Listener::hear(Descriptor& connection) {
                  .msg_controllen = control.size()};
   const ssize_t size = recvmsg(connection.get(), &message, MSG_CMSG_CLOEXEC);
   if (size < 0 && errno == EAGAIN) return std::nullopt;
-  caller.connection = std::exchange(connection, {});
-  if (size >= 0) caller.memory = Descriptor(protocol::attached_descriptor(message));
+  client.connection = std::exchange(connection, {});
+  if (size >= 0) client.memory = Descriptor(protocol::attached_descriptor(message));
   ucred peer{};
   socklen_t peer_size = sizeof peer;
-  if (std::cmp_less(size, sizeof caller.request) ||
-      getsockopt(caller.connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 ||
-      !may_ask(caller, peer.uid)) {
+  if (std::cmp_less(size, sizeof client.request) ||
+      getsockopt(client.connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 ||
+      !may_ask(client, peer.uid)) {
     return std::nullopt;
   }
-  caller.command.assign(command_.data(), size - sizeof caller.request);
-  caller.lost_memory = (message.msg_flags & MSG_CTRUNC) != 0;
+  client.command.assign(command_.data(), size - sizeof client.request);
+  client.lost_memory = (message.msg_flags & MSG_CTRUNC) != 0;
   constexpr int kPeerPidfd = 77;  // Linux 6.5
   int pidfd = -1;
   socklen_t pidfd_size = sizeof pidfd;
-  getsockopt(caller.connection.get(), SOL_SOCKET, kPeerPidfd, &pidfd, &pidfd_size);
-  caller.process = Descriptor(pidfd);
+  getsockopt(client.connection.get(), SOL_SOCKET, kPeerPidfd, &pidfd, &pidfd_size);
+  client.process = Descriptor(pidfd);
   // gVisor answers with our own.
-  caller.pid = peer.pid != getpid() ? peer.pid : static_cast<pid_t>(caller.request.own_pid);
-  return caller;
+  client.pid = peer.pid != getpid() ? peer.pid : static_cast<pid_t>(client.request.own_pid);
+  return client;
 }
 
-std::optional<Caller> Listener::take_caller() {
+std::optional<Client> Listener::take_client() {
   for (std::size_t strangers = 0; strangers < kMaxSilent; ++strangers) {
     // Whoever has connected again has by then spoken on the earlier connection.
     Descriptor accepted = accept_next();
     const bool is_last = !accepted;
     if (accepted) silent_.push_back(std::move(accepted));
-    std::optional<Caller> caller;
+    std::optional<Client> client;
     for (Descriptor& connection : silent_) {
-      if (caller = hear(connection); caller) break;
+      if (client = hear(connection); client) break;
     }
     std::erase_if(silent_, [](const Descriptor& connection) { return !connection; });
     if (silent_.size() > kMaxSilent) silent_.pop_front();
-    if (caller || is_last) return caller;
+    if (client || is_last) return client;
   }
   return std::nullopt;
 }

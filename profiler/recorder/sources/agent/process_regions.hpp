@@ -5,15 +5,15 @@
 #include <map>
 
 #include "profiler/protocol/shared_memory.hpp"
-#include "profiler/recorder/sink/journal.hpp"
+#include "profiler/recorder/process/address_space.hpp"
 #include "profiler/recorder/x86_64/processor.hpp"
 
 namespace callsift {
 
 class ProcessRegions {
  public:
-  ProcessRegions(Journal& journal, const protocol::Header& header, ProcessId process,
-                 Process owner);
+  ProcessRegions(Journal& journal, const protocol::Header& header, const AddressSpace& space)
+      : journal_(journal), header_(header), space_(space) {}
 
   /// Any slot may turn out to hold tallies. It must outlive this object's use.
   void add_slot(const protocol::Slot& slot) { slots_.push_back(&slot); }
@@ -39,10 +39,9 @@ class ProcessRegions {
 
   Journal& journal_;
   const protocol::Header& header_;
-  ProcessId process_;
-  Process owner_;
+  const AddressSpace& space_;
   CounterRate rate_;
-  std::uint64_t born_ns_;
+  std::uint64_t born_ns_ = monotonic_ns();
   std::uint64_t due_ns_ = 0;
   std::vector<const protocol::Slot*> slots_;
   std::map<const protocol::Slot*, std::size_t> tallies_seen_;

@@ -1,49 +1,63 @@
 #include "profiler/recorder/sources/agent/recorded_process.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "profiler/recorder/sources/agent/agent_notes.hpp"
 
 namespace callsift {
+namespace {
 
-using protocol::Mode;
-
-RecordedProcess::RecordedProcess(RecordingContext& recording, const protocol::Ticket& ticket,
-                                 Arrival arrival)
-    : memory_(ticket, std::move(arrival.memory)),
-      exit_(static_cast<pid_t>(arrival.process.pid), std::move(arrival.pidfd)),
-      jit_(recording.journal, static_cast<pid_t>(arrival.process.pid), arrival.own_pid,
-           memory_.header().generated_code),
-      space_(recording.journal, recording.files, jit_, std::move(arrival.process)),
-      accesses_(recording.journal, space_),
-      regions_(recording.journal, memory_.header(), space_.id(), space_.process()),
-      context_{.journal = recording.journal,
-               .calibration = recording.calibration,
-               .speed = recording.speed,
-               .waits = recording.waits,
-               .space = space_,
-               .accesses = accesses_,
-               .regions = regions_,
-               .header = memory_.header(),
-               .pid = static_cast<pid_t>(space_.process().pid),
-               .own_pid = arrival.own_pid,
-               .switches = recording.settings.switches,
-               .is_recording = arrival.is_recording && arrival.is_selected,
-               .may_follow_unseen_program = arrival.may_follow_unseen_program,
-               .main_thread_start = arrival.main_thread_start},
-      title_(recording.journal, space_, memory_.header()),
-      is_selected_(arrival.is_selected) {
-  if (context_.switches && is_selected_) {
-    wait_reader_ = std::make_unique<WaitReader>(recording.journal, space_, memory_.header(),
-                                                recording.settings.stacks);
+// The agent pays for reading this only when it records switches.
+std::uint64_t time_runnable(const Client& client) {
+  constexpr std::uint64_t kRecentNs = 100'000'000;
+  const protocol::Request& request = client.request;
+  if (request.runnable_ns != 0 || monotonic_ns() > request.counts.time_ns + kRecentNs) {
+    return request.runnable_ns;
   }
+  const auto schedule = read_schedule(open_task_file({client.pid, client.pid}, "schedstat"));
+  return schedule ? schedule->runnable_ns : 0;
+}
+
+// What the kernel had counted for its first thread when `exec` was called. Without `exec`, it
+// counts from its birth, but from no earlier than `origin_ns`.
+ThreadCounters counts_at_start(const Client& client,
+                               const std::optional<protocol::ThreadCounts>& at_exec,
+                               std::uint64_t origin_ns) {
+  const protocol::ThreadCounts& now = client.request.counts;
+  const std::uint64_t runnable_ns = time_runnable(client);
+  // It can hardly have waited for anything yet.
+  if (!at_exec) return {std::max(excess(now.time_ns, now.cpu_ns + runnable_ns), origin_ns)};
+  const std::uint64_t off_cpu_ns =
+      excess(excess(now.time_ns, at_exec->time_ns), excess(now.cpu_ns, at_exec->cpu_ns));
+  const bool only_queued = now.voluntary_switches == at_exec->voluntary_switches;
+  return {std::max(at_exec->time_ns, origin_ns), at_exec->cpu_ns,
+          excess(runnable_ns, only_queued ? off_cpu_ns : 0), at_exec->voluntary_switches,
+          at_exec->involuntary_switches};
+}
+
+}  // namespace
+
+RecordedProcess::RecordedProcess(Sink& sink, const protocol::Ticket& ticket, Client& client,
+                                 Joining joining)
+    : memory_(ticket, std::move(client.memory)),
+      exit_(client.pid, std::move(client.process)),
+      context_(sink, header(), std::move(joining.process),
+               static_cast<pid_t>(client.request.own_pid)),
+      title_(sink.journal, context_.space),
+      is_selected_(joining.is_selected) {
+  context_.is_recording = joining.is_recording;
+  context_.may_follow_unseen_program = joining.may_follow_unseen_program;
+  context_.main_thread_start = counts_at_start(client, joining.at_exec, sink.journal.origin_ns());
+  if (sink.run.switches && is_selected_) watched_.emplace(WatchedProcess{{sink, context_.space}});
 }
 
 void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
   if (!is_selected_) mode = Mode::finished;
-  memory_.header().mode = mode;
+  using Shared = protocol::Mode;
+  header().mode = mode == Mode::sampling ? Shared::sampling
+                  : mode == Mode::paused ? Shared::paused
+                                         : Shared::finished;
   drain();
   context_.is_recording = mode == Mode::sampling;
   for (RecordedSlot& slot : slots_) {
@@ -53,73 +67,76 @@ void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
       slot.end_entry(now_ns, true);
     }
   }
-  if (!context_.is_recording) regions_.write();
-  if (!context_.is_recording && is_selected_) title_.look();
-  if (mode != Mode::finished) return;
-  jit_.finish(process());
-  note_troubles();
+  if (!context_.is_recording) context_.regions.write();
+  if (!context_.is_recording && is_selected_) look_at_title();
+  if (mode == Mode::finished) finish();
 }
 
 protocol::ThreadCounts RecordedProcess::end_at_exec(const protocol::ThreadCounts& next_programs) {
   drain();
-  const std::uint64_t caller = memory_.header().exec.tid;
-  const protocol::ThreadCounts left = memory_.header().exec.counts;
+  const std::uint64_t client = header().exec.tid;
+  const protocol::ThreadCounts left = header().exec.counts;
   const bool is_known =
-      caller != 0 && left.time_ns <= next_programs.time_ns && left.cpu_ns <= next_programs.cpu_ns;
+      client != 0 && left.time_ns <= next_programs.time_ns && left.cpu_ns <= next_programs.cpu_ns;
   const protocol::ThreadCounts counts = is_known ? left : next_programs;
   for (RecordedSlot& slot : slots_) {
-    if (is_known && std::cmp_equal(slot.own_tid(), caller)) slot.end_at_exec(counts);
+    if (is_known && std::cmp_equal(slot.own_tid(), client)) slot.end_at_exec(counts);
     slot.end_entry(counts.time_ns, false);
   }
-  regions_.write();
-  jit_.finish(process());
-  note_troubles();
+  context_.regions.write();
+  finish();
   return counts;
 }
 
-void RecordedProcess::add_time_in_exit() {
+void RecordedProcess::finish() {
+  context_.space.jit().finish(process());
+  note_failures();
+}
+
+void RecordedProcess::saw_exit() {
+  if (const std::string path = text_in(header().next_program); !path.empty()) {
+    context_.sink.journal.note(path, 1, note_on(protocol::Obstacle::none, path));
+  }
   drain();
   for (RecordedSlot& slot : slots_) slot.add_time_in_exit();
 }
 
-void RecordedProcess::note_unheard_program() {
-  const auto& field = memory_.header().next_program;
-  const std::string path(field.data(), strnlen(field.data(), field.size()));
-  if (!path.empty()) context_.journal.note(path, 1, describe(protocol::Obstacle::none, path));
+void RecordedProcess::look_at_title() {
+  const protocol::Title& left = header().last_title;
+  if (left.first_word.front() != '\0')
+    return title_.saw({text_in(left.first_word), text_in(left.kernels_name)});
+  const Title title = read_title(context_.space.pid());
+  if (header().exec.tid == 0) title_.saw(title);  // or else it may be the next program's
 }
 
 void RecordedProcess::drain() {
   if (!is_selected_) return;
-  space_.read_module_log(memory_.header());
+  context_.read_module_log();
   while (protocol::Slot* slot = memory_.map_new_slot()) {
     slots_.emplace_back(context_, *slot);
-    regions_.add_slot(*slot);
+    context_.regions.add_slot(*slot);
   }
   for (RecordedSlot& slot : slots_) slot.drain();
-  jit_.end_round();
+  context_.space.jit().end_round();
 }
 
-bool RecordedProcess::observe(Round round) {
-  // After `exec`, what we know of its memory is of a program that is gone.
-  if (!wait_reader_ || memory_.header().exec.tid != 0) return false;
-  bool is_lively = false;
+WatchedProcess* RecordedProcess::watched() {
+  if (!watched_) return nullptr;
+  watched_->is_in_exec = header().exec.tid != 0;
+  watched_->reader.set_fiber_root(header().fiber_root);
+  watched_->threads.clear();
   for (RecordedSlot& slot : slots_) {
-    if (ThreadWatch* watch = slot.watch()) is_lively |= watch->look(*wait_reader_, round);
+    if (ThreadWatch* watch = slot.watch()) watched_->threads.push_back(watch);
   }
-  return is_lively;
-}
-
-std::optional<WatchedProcess> RecordedProcess::watched() {
-  if (!wait_reader_) return std::nullopt;
-  return WatchedProcess{slots_, *wait_reader_};
+  return &*watched_;
 }
 
 void RecordedProcess::checkpoint(std::uint64_t now_ns) {
   for (RecordedSlot& slot : slots_) slot.checkpoint(now_ns);
-  regions_.checkpoint(now_ns);
-  if (context_.is_recording) title_.checkpoint(now_ns);
-  jit_.checkpoint(now_ns);
-  note_troubles();
+  context_.regions.checkpoint(now_ns);
+  if (context_.is_recording && title_.is_due(now_ns)) look_at_title();
+  context_.space.jit().checkpoint(now_ns);
+  note_failures();
 }
 
 void RecordedProcess::add_cost(OwnCost& cost) const {
@@ -129,37 +146,34 @@ void RecordedProcess::add_cost(OwnCost& cost) const {
   }
 }
 
-void RecordedProcess::note_troubles() {
-  const protocol::Header& header = memory_.header();
-  for (std::size_t kind = 0; is_selected_ && kind < header.troubles.size(); ++kind) {
-    // Those are counted over the whole tree.
-    const bool is_unheard =
-        static_cast<protocol::Trouble>(kind) == protocol::Trouble::child_unheard;
-    if (header.troubles[kind] == 0 || is_unheard) continue;
-    context_.journal.note(process(),
-                          describe(static_cast<protocol::Trouble>(kind), process().name));
+void RecordedProcess::note_failures() {
+  for (std::size_t kind = 0; is_selected_ && kind < header().troubles.size(); ++kind) {
+    if (header().troubles[kind] == 0) continue;
+    if (const auto note = note_on(static_cast<protocol::Trouble>(kind), process().name))
+      context_.sink.journal.note(process(), *note);
   }
   note_obstacles();
 }
 
 bool RecordedProcess::has_met_obstacle() const {
-  return std::ranges::any_of(memory_.header().notices,
+  return std::ranges::any_of(header().notices,
                              [](const auto& notices) { return notices.programs_used != 0; });
 }
 
 void RecordedProcess::note_obstacles() {
-  const auto& notices = memory_.header().notices;
+  const auto& notices = header().notices;
   for (std::size_t kind = 1; kind < notices.size(); ++kind) {
     std::string path;
     const auto note_new = [&](const std::atomic<std::uint32_t>& counter, bool is_named) {
       const std::uint32_t runs = counter;
       if (runs == 0 || runs <= runs_noted_[&counter]) return;
-      context_.journal.note(path, runs - std::exchange(runs_noted_[&counter], runs),
-                            describe(static_cast<protocol::Obstacle>(kind), path), is_named);
+      context_.sink.journal.note(is_named ? path : "",
+                                 runs - std::exchange(runs_noted_[&counter], runs),
+                                 note_on(static_cast<protocol::Obstacle>(kind), path));
     };
     for (const auto& program : notices[kind].programs) {
       if (program.runs == 0) continue;
-      path.assign(program.path.data(), strnlen(program.path.data(), program.path.size()));
+      path = text_in(program.path);
       note_new(program.runs, true);
     }
     note_new(notices[kind].other_runs, false);

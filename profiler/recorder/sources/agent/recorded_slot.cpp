@@ -1,69 +1,115 @@
 #include "profiler/recorder/sources/agent/recorded_slot.hpp"
 
-#include <fmt/format.h>
-
 #include <cstring>
+
+#include "profiler/recorder/sources/agent/agent_memory.hpp"
 
 namespace callsift {
 namespace {
 
 using protocol::CpuSource;
 
-std::string name_in(const protocol::ThreadRecord& record) {
-  return {record.name.data(), strnlen(record.name.data(), record.name.size())};
+ThreadCounters counters_in(const protocol::ThreadCounts& counts) {
+  return {counts.time_ns, counts.cpu_ns, 0, counts.voluntary_switches, counts.involuntary_switches};
+}
+
+std::optional<WaitKind> kind_of(protocol::WaitKind kind) {
+  if (kind == protocol::WaitKind::none || kind > protocol::WaitKind::barrier) return std::nullopt;
+  return static_cast<WaitKind>(static_cast<int>(kind) - 1);
+}
+
+TimedCall call_in(const protocol::Slot& slot) {
+  const std::uint64_t id = slot.call_id;
+  return {id, slot.call_function, slot.call_object,
+          kind_of(static_cast<protocol::WaitKind>(slot.call_kind.load())),
+          id != 0 && id > read_time_stamp()};
 }
 
 }  // namespace
 
-void RecordedSlot::open(const Books& first, std::uint64_t sampled_from_ns, std::string name) {
+ProcessContext::ProcessContext(Sink& into, protocol::Header& shared, Process process,
+                               pid_t pid_inside)
+    : sink(into), header(shared), own_pid(pid_inside), space(sink, std::move(process), own_pid) {
+  space.jit().ranges().publish_to([&table = header.generated_code](auto ranges) {
+    for (std::size_t index = 0; index < table.ranges.size(); ++index) {
+      const auto [begin, end] = index < ranges.size() ? ranges[index] : CodeRanges::Range();
+      table.ranges[index] = protocol::GeneratedCode::pack(begin, end);
+    }
+  });
+}
+
+void ProcessContext::read_module_log() {
+  using Role = protocol::ModuleEntry::Role;
+  const std::size_t used = std::min<std::size_t>(header.module_log_used, header.module_log.size());
+  protocol::ModuleEntry entry;
+  while (log_read + sizeof entry <= used) {
+    const auto* bytes = reinterpret_cast<const char*>(&header.module_log[log_read]);
+    std::memcpy(&entry, bytes, sizeof entry);
+    log_read += protocol::size_in_log(entry);
+    if (log_read > used || entry.index >= protocol::kMaxModules ||
+        entry.build_id_size > entry.build_id.size()) {
+      continue;
+    }
+    std::optional path = std::string(bytes + sizeof entry, entry.path_size);
+    if (entry.role == Role::vdso) path = kVdsoPath;
+    if (entry.role == Role::agent) path.reset();
+    if (entry.index >= logged_modules.size()) logged_modules.resize(entry.index + 1);
+    logged_modules[entry.index] =
+        &space.add_module({entry.bias, entry.begin, entry.end}, path,
+                          std::span(entry.build_id).first(entry.build_id_size));
+    logged_modules[entry.index]->is_vdso = entry.role == Role::vdso;
+  }
+}
+
+void RecordedSlot::open(const ThreadCounters& first, std::uint64_t sampled_from_ns,
+                        std::string name) {
   Thread thread{.process = process_.space.id(),
                 .tid = static_cast<std::uint32_t>(tid_ != 0 ? tid_ : own_tid_),
                 .name = std::move(name)};
-  entry_ = std::make_unique<Entry>(
-      Entry{ThreadLedger(process_.journal, std::move(thread), first, sampled_from_ns)});
-  if (process_.switches) {
-    entry_->watch = std::make_unique<ThreadWatch>(process_.journal, entry_->ledger, task(), slot_,
-                                                  process_.regions, process_.waits);
+  entry_ = std::make_unique<ThreadEntry>(sink_, std::move(thread), first, sampled_from_ns);
+  if (sink_.run.switches) {
+    const InsideView inside{[this] { return call_in(slot_); },
+                            [this] { return process_.regions.current_path(slot_); }};
+    watch_ = std::make_unique<ThreadWatch>(sink_, *entry_, task(), own_tid_, inside);
   }
-  entry_->ledger.cpu_tally().first_cpu_ns = sampled_from_ns;
-  entry_->ledger.cpu_tally().has_timer = has_timer_;
-  entry_->ledger.cpu_tally().has_clock = has_perf_clock_;
-  last_running_ = {};
-  last_running_ns_ = 0;
-  last_thread_ = entry_->ledger.id();
+  entry_->cpu_tally().first_cpu_ns = sampled_from_ns;
+  entry_->cpu_tally().has_timer = has_timer_;
+  entry_->cpu_tally().has_clock = has_perf_clock_;
+  last_futex_wait_ = {};
+  last_thread_ = entry_->id();
 }
 
 void RecordedSlot::close(bool is_whole, std::uint64_t own_ns) {
   take_losses();
-  entry_->ledger.saw_own_time(own_ns - std::min(own_ns, own_at_open_ns_));
-  if (entry_->watch) {
-    entry_->watch->timeline().close(process_.space.process().name);
-  }
-  entry_->ledger.close(process_.calibration, is_whole, process_.switches);
+  entry_->saw_own_time(excess(own_ns, own_at_open_ns_));
+  if (watch_) watch_->timeline().close(process_.space.process().name);
+  entry_->close(is_whole);
+  watch_.reset();
   entry_.reset();
 }
 
 void RecordedSlot::begin_entry() {
   if (entry_ || own_tid_ == 0) return;
   own_at_open_ns_ = slot_.handler_ns;
-  if (const auto books = read_books(task())) open(*books, books->running_ns, thread_name(task()));
+  if (const auto counters = read_counters(task()))
+    open(*counters, counters->running_ns, thread_name(task()));
 }
 
 void RecordedSlot::end_entry(std::uint64_t now_ns, bool is_sampled) {
   if (!entry_) return;
-  if (entry_->watch) entry_->watch->end_looks(now_ns, true);
+  if (watch_) watch_->end_looks(now_ns, true);
   // After `exec`, the counts hold the loading of the next program, which no timer covered.
-  const std::optional<Books> books = is_sampled ? read_books(task()) : std::nullopt;
-  if (books) {
-    entry_->ledger.saw_books(*books);
-    entry_->ledger.rename(thread_name(task()));
-  } else if (!process_.switches) {
-    entry_->ledger.extend_life(now_ns);
+  const std::optional<ThreadCounters> counters = is_sampled ? read_counters(task()) : std::nullopt;
+  if (counters) {
+    entry_->saw_counters(*counters);
+    entry_->rename(thread_name(task()));
+  } else if (!sink_.run.switches) {
+    entry_->extend_life(now_ns);
   }
-  if (process_.header.regions.is_paused != 0) entry_->ledger.end_paused();
-  const std::uint64_t life_ns = now_ns - std::min(now_ns, entry_->ledger.start_ns());
+  if (process_.header.regions.is_paused != 0) entry_->end_paused();
+  const std::uint64_t life_ns = excess(now_ns, entry_->start_ns());
   add_label(kUnsampledLabel, std::min(slot_.skipped_cpu_ns.exchange(0), life_ns), now_ns);
-  close(books.has_value(), slot_.handler_ns);
+  close(counters.has_value(), slot_.handler_ns);
 }
 
 void RecordedSlot::on_thread_start(const protocol::ThreadRecord& record) {
@@ -73,14 +119,16 @@ void RecordedSlot::on_thread_start(const protocol::ThreadRecord& record) {
   own_at_open_ns_ = record.own_ns;
   has_timer_ = record.has_timer != 0;
   has_perf_clock_ = record.has_perf_clock != 0;
-  tid_ = process_.own_pid == process_.pid ? own_tid_ : find_thread(process_.pid, own_tid_);
+  tid_ = process_.own_pid == process_.space.pid() ? own_tid_
+                                                  : find_thread(process_.space.pid(), own_tid_);
   if (!process_.is_recording) return;
   const bool is_main = own_tid_ == process_.own_pid;
   const std::uint64_t born_ns =
-      std::clamp(record.born_ns, process_.journal.origin_ns(), monotonic_ns());
+      std::clamp(record.born_ns, sink_.journal.origin_ns(), monotonic_ns());
   // It may have waited for its creator to open its clocks.
-  const Books at_birth{.time_ns = born_ns, .voluntary_switches = counts.voluntary_switches};
-  open(is_main ? process_.main_thread_start : at_birth, counts.cpu_ns, name_in(record));
+  const ThreadCounters at_birth{.time_ns = born_ns,
+                                .voluntary_switches = counts.voluntary_switches};
+  open(is_main ? process_.main_thread_start : at_birth, counts.cpu_ns, text_in(record.name));
   if (edge_ && is_main) {
     const std::uint64_t start_ns = edge_->record.cpu_ns - process_.main_thread_start.running_ns;
     constexpr std::uint64_t kSurelyLoadingNs = 10'000'000;
@@ -90,91 +138,92 @@ void RecordedSlot::on_thread_start(const protocol::ThreadRecord& record) {
     }
   }
   edge_.reset();
-  if (is_main || !process_.switches) return;
+  if (is_main || !sink_.run.switches) return;
   // Until its first instruction, a new thread only waits for a CPU.
-  entry_->ledger.saw_exit(counts, false);
+  entry_->saw_exit(counters_in(counts), false);
 }
 
 void RecordedSlot::take(const protocol::ThreadRecord& record) {
   if (record.header.type == protocol::RecordType::thread_start) return on_thread_start(record);
   own_tid_ = 0;
   if (!entry_) return;
-  if (watch() == nullptr && tid_ == process_.pid) read_time_runnable();  // it outlasts its end
+  if (!watch_ && tid_ == process_.space.pid()) read_time_runnable();  // it outlasts its end
   take_last_counts(record.counts);
-  entry_->ledger.bound_unplaced_switches(record.room_between_calls);
-  entry_->ledger.rename(name_in(record));
-  if (record.is_paused != 0) entry_->ledger.end_paused();
+  entry_->bound_unplaced_switches(record.room_between_calls);
+  entry_->rename(text_in(record.name));
+  if (record.is_paused != 0) entry_->end_paused();
   close(true, record.own_ns);
 }
 
 void RecordedSlot::take(const protocol::CpuSample& record) {
   if (!entry_) return;
-  last_running_ = path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop));
-  last_running_ns_ = record.time_ns;
+  const PlacedStack place = place_of(record.stack);
+  if (watch_) watch_->saw_running(place, record.time_ns);
   if (record.probe_cycles != 0) probe_cycles_ = record.probe_cycles;
-  process_.speed.add(record.weight_ns, probe_cycles_);
-  CpuTally& tally = entry_->ledger.cpu_tally();
+  sink_.speed.add(record.weight_ns, probe_cycles_);
+  CpuTally& tally = entry_->cpu_tally();
   const bool is_of_tick = record.source <= CpuSource::kernel_tick;
   Sample sample{.time_ns = record.time_ns,
                 .weight = record.weight_ns,
-                .stack = last_running_.stack,
-                .end = last_running_.end,
+                .stack = place.stack,
+                .end = place.end,
                 .in_kernel = record.source == CpuSource::kernel_tick,
                 .region = process_.regions.path(record.region_path)};
   // Each tick of a long system call found it there.
-  const std::uint64_t grain = process_.calibration.tick_grain_ns();
+  const std::uint64_t grain = sink_.calibration.tick_grain_ns();
   if (is_of_tick && record.stands_for_skipped == 0 && sample.weight > grain) sample.grain = grain;
-  entry_->ledger.add(sample);
+  entry_->add(sample);
   if (record.source == CpuSource::young_perf_clock) tally.young_variance += variance_of(sample);
   if (!is_of_tick && record.was_blocked != 0) tally.held_ns += static_cast<double>(sample.weight);
   if (is_of_tick && !has_perf_clock_) {
     tally.rhythm.place_last(path_.caller(), stopped_in_vdso_ && !sample.in_kernel);
   }
   if (registers_ && registers_->time_ns == record.time_ns) {
-    process_.accesses.add(*registers_, thread(), record.weight_ns);
+    process_.accesses.add(*registers_, entry_->id(), record.weight_ns);
   }
-  entry_->ledger.saw_tick(record.cpu_ns, record.time_ns, false);
+  entry_->saw_tick(record.cpu_ns, record.time_ns, false);
 }
 
 void RecordedSlot::take(const protocol::EdgeCpu& record) {
   if (!process_.is_recording) return;
-  edge_ = {record, path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop))};
+  edge_ = {record, place_of(record.stack)};
 }
 
-// Not through the ledger, which makes samples agree with the time for which the clocks ran.
+// Not through the entry, which makes samples agree with the time for which the clocks ran.
 void RecordedSlot::add_edge(std::uint64_t weight_ns, std::uint64_t time_ns) {
   if (weight_ns == 0 || last_thread_ == kNone) return;
-  process_.journal.add({.time_ns = time_ns,
-                        .weight = weight_ns,
-                        .thread = last_thread_,
-                        .stack = edge_->place.stack,
-                        .count = 0,
-                        .end = edge_->place.end,
-                        .in_kernel = edge_->record.kind == protocol::EdgeCpu::Kind::exit});
-  process_.calibration.leave_out(weight_ns);
+  sink_.journal.add({.time_ns = time_ns,
+                     .weight = weight_ns,
+                     .thread = last_thread_,
+                     .stack = edge_->place.stack,
+                     .count = 0,
+                     .end = edge_->place.end,
+                     .in_kernel = edge_->record.kind == protocol::EdgeCpu::Kind::exit});
+  sink_.calibration.leave_out(weight_ns);
 }
 
 // Its clock can be read only until its parent has waited for it.
 void RecordedSlot::add_time_in_exit() {
   clockid_t clock{};
   if (!edge_ || edge_->record.kind != protocol::EdgeCpu::Kind::exit ||
-      process_.header.regions.is_paused != 0 || clock_getcpuclockid(process_.pid, &clock) != 0) {
+      process_.header.regions.is_paused != 0 ||
+      clock_getcpuclockid(process_.space.pid(), &clock) != 0) {
     return;
   }
   const std::uint64_t cpu_ns = read_clock(clock);
-  add_edge(cpu_ns - std::min(cpu_ns, edge_->record.cpu_ns), monotonic_ns());
+  add_edge(excess(cpu_ns, edge_->record.cpu_ns), monotonic_ns());
 }
 
 void RecordedSlot::take_last_counts(const protocol::ThreadCounts& counts) {
-  const bool was_blocked = watch() == nullptr || watch()->wait() != nullptr;
-  if (watch() != nullptr) watch()->end_looks(counts.time_ns, false);
-  entry_->ledger.saw_exit(counts, was_blocked);
+  const bool was_blocked = !watch_ || watch_->wait() != nullptr;
+  if (watch_) watch_->end_looks(counts.time_ns, false);
+  entry_->saw_exit(counters_in(counts), was_blocked);
 }
 
 void RecordedSlot::end_at_exec(const protocol::ThreadCounts& counts) {
   if (!entry_) return;
   take_last_counts(counts);
-  if (process_.header.regions.is_paused != 0) entry_->ledger.end_paused();
+  if (process_.header.regions.is_paused != 0) entry_->end_paused();
   close(true, slot_.handler_ns);
 }
 
@@ -185,43 +234,74 @@ void RecordedSlot::take(const protocol::UnseenCpu& record) {
     add_label(kUnsampledLabel, record.weight_ns, record.time_ns, region,
               record.source == CpuSource::kernel_tick);
   }
-  entry_->ledger.saw_tick(record.cpu_ns, record.time_ns, region == kPausedRegion);
+  entry_->saw_tick(record.cpu_ns, record.time_ns, region == kPausedRegion);
 }
 
 void RecordedSlot::take(const protocol::Tick& record) {
   has_perf_clock_ = record.has_perf_clock != 0;
   if (!entry_) return;
-  entry_->ledger.cpu_tally().add(record);
-  entry_->ledger.saw_tick(record.cpu_ns, record.time_ns,
-                          record.region_path == protocol::kPausedPath);
+  entry_->cpu_tally().add({record.time_ns, record.weight_ns, record.cpu_ns, record.sleeps,
+                           record.in_kernel != 0, has_perf_clock_, record.reading_phase});
+  entry_->saw_tick(record.cpu_ns, record.time_ns, record.region_path == protocol::kPausedPath);
 }
 
 void RecordedSlot::take(const protocol::CallSample& record) {
-  if (watch() == nullptr) return;
-  const PlacedStack place = path_.enter(process_.journal, static_cast<StackEnd>(record.stack.stop));
-  watch()->take(record,
-                {.time_ns = record.time_ns,
-                 .stack = place.stack,
-                 .end = place.end,
-                 .region = process_.regions.path(record.region_path)},
-                process_.space);
+  if (!watch_) return;
+  const auto [stack, end] = place_of(record.stack);
+  Sample sample{.time_ns = record.time_ns,
+                .stack = stack,
+                .end = end,
+                .region = process_.regions.path(record.region_path)};
+  const auto with = [&](State state, std::uint64_t weight, protocol::WaitKind kind = {},
+                        std::uint64_t address = 0) {
+    sample.state = state;
+    sample.weight = weight;
+    sample.object = weight != 0 ? process_.space.wait_object(kind_of(kind), address) : kNone;
+    return sample;
+  };
+  // The call may have begun before the recording did.
+  const std::uint64_t since_ns = record.is_long != 0 ? entry_->start_ns() : 0;
+  const std::uint64_t waited_ns = std::min(record.waited_ns, excess(record.time_ns, since_ns));
+  const Sample wait = with(State::blocked, waited_ns, record.kind, record.object);
+  entry_->saw_wait(waited_ns);
+  if (record.kind == protocol::WaitKind::futex && waited_ns != 0) last_futex_wait_ = wait;
+  if (record.is_long != 0 && record.call_id != 0) {
+    watch_->take_long_wait(record.call_id, wait);
+  } else {
+    watch_->timeline().add_short(wait, record.voluntary_switches);
+  }
+  entry_->add(
+      with(State::voluntary_switches, record.voluntary_switches, record.kind, record.object));
+  entry_->add(with(State::runnable, record.preempted_ns));
+  entry_->add(with(State::involuntary_switches, record.involuntary_switches));
+
+  // If this thread was in the same queue, it did not hold the lock for all that time.
+  const std::uint64_t asleep_ns =
+      record.released_kind != protocol::WaitKind::futex
+          ? 0
+          : std::min({last_futex_wait_.weight, record.released_ns,
+                      excess(last_futex_wait_.time_ns + record.released_ns, record.time_ns)});
+  for (const std::uint64_t part_ns : {record.released_ns - asleep_ns, asleep_ns}) {
+    entry_->add(with(State::waking, part_ns, record.released_kind, record.released_object));
+    sample.in_kernel = true;
+  }
 }
 
 void RecordedSlot::add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,
                              RegionPathId region, bool in_kernel) {
-  entry_->ledger.add({.time_ns = time_ns,
-                      .weight = weight_ns,
-                      .stack = process_.journal.label(label),
-                      .end = StackEnd::not_walked,
-                      .in_kernel = in_kernel,
-                      .region = region,
-                      .grain = std::min(weight_ns, process_.calibration.tick_grain_ns())});
+  entry_->add({.time_ns = time_ns,
+               .weight = weight_ns,
+               .stack = sink_.journal.label(label),
+               .end = StackEnd::not_walked,
+               .in_kernel = in_kernel,
+               .region = region,
+               .grain = std::min(weight_ns, sink_.calibration.tick_grain_ns())});
 }
 
 // Even without switches, a program that waited must be told from one that was kept off the CPU.
 void RecordedSlot::read_time_runnable() {
   if (const auto schedule = read_schedule(open_task_file(task(), "schedstat"))) {
-    entry_->ledger.saw_runnable(schedule->runnable_ns);
+    entry_->saw_runnable(schedule->runnable_ns);
   }
 }
 
@@ -229,21 +309,23 @@ void RecordedSlot::take_losses() {
   const std::uint64_t before = std::exchange(lost_ns_, slot_.lost_cpu_ns);
   if (!entry_ || lost_ns_ <= before) return;
   const std::uint64_t now_ns = monotonic_ns();
-  add_label(kLostLabel, std::min(lost_ns_ - before, now_ns - entry_->ledger.start_ns()), now_ns);
+  add_label(kLostLabel, std::min(lost_ns_ - before, now_ns - entry_->start_ns()), now_ns);
 }
 
 void RecordedSlot::drain() {
   if (!ring_.has_news()) return;
   AddressSpace& space = process_.space;
+  const std::vector<MappedModule*>& logged = process_.logged_modules;
   ring_.drain([&](const RingRecord& any, std::span<const unwinder::Frame> added) {
     std::visit(
         [&](const auto& record) {
           if constexpr (requires { record.stack; }) {
-            space.read_module_log(process_.header);
+            process_.read_module_log();
             space.jit().saw_walk(static_cast<StackEnd>(record.stack.stop));
             path_.keep(record.stack.kept);
             for (const unwinder::Frame frame : added) {
-              MappedModule* module = space.logged_module(frame.module());
+              MappedModule* module =
+                  frame.module() < logged.size() ? logged[frame.module()] : nullptr;
               path_.push(space.location(frame, module));
               stopped_in_vdso_ = module != nullptr && module->is_vdso;
             }
@@ -254,21 +336,17 @@ void RecordedSlot::drain() {
   });
   take_losses();
   if (ring_.is_damaged()) {
-    process_.journal.note(
-        space.process(),
-        fmt::format("'{}' overwrote the memory that it shares with us, so later samples of a "
-                    "thread are missing.",
-                    space.process().name));
+    sink_.journal.note(space.process(), make_note("ring_overwritten", space.process().name));
   }
 }
 
 void RecordedSlot::checkpoint(std::uint64_t now_ns) {
   if (!entry_) return;
-  const bool has_run = entry_->ledger.has_news();
-  if (has_run) entry_->ledger.rename(thread_name(task()));
-  if (has_run && !entry_->watch) read_time_runnable();
-  if (entry_->watch) entry_->watch->checkpoint(now_ns);
-  if (entry_->ledger.has_news()) entry_->ledger.write_entry();
+  const bool has_run = entry_->has_news();
+  if (has_run) entry_->rename(thread_name(task()));
+  if (has_run && !watch_) read_time_runnable();
+  if (watch_) watch_->checkpoint(now_ns);
+  if (entry_->has_news()) entry_->write_entry();
 }
 
 }  // namespace callsift

@@ -1,8 +1,8 @@
 // Follows one slot of a process's shared memory, and the threads that use it one after another.
 #pragma once
 
-#include "profiler/recorder/sink/cpu/cpu_speed.hpp"
 #include "profiler/recorder/sources/agent/access_log.hpp"
+#include "profiler/recorder/sources/agent/process_regions.hpp"
 #include "profiler/recorder/sources/agent/ring_reader.hpp"
 #include "profiler/recorder/sources/looks/thread_watch.hpp"
 
@@ -10,26 +10,28 @@ namespace callsift {
 
 /// What all the slots of one process share.
 struct ProcessContext {
-  Journal& journal;
-  CpuCalibration& calibration;
-  CpuSpeed& speed;
-  WaitRecords& waits;
-  AddressSpace& space;
-  AccessLog& accesses;
-  ProcessRegions& regions;
-  const protocol::Header& header;
-  pid_t pid = 0;
-  pid_t own_pid = 0;  // differs inside a PID namespace
-  bool switches = false;
+  ProcessContext(Sink& into, protocol::Header& shared, Process process, pid_t pid_inside);
+
+  /// Takes in what the agent has added to its log.
+  void read_module_log();
+
+  Sink& sink;
+  protocol::Header& header;
+  pid_t own_pid;  // differs inside a PID namespace
+  AddressSpace space;
+  AccessLog accesses{sink.journal, space};
+  ProcessRegions regions{sink.journal, header, space};
+  std::vector<MappedModule*> logged_modules;  // by the agent's index; some may be null
+  std::uint32_t log_read = 0;
   bool is_recording = false;
   bool may_follow_unseen_program = false;
-  Books main_thread_start;  // the kernel's counts run on through `exec`
+  ThreadCounters main_thread_start;  // the kernel's counts run on through `exec`
 };
 
 class RecordedSlot {
  public:
   RecordedSlot(ProcessContext& process, protocol::Slot& slot)
-      : process_(process), slot_(slot), ring_(slot) {}
+      : sink_(process.sink), process_(process), slot_(slot), ring_(slot) {}
 
   void drain();
   void checkpoint(std::uint64_t now_ns);
@@ -45,26 +47,21 @@ class RecordedSlot {
   void add_time_in_exit();
 
   const protocol::Slot& slot() const { return slot_; }
-  Task task() const { return {process_.pid, tid_}; }
   pid_t own_tid() const { return own_tid_; }
   /// Null unless its thread's waits are being recorded.
-  ThreadWatch* watch() { return entry_ ? entry_->watch.get() : nullptr; }
-  ThreadId thread() const { return entry_ ? entry_->ledger.id() : kNone; }
-  PlacedStack last_running() const { return last_running_; }
-  std::uint64_t last_running_ns() const { return last_running_ns_; }
+  ThreadWatch* watch() { return watch_.get(); }
 
  private:
-  struct Entry {
-    ThreadLedger ledger;
-    std::unique_ptr<ThreadWatch> watch;
-  };
-
   struct Edge {
     protocol::EdgeCpu record;
     PlacedStack place;
   };
 
-  void open(const Books& first, std::uint64_t sampled_from_ns, std::string name);
+  Task task() const { return {process_.space.pid(), tid_}; }
+  PlacedStack place_of(const protocol::StackChange& change) {
+    return path_.enter(sink_.journal, static_cast<StackEnd>(change.stop));
+  }
+  void open(const ThreadCounters& first, std::uint64_t sampled_from_ns, std::string name);
   void close(bool is_whole, std::uint64_t own_ns);
   void on_thread_start(const protocol::ThreadRecord& record);
   void take(const protocol::ThreadRecord& record);
@@ -81,13 +78,13 @@ class RecordedSlot {
   void read_time_runnable();
   void take_losses();
 
+  Sink& sink_;
   ProcessContext& process_;
   protocol::Slot& slot_;
   RingReader ring_;
   StackPath path_;
-  PlacedStack last_running_;
   std::uint32_t probe_cycles_ = 0;  // the latest
-  std::uint64_t last_running_ns_ = 0;
+  Sample last_futex_wait_;
   std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next
   std::optional<Edge> edge_;
   ThreadId last_thread_ = kNone;
@@ -98,7 +95,8 @@ class RecordedSlot {
   bool has_perf_clock_ = false;
   pid_t own_tid_ = 0;  // 0 while the slot has no thread
   pid_t tid_ = 0;      // 0 also if it was gone before we could translate its number
-  std::unique_ptr<Entry> entry_;
+  std::unique_ptr<ThreadEntry> entry_;
+  std::unique_ptr<ThreadWatch> watch_;
 };
 
 }  // namespace callsift

@@ -3,21 +3,35 @@
 
 #include <map>
 
-#include "profiler/recorder/sources/agent/process_regions.hpp"
 #include "profiler/recorder/sources/looks/wait_timeline.hpp"
 #include "profiler/recorder/sources/pacing.hpp"
 
 namespace callsift {
 
+/// What a source inside the process can tell of a thread just now. From outside, that is nothing.
+struct InsideView {
+  std::function<TimedCall()> call = [] { return TimedCall{}; };
+  std::function<RegionPathId()> region = [] { return kNone; };
+};
+
 class ThreadWatch {
  public:
-  ThreadWatch(Journal& journal, ThreadLedger& ledger, Task task, const protocol::Slot& slot,
-              ProcessRegions& regions, WaitRecords& shared);
+  /// `own_tid` is its number in its own PID namespace, as its locks hold it.
+  ThreadWatch(Sink& sink, ThreadEntry& entry, Task task, pid_t own_tid, InsideView inside = {});
+
+  ThreadId thread() const { return entry_.id(); }
+  Task task() const { return task_; }
+  pid_t own_tid() const { return own_tid_; }
+  TimedCall timed_call() const { return inside_.call(); }
+
+  /// Where its CPU time was last sampled, in case it holds a lock.
+  void saw_running(PlacedStack place, std::uint64_t time_ns) { last_running_ = {place, time_ns}; }
+  std::pair<PlacedStack, std::uint64_t> last_running() const { return last_running_; }
 
   /// True if it found something that only frequent looks can place: a new wait that no wrapper is
   /// timing, or delays after waits.
   bool look(WaitReader& reader, Round round);
-  /// Where it is blocked just now, even in a short call. Books nothing.
+  /// Where it is blocked just now, even in a short call. Writes nothing.
   std::optional<Wait> glance(WaitReader& reader);
 
   /// Null unless the last look found it waiting.
@@ -31,22 +45,22 @@ class ThreadWatch {
   void defer_blame() { deferred_blame_ns_ += gap_ns_; }
   void blame_running(ThreadId holder, PlacedStack place, WaitObjectId object);
 
-  /// A wrapper has reported a call. `sample` has its time, stack and region.
-  void take(const protocol::CallSample& record, Sample sample, AddressSpace& space);
+  /// A wrapper has timed a long call. Of short ones, the timeline takes samples.
+  void take_long_wait(std::uint64_t call_id, const Sample& sample);
 
-  /// Books what has gathered, so that it is not lost if we are killed.
+  /// Writes what has gathered, so that it is not lost if we are killed.
   void checkpoint(std::uint64_t now_ns);
   /// `goes_on`: the thread may still be in its wait, rather than known to have left it.
   void end_looks(std::uint64_t now_ns, bool goes_on);
   WaitTimeline& timeline() { return timeline_; }
 
  private:
-  struct Account {
+  struct SeenWait {
     Wait wait;
     std::uint64_t first_seen_ns = 0;
     std::uint64_t seen_ns = 0;
-    std::uint64_t gathered_ns = 0;  // between looks, and not yet booked
-    std::uint64_t booked_ns = 0;
+    std::uint64_t gathered_ns = 0;  // between looks, and not yet written
+    std::uint64_t written_ns = 0;
     // It began and ended between two looks, on average half way.
     std::uint64_t head_ns = 0;
     std::uint64_t tail_ns = 0;
@@ -55,27 +69,26 @@ class ThreadWatch {
     RegionPathId region = kNone;
   };
 
-  static Sample sample_of(const Account& account, State state, std::uint64_t weight);
+  static Sample sample_of(const SeenWait& seen, State state, std::uint64_t weight);
   std::optional<Schedule> read_counts() const;
   Sighting sight(WaitReader& reader, Schedule& schedule) const;
   void enter_wait(const Wait& wait, Round round);
   void gather(std::uint64_t now_ns);
   void leave_wait(std::uint64_t tail_ns);
-  void book(Account& account);
-  void book_unreported(Account& account);
-  void book_blame();
-  void take_wait(const protocol::CallSample& record, const Sample& sample);
+  void write(SeenWait& seen);
+  void write_unreported(SeenWait& seen);
+  void write_blame();
 
   Journal& journal_;
-  ThreadLedger& ledger_;
+  ThreadEntry& entry_;
   WaitTimeline timeline_;
   Task task_;
-  const protocol::Slot& slot_;
-  ProcessRegions& regions_;
+  pid_t own_tid_;
+  InsideView inside_;
   TaskFile schedstat_;
   TaskFile system_call_;
   Schedule schedule_;
-  Posture posture_ = Posture::unknown;
+  RunState run_state_ = RunState::unknown;
   std::uint64_t looked_ns_;
   std::uint64_t gap_ns_ = 0;  // that the last look stands for
   std::uint64_t idle_since_ns_ = 0;
@@ -84,10 +97,10 @@ class ThreadWatch {
   bool was_passed_over_ = false;
   bool look_again_ = true;
   std::optional<Wait> wait_;
-  std::map<std::uint64_t, Account> accounts_;  // by call; 0 is the wait that no wrapper times
+  std::map<std::uint64_t, SeenWait> seen_waits_;  // by call; 0 is the wait that no wrapper times
   Sample blame_;
   std::uint64_t deferred_blame_ns_ = 0;
-  Sample last_futex_wait_;
+  std::pair<PlacedStack, std::uint64_t> last_running_;
 };
 
 }  // namespace callsift

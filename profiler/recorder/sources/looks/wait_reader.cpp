@@ -1,6 +1,5 @@
 #include "profiler/recorder/sources/looks/wait_reader.hpp"
 
-#include <fmt/format.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
@@ -18,14 +17,15 @@ namespace {
 using unwinder::Frame;
 
 // Innermost first. The recorder walks one stack at a time.
-std::array<Frame, protocol::kMaxFrames> frames;
+std::array<Frame, 32768> frames;
 
 bool has_libunwind() {
   static const bool attached = unwinder::attach_libunwind(libunwind_file());
   return attached;
 }
 
-// A call's number and six arguments, or -1 for a fault; then rsp and rip. None while it runs.
+// A call's number and six arguments, or -1 for a fault; then the stack pointer and the
+// instruction. None while it runs.
 std::vector<std::uint64_t> numbers_in(char* text) {
   std::vector<std::uint64_t> numbers;
   for (char* next = text;; text = next) {
@@ -41,7 +41,7 @@ bool is_futex_wait(const std::vector<std::uint64_t>& call) {
          (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI);
 }
 
-bool is_openmp(const ModuleFile& file) {
+bool is_openmp(const MappedFile& file) {
   return std::ranges::any_of(std::array{"/libgomp", "/libomp", "/libiomp"}, [&](const char* name) {
     return file.module.path.find(name) != std::string::npos;
   });
@@ -66,40 +66,25 @@ std::optional<std::uint64_t> tbb_lock(RemoteProcess& process, std::uint64_t fute
 
 }  // namespace
 
-Posture posture_of(const TaskFile& system_call) {
+RunState run_state_of(const TaskFile& system_call) {
   char first = 0;
-  if (system_call.read(&first, 1) != 1) return Posture::unknown;
-  return first == 'r' ? Posture::ready : Posture::blocked;
+  if (system_call.read(&first, 1) != 1) return RunState::unknown;
+  return first == 'r' ? RunState::ready : RunState::blocked;
 }
 
-WaitReader::WaitReader(Journal& journal, AddressSpace& space, const protocol::Header& header,
-                       bool stacks)
-    : journal_(journal),
-      space_(space),
-      header_(header),
-      stacks_(stacks),
-      process_(space, static_cast<pid_t>(space.process().pid), header.generated_code) {}
-
-void WaitReader::complain(int error) {
-  journal_.note(
-      space_.process(),
-      fmt::format("Waits of '{}' outside the C library's usual calls have no stacks: the system "
-                  "does not let "
-                  "us look at the process ({}). That needs the same user, a dumpable process, and "
-                  "kernel.yama.ptrace_scope at 1 or less.",
-                  space_.process().name, std::generic_category().message(error)));
+void WaitReader::note_no_access(int error) {
+  if (error == ESRCH || error == ENOENT) return;
+  journal_.note(space_.process(), make_note("process_unreadable", space_.process().name,
+                                            std::generic_category().message(error)));
 }
 
 unwinder::Walk WaitReader::walk(std::uint64_t stack_pointer, std::uint64_t instruction) {
-  unwinder::Registers registers;
-  registers.set(unwinder::kRsp, stack_pointer);
-  registers.set(unwinder::kRip, instruction);
+  const unwinder::Registers registers = registers_at(instruction, stack_pointer);
   if (!stacks_ || !has_libunwind()) {
     frames[0] = innermost_frame(process_, registers);
     return {1, unwinder::Stop::not_walked};
   }
   if (!rules_) rules_ = std::make_unique<unwinder::RuleCache>();
-  process_.fiber_root = header_.fiber_root;
   return walk_without_frame_base(process_, *rules_, registers, frames);
 }
 
@@ -119,11 +104,7 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
       call_id = 0;  // a `longjmp` has left that call
     }
   }
-  if (call_id != 0) {
-    unwinder::Registers entering;
-    entering.set(unwinder::kRip, wrapped_function);
-    shown.front() = innermost_frame(process_, entering);
-  }
+  if (call_id != 0) shown.front() = innermost_frame(process_, registers_at(wrapped_function));
   Wait wait{.call_id = call_id};
   StackPath path;
   for (std::size_t index = shown.size(); index-- > 0;) {
@@ -142,66 +123,61 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
 
 // A wait may end before its stack is safe, and leaving those out would favour long waits. It is
 // then taken for the last one that stood at the same instruction and depth.
-std::optional<Wait> WaitReader::find_wait(Task task, Stand stand, std::uint64_t wrapped_function,
-                                          std::uint64_t call_id,
+std::optional<Wait> WaitReader::find_wait(Task task, Position position, const TimedCall& call,
                                           const std::function<bool()>& has_run) {
-  constexpr std::size_t kMostStands = 4096;
+  constexpr std::size_t kMostPositions = 4096;
   process_.begin_look(task);
-  if (!process_.copy_stack(stand.first)) {
-    if (!process_.is_readable() && errno != ESRCH && errno != ENOENT) complain(errno);
+  if (!process_.copy_stack(position.first)) {
+    if (!process_.is_readable()) note_no_access(errno);
     return std::nullopt;
   }
   if (!has_run()) {
-    const unwinder::Walk walked = walk(stand.first, stand.second);
+    const unwinder::Walk walked = walk(position.first, position.second);
     if (walked.stop <= unwinder::Stop::not_walked || !has_run()) {
-      const Wait wait = place(walked, wrapped_function, call_id);
-      if (last_seen_at_.size() == kMostStands) last_seen_at_.clear();
-      if (wait.call_id == 0) last_seen_at_[stand] = wait;
+      const Wait wait = place(walked, call.function, call.id);
+      if (last_seen_at_.size() == kMostPositions) last_seen_at_.clear();
+      if (wait.call_id == 0) last_seen_at_[position] = wait;
       return wait;
     }
   }
-  const auto known = call_id == 0 ? last_seen_at_.find(stand) : last_seen_at_.end();
+  const auto known = call.id == 0 ? last_seen_at_.find(position) : last_seen_at_.end();
   return known != last_seen_at_.end() ? std::optional(known->second) : std::nullopt;
 }
 
-Sighting WaitReader::look(Task task, const TaskFile& system_call, const protocol::Slot& slot,
+Sighting WaitReader::look(Task task, const TaskFile& system_call,
+                          const std::function<TimedCall()>& read_call,
                           const std::function<bool()>& has_run) {
   std::array<char, 256> text{};
   if (system_call.read(text.data(), text.size() - 1) < 0) {
-    if (errno != ESRCH && errno != ENOENT) complain(errno);
+    note_no_access(errno);
     return {};
   }
   const std::vector<std::uint64_t> call = numbers_in(text.data());
-  if (call.size() < 3 || call.back() == 0) return {Posture::ready};
-  const std::uint64_t call_id = slot.call_id;
-  const bool is_short = is_in_short_call(slot);
-  const std::uint64_t function = slot.call_function;
-  const std::uint64_t object = slot.call_object;
-  const auto kind = static_cast<protocol::WaitKind>(slot.call_kind.load());
+  if (call.size() < 3 || call.back() == 0) return {RunState::ready};
+  const TimedCall timed = read_call();
 
-  std::optional<Wait> found =
-      find_wait(task, {call.end()[-2], call.back()}, function, call_id, has_run);
-  if (!found) return {has_run() ? Posture::unknown : Posture::blocked};
+  std::optional<Wait> found = find_wait(task, {call.end()[-2], call.back()}, timed, has_run);
+  if (!found) return {has_run() ? RunState::unknown : RunState::blocked};
   Wait& wait = *found;
   if (wait.call_id != 0) {
-    wait.is_short = is_short;
-    wait.kind = kind;
-    wait.address = object;
+    wait.is_short = timed.is_short;
+    wait.kind = timed.kind;
+    wait.address = timed.object;
   } else if (is_futex_wait(call)) {
-    wait.kind = protocol::WaitKind::futex;
+    wait.kind = WaitKind::futex;
     wait.address = call[1];
   }
-  if (wait.kind == protocol::WaitKind::futex) {
+  if (wait.kind == WaitKind::futex) {
     const std::optional<std::uint64_t> lock = tbb_lock(process_, wait.address, call.end()[-2]);
     if (lock) space_.park_for(wait.address, *lock);
   }
   wait.object = space_.wait_object(wait.kind, wait.address);
-  return {Posture::blocked, wait};
+  return {RunState::blocked, wait};
 }
 
-WaitReader::Owner WaitReader::owner_of(Task task, protocol::WaitKind kind, std::uint64_t lock) {
+WaitReader::Owner WaitReader::owner_of(Task task, WaitKind kind, std::uint64_t lock) {
   // Where glibc has kept them since 2.17: `__owner` and `__kind`, or the writer and `__shared`.
-  const bool is_mutex = kind == protocol::WaitKind::mutex;
+  const bool is_mutex = kind == WaitKind::mutex;
   constexpr std::uint32_t kSharedMutex = 128;
   process_.begin_look(task);
   std::uint64_t owner = 0, flags = 0;

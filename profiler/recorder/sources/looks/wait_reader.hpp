@@ -13,7 +13,7 @@ namespace callsift {
 
 struct Wait {
   PlacedStack place;
-  protocol::WaitKind kind = protocol::WaitKind::none;
+  std::optional<WaitKind> kind;
   std::uint64_t address = 0;
   WaitObjectId object = kNone;
   std::uint64_t call_id = 0;  // of the wrapped call that is timing it, or 0
@@ -22,28 +22,36 @@ struct Wait {
 };
 
 /// What a look found a thread doing. A ready thread is on a CPU, or waits for one.
-enum class Posture : std::uint8_t { unknown, blocked, ready };
+enum class RunState : std::uint8_t { unknown, blocked, ready };
 
 struct Sighting {
-  Posture posture = Posture::unknown;
+  RunState run_state = RunState::unknown;
   std::optional<Wait> wait;  // of a blocked thread that could be placed
 };
 
 /// `system_call` is the thread's /proc file of that name.
-Posture posture_of(const TaskFile& system_call);
+RunState run_state_of(const TaskFile& system_call);
 
-/// The wrappers' own sampling stands for those.
-inline bool is_in_short_call(const protocol::Slot& slot) {
-  return slot.call_id > __builtin_ia32_rdtsc();
-}
+/// A call that a source inside the process is timing.
+struct TimedCall {
+  std::uint64_t id = 0;  // 0 outside one
+  std::uint64_t function = 0;
+  std::uint64_t object = 0;
+  std::optional<WaitKind> kind;
+  bool is_short = false;  // so far; that source's own sampling stands for those
+};
 
 class WaitReader {
  public:
-  WaitReader(Journal& journal, AddressSpace& space, const protocol::Header& header, bool stacks);
+  WaitReader(Sink& sink, AddressSpace& space)
+      : journal_(sink.journal), space_(space), stacks_(sink.run.stacks), process_(space) {}
+
+  /// The return address at the base of a fiber.
+  void set_fiber_root(std::uint64_t address) { process_.fiber_root = address; }
 
   /// `has_run` says whether the thread has been on a CPU since just before this call, in which case
   /// its stack means nothing.
-  Sighting look(Task task, const TaskFile& system_call, const protocol::Slot& slot,
+  Sighting look(Task task, const TaskFile& system_call, const std::function<TimedCall()>& read_call,
                 const std::function<bool()>& has_run);
 
   struct Owner {
@@ -51,27 +59,26 @@ class WaitReader {
     bool may_be_foreign = false;
   };
   /// Who holds a pthread mutex, or writes under a read-write lock.
-  Owner owner_of(Task task, protocol::WaitKind kind, std::uint64_t lock);
-  WaitObjectId object(protocol::WaitKind kind, std::uint64_t address) {
+  Owner owner_of(Task task, WaitKind kind, std::uint64_t lock);
+  WaitObjectId object(WaitKind kind, std::uint64_t address) {
     return space_.wait_object(kind, address);
   }
 
  private:
-  using Stand = std::pair<std::uint64_t, std::uint64_t>;  // stack pointer and instruction
+  using Position = std::pair<std::uint64_t, std::uint64_t>;  // stack pointer and instruction
 
   unwinder::Walk walk(std::uint64_t stack_pointer, std::uint64_t instruction);
   Wait place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id);
-  std::optional<Wait> find_wait(Task task, Stand stand, std::uint64_t wrapped_function,
-                                std::uint64_t call_id, const std::function<bool()>& has_run);
-  void complain(int error);
+  std::optional<Wait> find_wait(Task task, Position position, const TimedCall& call,
+                                const std::function<bool()>& has_run);
+  void note_no_access(int error);
 
   Journal& journal_;
   AddressSpace& space_;
-  const protocol::Header& header_;
   bool stacks_;
   RemoteProcess process_;
   std::unique_ptr<unwinder::RuleCache> rules_;
-  std::map<Stand, Wait> last_seen_at_;  // of waits that no wrapper times
+  std::map<Position, Wait> last_seen_at_;  // of waits that no wrapper times
 };
 
 }  // namespace callsift

@@ -1,19 +1,18 @@
-// Finds the threads that keep others waiting, where that can be seen from outside.
+// Looks at all the threads of some processes, and finds those that keep others waiting, where that
+// can be seen from outside.
 #pragma once
 
-#include <deque>
-#include <span>
-
-#include "profiler/recorder/sources/agent/recorded_slot.hpp"
+#include "profiler/recorder/sources/looks/thread_watch.hpp"
 
 namespace callsift {
 
 struct WatchedProcess {
-  std::deque<RecordedSlot>& slots;
-  WaitReader& reader;
+  WaitReader reader;
+  std::vector<ThreadWatch*> threads;
+  bool is_in_exec = false;  // what we know of its memory is then of a program that is gone
 };
 
-/// After that round's looks at all their threads.
-void blame_holders(std::span<const WatchedProcess> processes, Round round);
+/// True if the threads should soon be looked at again.
+bool look_at(std::span<WatchedProcess* const> processes, Round round);
 
 }  // namespace callsift

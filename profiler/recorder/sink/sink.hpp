@@ -1,0 +1,26 @@
+// What every source feeds, and what becomes the recording. It does not know who saw what.
+#pragma once
+
+#include "profiler/recorder/sink/blocked_estimates.hpp"
+#include "profiler/recorder/sink/cpu/calibration.hpp"
+#include "profiler/recorder/sink/mapped_files.hpp"
+#include "profiler/recorder/sink/wake_delays.hpp"
+
+namespace callsift {
+
+/// Processes and modules enter through an AddressSpace, stacks through a StackPath, and threads,
+/// with their samples and the kernel's counters, through a ThreadEntry.
+struct Sink {
+  Sink(int descriptor, Run settings, SamplingFacts facts)
+      : run(std::move(settings)), journal(descriptor), calibration(journal, std::move(facts)) {}
+
+  Run run;
+  Journal journal;
+  MappedFiles files;
+  CpuCalibration calibration;
+  CpuSpeed speed;
+  BriefThreads brief_threads{journal};
+  WakeHistory wakes;
+};
+
+}  // namespace callsift

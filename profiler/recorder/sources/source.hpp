@@ -1,0 +1,36 @@
+// What a session asks of each source of samples. A source has Session::admit its processes, and
+// then feeds the session's Sink.
+#pragma once
+
+#include <poll.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace callsift {
+
+struct WatchedProcess;
+
+enum class Mode : std::uint8_t { sampling, paused, finished };
+
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// It begins paused. Its threads have an entry only while it samples: a new one each time.
+  virtual void set_mode(Mode mode, std::uint64_t now_ns) = 0;
+  /// Those that it waits on. `serve` then gets what polling found, of these and others.
+  virtual void add_descriptors(std::vector<pollfd>&) const {}
+  virtual void serve(std::span<const pollfd>) {}
+  /// Hands the sink what has gathered. Called about every 20 ms, and before each round of looks.
+  virtual void drain() = 0;
+  /// The processes whose blocked threads are to be looked at in this round.
+  virtual void add_watched(std::vector<WatchedProcess*>&) {}
+  /// The file is about to be written, so the entries should be brought up to date.
+  virtual void checkpoint(std::uint64_t now_ns) = 0;
+  /// The program has ended before the recording did. Mode::finished follows.
+  virtual void saw_program_end() {}
+};
+
+}  // namespace callsift
