@@ -36,7 +36,6 @@ recorder = declare_dependency(
     'sources/agent/control.cpp',
     'sources/agent/kernel_trials.cpp',
     'sources/agent/listener.cpp',
-    'sources/agent/perf_trial.cpp',
     'sources/agent/process_regions.cpp',
     'sources/agent/recorded_process.cpp',
     'sources/agent/recorded_slot.cpp',

@@ -26,6 +26,12 @@ void allow_all_descriptors() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+bool look_at_threads(std::span<Source* const> sources, Round round) {
+  std::vector<WatchedProcess*> watched;
+  for (Source* source : sources) source->add_watched(watched);
+  return look_at(watched, round);
+}
+
 Run run_of(const RecordSettings& settings) {
   utsname system{};
   uname(&system);
@@ -132,11 +138,7 @@ void Session::keep_time() {
     for (Source* source : sources_) source->drain();
     const std::uint64_t cpu_ns = observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
     const Round round = pacing_.begin_round(monotonic_ns());
-    std::vector<WatchedProcess*> watched;
-    for (Source* source : sources_) {
-      if (observes) source->add_watched(watched);
-    }
-    if (look_at(watched, round)) pacing_.speed_up(now_ns);
+    if (observes && look_at_threads(sources_, round)) pacing_.speed_up(now_ns);
     pacing_.after_round(monotonic_ns(), observes ? read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_ns : 0,
                         observes);
   }

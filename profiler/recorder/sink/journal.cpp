@@ -68,8 +68,8 @@ Journal::Group& Journal::group_of(const Note& note) {
 }
 
 void Journal::note(const Process& process, const Note& note) {
-  if (group_of(note).pids.emplace(process.pid, process.pid_reuse).second)
-    this->note(process.name, 1, note);
+  const bool is_new = group_of(note).pids.emplace(process.pid, process.pid_reuse).second;
+  if (is_new) this->note(process.name, 1, note);
 }
 
 void Journal::note(std::string_view name, std::uint64_t count, const Note& note) {

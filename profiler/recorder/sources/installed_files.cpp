@@ -51,7 +51,7 @@ int libunwind_file() {
   return file.get();
 }
 
-AgentLibrary::AgentLibrary(std::size_t room) : name_(agent_path()) {
+AgentLibrary::AgentLibrary() : name_(agent_path()) {
   if (!make_memory_file("trial")) {
     throw UnsupportedSystem(fmt::format("memfd_create, of Linux 3.17, fails ({}).",
                                         std::generic_category().message(errno)));
@@ -62,7 +62,7 @@ AgentLibrary::AgentLibrary(std::size_t room) : name_(agent_path()) {
                                          std::generic_category().message(errno)));
   }
   // The loader splits its list at spaces and colons, and expands dollars. There is no escape.
-  if (name_.find_first_of(" :$") != std::string::npos || name_.size() >= room) {
+  if (name_.find_first_of(" :$") != std::string::npos || name_.size() >= kRoomForName) {
     name_ = fmt::format("{}/fd/{}", process_folder(getpid()), file_.get());
   }
 }

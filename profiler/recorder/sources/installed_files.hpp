@@ -20,9 +20,11 @@ std::string own_program();
 
 class AgentLibrary {
  public:
+  static constexpr std::size_t kRoomForName = 1024;  // with its null
+
   /// Looks relative to this executable. Throws if it is not there, and UnsupportedSystem if it
-  /// could not work here. The name must fit in `room` bytes, with its null.
-  explicit AgentLibrary(std::size_t room);
+  /// could not work here.
+  AgentLibrary();
 
   /// Good for as long as this object lives.
   const std::string& preload_name() const { return name_; }

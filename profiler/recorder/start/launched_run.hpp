@@ -39,7 +39,7 @@ class LaunchedRun {
   const RecordSettings& settings_;
   std::string name_;
   // These may find that the program must run without us, so they leave signals as they were.
-  AgentLibrary library_{AgentSource::kPreloadRoom};
+  AgentLibrary library_;
   Listener listener_;
   SignalRelay relay_;
   OutputFiles files_;

@@ -117,7 +117,7 @@ void serve_preloaded_program(const RecordSettings& settings,
   std::optional<OutputFiles> files;
   std::optional<Session> session;
   try {
-    library.emplace(AgentSource::kPreloadRoom);
+    library.emplace();
     files.emplace(settings.output, settings.exports);
     session.emplace(settings, *files, sampling_facts(settings));
   } catch (const std::runtime_error& error) {

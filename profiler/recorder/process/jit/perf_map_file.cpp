@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "profiler/os/descriptor_budget.hpp"
 #include "profiler/os/proc_numbers.hpp"

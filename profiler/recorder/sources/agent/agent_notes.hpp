@@ -3,7 +3,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "profiler/protocol/entry.hpp"
 #include "profiler/protocol/shared_memory.hpp"

@@ -22,6 +22,7 @@ protocol::Terms terms_of(const RecordSettings& settings, const std::string& prel
       .libunwind_identity = protocol::identity_of_file(libunwind_file()),
       .sampling = choose_clocks(settings, {}).sampling};
   terms.sampling.slot_count = protocol::kMaxSlots;
+  static_assert(sizeof terms.preload >= AgentLibrary::kRoomForName);
   put(terms.preload, preload);
   put(terms.libunwind, libunwind_path());
   return terms;
@@ -72,8 +73,8 @@ protocol::Reply AgentSource::first_reply(const Client& client) {
     const protocol::ThreadCounts& counts = client.request.counts;
     session_.begin(client.describe(), std::min(counts.time_ns - counts.cpu_ns, monotonic_ns()));
     terms_.awaited_pid = client.request.own_pid;
-    if (const auto& cpus = session_.settings().affinity)
-      sched_setaffinity(client.pid, sizeof *cpus, &*cpus);
+    const std::optional<cpu_set_t>& cpus = session_.settings().affinity;
+    if (cpus) sched_setaffinity(client.pid, sizeof *cpus, &*cpus);
     // Nobody would otherwise hear that the profile will be empty.
     const bool is_empty = kernel_trials().ticks == protocol::Ticks::nowhere;
     put(reply.message,
@@ -288,8 +289,8 @@ void AgentSource::saw_program_end() {
   }
   std::vector<std::string> survivors;
   for (const auto& [pid, process] : processes_) {
-    if (pid != session_.root_pid())
-      survivors.push_back(fmt::format("{} ({})", process.process().name, pid));
+    if (pid == session_.root_pid()) continue;
+    survivors.push_back(fmt::format("{} ({})", process.process().name, pid));
   }
   if (survivors.empty()) return;
   const std::size_t more = excess(survivors.size(), 5);

@@ -12,8 +12,6 @@ namespace callsift {
 
 class AgentSource final : public Source {
  public:
-  static constexpr std::size_t kPreloadRoom = sizeof(protocol::Terms::preload);
-
   /// `preload` is how LD_PRELOAD is to name the agent.
   AgentSource(Session& session, Listener& listener, const std::string& preload);
 

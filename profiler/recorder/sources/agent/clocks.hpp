@@ -1,8 +1,6 @@
 // Chooses the clocks that sample a process.
 #pragma once
 
-#include <string>
-
 #include "profiler/os/proc_files.hpp"
 #include "profiler/protocol/handshake.hpp"
 #include "profiler/recorder/settings.hpp"

@@ -3,13 +3,19 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "model/notes/note.hpp"
 #include "profiler/protocol/handshake.hpp"
-#include "profiler/recorder/sources/agent/perf_trial.hpp"
 
 namespace callsift {
+
+struct PerfClockFacts {
+  std::string refusal;  // why there is no such clock, as a clause; empty if there is one
+  protocol::PerfSignal signal = protocol::PerfSignal::async;  // for ordinary rates
+  std::uint64_t signal_ns = 0;  // the thread's time that the kernel takes to deliver one
+};
 
 struct KernelTrials {
   protocol::Ticks ticks = protocol::Ticks::everywhere;

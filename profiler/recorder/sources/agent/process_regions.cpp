@@ -1,7 +1,5 @@
 #include "profiler/recorder/sources/agent/process_regions.hpp"
 
-#include <map>
-
 #include "profiler/recorder/sources/agent/agent_memory.hpp"
 
 namespace callsift {

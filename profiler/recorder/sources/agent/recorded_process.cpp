@@ -103,9 +103,9 @@ void RecordedProcess::saw_exit() {
 
 void RecordedProcess::look_at_title() {
   const protocol::Title& left = header().last_title;
-  if (left.first_word.front() != '\0')
-    return title_.saw({text_in(left.first_word), text_in(left.kernels_name)});
-  const Title title = read_title(context_.space.pid());
+  Title title{text_in(left.first_word), text_in(left.kernels_name)};
+  if (!title.first_word.empty()) return title_.saw(title);
+  title = read_title(context_.space.pid());
   if (header().exec.tid == 0) title_.saw(title);  // or else it may be the next program's
 }
 
@@ -149,8 +149,8 @@ void RecordedProcess::add_cost(OwnCost& cost) const {
 void RecordedProcess::note_failures() {
   for (std::size_t kind = 0; is_selected_ && kind < header().troubles.size(); ++kind) {
     if (header().troubles[kind] == 0) continue;
-    if (const auto note = note_on(static_cast<protocol::Trouble>(kind), process().name))
-      context_.sink.journal.note(process(), *note);
+    const auto note = note_on(static_cast<protocol::Trouble>(kind), process().name);
+    if (note) context_.sink.journal.note(process(), *note);
   }
   note_obstacles();
 }

@@ -91,8 +91,8 @@ void RecordedSlot::close(bool is_whole, std::uint64_t own_ns) {
 void RecordedSlot::begin_entry() {
   if (entry_ || own_tid_ == 0) return;
   own_at_open_ns_ = slot_.handler_ns;
-  if (const auto counters = read_counters(task()))
-    open(*counters, counters->running_ns, thread_name(task()));
+  const std::optional<ThreadCounters> counters = read_counters(task());
+  if (counters) open(*counters, counters->running_ns, thread_name(task()));
 }
 
 void RecordedSlot::end_entry(std::uint64_t now_ns, bool is_sampled) {

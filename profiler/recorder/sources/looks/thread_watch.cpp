@@ -79,8 +79,7 @@ bool ThreadWatch::look(WaitReader& reader, Round round) {
   timeline_.saw(schedule_, run_state_, now_ns, inside_.region() == kPausedRegion);
   // The counts of switches are dear to read, and are lost with a thread that is killed.
   if (schedule->turns != counted_turns_ && now_ns - counted_ns_ >= kCountingPeriodNs) {
-    if (const std::optional<ThreadCounters> counters = read_counters(task_))
-      entry_.saw_counters(*counters);
+    if (const auto counters = read_counters(task_)) entry_.saw_counters(*counters);
     counted_turns_ = schedule->turns;
     counted_ns_ = now_ns;
   }

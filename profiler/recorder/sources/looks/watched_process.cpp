@@ -87,8 +87,9 @@ bool look_at(std::span<WatchedProcess* const> processes, Round round) {
   bool wants_more_looks = false;
   for (WatchedProcess* process : processes) {
     if (process->is_in_exec) continue;
-    for (ThreadWatch* thread : process->threads)
+    for (ThreadWatch* thread : process->threads) {
       wants_more_looks |= thread->look(process->reader, round);
+    }
   }
   for (WatchedProcess* process : processes) {
     blame_own_holders(*process, round);
