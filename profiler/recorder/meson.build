@@ -14,7 +14,6 @@ recorder = declare_dependency(
     'process/jit/code_ranges.cpp',
     'process/jit/jit_watch.cpp',
     'process/jit/perf_map.cpp',
-    'process/jit/perf_map_file.cpp',
     'process/remote_process.cpp',
     'process/title_watch.cpp',
     'session.cpp',

@@ -9,7 +9,6 @@
 #include <csignal>
 #include <cstring>
 
-#include "model/notes/make_note.hpp"
 #include "model/signals.hpp"
 #include "profiler/os/descriptor_budget.hpp"
 #include "profiler/os/proc_files.hpp"

@@ -4,7 +4,7 @@
 
 #include "profiler/recorder/process/jit/code_copy.hpp"
 #include "profiler/recorder/process/jit/code_ranges.hpp"
-#include "profiler/recorder/process/jit/perf_map_file.hpp"
+#include "profiler/recorder/process/jit/perf_map.hpp"
 #include "profiler/recorder/sink/journal.hpp"
 
 namespace callsift {

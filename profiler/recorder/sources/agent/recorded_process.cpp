@@ -8,6 +8,9 @@
 namespace callsift {
 namespace {
 
+static_assert(static_cast<protocol::Mode>(Mode::sampling) == protocol::Mode::sampling &&
+              static_cast<protocol::Mode>(Mode::paused) == protocol::Mode::paused);
+
 // The agent pays for reading this only when it records switches.
 std::uint64_t time_runnable(const Client& client) {
   constexpr std::uint64_t kRecentNs = 100'000'000;
@@ -54,10 +57,7 @@ RecordedProcess::RecordedProcess(Sink& sink, const protocol::Ticket& ticket, Cli
 
 void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
   if (!is_selected_) mode = Mode::finished;
-  using Shared = protocol::Mode;
-  header().mode = mode == Mode::sampling ? Shared::sampling
-                  : mode == Mode::paused ? Shared::paused
-                                         : Shared::finished;
+  header().mode = static_cast<protocol::Mode>(mode);
   drain();
   context_.is_recording = mode == Mode::sampling;
   for (RecordedSlot& slot : slots_) {
@@ -74,13 +74,13 @@ void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
 
 protocol::ThreadCounts RecordedProcess::end_at_exec(const protocol::ThreadCounts& next_programs) {
   drain();
-  const std::uint64_t client = header().exec.tid;
+  const std::uint64_t exec_tid = header().exec.tid;
   const protocol::ThreadCounts left = header().exec.counts;
   const bool is_known =
-      client != 0 && left.time_ns <= next_programs.time_ns && left.cpu_ns <= next_programs.cpu_ns;
+      exec_tid != 0 && left.time_ns <= next_programs.time_ns && left.cpu_ns <= next_programs.cpu_ns;
   const protocol::ThreadCounts counts = is_known ? left : next_programs;
   for (RecordedSlot& slot : slots_) {
-    if (is_known && std::cmp_equal(slot.own_tid(), client)) slot.end_at_exec(counts);
+    if (is_known && std::cmp_equal(slot.own_tid(), exec_tid)) slot.end_at_exec(counts);
     slot.end_entry(counts.time_ns, false);
   }
   context_.regions.write();
