@@ -4,7 +4,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "profiler/os/task_file.hpp"
+#include "profiler/os/descriptor_budget.hpp"
 #include "profiler/recorder/process/address_space.hpp"
 #include "profiler/recorder/x86_64/processor.hpp"
 #include "unwinder/loaded_elf.hpp"

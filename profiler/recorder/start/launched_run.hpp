@@ -2,9 +2,9 @@
 #pragma once
 
 #include "profiler/recorder/final_files.hpp"
-#include "profiler/recorder/launch.hpp"
 #include "profiler/recorder/sources/agent/agent_source.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
+#include "profiler/recorder/start/launch.hpp"
 
 namespace callsift {
 

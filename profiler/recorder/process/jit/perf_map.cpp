@@ -11,7 +11,7 @@
 
 #include "model/notes/make_note.hpp"
 #include "profiler/os/descriptor_budget.hpp"
-#include "profiler/os/proc_numbers.hpp"
+#include "profiler/os/proc_files.hpp"
 
 namespace callsift {
 namespace {

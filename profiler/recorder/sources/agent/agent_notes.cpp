@@ -4,7 +4,7 @@
 
 #include "model/notes/make_note.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
-#include "profiler/os/proc_numbers.hpp"
+#include "profiler/os/proc_files.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
 
 namespace callsift {

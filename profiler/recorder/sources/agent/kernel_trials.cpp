@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -19,6 +18,7 @@
 #include <vector>
 
 #include "profiler/os/proc_files.hpp"
+#include "profiler/os/spawning.hpp"
 #include "profiler/protocol/cpu_timer.hpp"
 #include "profiler/protocol/shared_memory.hpp"
 #include "profiler/recorder/sink/journal.hpp"
@@ -69,44 +69,18 @@ Result try_clock(protocol::PerfSignal signal) {
   return runs ? time_signals() : -errno;
 }
 
-/// Tries the agent's perf clock, and times its signal. A child process does that, since a seccomp
-/// filter may kill for the call.
-/// The system's first perf event takes some 15 ms to open, so other work can go on meanwhile.
-class PerfTrial {
- public:
-  explicit PerfTrial(protocol::PerfSignal signal);
-  PerfClockFacts finish() &&;
-
- private:
-  protocol::PerfSignal signal_;
-  Descriptor result_;
-  pid_t child_ = -1;
-};
-
-PerfTrial::PerfTrial(protocol::PerfSignal signal) : signal_(signal) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
-  result_ = Descriptor(ends[0]);
-  const Descriptor childs_end(ends[1]);
-  child_ = fork();
-  if (child_ != 0) return;
-  const Result result = try_clock(signal);
-  _exit(write(childs_end.get(), &result, sizeof result) == sizeof result ? 0 : 1);
-}
-
-PerfClockFacts PerfTrial::finish() && {
-  if (child_ < 0) return {"no process could be started to try perf_event_open in"};
-  Result result = 0;
-  const bool has_answered =
-      TEMP_FAILURE_RETRY(read(result_.get(), &result, sizeof result)) == sizeof result;
-  TEMP_FAILURE_RETRY(waitpid(child_, nullptr, 0));
-  if (result > 0) return {.signal = signal_, .signal_ns = static_cast<std::uint64_t>(result)};
-  if (has_answered && result == 0) return {"this system's perf clock sends no signals"};
+PerfClockFacts facts_from(const ForkedCall& trial, protocol::PerfSignal signal) {
+  if (trial.pid() < 0) return {"no process could be started to try perf_event_open in"};
+  const std::optional<Result> result = trial.result();
+  trial.reap();
+  if (result == 0) return {"this system's perf clock sends no signals"};
+  if (result && *result > 0)
+    return {.signal = signal, .signal_ns = static_cast<std::uint64_t>(*result)};
   return {fmt::format(
       "perf_event_open was refused ({}). It needs kernel.perf_event_paranoid at 2 or less, and a "
       "container that allows the call",
-      has_answered ? std::generic_category().message(static_cast<int>(-result))
-                   : "a seccomp filter kills for it")};
+      result ? std::generic_category().message(static_cast<int>(-*result))
+             : "a seccomp filter kills for it")};
 }
 
 using protocol::Ticks;
@@ -260,12 +234,15 @@ protocol::PerfSignal gentlest_perf_signal() {
 
 KernelTrials run_trials() {
   KernelTrials found;
-  PerfTrial perf(gentlest_perf_signal());
+  // In a child, since a seccomp filter may kill for the call. The system's first perf event takes
+  // some 15 ms to open, so the other trials go on meanwhile.
+  const protocol::PerfSignal signal = gentlest_perf_signal();
+  const ForkedCall perf([&] { return try_clock(signal); });
   try_timers(found);
   found.counts_switches = counts_switches();
   found.counts_time_runnable =
       read_schedule(open_task_file({getpid(), getpid()}, "schedstat")).has_value();
-  found.perf_clock = std::move(perf).finish();
+  found.perf_clock = facts_from(perf, signal);
   return found;
 }
 

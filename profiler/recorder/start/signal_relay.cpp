@@ -1,4 +1,4 @@
-#include "profiler/recorder/signal_relay.hpp"
+#include "profiler/recorder/start/signal_relay.hpp"
 
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
