@@ -1,7 +1,6 @@
 #include "profiler/agent/signal_claim.hpp"
 
 #include <cerrno>
-#include <cstring>
 
 #include "profiler/agent/libc/symbols.hpp"
 #include "profiler/agent/signal/handler.hpp"
@@ -25,7 +24,8 @@ void install_handler(int signal) {
       has_handler(signal) ? program_action(signal).sa_flags & SA_RESTART : SA_RESTART;
   struct sigaction action {};
   action.sa_sigaction = handle_signal;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | restart;
+  // SA_INTERRUPT does nothing. Reading it back shows whether this kernel keeps the flag.
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_INTERRUPT | restart;
   mask_in(action.sa_mask) = kAllSignals;
   libc_sigaction(signal, &action, nullptr);
 }
@@ -50,7 +50,7 @@ void give_up_perf_signal() {
   process.may_not_open_clocks = true;
   if (this_thread.state == nullptr || !this_thread.state->clock.is_open()) return;
   const SignalsHeld held;
-  clear_way_for_program(perf_signal());
+  stop_using_for_perf_clock(perf_signal());
 }
 
 // Asks the kernel for the mask only while the timer is paused.

@@ -1,5 +1,22 @@
 #include "profiler/binaries/listing.hpp"
 
+<<<<<<< HEAD
+#include "profiler/analysis/query/function_lookup.hpp"
+
+namespace callsift {
+
+Listings list_functions(const Profile& profile, const Metric& metric, std::string_view name,
+                        bool with_instructions, const symbolizer::Options& naming) {
+  const FunctionCosts costs = function_costs(profile, metric);
+  Listings found{.whole = costs.whole};
+  for (const FunctionCost& function : find_functions(profile, costs, name)) {
+    const FunctionPositions positions = position_costs(profile, metric, function.function);
+    Listing& listing = found.listings.emplace_back(Listing{function});
+    list_source(profile, positions, naming, listing);
+    if (with_instructions) list_instructions(profile, positions, naming, listing);
+  }
+  return found;
+=======
 #include <fmt/format.h>
 #include <sys/stat.h>
 
@@ -227,6 +244,7 @@ void list_instructions(const Profile& profile, const FunctionPositions& position
   if (misses_some_cost(listing)) listing.notes.push_back(make_note("undelimited_code"));
   keep_instructions_of(symbolizer::symbolize(binary, addresses, {}, naming), function.name,
                        listing);
+>>>>>>> runs
 }
 
 }  // namespace callsift

@@ -16,7 +16,6 @@ recorder = declare_dependency(
     'process/remote_process.cpp',
     'process/title_watch.cpp',
     'session.cpp',
-    'settings.cpp',
     'sink/blocked_estimates.cpp',
     'sink/cpu/calibration.cpp',
     'sink/cpu/cpu_tally.cpp',

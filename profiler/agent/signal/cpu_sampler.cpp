@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <ratio>
 
+#include "profiler/agent/signal/agent_time.hpp"
 #include "profiler/agent/signal/handler.hpp"
-#include "profiler/agent/signal/own_time.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
-#include "profiler/agent/signal/register_capture.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
-#include "profiler/agent/signal/speed_probe.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
+#include "profiler/agent/signal/x86_64/register_capture.hpp"
+#include "profiler/agent/signal/x86_64/speed_probe.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -51,7 +51,7 @@ void send_without_stack(ThreadState& thread, Weight weight, std::uint64_t time_n
 
 // Ticks pile up while the timer is paused or its signal blocked, and no stack is known for them.
 // The perf clock may have run on.
-void send_piled_up(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
+void send_delayed_ticks(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
   if (thread.cpu.signals_since_tick <= 1) {
     send_without_stack(thread, {ticks.user_ns, CpuSource::user_tick}, time_ns);
   }
@@ -61,19 +61,11 @@ void send_piled_up(ThreadState& thread, Ticks ticks, std::uint64_t time_ns) {
 // Only the CPU clock can tell, and that was last read up to a tick before the sample began.
 std::uint64_t cost_since(const ThreadState& thread, std::uint64_t start_ns) {
   const std::uint64_t elapsed = now_ns() - start_ns;
-  if (elapsed <= kDearSampleNs) return elapsed;
+  if (elapsed <= kSlowSampleNs) return elapsed;
   const CpuAccount& account = thread.cpu;
   const std::uint64_t since_reading = read_clock(CpuClock::exact) - account.clocks.exact_ns;
   return std::min(since_reading - std::min(since_reading, account.weight_since_reading_ns),
                   elapsed);
-}
-
-// As `rt_sigprocmask` leaves the registers.
-bool has_just_unblocked(const ucontext_t& context) {
-  const greg_t* registers = context.uc_mcontext.gregs;
-  return registers[REG_RCX] == registers[REG_RIP] && registers[REG_RAX] == 0 &&
-         registers[REG_R10] == sizeof(SignalMask) &&
-         (registers[REG_RDI] == SIG_SETMASK || registers[REG_RDI] == SIG_UNBLOCK);
 }
 
 // Returns whether it walked the stack.
@@ -127,7 +119,7 @@ std::uint64_t charge(ThreadState& thread, std::uint64_t start_ns, bool has_walke
 std::uint8_t find_reading_phase(const ThreadState& thread, const ucontext_t& context,
                                 std::uint64_t time_ns) {
   std::array<std::uint64_t, 96> words{};
-  const std::uint64_t from = (context.uc_mcontext.gregs[REG_RSP] & ~7) - sizeof words / 2;
+  const std::uint64_t from = (stack_in(context) & ~7) - sizeof words / 2;
   if (from < thread.stack_bottom || from >= thread.stack_top || runs_under_valgrind() ||
       !ProgramMemory().read(from, words)) {
     return 0;
@@ -199,7 +191,7 @@ void choose_clocks(ThreadState& thread, const ucontext_t& context, Ticks ticks,
 // Such a tick found the kernel delivering the perf clock's signal, or returning from it.
 bool follows_perf_signal(const CpuAccount& account, const ucontext_t& context,
                          std::uint64_t time_ns) {
-  return context.uc_mcontext.gregs[REG_RIP] == account.last_signal_address &&
+  return address_in(context) == account.last_signal_address &&
          time_ns - account.last_signal_end_ns < process.sampling.perf_signal_ns + 10'000;
 }
 
@@ -258,7 +250,7 @@ void close_cpu_account(ThreadState& thread) {
   const bool has_piled_up = account.timer_was_paused
                                 ? !account.paused_before_recording
                                 : ticks.all_ns() > 3 * process.sampling.kernel_tick_ns;
-  if (has_piled_up) send_piled_up(thread, ticks, now_ns());
+  if (has_piled_up) send_delayed_ticks(thread, ticks, now_ns());
 }
 
 void on_tick(ThreadState& thread, const Interruption& at) {
@@ -280,9 +272,9 @@ void on_tick(ThreadState& thread, const Interruption& at) {
   bool has_walked = false;
   if (was_paused && taken.all_ns() > sampling.kernel_tick_ns * 3 / 2) {
     // Otherwise the recorder finds what is missing.
-    if (!account.paused_before_recording) send_piled_up(thread, taken, start);
+    if (!account.paused_before_recording) send_delayed_ticks(thread, taken, start);
   } else if (taken.user_ns > 3 * sampling.kernel_tick_ns) {
-    send_piled_up(thread, taken, start);
+    send_delayed_ticks(thread, taken, start);
   } else {
     has_walked = sample_tick(thread, at, found, had_perf_clock, start);
   }
@@ -305,12 +297,12 @@ void on_perf_signal(ThreadState& thread, const Interruption& at) {
   const CpuSource source = firing.is_young ? CpuSource::young_perf_clock : CpuSource::perf_clock;
   const bool has_walked =
       !at.is_in_agent && sample(thread, at.context, {firing.weight_ns, source}, start);
-  account.last_signal_address = at.context.uc_mcontext.gregs[REG_RIP];
+  account.last_signal_address = address_in(at.context);
   account.last_signal_end_ns = charge(thread, start, has_walked);
   if (!thread.clock.is_due_to_vary()) return;
   bool has_varied = false;
   {
-    const OwnTime own(&thread);
+    const AgentTime own(&thread);
     has_varied = thread.clock.vary_period(thread.tid, thread.random.below(UINT32_MAX));
   }
   if (has_varied) thread.clock.forgive(thread.slot->handler_ns);

@@ -3,33 +3,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "profiler/agent/signal/own_process.hpp"
+#include "profiler/agent/signal/modules/in_process_target.hpp"
 #include "profiler/agent/signal/process_state.hpp"
-#include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
-
-asm(R"(
-  .pushsection .text
-  .type callsift_call_on_stack, @function
-callsift_call_on_stack:
-  .cfi_startproc
-  push %rbp
-  .cfi_def_cfa_offset 16
-  .cfi_offset %rbp, -16
-  mov %rsp, %rbp
-  .cfi_def_cfa_register %rbp
-  mov %rdx, %rsp
-  call *%rsi
-  leave
-  .cfi_def_cfa %rsp, 8
-  ret
-  .cfi_endproc
-  .size callsift_call_on_stack, . - callsift_call_on_stack
-  .popsection
-)");
-extern "C" [[gnu::visibility("hidden")]] void callsift_call_on_stack(void* argument,
-                                                                     void (*work)(void*),
-                                                                     void* top);
 
 namespace callsift::agent {
 namespace {
@@ -47,9 +23,9 @@ unwinder::StackWindow window_above(const ThreadState& thread, std::uint64_t stac
   return {begin, thread.stack_top - begin, reinterpret_cast<const std::byte*>(begin)};
 }
 
-Frame frame_entering(OwnProcess& self, std::uint64_t function) {
+Frame frame_entering(InProcessTarget& self, std::uint64_t function) {
   unwinder::Registers entering;
-  entering.set(unwinder::kRip, function);
+  entering.set(unwinder::kInstructionPointer, function);
   return innermost_frame(self, entering);
 }
 
@@ -66,7 +42,7 @@ void run_on_walk_stack(ThreadState& thread, void (*work)(void*), void* argument)
 
 unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers,
                              std::uint64_t callee) {
-  OwnProcess self;
+  InProcessTarget self;
   if (callee != 0) {
     thread.top_frame = frame_entering(self, callee);
   } else {
@@ -74,7 +50,7 @@ unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers
   }
   if (!process.can_unwind) return {0, Stop::not_walked};
   const std::uint64_t start = now_ns();
-  self.stack = window_above(thread, registers.value[unwinder::kRsp]);
+  self.stack = window_above(thread, registers.value[unwinder::kStackPointer]);
   const unwinder::Walk walk = unwinder::walk(self, rules, registers, thread.trail);
   thread.sent_depth = std::min(thread.sent_depth, thread.trail.unchanged());
   thread.walk_ns = now_ns() - start;
@@ -82,7 +58,7 @@ unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers
 }
 
 void capture_only(ThreadState& thread, std::uint64_t function) {
-  OwnProcess self;
+  InProcessTarget self;
   thread.top_frame = frame_entering(self, function);
 }
 

@@ -6,14 +6,15 @@
 #include <utility>
 
 #include "profiler/agent/signal/perf_clock.hpp"
-#include "profiler/agent/signal/processor_modes.hpp"
 #include "profiler/agent/signal/sampling_budget.hpp"
 #include "profiler/agent/signal/switch_rate.hpp"
 #include "profiler/agent/signal/system_call.hpp"
 #include "profiler/agent/signal/tick_reading.hpp"
+#include "profiler/agent/signal/x86_64/processor.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/shared_memory.hpp"
-#include "unwinder/trail.hpp"
+#include "unwinder/x86_64/trail.hpp"
 
 namespace callsift::agent {
 
@@ -120,7 +121,7 @@ struct ThreadLocal {
   bool woken_for_nothing = false;        // that call ended, but ran no handler of the program's
   bool timer_paused = false;
   bool inside_agent = false;  // wrappers pass straight through
-  bool holds_gate_for_fork = false;
+  bool holds_lock_for_fork = false;
   std::uint32_t masked_raw_call = 0;  // its number, while libc's `syscall` makes one
   std::array<std::byte, 48> unused{};
 };

@@ -1,8 +1,8 @@
 #include "profiler/agent/waits/watched_call.hpp"
 
-#include "profiler/agent/signal/own_time.hpp"
+#include "profiler/agent/signal/agent_time.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
-#include "profiler/agent/thread_life.hpp"
+#include "profiler/agent/threads/thread_life.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -38,7 +38,7 @@ void keep_to_budget(std::uint64_t now) {
 constinit std::atomic<std::uint64_t> call_interval{kShortestInterval};
 
 void calibrate_watched_calls() {
-  first_cycle = __builtin_ia32_rdtsc();
+  first_cycle = read_cycle_counter();
   first_ns = now_ns();
 }
 
@@ -130,10 +130,10 @@ void WatchedCall::look_closely() {
     });
   }
   keep_to_budget(start);
-  thread_.calls.last_exit = __builtin_ia32_rdtsc();
+  thread_.calls.last_exit = read_cycle_counter();
   const std::uint64_t elapsed = now_ns() - start;
   charge_sample(thread_,
-                elapsed <= kDearSampleNs ? elapsed : read_clock(CpuClock::exact) - counts.cpu_ns);
+                elapsed <= kSlowSampleNs ? elapsed : read_clock(CpuClock::exact) - counts.cpu_ns);
 }
 
 }  // namespace callsift::agent
