@@ -7,9 +7,9 @@
 #include "model/text/printable.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/flags/record_flags.hpp"
-#include "profiler/recorder/launched_run.hpp"
-#include "profiler/recorder/preloaded_run.hpp"
-#include "profiler/recorder/unsupported_system.hpp"
+#include "profiler/recorder/sources/installed_files.hpp"
+#include "profiler/recorder/start/launched_run.hpp"
+#include "profiler/recorder/start/preloaded_run.hpp"
 #include "profiler/runs/measurement_verdict.hpp"
 #include "profiler/views/report/report.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "model/joined.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
-#include "profiler/recorder/troubles.hpp"
+#include "profiler/recorder/sources/agent/agent_notes.hpp"
 #include "profiler/runs/machine/checks.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"
 #include "symbolizer/build_facts.hpp"

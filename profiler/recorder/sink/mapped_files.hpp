@@ -1,0 +1,44 @@
+// The ELF files of all processes. Each is opened as soon as it is met, so that it can still be read
+// after it is deleted or rebuilt, but enters the recording only when something refers to it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <span>
+#include <tuple>
+
+#include "profiler/binaries/naming.hpp"
+#include "profiler/os/proc_files.hpp"
+
+namespace callsift {
+
+inline constexpr std::string_view kVdsoPath = "[vdso]";
+
+/// The line of a process's map that holds the address, or null.
+const MapsLine* line_holding(std::span<const MapsLine> maps, std::uint64_t address);
+
+struct MappedFile {
+  Module module;
+  Descriptor descriptor;  // unless there was none to spare
+  ModuleId id = kNone;
+  bool is_readable = false;
+};
+
+class MappedFiles {
+ public:
+  /// `path` is as the process sees it, and is mapped at `address`. One file is one result, by
+  /// whichever path it is reached. That lives as long as this object.
+  MappedFile& find(pid_t pid, std::uint64_t address, std::string path, const std::string& build_id);
+
+  OpenModules open_modules() const;
+
+ private:
+  MappedFile* with_build_id(const std::string& build_id);
+
+  // Where it lies, its build ID, and for want of one the time of its last change.
+  std::map<std::tuple<std::string, std::string, std::int64_t>, MappedFile> files_;
+  std::map<std::pair<std::string, std::string>, MappedFile*> by_path_and_build_id_;
+};
+
+}  // namespace callsift

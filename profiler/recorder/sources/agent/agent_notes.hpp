@@ -1,0 +1,22 @@
+// Notes on what went wrong inside a program, or kept the agent out of it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "profiler/protocol/entry.hpp"
+#include "profiler/protocol/shared_memory.hpp"
+#include "profiler/recorder/sources/agent/kernel_trials.hpp"
+
+namespace callsift {
+
+/// What a recording cannot hold on this system.
+Notes notes_on(const KernelTrials& kernel, bool switches);
+/// None for what is counted over all processes.
+std::optional<Note> note_on(protocol::Trouble trouble, std::string_view process);
+Note note_on(protocol::Obstacle obstacle, std::string_view program);
+inline std::string describe(protocol::Obstacle obstacle, std::string_view program) {
+  return wording_of(note_on(obstacle, program));
+}
+
+}  // namespace callsift

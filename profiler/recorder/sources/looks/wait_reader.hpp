@@ -1,0 +1,84 @@
+// Finds out, from outside and without a signal, where a blocked thread is and what it waits for.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "profiler/recorder/process/remote_process.hpp"
+#include "profiler/recorder/sink/stack_path.hpp"
+#include "unwinder/walk.hpp"
+
+namespace callsift {
+
+struct Wait {
+  PlacedStack place;
+  std::optional<WaitKind> kind;
+  std::uint64_t address = 0;
+  WaitObjectId object = kNone;
+  std::uint64_t call_id = 0;  // of the wrapped call that is timing it, or 0
+  bool in_openmp = false;
+  bool is_short = false;  // that call is, so far
+};
+
+/// What a look found a thread doing. A ready thread is on a CPU, or waits for one.
+enum class RunState : std::uint8_t { unknown, blocked, ready };
+
+struct Sighting {
+  RunState run_state = RunState::unknown;
+  std::optional<Wait> wait;  // of a blocked thread that could be placed
+};
+
+/// `system_call` is the thread's /proc file of that name.
+RunState run_state_of(const TaskFile& system_call);
+
+/// A call that a source inside the process is timing.
+struct TimedCall {
+  std::uint64_t id = 0;  // 0 outside one
+  std::uint64_t function = 0;
+  std::uint64_t object = 0;
+  std::optional<WaitKind> kind;
+  bool is_short = false;  // so far; that source's own sampling stands for those
+};
+
+class WaitReader {
+ public:
+  WaitReader(Sink& sink, AddressSpace& space)
+      : journal_(sink.journal), space_(space), stacks_(sink.run.stacks), process_(space) {}
+
+  /// The return address at the base of a fiber.
+  void set_fiber_root(std::uint64_t address) { process_.fiber_root = address; }
+
+  /// `has_run` says whether the thread has been on a CPU since just before this call, in which case
+  /// its stack means nothing.
+  Sighting look(Task task, const TaskFile& system_call, const std::function<TimedCall()>& read_call,
+                const std::function<bool()>& has_run);
+
+  struct Owner {
+    pid_t tid = 0;  // as its own process numbers it; 0 if there is none
+    bool may_be_foreign = false;
+  };
+  /// Who holds a pthread mutex, or writes under a read-write lock.
+  Owner owner_of(Task task, WaitKind kind, std::uint64_t lock);
+  WaitObjectId object(WaitKind kind, std::uint64_t address) {
+    return space_.wait_object(kind, address);
+  }
+
+ private:
+  using Position = std::pair<std::uint64_t, std::uint64_t>;  // stack pointer and instruction
+
+  unwinder::Walk walk(std::uint64_t stack_pointer, std::uint64_t instruction);
+  Wait place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id);
+  std::optional<Wait> find_wait(Task task, Position position, const TimedCall& call,
+                                const std::function<bool()>& has_run);
+  void note_no_access(int error);
+
+  Journal& journal_;
+  AddressSpace& space_;
+  bool stacks_;
+  RemoteProcess process_;
+  std::unique_ptr<unwinder::RuleCache> rules_;
+  std::map<Position, Wait> last_seen_at_;  // of waits that no wrapper times
+};
+
+}  // namespace callsift

@@ -1,0 +1,101 @@
+#include "profiler/recorder/sources/looks/watched_process.hpp"
+
+#include <algorithm>
+
+namespace callsift {
+namespace {
+
+ThreadWatch* thread_of(const WatchedProcess& process, pid_t own_tid) {
+  const auto found = std::ranges::find(process.threads, own_tid, &ThreadWatch::own_tid);
+  return found != process.threads.end() ? *found : nullptr;
+}
+
+// OpenMP's locks and barriers name no holder, and wake their waiters without the C library. But if
+// all of the team except one thread wait in the runtime, they wait for that one.
+ThreadWatch* only_thread_at_work(const WatchedProcess& process) {
+  ThreadWatch* found = nullptr;
+  for (ThreadWatch* thread : process.threads) {
+    const Wait* wait = thread->wait();
+    // One that is parked on a condition is some other library's worker.
+    if (wait != nullptr && (wait->in_openmp || wait->kind == WaitKind::condition)) continue;
+    if (found != nullptr) return nullptr;
+    found = thread;
+  }
+  return found;
+}
+
+void blame_own_holders(WatchedProcess& process, Round round) {
+  std::optional<ThreadWatch*> at_work;
+  for (ThreadWatch* waiter : process.threads) {
+    const Wait* wait = waiter->wait();
+    if (wait == nullptr || wait->object == kNone || !waiter->was_looked_at(round)) continue;
+    if (wait->kind == WaitKind::mutex) {
+      // A holder that is running will unlock, and be blamed by the wrapper then.
+      const pid_t owner =
+          process.reader.owner_of(waiter->task(), WaitKind::mutex, wait->address).tid;
+      if (const ThreadWatch* holder = thread_of(process, owner); holder && holder->wait()) {
+        waiter->blame(holder->thread(), holder->wait()->place, wait->object);
+      }
+    } else if (wait->in_openmp) {
+      if (!at_work) at_work = only_thread_at_work(process);
+      const ThreadWatch* holder = *at_work;
+      if (holder == nullptr) continue;
+      const PlacedStack place =
+          holder->wait() ? holder->wait()->place : holder->last_running().first;
+      if (place.stack != kNone) waiter->blame(holder->thread(), place, wait->object);
+    }
+  }
+}
+
+void blame_foreign(ThreadWatch& waiter, WaitObjectId lock, ThreadWatch& holder,
+                   WaitReader& holders_reader, Round round) {
+  constexpr std::uint64_t kJustNowNs = 200'000;
+  if (const std::optional<Wait> held_up = holder.glance(holders_reader)) {
+    return waiter.blame(holder.thread(), held_up->place, lock);
+  }
+  // An older sample may be of what it did before it took the lock.
+  const std::uint64_t held_since_ns = waiter.wait() ? waiter.idle_since_ns() : round.time_ns;
+  const auto [place, sampled_ns] = holder.last_running();
+  if (sampled_ns + kJustNowNs < held_since_ns) return waiter.defer_blame();
+  waiter.blame_running(holder.thread(), place, lock);
+}
+
+// The wrappers of one process know nothing of another's waiters, so these get no blame from them.
+void blame_foreign_holders(WatchedProcess& process, std::span<WatchedProcess* const> all,
+                           Round round) {
+  for (ThreadWatch* waiter : process.threads) {
+    if (!waiter->was_looked_at(round)) continue;
+    const TimedCall call = waiter->timed_call();
+    if (call.id == 0 || !call.kind ||
+        (call.kind != WaitKind::mutex && call.kind != WaitKind::rwlock))
+      continue;
+    const auto owner = process.reader.owner_of(waiter->task(), *call.kind, call.object);
+    if (owner.tid == 0 || !owner.may_be_foreign || thread_of(process, owner.tid)) continue;
+    for (WatchedProcess* other : all) {
+      ThreadWatch* holder = thread_of(*other, owner.tid);
+      if (holder == nullptr) continue;
+      const WaitObjectId lock = process.reader.object(*call.kind, call.object);
+      blame_foreign(*waiter, lock, *holder, other->reader, round);
+      break;
+    }
+  }
+}
+
+}  // namespace
+
+bool look_at(std::span<WatchedProcess* const> processes, Round round) {
+  bool wants_more_looks = false;
+  for (WatchedProcess* process : processes) {
+    if (process->is_in_exec) continue;
+    for (ThreadWatch* thread : process->threads) {
+      wants_more_looks |= thread->look(process->reader, round);
+    }
+  }
+  for (WatchedProcess* process : processes) {
+    blame_own_holders(*process, round);
+    if (processes.size() > 1) blame_foreign_holders(*process, processes, round);
+  }
+  return wants_more_looks;
+}
+
+}  // namespace callsift
