@@ -64,28 +64,30 @@ inline constexpr NoteKind kRecorderNotes[] = {
 
     // Processes that the agent did not enter, or that outlived the recording.
     {"not_admitted", "'{subject}' was not profiled: {detail}."},
+    {"not_profiled", "was not profiled", NoteTopic::clause},
+    {"not_profilable", "cannot be profiled", NoteTopic::clause},
     {"static_program",
-     "'{subject}' was not profiled: it is statically linked, so no library can be preloaded into "
+     "'{subject}' {clauses}: it is statically linked, so no library can be preloaded into "
      "it."},
     {"link_dynamically", "Link it dynamically (for Go, with cgo)."},
     {"set_id_program",
-     "'{subject}' was not profiled: it is set-user-ID or set-group-ID, so the loader ignores "
+     "'{subject}' {clauses}: it is set-user-ID or set-group-ID, so the loader ignores "
      "LD_PRELOAD. Profile a copy without that bit, or run callsift as its owner."},
     {"other_architecture",
-     "'{subject}' was not profiled: it is a 32-bit program, or one for another processor."},
+     "'{subject}' {clauses}: it is a 32-bit program, or one for another processor."},
     {"build_for_x86_64", "Build it for x86-64."},
-    {"musl_program", "'{subject}' was not profiled: it uses musl."},
+    {"musl_program", "'{subject}' {clauses}: it uses musl."},
     {"build_against_glibc", "Build it against glibc 2.17 or later."},
     {"old_glibc",
-     "'{subject}' was not profiled: it runs on a glibc that is too old. Run it on glibc 2.17 or "
+     "'{subject}' {clauses}: it runs on a glibc that is too old. Run it on glibc 2.17 or "
      "later."},
-    {"no_libc", "'{subject}' was not profiled: it does not use the C library."},
+    {"no_libc", "'{subject}' {clauses}: it does not use the C library."},
     {"link_with_libc", "Link it with libc (for Go, with cgo)."},
     {"agent_out_of_reach",
-     "'{subject}' was not profiled: it cannot read libcallsift.so, being under another user or "
+     "'{subject}' {clauses}: it cannot read libcallsift.so, being under another user or "
      "another root folder. Install callsift where it can."},
     {"agent_never_reported",
-     "'{subject}' was not profiled: libcallsift.so never reported from inside it. It may have "
+     "'{subject}' {clauses}: libcallsift.so never reported from inside it. It may have "
      "ended while it was loading, have file capabilities, be denied local sockets, or be in a "
      "sandbox that hides the network, /tmp, /dev/shm and /var/tmp. Run callsift where it runs, "
      "with the rights that it has."},

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -32,6 +33,15 @@ struct Distribution {
   double spread = 0;                  // the width of the middle half
   std::vector<std::size_t> outliers;  // indexes of the values far outside that half
 };
+
+/// One figure of each run.
+template <typename Run, typename Figure>
+std::vector<double> each(const std::vector<Run>& runs, const Figure& figure) {
+  std::vector<double> values;
+  values.reserve(runs.size());
+  for (const Run& run : runs) values.push_back(std::invoke(figure, run));
+  return values;
+}
 
 // All that follows needs at least one value.
 

@@ -82,7 +82,7 @@ Notes truncation_notes(const Profile& profile) {
   for (const auto& [module, weight] : cut_in) {
     if (module >= profile.modules.size() || weight <= total * kNoticeableTimeShare) continue;
     const std::string& path = profile.modules[module].path;
-    const bool can_rebuild = path.starts_with('/') && is_own(path);
+    const bool can_rebuild = path.starts_with('/') && is_user_built(path);
     notes.push_back(
         make_note("bad_unwind_rules", base_name(path), 100 * weight / total,
                   can_rebuild ? make_note("build_unwind_tables") : make_note("self_costs_right")));
@@ -123,13 +123,13 @@ std::optional<Note> unoptimised_code_note(const Profile& profile,
   }
   if (total < kHotShare) return std::nullopt;
   return make_note("unoptimised_code", base_name(worst.second), 100 * total,
-                   note_if(is_own(worst.second), "build_optimised"));
+                   note_if(is_user_built(worst.second), "build_optimised"));
 }
 
 std::optional<Note> unoptimised_program_note(const std::string& path) {
   if (!symbolizer::build_facts(path).mostly_unoptimised) return std::nullopt;
   return make_note("unoptimised_program", base_name(path),
-                   note_if(is_own(path), "build_optimised"));
+                   note_if(is_user_built(path), "build_optimised"));
 }
 
 }  // namespace callsift

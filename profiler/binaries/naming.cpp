@@ -178,13 +178,13 @@ std::pair<double, std::optional<Note>> note_on(const ModuleWork& work, const Mod
   } else if (!module.image.empty()) {
     // Nothing can be installed for the vDSO.
   } else if (!names.debug_problem.empty() &&
-             (undescribed >= kNoticeableTimeShare || looks_own(module.path))) {
+             (undescribed >= kNoticeableTimeShare || looks_user_built(module.path))) {
     note = make_note("debug_info_unread", name, names.debug_problem);
   } else if (nameless >= kNoticeableTimeShare) {
     note =
         make_note("no_symbols", name, 100 * nameless, symbol_advice(module.path, asked_debuginfod));
   } else if (undescribed >= kNoticeableTimeShare && names.files.size() == 1 &&
-             is_own(module.path)) {
+             is_user_built(module.path)) {
     note = make_note("no_debug_info", name);
   }
   return {undescribed, note};

@@ -29,12 +29,12 @@ bool may_be_of_a_package(const std::string& path, const fs::path& root) {
 
 }  // namespace
 
-bool looks_own(const std::string& path) {
+bool looks_user_built(const std::string& path) {
   return !is_packaged(path) && !is_prebuilt(path) && glibc_part(path).empty();
 }
 
-bool is_own(const std::string& path, const fs::path& root) {
-  if (looks_own(path)) return true;
+bool is_user_built(const std::string& path, const fs::path& root) {
+  if (looks_user_built(path)) return true;
   if (is_prebuilt(path) || is_in_store(path) || !glibc_part(path).empty()) return false;
   // A file that is not here, as of a container or another host, is on none of our lists.
   std::error_code missing;
@@ -47,7 +47,7 @@ Note symbol_advice(const std::string& module_path, bool asked_debuginfod, const 
     std::error_code error;
     return fs::exists(root / path, error);
   };
-  if (is_own(module_path, root)) return make_note("build_with_symbols");
+  if (is_user_built(module_path, root)) return make_note("build_with_symbols");
   const std::optional<Note> or_ask = note_if(!asked_debuginfod, "or_debuginfod");
   const bool is_from_distribution =
       is_packaged(module_path) && !is_in_store(module_path) && !is_prebuilt(module_path);

@@ -9,10 +9,10 @@
 namespace callsift {
 
 /// Whether the user is likely to have built it, by its path alone.
-bool looks_own(const std::string& path);
+bool looks_user_built(const std::string& path);
 
 /// The same, but asks the system under `root` about a file that lies among those of its packages.
-bool is_own(const std::string& path, const std::filesystem::path& root = "/");
+bool is_user_built(const std::string& path, const std::filesystem::path& root = "/");
 
 /// How to get its symbols. It offers debuginfod only if that has not been asked already.
 Note symbol_advice(const std::string& module_path, bool asked_debuginfod,

@@ -50,7 +50,7 @@ void start(std::optional<LaunchedRun>& run, const RecordSettings& settings, cons
     run.emplace(settings, command);
   } catch (const UnsupportedSystem& lack) {
     complain(fmt::format("not profiling: {}{}", lack.what(), on_earlier_recording(settings)));
-    run_unprofiled(command, settings.affinity);
+    become_program_or_throw(command, settings.affinity);
   }
 }
 

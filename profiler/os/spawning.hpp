@@ -48,8 +48,8 @@ int become_program(const std::vector<std::string>& command,
                    const std::optional<cpu_set_t>& affinity);
 
 /// The same, but throws LaunchError.
-[[noreturn]] inline void run_unprofiled(const std::vector<std::string>& command,
-                                        const std::optional<cpu_set_t>& affinity) {
+[[noreturn]] inline void become_program_or_throw(const std::vector<std::string>& command,
+                                                 const std::optional<cpu_set_t>& affinity) {
   throw LaunchError(command.front(), become_program(command, affinity));
 }
 

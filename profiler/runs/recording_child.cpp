@@ -62,7 +62,8 @@ Profile RecordingChild::take_recording(RunOutcome& outcome, SampleDetail detail,
 void require_enterable(const std::string& program) {
   const AgentLibrary agent;
   const protocol::Obstacle obstacle = protocol::find_obstacle(locate_program(program).c_str());
-  if (obstacle != protocol::Obstacle::none) throw std::runtime_error(describe(obstacle, program));
+  if (obstacle != protocol::Obstacle::none)
+    throw std::runtime_error(wording_of(note_on(obstacle, program)));
 }
 
 }  // namespace callsift

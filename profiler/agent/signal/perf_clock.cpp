@@ -190,8 +190,8 @@ PerfClock::Firing PerfClock::take_signal(const siginfo_t& info, std::uint64_t ow
   return {static_cast<std::uint64_t>(weight * plan_.correction(firings_)), true};
 }
 
-// The kernel books a running thread's time only now and then, and one may be waiting for a CPU. So
-// only a long silence shows that they sleep.
+// The kernel adds up a running thread's time only now and then, and one may be waiting for a CPU.
+// So only a long silence shows that they sleep.
 bool PerfClock::others_sleep() {
   constexpr std::uint64_t kBetweenReadingsNs = 20'000;
   constexpr std::uint64_t kSilenceNs = 100'000'000;

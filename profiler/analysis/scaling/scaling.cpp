@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "profiler/runs/statistics/run_usage.hpp"
-
 namespace callsift {
 namespace {
 

@@ -45,7 +45,7 @@ Profile record_loop(const HeldSignals& signals, std::uint64_t frequency_hz) {
 }
 
 Check check_sampling(const Profile& profile) {
-  const std::string& limit = kernel_trials().tick_limit;
+  const std::string limit = kernel_trials().tick_limit();
   const double samples = effort_of(profile).samples;
   if (samples == 0) {
     const std::string why =

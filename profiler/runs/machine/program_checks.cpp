@@ -18,10 +18,7 @@ namespace {
 Check check_entry(const std::string& path) {
   const protocol::Obstacle obstacle = protocol::find_obstacle(path.c_str());
   if (obstacle != protocol::Obstacle::none) {
-    const std::string sentence = describe(obstacle, path);
-    return {"Entry", Health::failed,
-            fmt::format("'{}' cannot be profiled{}", path,
-                        sentence.substr(sentence.find(':', path.size() + 2)))};
+    return {"Entry", Health::failed, wording_of(note_on(obstacle, path, false))};
   }
   if (::getuid() != 0 && ::getxattr(path.c_str(), "security.capability", nullptr, 0) > 0) {
     return {"Entry", Health::failed,
@@ -51,8 +48,8 @@ std::vector<Check> check_program(const std::string& path) {
     return checks;
   }
   const std::string file = std::filesystem::weakly_canonical(path);
-  const auto advising = [can_rebuild = is_own(file)](const std::string& finding,
-                                                     const char* advice) {
+  const auto advising = [can_rebuild = is_user_built(file)](const std::string& finding,
+                                                            const char* advice) {
     return can_rebuild ? finding + advice : finding;
   };
   checks.push_back(check_names(facts, file));

@@ -3,7 +3,6 @@
 
 #include <sys/resource.h>
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -51,14 +50,5 @@ struct RunUsage {
     return switches > kFewSwitches && switches > kHarmlessSwitchesPerS * wall_s;
   }
 };
-
-/// One figure of each run.
-template <typename Run, typename Figure>
-std::vector<double> each(const std::vector<Run>& runs, const Figure& figure) {
-  std::vector<double> values;
-  values.reserve(runs.size());
-  for (const Run& run : runs) values.push_back(std::invoke(figure, run));
-  return values;
-}
 
 }  // namespace callsift

@@ -16,7 +16,7 @@ bool can_rebuild(std::string_view program) {
   const char* const path = protocol::find_on_path(name.c_str(), buffer);
   std::error_code missing;
   const std::string real = std::filesystem::canonical(path != nullptr ? path : name, missing);
-  return looks_own(missing ? name : real);
+  return looks_user_built(missing ? name : real);
 }
 
 }  // namespace
@@ -60,30 +60,31 @@ std::optional<Note> note_on(protocol::Trouble trouble, std::string_view process)
   return std::nullopt;
 }
 
-Note note_on(protocol::Obstacle obstacle, std::string_view program) {
+Note note_on(protocol::Obstacle obstacle, std::string_view program, bool was_run) {
+  const Note outcome = was_run ? make_note("not_profiled") : make_note("not_profilable");
   const auto with_advice = [&](KnownKind kind, KnownKind advice) {
-    return make_note(kind, program, note_if(can_rebuild(program), advice));
+    return make_note(kind, program, outcome, note_if(can_rebuild(program), advice));
   };
   using enum protocol::Obstacle;
   switch (obstacle) {
     case static_link:
       return with_advice("static_program", "link_dynamically");
     case raised_privileges:
-      return make_note("set_id_program", program);
+      return make_note("set_id_program", program, outcome);
     case other_architecture:
       return with_advice("other_architecture", "build_for_x86_64");
     case other_libc:
       return with_advice("musl_program", "build_against_glibc");
     case old_libc:
-      return make_note("old_glibc", program);
+      return make_note("old_glibc", program, outcome);
     case no_libc:
       return with_advice("no_libc", "link_with_libc");
     case agent_out_of_reach:
-      return make_note("agent_out_of_reach", program);
+      return make_note("agent_out_of_reach", program, outcome);
     case none:
       break;
   }
-  return make_note("agent_never_reported", program);
+  return make_note("agent_never_reported", program, outcome);
 }
 
 }  // namespace callsift

@@ -14,9 +14,7 @@ namespace callsift {
 Notes notes_on(const KernelTrials& kernel, bool switches);
 /// None for what is counted over all processes.
 std::optional<Note> note_on(protocol::Trouble trouble, std::string_view process);
-Note note_on(protocol::Obstacle obstacle, std::string_view program);
-inline std::string describe(protocol::Obstacle obstacle, std::string_view program) {
-  return wording_of(note_on(obstacle, program));
-}
+/// `was_run` is false for a program that has only been looked at.
+Note note_on(protocol::Obstacle obstacle, std::string_view program, bool was_run = true);
 
 }  // namespace callsift

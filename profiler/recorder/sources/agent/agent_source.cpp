@@ -78,7 +78,7 @@ protocol::Reply AgentSource::first_reply(const Client& client) {
     // Nobody would otherwise hear that the profile will be empty.
     const bool is_empty = kernel_trials().ticks == protocol::Ticks::nowhere;
     put(reply.message,
-        *greeting_ + (is_empty ? "callsift: " + kernel_trials().tick_limit + '\n' : ""));
+        *greeting_ + (is_empty ? "callsift: " + kernel_trials().tick_limit() + '\n' : ""));
   }
   session_.mark_entered();
   for (const Note& limit : notes_on(kernel_trials(), sink_.run.switches)) sink_.journal.note(limit);

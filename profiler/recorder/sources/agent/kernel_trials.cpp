@@ -187,7 +187,6 @@ void try_timers(KernelTrials& found) {
   const auto limit = [&](Ticks ticks, KnownKind kind) {
     found.ticks = ticks;
     found.tick_note = make_note(kind);
-    found.tick_limit = wording_of(*found.tick_note);
   };
   timespec coarse_step{};
   clock_getres(CLOCK_MONOTONIC_COARSE, &coarse_step);

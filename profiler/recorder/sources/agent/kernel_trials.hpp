@@ -20,7 +20,8 @@ struct PerfClockFacts {
 struct KernelTrials {
   protocol::Ticks ticks = protocol::Ticks::everywhere;
   std::optional<Note> tick_note;  // unless ticks may fall everywhere
-  std::string tick_limit;         // its wording
+
+  std::string tick_limit() const { return tick_note ? wording_of(*tick_note) : ""; }
   std::uint64_t tick_ns = 0;
   PerfClockFacts perf_clock;
   bool counts_switches = true;
