@@ -6,7 +6,7 @@ from support import ROOT
 # Not include/, whose one header must stand alone.
 TOPS = ["formats", "model", "profiler", "symbolizer", "unwinder"]
 KNOWS_X86 = re.compile(r"""
-    \b(?:asm|__asm__) (?:\s+\w+)* \s*\( (?!"\w+"\)|\#name\)|"\.symver)  # not a symbol's name
+    \b(?:asm|__asm__) (?:\s+\w+)* \s*\( (?!"\w*"\)|\#name\)|"\.symver)  # not empty, nor a symbol
   | \bregister\b.*\basm\b
   | <(?:\w*intrin\.h|cpuid\.h|asm/prctl\.h|sys/(?:user|reg)\.h)>
   | \b(?:__builtin_ia32_\w+|_mm\d*_\w+|__rdtscp?|__get_cpuid\w*|__cpuid\w*)

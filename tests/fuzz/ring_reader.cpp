@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::size_t log_size = std::min<std::size_t>(data[1] * 8, size - 2);
   const std::size_t ring_size = std::min(size - 2 - log_size, protocol::kRingSize);
   std::memcpy(header.module_log.data(), data + 2, log_size);
-  header.module_log_used = log_size;
+  header.module_log_used = static_cast<std::uint32_t>(log_size);
   std::memcpy(slot.ring.data(), data + 2 + log_size, ring_size);
   slot.written = ring_size;
   slot.lost_cpu_ns = data[0];

@@ -58,7 +58,7 @@ void LaunchedRun::record() {
   if (!session_.was_entered()) agent_.goes_on();  // its word may still be in the queue
   if (agent_.root_has_old_libc()) program_.obstacle = protocol::Obstacle::old_libc;
   if (!session_.was_entered()) {
-    std::string why = describe(program_.obstacle, name_);
+    std::string why = wording_of(note_on(program_.obstacle, name_));
     if (ending_.signal != 0) why += " It " + describe_killing(ending_.signal) + '.';
     throw std::runtime_error(why);
   }
