@@ -248,14 +248,14 @@ struct Run {
 };
 
 /// A call as a callgrind file states it.
-struct ImportedCall {
+struct StatedCall {
   SourceFrame site;  // its function is kNone for the root above all stacks
   std::uint64_t address = 0;
   FunctionId callee = kNone;
   std::uint64_t count = 0;
   std::uint64_t cost = 0;  // with all that the callee called
 
-  bool operator==(const ImportedCall&) const = default;
+  bool operator==(const StatedCall&) const = default;
 };
 
 enum class ImportFormat : std::uint8_t { folded, callgrind };
@@ -265,7 +265,6 @@ struct Import {
   ImportFormat format = ImportFormat::folded;
   Metric metric;                    // what its costs count
   std::vector<std::string> events;  // all that a callgrind file offers
-  std::vector<ImportedCall> calls;  // a callgrind file's, whose stacks are one frame deep
 
   bool operator==(const Import&) const = default;
 };
@@ -285,7 +284,8 @@ struct Profile {
   std::vector<Sample> samples;
   std::vector<RegionPath> region_paths;
   std::vector<RegionPasses> regions;
-  std::optional<Import> import;  // none for a recording
+  std::vector<StatedCall> calls;  // a callgrind file's, whose stacks are one frame deep
+  std::optional<Import> import;   // none for a recording
   std::vector<JitFunction> jit_functions;
   DataAccesses accesses;
 

@@ -55,7 +55,7 @@ class Reader {
     if (events_.empty()) lines_.reject("the file ends without an 'events:' line");
     note_missing_lines();
     add_unlisted_cost();
-    for (const auto& [key, call] : calls_) import_.calls.push_back(call);
+    for (const auto& [key, call] : calls_) profile_.calls.push_back(call);
     import_.metric = imported_metric(event_, event_);
     profile_.import = std::move(import_);
     return std::move(profile_);
@@ -238,7 +238,7 @@ class Reader {
     if (!line || !is_cost_line(*line)) lines_.reject("expected the cost of a call after 'calls='");
     const std::uint64_t cost = read_cost(*line);
     const SourceFrame site{function_.value_or(kNone), file_, at_.line};
-    ImportedCall& call = calls_[{site.function, site.file, site.line, at_.address, callee}];
+    StatedCall& call = calls_[{site.function, site.file, site.line, at_.address, callee}];
     call = {site, at_.address, callee, call.count + count,
             std::min(call.cost + std::min(cost, kMostImportedCost), kMostImportedCost)};
   }
@@ -268,7 +268,7 @@ class Reader {
   } callee_;
   std::uint64_t sum_ = 0, totals_ = 0, summaries_ = 0;
   std::map<std::tuple<FunctionId, FileId, std::uint32_t, std::uint64_t>, std::uint32_t> samples_;
-  std::map<std::tuple<FunctionId, FileId, std::uint32_t, std::uint64_t, FunctionId>, ImportedCall>
+  std::map<std::tuple<FunctionId, FileId, std::uint32_t, std::uint64_t, FunctionId>, StatedCall>
       calls_;
 };
 

@@ -1,5 +1,5 @@
 // Reads one event of a callgrind file. Such a file holds calls, not stacks: each self cost becomes
-// a stack of one frame, and the calls go into the profile's Import.
+// a stack of one frame, and the calls go into the profile's `calls`.
 #pragma once
 
 #include <string_view>

@@ -38,10 +38,10 @@ CallGraph build_call_graph(const Profile& profile, std::span<const Metric> metri
       if (visit.innermost) path.back()->self[metric] += trees[metric].self[visit.stack].amount;
     }
   });
-  if (profile.import && holds_only_calls(profile)) {
+  if (holds_only_calls(profile)) {
     // The root reaches only what the file says it does, and not each stack of one frame.
     path.front()->calls.clear();
-    for (const ImportedCall& call : profile.import->calls) {
+    for (const StatedCall& call : profile.calls) {
       const SourceFrame& site = call.site;
       graph.nodes.try_emplace({call.callee});
       costs_at({site.function}, {site.file, call.address, site.line})->calls[{call.callee}] = {

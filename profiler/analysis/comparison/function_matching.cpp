@@ -73,8 +73,8 @@ void join_namesakes(Profile& profile) {
   for (Location& location : profile.locations) {
     for (SourceFrame& frame : location.frames) frame.function = ids[frame.function];
   }
-  if (!profile.import) return;
-  for (ImportedCall& call : profile.import->calls) {
+
+  for (StatedCall& call : profile.calls) {
     call.callee = ids[call.callee];
     if (call.site.function != kNone) call.site.function = ids[call.site.function];
   }

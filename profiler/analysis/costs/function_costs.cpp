@@ -10,14 +10,14 @@ namespace {
 
 /// As callgrind_annotate has it: what the calls into a function cost, or if nothing calls it, its
 /// own cost and that of its calls. But a call to itself is not counted again.
-void add_imported_calls(const std::vector<ImportedCall>& calls, std::uint64_t whole,
-                        std::vector<FunctionCost>& rows) {
+void add_stated_calls(const std::vector<StatedCall>& calls, std::uint64_t whole,
+                      std::vector<FunctionCost>& rows) {
   std::vector<std::uint64_t> incoming(rows.size());
   std::vector<std::uint64_t> outgoing(rows.size());
   const auto add = [&](std::uint64_t& sum, std::uint64_t cost) {
     sum = std::min(sum + cost, whole);
   };
-  for (const ImportedCall& call : calls) {
+  for (const StatedCall& call : calls) {
     if (call.site.function == call.callee) continue;
     add(incoming[call.callee], call.cost);
     if (call.site.function != kNone) add(outgoing[call.site.function], call.cost);
@@ -41,9 +41,7 @@ FunctionCosts function_costs(const Profile& profile, const Metric& metric, bool 
     if (visit.recursion == 0) row.total += tree.total[visit.stack];
     if (visit.innermost) row.self += tree.self[visit.stack];
   });
-  if (profile.import && holds_only_calls(profile)) {
-    add_imported_calls(profile.import->calls, tree.whole.amount, rows);
-  }
+  if (holds_only_calls(profile)) add_stated_calls(profile.calls, tree.whole.amount, rows);
   std::erase_if(rows, [](const FunctionCost& row) { return row.total.amount == 0; });
   std::ranges::sort(rows, [&](const FunctionCost& a, const FunctionCost& b) {
     return std::tie(b.self.amount, b.total.amount, profile.functions[a.function].name, a.function) <

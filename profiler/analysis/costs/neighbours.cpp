@@ -46,12 +46,10 @@ Edges edges_on_stacks(const Profile& profile, const Metric& metric, FunctionId f
 
 Neighbours neighbours_of(const Profile& profile, const Metric& metric, FunctionId function) {
   Edges edges = edges_on_stacks(profile, metric, function);
-  if (profile.import) {
-    for (const ImportedCall& call : profile.import->calls) {
-      const FunctionId caller = call.site.function;
-      if (caller == kNone || (caller != function && call.callee != function)) continue;
-      edges[{caller, call.callee}].add(call.site, {call.cost});
-    }
+  for (const StatedCall& call : profile.calls) {
+    const FunctionId caller = call.site.function;
+    if (caller == kNone || (caller != function && call.callee != function)) continue;
+    edges[{caller, call.callee}].add(call.site, {call.cost});
   }
   Neighbours found;
   for (const auto& [ends, edge] : edges) {

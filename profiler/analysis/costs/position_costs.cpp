@@ -25,8 +25,8 @@ FunctionPositions position_costs(const Profile& profile, const Metric& metric,
     if (visit.address == 0) return;
     add_to(found.addresses[visit.address - (kind == LocationKind::return_address ? 1 : 0)]);
   });
-  if (!profile.import) return found;
-  for (const ImportedCall& call : profile.import->calls) {
+
+  for (const StatedCall& call : profile.calls) {
     if (call.site.function != function || call.callee == function) continue;
     found.lines[call.site.file][call.site.line].total.amount += call.cost;
     if (call.address != 0) found.addresses[call.address].total.amount += call.cost;
