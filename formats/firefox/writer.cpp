@@ -10,6 +10,7 @@
 #include "model/identities.hpp"
 #include "model/text/printable.hpp"
 #include "model/timed_costs.hpp"
+#include "model/trees/stack_tree.hpp"
 
 namespace callsift {
 namespace {
@@ -114,7 +115,7 @@ class ThreadTables {
     const std::size_t count = profile_.locations[location].frames.size();
     for (std::size_t depth = 0; depth < count; ++depth) {
       const std::uint32_t frame = frame_of(location, depth, depth + 1 == count ? innermost : user);
-      prefix = find_or(known_stacks_, {prefix, frame}, [&] {
+      prefix = known_stacks_.find_or({prefix, frame}, [&](const Stack&) {
         return stacks_.add({number_or_null(prefix, kNone), frame});
       });
     }
@@ -169,7 +170,7 @@ class ThreadTables {
   std::map<ModuleId, std::uint32_t> known_resources_;
   std::map<FunctionId, std::uint32_t> known_functions_;
   std::map<std::tuple<LocationId, std::size_t, Category>, std::uint32_t> known_frames_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> known_stacks_;
+  StackIds known_stacks_;
   std::map<StackId, std::uint32_t> callers_;
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/args.h>
 #include <fmt/format.h>
 
+#include <stdexcept>
+
 #include "model/notes/make_note.hpp"
 
 namespace callsift {
@@ -43,10 +45,8 @@ std::vector<std::string> wording_of(std::span<const Note> notes) {
 }
 
 std::string likeness_of(const Note& note) {
-  std::string likeness = fmt::format("{}|{}|{}|{}", note.kind, note.subject,
-                                     fmt::join(note.details, "|"), note.sentence);
-  for (const Note& part : note.more) likeness += likeness_of(part);
-  // Ranks and workers have numbers in their names, and a sentence has its figures in it.
+  // By its words, since it must be like its own sentence in an old recording.
+  std::string likeness = wording_of(note);
   std::erase_if(likeness, [](char letter) { return letter >= '0' && letter <= '9'; });
   return likeness;
 }

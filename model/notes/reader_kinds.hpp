@@ -37,6 +37,8 @@ inline constexpr NoteKind kReaderNotes[] = {
     {"nothing_collapsed", "--collapse '{subject}' matches no module. There are: {detail}."},
     {"self_costs_only",
      "A callgrind file holds calls and no stacks, so each function has only its self cost here."},
+    {"page_of_self_costs", "Callgrind files hold no stacks, so this page has self costs only."},
+    {"ranks_without_stacks", "Without stacks, MPI's and OpenMP's system calls count as work."},
 
     // Merging.
     {"registers_dropped", "Merging dropped the registers. Run `report --sharing` on each input."},

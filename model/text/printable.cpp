@@ -32,7 +32,11 @@ utf8proc_int32_t take_code(std::string_view& text) {
 /// The same, but returns its width.
 std::size_t take_character(std::string_view& text) {
   const utf8proc_int32_t code = take_code(text);
-  return code < 0x80 ? 1 : utf8proc_charwidth(code);
+  // Terminals follow wcwidth, in which vowel signs take a column, and Hangul's later letters none.
+  if (code < 0x80 || utf8proc_category(code) == UTF8PROC_CATEGORY_MC) return 1;
+  const bool joins_syllable =
+      (code >= 0x1160 && code <= 0x11FF) || (code >= 0xD7B0 && code <= 0xD7FF);
+  return joins_syllable ? 0 : utf8proc_charwidth(code);
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 
 #include <compare>
 #include <map>
-#include <optional>
 #include <span>
 #include <vector>
 

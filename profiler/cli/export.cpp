@@ -1,5 +1,6 @@
 // `callsift export`: writes a recording as a web page, or in another tool's format.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <iostream>
 

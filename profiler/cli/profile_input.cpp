@@ -1,6 +1,7 @@
 #include "profiler/cli/profile_input.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "formats/profile_file.hpp"
 #include "model/notes/make_note.hpp"

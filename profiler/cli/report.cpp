@@ -1,5 +1,6 @@
 // `callsift report`: picks a view of a profile, and prints it as text or as JSON.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <iostream>
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cinttypes>
@@ -217,6 +218,11 @@ std::vector<MapsLine> read_maps(Task task) {
     }
   }
   return lines;
+}
+
+const MapsLine* line_holding(std::span<const MapsLine> maps, std::uint64_t address) {
+  const auto line = std::ranges::upper_bound(maps, address, {}, &MapsLine::end);
+  return line != maps.end() && line->begin <= address ? &*line : nullptr;
 }
 
 }  // namespace callsift

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -94,5 +95,8 @@ struct MapsLine {
   std::string path;
 };
 std::vector<MapsLine> read_maps(Task task);
+
+/// Null if none holds the address.
+const MapsLine* line_holding(std::span<const MapsLine> maps, std::uint64_t address);
 
 }  // namespace callsift

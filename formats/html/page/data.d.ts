@@ -1,4 +1,4 @@
-// The JSON that html_writer.cpp puts in the page. Times are microseconds.
+// The JSON that ../writer.cpp puts in the page. Times are microseconds.
 
 interface Metric {
   word: string;

@@ -90,9 +90,9 @@ bool launch_recorder(protocol::Ticket& ticket) {
     const SignalsHeld held;
     Launch launch{program.data(), environment, listener};
     // With no exit signal, it raises no SIGCHLD, and a plain `wait` never sees it.
-    const long go_between = clone_and_run(become_recorders_parent, launch.stacks[0].end(),
-                                          CLONE_VM | CLONE_VFORK, &launch);
-    if (go_between > 0) system_call(SYS_wait4, go_between, 0, __WCLONE, 0);
+    const long intermediate = clone_and_run(become_recorders_parent, launch.stacks[0].end(),
+                                            CLONE_VM | CLONE_VFORK, &launch);
+    if (intermediate > 0) system_call(SYS_wait4, intermediate, 0, __WCLONE, 0);
   } else {
     say("callsift: not profiling: the callsift program is not where libcallsift.so expects it. "
         "Preload the library from where it was installed or unpacked.\n");

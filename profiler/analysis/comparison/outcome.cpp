@@ -1,6 +1,7 @@
 #include "profiler/analysis/comparison/outcome.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <set>
@@ -144,7 +145,7 @@ void diff_profiles(Outcome& outcome, const Query& query, bool corrects_speed) {
   Comparison& comparison = outcome.comparison;
   comparison.metric = metric_in(profiles.front(), query);
   comparison.threshold = outcome.gate.threshold;
-  comparison.is_selection = !query.selection_words.empty();
+  comparison.is_selection = query.selects();
 
   Evidence evidence = evidence_of(profiles, files);
   for (Profile& profile : profiles) profile = narrow(std::move(profile), query);

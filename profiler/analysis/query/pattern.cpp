@@ -1,7 +1,9 @@
 #include "profiler/analysis/query/pattern.hpp"
 
 #include <regex.h>
+#include <boost/algorithm/string/replace.hpp>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <regex>
@@ -32,17 +34,47 @@ bool has_back_reference(const std::string& expression) {
   return false;
 }
 
-bool needs_perl(const std::string& expression) {
-  bool in_brackets = false;
-  for (std::size_t at = 0; at < expression.size(); ++at) {
-    const char sign = expression[at];
-    if (sign == '[' || sign == ']') in_brackets = sign == '[';
-    if (sign == '(' && !in_brackets && expression[at + 1] == '?') return true;
-    const std::string_view classes = in_brackets ? "dDwWsS" : "dD";
-    if (sign == '\\' && classes.find(expression[++at]) != classes.npos) return true;
-  }
-  return false;
+/// The length of the bracket expression, the escape, the opening of a group or the sign that begins
+/// it.
+std::size_t token_size(std::string_view rest) {
+  if (rest.starts_with("(?")) return 3;
+  if (!rest.starts_with('[')) return rest.starts_with('\\') ? 2 : 1;
+  std::size_t at = rest.starts_with("[^") ? 2 : 1;
+  do {  // a `]` that comes first stands for itself
+    at =
+        rest.substr(at).starts_with("[:") ? std::min(rest.find(":]", at), rest.size()) + 2 : at + 1;
+  } while (at < rest.size() && rest[at] != ']');
+  return at + 1;
 }
+
+/// Spells Perl's additions in POSIX's way, but for lookaheads, which it has no way for.
+struct Translation {
+  explicit Translation(std::string_view rest) {
+    for (int lookahead_depth = 0; !rest.empty();) {
+      std::string token(rest.substr(0, token_size(rest)));
+      rest.remove_prefix(token.size());
+      const bool opens_lookahead = token == "(?=" || token == "(?!";
+      looks_ahead = looks_ahead || opens_lookahead;
+      if (opens_lookahead || lookahead_depth > 0)
+        lookahead_depth += token[0] == '(' ? 1 : token == ")" ? -1 : 0;
+      // libstdc++ would match it wherever the lookahead begins.
+      if (token == "^" && lookahead_depth > 0)
+        throw std::invalid_argument("^ must come before a lookahead, not inside it");
+      token = token == "(?:" ? "(" : token == "\\d" ? "[0-9]" : token == "\\D" ? "[^0-9]" : token;
+      if (token[0] == '[') {
+        boost::replace_all(token, "\\d", "[:digit:]");
+        boost::replace_all(token, "\\w", "_[:alnum:]");
+        boost::replace_all(token, "\\s", "[:space:]");
+      }
+      posix += token;
+      perl += token == "\\<" ? R"(\b(?=\w))" : token == "\\>" ? R"(\b(?!\w))" : token;
+    }
+  }
+
+  std::string posix;
+  std::string perl;  // with the same meaning
+  bool looks_ahead = false;
+};
 
 Pattern posix_pattern(const std::string& expression) {
   std::string problem;
@@ -58,31 +90,36 @@ Pattern posix_pattern(const std::string& expression) {
   };
 }
 
-Pattern perl_pattern(const std::string& expression, PatternTies ties) {
+Pattern lookahead_pattern(const std::string& expression) {
   std::regex regex(expression);
-  auto start = std::regex_constants::match_default;
-  if (ties == PatternTies::posix) {
-    // In one pass, as above, and by the matcher that does not recurse for each character.
-    const std::string edges = std::regex_replace(expression, std::regex(R"(\\[<>])"), R"(\b)");
-    regex.assign("[^]*(?:" + edges + ')', std::regex::nosubs | std::regex_constants::__polynomial);
-    start = std::regex_constants::match_continuous;
-  }
-  return [=](const std::string& text) { return std::regex_search(text, regex, start); };
+  // In one pass, as above, and by the matcher that does not recurse for each character.
+  regex.assign("[^]*(?:" + expression + ')',
+               std::regex::nosubs | std::regex_constants::__polynomial);
+  return [regex](const std::string& text) {
+    return std::regex_search(text, regex, std::regex_constants::match_continuous);
+  };
 }
 
 }  // namespace
 
 Pattern compile_pattern(const std::string& expression, PatternTies ties) {
-  // glibc takes them, and can then recurse without end or take exponential time.
-  if (ties == PatternTies::posix && has_back_reference(expression)) {
-    throw std::invalid_argument("POSIX extended ones have no back-references");
-  }
   try {
-    if (ties == PatternTies::perl || needs_perl(expression)) return perl_pattern(expression, ties);
-  } catch (const std::regex_error& error) {
-    if (has_back_reference(expression)) throw std::invalid_argument(error.what());
+    if (ties == PatternTies::perl)
+      return [regex = std::regex(expression)](const std::string& text) {
+        return std::regex_search(text, regex);
+      };
+  } catch (const std::regex_error&) {  // NOLINT(bugprone-empty-catch): then there is no tie
   }
-  return posix_pattern(expression);
+  // glibc takes them, and can then recurse without end or take exponential time.
+  if (has_back_reference(expression))
+    throw std::invalid_argument("POSIX extended ones have no back-references");
+  const Translation translation(expression);
+  try {
+    return translation.looks_ahead ? lookahead_pattern(translation.perl)
+                                   : posix_pattern(translation.posix);
+  } catch (const std::regex_error& error) {
+    throw std::invalid_argument(error.what());
+  }
 }
 
 }  // namespace callsift

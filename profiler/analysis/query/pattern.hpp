@@ -8,7 +8,7 @@
 namespace callsift {
 
 /// Decides the few spellings that the two read differently, such as `\<` and `+?`. Only `perl`
-/// takes back-references, and only `posix` is safe on a very long name.
+/// takes back-references, and may overflow the stack on a very long name.
 enum class PatternTies : std::uint8_t { posix, perl };
 
 /// Whether it matches any part of a text.

@@ -1,6 +1,7 @@
 #include "profiler/analysis/query/query.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -178,7 +179,7 @@ Profile narrow(Profile profile, const Query& query) {
   profile = select_range(std::move(profile), query);
   profile = select_named_regions(std::move(profile), query.regions);
   // So that nobody takes a part for the whole, in a report or in an exported file.
-  if (!query.selection_words.empty()) {
+  if (query.selects()) {
     profile.notes.push_back(make_note("selected", printable_command(query.selection_words)));
   }
   return reshape_as_asked(focus(std::move(profile), query.focus), query);

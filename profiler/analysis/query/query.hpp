@@ -31,6 +31,9 @@ struct Query {
 
   /// If so, it needs samples that are not merged.
   bool selects_time() const { return from_ns || to_ns; }
+  bool selects() const {
+    return selects_time() || processes.size() + threads.size() + regions.size() + focus.size() > 0;
+  }
 };
 
 /// The query's, where `cpu` stands for whatever a profile usually measures.

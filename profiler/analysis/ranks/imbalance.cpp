@@ -1,7 +1,5 @@
 #include "profiler/analysis/ranks/imbalance.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
 #include <functional>

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <functional>
-#include <stdexcept>
 #include <vector>
 
 #include "model/text/quantities.hpp"

@@ -5,7 +5,7 @@
 namespace callsift {
 namespace {
 
-constexpr Range kMoment{Dimension::time, 0, 0x1p62,
+constexpr Range kMoment{Dimension::time, 0, 0x1.fffffffffffffp62,
                         "--{} takes a time such as 1.5s or 200ms, not '{}'."};
 
 Target into_patterns(std::vector<NamePattern>& patterns, std::string_view flag) {

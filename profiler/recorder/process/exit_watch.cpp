@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -34,21 +33,14 @@ std::optional<int> status_once_reaped(int pidfd) {
 }
 
 std::optional<int> status_of_zombie(pid_t pid) {
-  constexpr int kFieldsFromNameToExitCode = 50;
-  const std::string stat = read_task_file({pid, pid}, "stat");
-  std::size_t at = stat.rfind(") ");
-  if (at == stat.npos || stat[at + 2] != 'Z') return std::nullopt;
-  for (int field = 0; field < kFieldsFromNameToExitCode && at != stat.npos; ++field) {
-    at = stat.find(' ', at + 1);
-  }
-  if (at == stat.npos) return std::nullopt;
-  return static_cast<int>(std::strtol(&stat[at], nullptr, 10));
+  const std::optional<TaskState> state = read_state({pid, pid});
+  return state ? state->wait_status : std::nullopt;
 }
 
 }  // namespace
 
 ExitWatch::ExitWatch(pid_t pid, Descriptor pidfd) : pid_(pid), process_(std::move(pidfd)) {
-  if (!process_) process_ = Descriptor(static_cast<int>(syscall(__NR_pidfd_open, pid, 0)));
+  if (!process_) process_ = open_pidfd(pid);
   process_ = kept_if_spare(std::move(process_), Worth::watches_process);
 }
 

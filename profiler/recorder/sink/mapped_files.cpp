@@ -102,11 +102,6 @@ MappedFile open_module(pid_t pid, std::uint64_t address, const std::string& path
 
 }  // namespace
 
-const MapsLine* line_holding(std::span<const MapsLine> maps, std::uint64_t address) {
-  const auto line = std::ranges::upper_bound(maps, address, {}, &MapsLine::end);
-  return line != maps.end() && line->begin <= address ? &*line : nullptr;
-}
-
 MappedFile* MappedFiles::with_build_id(const std::string& build_id) {
   for (auto& [key, file] : files_) {
     if (!build_id.empty() && file.module.build_id == build_id) return &file;

@@ -15,9 +15,6 @@ namespace callsift {
 
 inline constexpr std::string_view kVdsoPath = "[vdso]";
 
-/// The line of a process's map that holds the address, or null.
-const MapsLine* line_holding(std::span<const MapsLine> maps, std::uint64_t address);
-
 struct MappedFile {
   Module module;
   Descriptor descriptor;  // unless there was none to spare

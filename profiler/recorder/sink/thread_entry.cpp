@@ -39,7 +39,9 @@ ThreadEntry::ThreadEntry(Sink& sink, Thread thread, const ThreadCounters& first,
 void ThreadEntry::add(Sample sample) {
   if (sample.weight == 0) return;
   sample.thread = id_;
-  placed_.at(static_cast<std::size_t>(sample.state)) += sample.weight;
+  // The kernel has no counter that a later state could be held against.
+  if (sample.state <= State::holding)
+    placed_.at(static_cast<std::size_t>(sample.state)) += sample.weight;
   if (sample.state == State::running) cpu_tally_.add(sample);
   sink_.journal.add(sample);
   has_news_ = true;

@@ -1,6 +1,7 @@
 // Records a program at several thread counts, and says why more are not faster.
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "model/joined.hpp"
@@ -49,7 +50,7 @@ void check_thread_counts(const std::vector<ThreadBudget>& round, ScaleResult& re
 }
 
 /// Fills in the verdict, and the commands that look further into it.
-void conclude(ScaleResult& result) {
+void add_verdict(ScaleResult& result) {
   const ScalePoint& last = result.scaling.points.back();
   const LossCause* cause = result.scaling.cause;
   if (cause == nullptr) {
@@ -133,7 +134,7 @@ void measure_scaling(ScaleResult& result, std::vector<unsigned> threads, Words r
   const Notes notes =
       series_notes(result.plan, judge_recordings(series.conditions, recording_notes));
   result.notes = joined(result.notes, notes);
-  conclude(result);
+  add_verdict(result);
 }
 
 }  // namespace callsift

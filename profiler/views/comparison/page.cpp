@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "formats/html/writer.hpp"
+#include "model/notes/make_note.hpp"
 #include "profiler/views/comparison/result.hpp"
 
 namespace callsift {
@@ -35,7 +36,7 @@ void print_html(const ComparisonResult& result, std::ostream& out) {
   page.notes = joined(page.notes, wording_of(result.wall_warnings()));
   page.notes.push_back(result.noise_text("A coloured change"));
   if (holds_only_calls(comparison.before.front())) {
-    page.notes.emplace_back("Callgrind files hold no stacks, so this page has self costs only.");
+    page.notes.push_back(wording_of(make_note("page_of_self_costs")));
   }
   page.notes = joined(page.notes, wording_of(result.notes));
   for (const FunctionChange& row : result.difference.functions) {

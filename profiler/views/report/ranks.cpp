@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "model/notes/make_note.hpp"
 #include "profiler/views/report/views.hpp"
 
 namespace callsift {
@@ -73,9 +74,7 @@ void print_text(const Cells& cells, const Imbalance& imbalance, std::ostream& ou
   const ViewOptions& options = cells.options;
   out << cells.title() << " by rank:\n";
   print_rows(rank_table(cells, imbalance.ranks), options, out);
-  if (!cells.profile.run.stacks) {
-    print_paragraph("Note: Without stacks, MPI's and OpenMP's system calls count as work.", out);
-  }
+  if (!cells.profile.run.stacks) print_notes({make_note("ranks_without_stacks")}, out);
   out << fmt::format("\nWork by function ({}), over {}:\n", options.by_total ? "total" : "self",
                      counted(imbalance.ranks.size(), "rank"));
   print_rows(work_table(cells, imbalance), options, out);

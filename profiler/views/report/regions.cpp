@@ -1,5 +1,6 @@
 // The view of the regions that a program marked with callsift.h.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "profiler/views/report/run_facts.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,5 +1,4 @@
 // The few lines that `record` prints when the program has ended.
-#include <fmt/format.h>
 
 #include "profiler/analysis/waits/wait_sites.hpp"
 #include "profiler/runs/measurement_verdict.hpp"

@@ -1,5 +1,4 @@
 // The view of each thread's life.
-#include <fmt/format.h>
 
 #include "model/identities.hpp"
 #include "profiler/views/report/views.hpp"

@@ -1,5 +1,6 @@
 // The view of `callsift stat`.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <iostream>
 #include <map>

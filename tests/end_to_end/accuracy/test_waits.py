@@ -125,3 +125,11 @@ def test_a_library_without_build_id_is_one_module_by_whichever_path_it_is_seen(b
     rows = [row for row in recorded.json("--metric", "wall")["functions"]
             if row["name"] == "work_and_nap"]
     assert len(rows) == 1 and rows[0]["total"] > 1_000_000
+
+
+def test_an_exec_during_a_long_round_of_looks_counts_no_time_twice(bench):
+    run = bench.record(bench.program("exec_beside_threads.c"), switches=True)
+    pid, cpu = map(int, run.done.stdout.split())
+    lives = [one for one in run.json("--by", "thread")["threads"] if one["pid"] == pid]
+    # These are the kernel's counts, not samples. One image of the 120 counted twice is 0.8%.
+    assert sum(one["running"] for one in lives) == pytest.approx(cpu, rel=0.02)

@@ -48,7 +48,9 @@ TEST(Note, TheKindsThatAreActedOnAreKnownByTheirSentences) {
 
 TEST(Note, NotesAreAlikeWhateverTheirFiguresButNotTheirSubjects) {
   EXPECT_EQ(likeness_of(make_note("in_ranks", "a", 1)),
-            likeness_of(make_note("in_ranks", "a", 2.5)));
+            likeness_of(make_note("in_ranks", "a", 25)));
+  EXPECT_EQ(likeness_of(make_note("in_ranks", "a", 1)),
+            likeness_of(note_from_sentence("(In a and 7 more.)")));
   EXPECT_NE(likeness_of(make_note("in_ranks", "a", 1)), likeness_of(make_note("in_ranks", "b", 1)));
 }
 

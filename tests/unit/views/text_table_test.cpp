@@ -19,6 +19,7 @@ std::string printed(std::optional<std::size_t> columns) {
 
 TEST(DisplayWidth, WideCharactersTakeTwoColumnsAndAccentsNone) {
   EXPECT_EQ(display_width("計算"), 4U);
+  EXPECT_EQ(display_width("\u0915\u093e|\u1112\u1161\u11ab"), 5U);
   EXPECT_EQ(display_width("ée\u0301"), 2U);
 }
 

@@ -40,7 +40,7 @@ struct StubTarget {
   bool wants_alternate_stack;  // if not, the kernel applies the mask, and the other two are unused
 };
 
-constinit std::array<StubTarget, 256> meanings{};
+constinit std::array<StubTarget, 256> targets{};
 constinit std::atomic<std::size_t> stubs_taken{0};
 
 std::uint64_t first_stub() { return reinterpret_cast<std::uint64_t>(callsift_handler_stubs); }
@@ -53,22 +53,22 @@ std::size_t find_or_take_stub(const KernelAction& action) {
   const bool wants_alternate_stack = (action.flags & SA_ONSTACK) != 0;
   const bool blocks_own_signal = wants_alternate_stack && (action.flags & SA_NODEFER) == 0;
   const SignalMask mask = wants_alternate_stack ? action.mask : 0;
-  for (std::size_t number = 0; number < std::min(stubs_taken.load(), meanings.size()); ++number) {
-    const StubTarget& meaning = meanings[number];
-    if (meaning.handler == action.handler && meaning.mask == mask &&
-        meaning.blocks_own_signal == blocks_own_signal &&
-        meaning.wants_alternate_stack == wants_alternate_stack) {
+  for (std::size_t number = 0; number < std::min(stubs_taken.load(), targets.size()); ++number) {
+    const StubTarget& target = targets[number];
+    if (target.handler == action.handler && target.mask == mask &&
+        target.blocks_own_signal == blocks_own_signal &&
+        target.wants_alternate_stack == wants_alternate_stack) {
       return number;
     }
   }
   // The rest are kept for those that need one more.
-  if (!wants_alternate_stack && stubs_taken >= meanings.size() / 4) return meanings.size();
+  if (!wants_alternate_stack && stubs_taken >= targets.size() / 4) return targets.size();
   const std::size_t number = stubs_taken++;
-  if (number < meanings.size()) {
-    meanings[number].mask = mask;
-    meanings[number].blocks_own_signal = blocks_own_signal;
-    meanings[number].wants_alternate_stack = wants_alternate_stack;
-    meanings[number].handler = action.handler;
+  if (number < targets.size()) {
+    targets[number].mask = mask;
+    targets[number].blocks_own_signal = blocks_own_signal;
+    targets[number].wants_alternate_stack = wants_alternate_stack;
+    targets[number].handler = action.handler;
   }
   return number;
 }
@@ -81,13 +81,13 @@ void keep_return_from_setting_stack(ucontext_t& context) {
 }
 
 // qemu-user 7.2 starts a handler with its stack 8 bytes off the alignment that SSE needs.
-[[gnu::noinline, gnu::force_align_arg_pointer]] bool redirect(const StubTarget& meaning,
+[[gnu::noinline, gnu::force_align_arg_pointer]] bool redirect(const StubTarget& target,
                                                               HandlerFunction function, int signal,
                                                               siginfo_t& info,
                                                               ucontext_t& context) {
   const PlainModes plain;
   const ProgramHandler handler{
-      function, meaning.mask | (meaning.blocks_own_signal ? mask_of(signal) : 0), true};
+      function, target.mask | (target.blocks_own_signal ? mask_of(signal) : 0), true};
   if (enter_on_return(handler, signal, info, context)) return true;
   prepare_call_in_place(handler, context);
   return false;
@@ -98,13 +98,13 @@ void keep_return_from_setting_stack(ucontext_t& context) {
 // Ends in a tail call, so that a handler that stays in place sees no frame of ours either.
 extern "C" [[gnu::used, gnu::visibility("hidden")]] void callsift_enter_by_stub(
     int signal, siginfo_t* info, ucontext_t* context, unsigned number, const void* from_kernel) {
-  const StubTarget& meaning = meanings[number];
+  const StubTarget& target = targets[number];
   const auto function =
-      reinterpret_cast<HandlerFunction>(reinterpret_cast<void (*)()>(meaning.handler.load()));
+      reinterpret_cast<HandlerFunction>(reinterpret_cast<void (*)()>(target.handler.load()));
   if (context == from_kernel) {
-    if (!meaning.wants_alternate_stack) {
+    if (!target.wants_alternate_stack) {
       keep_return_from_setting_stack(*context);
-    } else if (redirect(meaning, function, signal, *info, *context)) {
+    } else if (redirect(target, function, signal, *info, *context)) {
       return;
     }
   }
@@ -113,22 +113,22 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] void callsift_enter_by_stub(
 
 KernelAction through_stub(const KernelAction& action) {
   if (!is_function(action.handler) || action.handler == SIG_HOLD || action.handler == SIG_ERR ||
-      number_of(action.handler) < meanings.size()) {
+      number_of(action.handler) < targets.size()) {
     return action;
   }
   const std::size_t number = find_or_take_stub(action);
-  if (number >= meanings.size()) return action;
+  if (number >= targets.size()) return action;
   // Until the frame has moved, another would land on top of it.
   return {reinterpret_cast<sighandler_t>(first_stub() + number * kStubSize), action.flags,
-          action.restorer, meanings[number].wants_alternate_stack ? kAllSignals : action.mask};
+          action.restorer, targets[number].wants_alternate_stack ? kAllSignals : action.mask};
 }
 
 KernelAction without_stub(const KernelAction& action) {
   const std::size_t number = number_of(action.handler);
-  if (number >= meanings.size()) return action;
-  const StubTarget& meaning = meanings[number];
-  return {meaning.handler, action.flags, action.restorer,
-          meaning.wants_alternate_stack ? meaning.mask : action.mask};
+  if (number >= targets.size()) return action;
+  const StubTarget& target = targets[number];
+  return {target.handler, action.flags, action.restorer,
+          target.wants_alternate_stack ? target.mask : action.mask};
 }
 
 }  // namespace callsift::agent

@@ -246,8 +246,12 @@ void AgentSource::add_watched(std::vector<WatchedProcess*>& watched) {
 }
 
 void AgentSource::update_cost() {
-  sink_.run.cost = retired_cost_;
-  for (const auto& [pid, process] : processes_) process.add_cost(sink_.run.cost);
+  OwnCost cost = retired_cost_;
+  for (const auto& [pid, process] : processes_) process.add_cost(cost);
+  // Other sources add to it too.
+  sink_.run.cost.handler_ns += cost.handler_ns - reported_cost_.handler_ns;
+  sink_.run.cost.unwind_ns += cost.unwind_ns - reported_cost_.unwind_ns;
+  reported_cost_ = cost;
 }
 
 void AgentSource::checkpoint(std::uint64_t now_ns) {

@@ -79,6 +79,7 @@ class AgentSource final : public Source {
   bool root_is_unseen_ = false;
   bool root_has_old_libc_ = false;
   Children retired_children_;  // not counting those of living processes
+  OwnCost reported_cost_;
   OwnCost retired_cost_;
 };
 

@@ -9,7 +9,8 @@ namespace callsift {
 namespace {
 
 static_assert(static_cast<protocol::Mode>(Mode::sampling) == protocol::Mode::sampling &&
-              static_cast<protocol::Mode>(Mode::paused) == protocol::Mode::paused);
+              static_cast<protocol::Mode>(Mode::paused) == protocol::Mode::paused &&
+              static_cast<protocol::Mode>(Mode::finished) == protocol::Mode::finished);
 
 // The agent pays for reading this only when it records switches.
 std::uint64_t time_runnable(const Client& client) {
@@ -52,7 +53,9 @@ RecordedProcess::RecordedProcess(Sink& sink, const protocol::Ticket& ticket, Cli
   context_.is_recording = joining.is_recording;
   context_.may_follow_unseen_program = joining.may_follow_unseen_program;
   context_.main_thread_start = counts_at_start(client, joining.at_exec, sink.journal.origin_ns());
-  if (sink.run.switches && is_selected_) watched_.emplace(WatchedProcess{{sink, context_.space}});
+  if (!sink.run.switches || !is_selected_) return;
+  watched_.emplace(WatchedProcess{{sink, context_.space}});
+  watched_->is_in_exec = [&exec = header().exec] { return exec.tid != 0; };
 }
 
 void RecordedProcess::set_mode(Mode mode, std::uint64_t now_ns) {
@@ -122,7 +125,7 @@ void RecordedProcess::drain() {
 
 WatchedProcess* RecordedProcess::watched() {
   if (!watched_) return nullptr;
-  watched_->is_in_exec = header().exec.tid != 0;
+
   watched_->reader.set_fiber_root(header().fiber_root);
   watched_->threads.clear();
   for (RecordedSlot& slot : slots_) {

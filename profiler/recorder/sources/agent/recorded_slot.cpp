@@ -30,6 +30,8 @@ TimedCall call_in(const protocol::Slot& slot) {
 ProcessContext::ProcessContext(Sink& into, protocol::Header& shared, Process process,
                                pid_t pid_inside)
     : sink(into), header(shared), own_pid(pid_inside), space(sink, std::move(process), own_pid) {
+  static_assert(std::tuple_size_v<decltype(header.generated_code.ranges)> ==
+                CodeRanges::kMostRanges);
   space.jit().ranges().publish_to([&table = header.generated_code](auto ranges) {
     for (std::size_t index = 0; index < table.ranges.size(); ++index) {
       const auto [begin, end] = index < ranges.size() ? ranges[index] : CodeRanges::Range();

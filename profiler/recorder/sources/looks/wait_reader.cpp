@@ -16,8 +16,10 @@ namespace {
 
 using unwinder::Frame;
 
+constexpr std::size_t kMostFrames = 32768;  // as many as the agent keeps
+
 // Innermost first. The recorder walks one stack at a time.
-std::array<Frame, 32768> frames;
+std::array<Frame, kMostFrames> frames;
 
 bool has_libunwind() {
   static const bool attached = unwinder::attach_libunwind(libunwind_file());

@@ -86,7 +86,7 @@ void blame_foreign_holders(WatchedProcess& process, std::span<WatchedProcess* co
 bool look_at(std::span<WatchedProcess* const> processes, Round round) {
   bool wants_more_looks = false;
   for (WatchedProcess* process : processes) {
-    if (process->is_in_exec) continue;
+    if (process->is_in_exec()) continue;
     for (ThreadWatch* thread : process->threads) {
       wants_more_looks |= thread->look(process->reader, round);
     }

@@ -2,6 +2,8 @@
 // can be seen from outside.
 #pragma once
 
+#include <functional>
+
 #include "profiler/recorder/sources/looks/thread_watch.hpp"
 
 namespace callsift {
@@ -9,7 +11,9 @@ namespace callsift {
 struct WatchedProcess {
   WaitReader reader;
   std::vector<ThreadWatch*> threads;
-  bool is_in_exec = false;  // what we know of its memory is then of a program that is gone
+  /// Its threads are then of a program that is gone. Asked just before they are looked at, since a
+  /// round over many threads takes longer than an `exec`.
+  std::function<bool()> is_in_exec = [] { return false; };
 };
 
 /// True if the threads should soon be looked at again.
