@@ -18,7 +18,7 @@ Machine = namedtuple("Machine", "host processor kernel cpus", defaults=[b"one", 
 # A `status` of None is not known. Without a `machine`, it is as the first release wrote it.
 Run = namedtuple("Run", "duration status signal partial machine probe failed rate arguments",
                  defaults=[10**9, 0, 0, 0, None, 0, 0, 250, ()])
-Lock = namedtuple("Lock", "symbol kind")
+Lock = namedtuple("Lock", "symbol kind address", defaults=[None])
 
 AWKWARD_NAMES = [b"(12) x", b"(1)", b"a;b", b"line\nbreak\r", b"\x1b[31mred", b"bad\xff\xc3", b" ",
                  b"fn=(3)", b"# comment", b"f", b"f'2", b"[all]", b"???",
@@ -74,7 +74,8 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
             for frames, index in locations.items()],
         6: [[0 if caller is None else index - caller, location]
             for (caller, location), index in stacks.items()],
-        7: [[0, lock.kind, 0x7000 + 64 * index, 0, 0] for lock, index in locks.items()],
+        7: [[0, lock.kind, lock.address or 0x7000 + 64 * index, 0, 0]
+            for lock, index in locks.items()],
         8: rows,
         10: [[note] for note in notes],
     }

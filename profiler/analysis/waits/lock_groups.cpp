@@ -16,12 +16,31 @@ constexpr std::size_t kSmallestCrowd = 8;
 /// A process, a kind of object, and the line of the program's own code.
 using Site = std::tuple<ProcessId, std::string_view, FunctionId, std::uint32_t>;
 
+/// For each object, the one that stands for it. A look that misses the wrapper's call sees only the
+/// futex at the start of a mutex.
+std::vector<WaitObjectId> true_objects(const Profile& profile) {
+  const std::vector<WaitObject>& objects = profile.wait_objects;
+  std::map<std::pair<ProcessId, std::uint64_t>, WaitObjectId> mutexes;
+  for (WaitObjectId id = 0; id < objects.size(); ++id) {
+    if (objects[id].kind == WaitKind::mutex)
+      mutexes[{objects[id].process, objects[id].address}] = id;
+  }
+  std::vector<WaitObjectId> ids(objects.size());
+  for (WaitObjectId id = 0; id < objects.size(); ++id) {
+    const auto mutex = mutexes.find({objects[id].process, objects[id].address});
+    const bool may_be_inside = objects[id].kind == WaitKind::futex && objects[id].address != 0;
+    ids[id] = may_be_inside && mutex != mutexes.end() ? mutex->second : id;
+  }
+  return ids;
+}
+
 std::map<WaitObjectId, LockGroup> tally_objects(const Profile& profile) {
+  const std::vector<WaitObjectId> ids = true_objects(profile);
   std::map<WaitObjectId, LockGroup> objects;
   for (const Sample& sample : profile.samples) {
     if (sample.object == kNone) continue;
-    LockGroup& object = objects[sample.object];
-    object.objects.insert(sample.object);
+    LockGroup& object = objects[ids[sample.object]];
+    object.objects.insert(ids[sample.object]);
     if (sample.state == State::blocked) {
       object.waiters[sample.stack] += {sample.weight, 0, sample.count, {sample.thread}};
     } else if (sample.state == State::voluntary_switches) {

@@ -19,6 +19,15 @@ def locks_of(reader, samples, *words):
     return reader.json("report", "r", "--locks", *words)
 
 
+def test_a_mutex_that_was_also_seen_as_a_bare_futex_is_one_lock(reader):
+    found = locks_of(reader, [
+        Sample(stack("main insert" + LOCK), 20 * MS, BLOCKED, lock=Lock(b"table", FUTEX, 0x40)),
+        Sample(stack("main insert" + LOCK), 30 * MS, BLOCKED, lock=Lock(b"table", MUTEX, 0x40)),
+        Sample(stack("main erase" + LOCK), 10 * MS, BLOCKED, lock=Lock(b"other", FUTEX, 0x80))])
+    assert [(lock["symbol"], lock["time"]) for lock in found["locks"]] == [
+        ("table", 50_000), ("other", 10_000)]
+
+
 def test_contention_comes_before_a_longer_idle_wait_and_names_both_sides(reader):
     table, queue = Lock(b"table", MUTEX), Lock(b"queue", CONDITION)
     contended, idle = locks_of(reader, [

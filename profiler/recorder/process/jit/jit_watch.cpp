@@ -46,7 +46,7 @@ LocationId JitWatch::location(LocationKind kind, std::uint64_t address) {
   if (is_new) {
     const std::uint64_t inside = address - (kind == LocationKind::return_address ? 1 : 0);
     place = {journal_.writer().add(Location{.kind = kind, .module = module_, .address = address}),
-             {.address = inside, .first_file_size = *file_size_},
+             {.address = inside, .first_file_size = had_no_map_ ? 0 : *file_size_},
              copy_->look_at(inside)};
   }
   place.sighting.last_file_size = *file_size_;
@@ -61,6 +61,8 @@ void JitWatch::saw_walk(StackEnd end) {
 }
 
 void JitWatch::end_round() {
+  // A map that appears all at once, as at an exit, may be later than the samples of its round.
+  if (file_size_) had_no_map_ = file_size_ == 0;
   file_size_.reset();
   ranges_.update();
 }

@@ -54,6 +54,7 @@ class JitWatch {
   std::map<std::pair<std::uint64_t, LocationKind>, Place> places_;
   std::vector<Place> replaced_;
   std::optional<std::uint64_t> file_size_;  // in this round
+  bool had_no_map_ = false;                 // in the last round that asked
   std::uint64_t check_due_ns_ = 0;
   std::uint64_t walks_ = 0;
   std::uint64_t dead_ends_ = 0;
