@@ -1,5 +1,7 @@
 #include "profiler/cli/flags/query_flags.hpp"
 
+#include <stdexcept>
+
 #include "profiler/cli/flags/pattern_trial.hpp"
 
 namespace callsift {
