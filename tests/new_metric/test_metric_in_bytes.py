@@ -101,7 +101,7 @@ def test_pprof_knows_the_unit(reader, tmp_path):
 def test_the_firefox_profile_weighs_bytes_at_their_moments(reader):
     document = json.loads(reader.text("export", "r", "--format=firefox", "--metric=bytes"))
     tables = [thread["samples"] for thread in document["threads"]]
-    assert [(table["weightType"], sum(table["weight"]), set(table["time"])) for table in tables] == [
+    assert [(one["weightType"], sum(one["weight"]), set(one["time"])) for one in tables] == [
         ("bytes", 3 * MIB, {100}), ("bytes", MIB, {900})]
 
 

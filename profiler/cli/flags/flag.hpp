@@ -70,7 +70,7 @@ inline Target into(Words& list) {
 template <typename Number>
 Target into(Number& place, const Range& range) {
   const auto take = [&place](double number) {
-    using Plain = typename decltype(std::optional(place))::value_type;
+    using Plain = std::remove_reference_t<decltype(*std::optional(place))>;
     if constexpr (std::is_floating_point_v<Plain>) {
       place = number;
     } else {

@@ -18,6 +18,7 @@ void time_runs(StatResult& result, RunRequest request, const std::vector<std::st
                Rounds::Announce announce) {
   const std::string program = locate_program(request.command.front());
   std::vector<std::string_view> counters;
+  counters.reserve(request.counters.size());
   for (const auto& counter : request.counters) counters.push_back(counter.word);
   std::vector<Variant> variants = {{"", request}};
   request.command = against;
