@@ -15,8 +15,9 @@ std::vector<Metric> metrics_of(const Profile& profile) {
   for (const Metric& metric : known_metrics().subspan(1)) {
     const auto is_its = [&](const Sample& sample) { return metric.adds(sample.state); };
     if (metric.is_in_run ? profile.run.*metric.is_in_run
-                         : std::ranges::any_of(profile.samples, is_its))
+                         : std::ranges::any_of(profile.samples, is_its)) {
       held.push_back(metric);
+    }
   }
   return held;
 }
@@ -25,8 +26,9 @@ std::vector<Metric> separate_metrics_of(const Profile& profile) {
   std::vector<Metric> separate;
   std::uint64_t states = 0;
   for (const Metric& metric : metrics_of(profile)) {
-    if ((std::exchange(states, states | metric.states) & metric.states) == 0)
+    if ((std::exchange(states, states | metric.states) & metric.states) == 0) {
       separate.push_back(metric);
+    }
   }
   return separate;
 }

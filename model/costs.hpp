@@ -38,8 +38,9 @@ struct StackCost {
 
 /// "1.25 s", "3.0 MiB" or "12,345".
 inline std::string amount_text(std::uint64_t amount, const CostUnit& unit) {
-  if (unit.dimension == Dimension::size)
+  if (unit.dimension == Dimension::size) {
     return size_text(static_cast<double>(amount * unit.weight));
+  }
   return unit.dimension == Dimension::time ? time_text(amount) : count_text(amount);
 }
 

@@ -7,6 +7,7 @@ namespace callsift {
 std::span<const Metric> known_metrics() {
   using enum State;
   static const CostUnit time{"microseconds", Dimension::time, 1000};
+  static const CostUnit switches{"switches"};
   static const Metric rows[] = {
       {"cpu", "CPU time", "CpuUs", time, set_of(running)},
       {"blocked", "Blocked time", "BlockedUs", time, set_of(blocked), "--switches", &Run::switches},
@@ -14,13 +15,8 @@ std::span<const Metric> known_metrics() {
        &Run::switches},
       {"wall", "Wall time", "WallUs", time, set_of(running, blocked, runnable), "--switches",
        &Run::switches},
-      {"switches",
-       "Context switches",
-       "Switches",
-       {"switches"},
-       set_of(voluntary_switches, involuntary_switches),
-       "--switches",
-       &Run::switches},
+      {"switches", "Context switches", "Switches", switches,
+       set_of(voluntary_switches, involuntary_switches), "--switches", &Run::switches},
   };
   return rows;
 }

@@ -78,8 +78,9 @@ void write_header(const Profile& profile, std::span<const Metric> metrics, const
                        run.stacks ? "with" : "without");
     out << "desc: Call counts: the number of samples through a call, not how often it was made\n";
   }
-  for (const std::string& note : wording_of(profile.notes))
+  for (const std::string& note : wording_of(profile.notes)) {
     out << "desc: Note: " << printable(note) << '\n';
+  }
 
   out << "\npositions: instr line\n";
   std::vector<std::string_view> events;

@@ -51,8 +51,9 @@ struct NameTree {
 std::vector<std::uint32_t> ranks_by_name(const NameTree& named) {
   const std::vector<Stack>& nodes = named.tree.nodes;
   std::vector<std::vector<std::uint32_t>> callees(nodes.size());
-  for (std::uint32_t node = 1; node < nodes.size(); ++node)
+  for (std::uint32_t node = 1; node < nodes.size(); ++node) {
     callees[nodes[node].caller].push_back(node);
+  }
   std::vector<std::uint32_t> ranks(nodes.size());
   std::uint32_t next_rank = 0;
   for (std::vector<std::uint32_t> waiting = {0}; !waiting.empty();) {

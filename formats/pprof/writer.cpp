@@ -77,8 +77,9 @@ class Encoder {
       write_number(ProfileField::period, 1'000'000'000 / run.frequency_hz);
     }
     write_number(ProfileField::comment, intern(printable_command(run.command)));
-    for (const std::string& note : wording_of(profile_.notes))
+    for (const std::string& note : wording_of(profile_.notes)) {
       write_number(ProfileField::comment, intern(note));
+    }
   }
 
   void write_samples(std::span<const Metric> metrics) {

@@ -66,8 +66,9 @@ std::string text_of(Dimension dimension, double value, std::initializer_list<Ste
 std::optional<double> parse_quantity(Dimension dimension, std::string_view text) {
   std::string plain(text);
   // Counts come in lists, where "1 2" is not meant as 12.
-  if (dimension != kCount)
+  if (dimension != kCount) {
     std::erase_if(plain, [](unsigned char one) { return std::isspace(one) != 0; });
+  }
   double number = 0;
   const auto [rest, error] = std::from_chars(plain.data(), plain.data() + plain.size(), number);
   const Unit* unit = find_unit(dimension, rest);

@@ -47,8 +47,9 @@ void complete_plan(const Arguments& arguments, std::uint32_t frequency_hz, Trial
     }
   }
   if (frequency_hz == 0 && std::getenv("CALLSIFT_FREQUENCY") == nullptr &&
-      kernel_trials().perf_clock.refusal.empty())
+      kernel_trials().perf_clock.refusal.empty()) {
     frequency_hz = kUsualHz;
+  }
   plan.record_flags = flags_for_record(frequency_hz, plan.series.cpus);
   if (!plan.metric.record_flag.empty()) plan.record_flags.push_back(plan.metric.record_flag);
   if (arguments.has("keep")) prepare_folder(plan.keep);

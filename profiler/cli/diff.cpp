@@ -79,8 +79,9 @@ int run_diff(const Words& words) {
   if (output.page) check_page(*output.page, joined(before, after));
   spell_selection(*arguments, query);
 
-  for (const std::string& file : joined(before, after))
+  for (const std::string& file : joined(before, after)) {
     result.profiles.push_back(load_whole_profile(file, query));
+  }
   std::optional<Progress> progress(std::in_place, "Comparing");
   diff_profiles(result, query, corrects_speed);
   progress.reset();

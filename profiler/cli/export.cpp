@@ -68,8 +68,9 @@ int run_export(const Words& words) {
   const std::filesystem::path input = recording_operand(*arguments);
   if (output.empty()) arguments->refuse("-o needs the name of a file");
   if (format == nullptr) format = &format_of(output, *arguments);
-  if (format->word != "folded" && (options.thread_frames || options.process_frames))
+  if (format->word != "folded" && (options.thread_frames || options.process_frames)) {
     arguments->refuse("--threads and --processes need --format folded");
+  }
   if (format->is_binary && output == "-" && terminal_of(std::cout).interactive) {
     arguments->refuse(
         fmt::format("{}'s format is binary: name a file with -o, or use a pipe", format->word));
@@ -81,8 +82,9 @@ int run_export(const Words& words) {
   spell_selection(*arguments, query);
 
   Profile profile = load_profile(input, query, format->detail);
-  if (holds_only_calls(profile) && format->word != "callgrind")
+  if (holds_only_calls(profile) && format->word != "callgrind") {
     profile.notes.push_back(make_note("self_costs_only"));
+  }
   options.metric = metric_in(profile, query);
   options.is_only_metric = query.metric.has_value();
   options.gzip = output.ends_with(".gz");

@@ -56,8 +56,9 @@ Profile load_whole_profile(const std::filesystem::path& path, const Query& query
   note_if_unfinished(profile);
   if (!is_named(profile)) {
     for (Note& note : name_profile(profile)) {
-      if (std::ranges::count(wording_of(profile.notes), wording_of(note)) == 0)
+      if (std::ranges::count(wording_of(profile.notes), wording_of(note)) == 0) {
         profile.notes.push_back(std::move(note));
+      }
     }
   }
   return profile;

@@ -46,11 +46,13 @@ void check_flags(const Arguments& arguments, const Flags& views, Needs needs, co
   for (const Flag& view : views) {
     if (arguments.has(view.names)) asked.push_back(view.names);
   }
-  if (asked.size() > 1)
+  if (asked.size() > 1) {
     arguments.refuse(
         fmt::format("--{} are different views: choose one", fmt::join(asked, " and --")));
-  if (arguments.has("min-share") && needs != Needs::stacks)
+  }
+  if (arguments.has("min-share") && needs != Needs::stacks) {
     arguments.refuse("--min-share needs --top-down or --bottom-up");
+  }
   for (const char* flag : {"thread", "from", "to", "focus"}) {
     if (needs != Needs::regions || !arguments.has(flag)) continue;
     arguments.refuse(
@@ -67,16 +69,19 @@ void check_flags(const Arguments& arguments, const Flags& views, Needs needs, co
                     "--thread, --from and --to do",
                     flag));
   }
-  if (query.metric.value_or(cpu_time()) != cpu_time())
+  if (query.metric.value_or(cpu_time()) != cpu_time()) {
     arguments.refuse("--sharing measures CPU time only, so leave --metric out");
+  }
 }
 
 void add_defaults(const Arguments& arguments, Needs needs, ViewOptions& options) {
-  if (!arguments.has("min-share") && options.form == OutputForm::text)
+  if (!arguments.has("min-share") && options.form == OutputForm::text) {
     options.least_share = kLeastShareInText;
+  }
   // The least share bounds a tree.
-  if (arguments.has("limit") || usual_limit(options.form) == kAllRows || needs == Needs::stacks)
+  if (arguments.has("limit") || usual_limit(options.form) == kAllRows || needs == Needs::stacks) {
     return;
+  }
   const bool has_long_rows = needs == Needs::waits || needs == Needs::registers;
   options.limit = has_long_rows ? kLocksOnTerminal : usual_limit(options.form);
 }

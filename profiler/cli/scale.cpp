@@ -15,8 +15,9 @@ int run_scale(const Words& words) {
   std::optional<std::string> page;
   std::set<unsigned> threads;
   const auto take_threads = [&](const std::string& list) {
-    for (const std::string& count : split_at_commas(list))
+    for (const std::string& count : split_at_commas(list)) {
       threads.insert(static_cast<unsigned>(parse_in(kSomeCount, "threads", count)));
+    }
   };
   const Flags own = {
       {"threads", "LIST", "the thread counts; the default is 1,2,4... up to the CPUs",

@@ -12,9 +12,10 @@ int run_stat(const Words& words) {
   Words against;
   const auto count = [&](const std::string& list) {
     request.counters.clear();
-    for (const std::string& word : split_at_commas(list))
+    for (const std::string& word : split_at_commas(list)) {
       request.counters.push_back(
           kCounterEvents.at(choose(words_of(kCounterEvents), "counters", word)));
+    }
   };
   count("cycles,instructions,branch-misses,cache-misses");
   const Flags own = {
@@ -40,8 +41,9 @@ int run_stat(const Words& words) {
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return 0;
   check_output_flags(*arguments);
-  if (result.gate.is_on && against.empty())
+  if (result.gate.is_on && against.empty()) {
     arguments->refuse("--fail-above needs a command to compare with: add --against");
+  }
   request.command = chosen_program(*arguments);
   request.cpus = result.plan.cpus;
   request.insists_on_counters = arguments->has("counters");

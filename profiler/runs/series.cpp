@@ -104,8 +104,9 @@ Series run_series(const SeriesPlan& plan, const std::vector<Variant>& variants,
 }
 
 Notes series_notes(const SeriesPlan& plan, Notes verdict) {
-  if (plan.runs < kRunsForInterval)
+  if (plan.runs < kRunsForInterval) {
     verdict.push_back(make_note("few_runs", plan.runs, kRunsForInterval));
+  }
   return verdict;
 }
 

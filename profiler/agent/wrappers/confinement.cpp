@@ -41,8 +41,9 @@ void before_filter(Word address) {
   if (is_fatal_to_perf_clocks({program->filter, program->len})) {
     process.may_not_open_clocks = true;
     const SignalsHeld held;
-    if (owns_this_memory() && take_handler_lock())
+    if (owns_this_memory() && take_handler_lock()) {
       release_handler_lock();  // a clock may be half open
+    }
   }
   if (is_fatal_to_agent({program->filter, program->len})) leave_confined_process();
 }

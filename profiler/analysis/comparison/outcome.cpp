@@ -81,10 +81,12 @@ Notes notes_on(const Outcome& outcome, const Files& files) {
   const Comparison& comparison = outcome.comparison;
   const std::vector<Profile>& profiles = outcome.profiles;
   Notes notes = notes_of_files(profiles, files);
-  if (comparison.speed)
+  if (comparison.speed) {
     notes.insert(notes.begin(), make_note("cpu_speed_differed", comparison.speed->range));
-  if (may_be_drift(comparison, outcome.difference.whole))
+  }
+  if (may_be_drift(comparison, outcome.difference.whole)) {
     notes.push_back(make_note("recorded_apart"));
+  }
   if (profiles[0].import && !comparison.period && profiles[0].run.frequency_hz == 0) {
     notes.push_back(make_note("period_assumed"));
   }

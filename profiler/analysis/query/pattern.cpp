@@ -34,16 +34,14 @@ bool has_back_reference(const std::string& expression) {
   return false;
 }
 
-/// The length of the bracket expression, the escape, the opening of a group or the sign that begins
-/// it.
+/// Of the bracket expression, escape, group's opening or single sign that comes next.
 std::size_t token_size(std::string_view rest) {
   if (rest.starts_with("(?")) return 3;
   if (!rest.starts_with('[')) return rest.starts_with('\\') ? 2 : 1;
   std::size_t at = rest.starts_with("[^") ? 2 : 1;
   do {  // a `]` that comes first stands for itself
-    at =
-        rest.substr(at).starts_with("[:") ? std::min(rest.find(":]", at), rest.size()) + 2 : at + 1;
-  } while (at < rest.size() && rest[at] != ']');
+    if (rest.substr(at).starts_with("[:")) at = std::min(rest.find(":]", at), rest.size()) + 1;
+  } while (++at < rest.size() && rest[at] != ']');
   return at + 1;
 }
 
@@ -55,11 +53,13 @@ struct Translation {
       rest.remove_prefix(token.size());
       const bool opens_lookahead = token == "(?=" || token == "(?!";
       looks_ahead = looks_ahead || opens_lookahead;
-      if (opens_lookahead || lookahead_depth > 0)
+      if (opens_lookahead || lookahead_depth > 0) {
         lookahead_depth += token[0] == '(' ? 1 : token == ")" ? -1 : 0;
+      }
       // libstdc++ would match it wherever the lookahead begins.
-      if (token == "^" && lookahead_depth > 0)
+      if (token == "^" && lookahead_depth > 0) {
         throw std::invalid_argument("^ must come before a lookahead, not inside it");
+      }
       token = token == "(?:" ? "(" : token == "\\d" ? "[0-9]" : token == "\\D" ? "[^0-9]" : token;
       if (token[0] == '[') {
         boost::replace_all(token, "\\d", "[:digit:]");
@@ -104,15 +104,17 @@ Pattern lookahead_pattern(const std::string& expression) {
 
 Pattern compile_pattern(const std::string& expression, PatternTies ties) {
   try {
-    if (ties == PatternTies::perl)
+    if (ties == PatternTies::perl) {
       return [regex = std::regex(expression)](const std::string& text) {
         return std::regex_search(text, regex);
       };
+    }
   } catch (const std::regex_error&) {  // NOLINT(bugprone-empty-catch): then there is no tie
   }
   // glibc takes them, and can then recurse without end or take exponential time.
-  if (has_back_reference(expression))
+  if (has_back_reference(expression)) {
     throw std::invalid_argument("POSIX extended ones have no back-references");
+  }
   const Translation translation(expression);
   try {
     return translation.looks_ahead ? lookahead_pattern(translation.perl)

@@ -138,8 +138,10 @@ Profile focus(Profile profile, std::span<const NamePattern> patterns) {
 }
 
 Profile reshape_as_asked(Profile profile, const Query& query) {
-  if (query.hide.empty() && query.collapse.empty() && !query.collapse_recursion && !query.no_inline)
+  if (query.hide.empty() && query.collapse.empty() && !query.collapse_recursion &&
+      !query.no_inline) {
     return profile;
+  }
   const Reshaping reshaping{matching_functions(profile, query.hide),
                             matching_modules(profile, query.collapse), query.collapse_recursion,
                             !query.no_inline};

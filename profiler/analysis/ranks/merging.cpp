@@ -97,8 +97,9 @@ class Merger {
     if (is_new) return merged_.notes.push_back(std::move(note));
     Note& kept = merged_.notes[known->second.index];
     const bool says_so = !kept.more.empty() && is_of(kept.more.back(), "other_figures");
-    if (!says_so && wording_of(kept) != wording_of(note))
+    if (!says_so && wording_of(kept) != wording_of(note)) {
       kept.more.push_back(make_note("other_figures"));
+    }
   }
 
   NewIds add_modules(Profile& part) {

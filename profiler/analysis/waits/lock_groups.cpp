@@ -22,8 +22,9 @@ std::vector<WaitObjectId> true_objects(const Profile& profile) {
   const std::vector<WaitObject>& objects = profile.wait_objects;
   std::map<std::pair<ProcessId, std::uint64_t>, WaitObjectId> mutexes;
   for (WaitObjectId id = 0; id < objects.size(); ++id) {
-    if (objects[id].kind == WaitKind::mutex)
+    if (objects[id].kind == WaitKind::mutex) {
       mutexes[{objects[id].process, objects[id].address}] = id;
+    }
   }
   std::vector<WaitObjectId> ids(objects.size());
   for (WaitObjectId id = 0; id < objects.size(); ++id) {

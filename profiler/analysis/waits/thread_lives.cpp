@@ -54,8 +54,9 @@ std::vector<ThreadLife> thread_lives(const Profile& profile, const Metric& order
   for (ThreadId id = 0; id < profile.threads.size(); ++id) {
     lives.push_back(life_of(id, profile.threads[id]));
   }
-  for (const StackCost& entry : stack_costs(profile, order))
+  for (const StackCost& entry : stack_costs(profile, order)) {
     lives[entry.thread].sampled += entry.cost;
+  }
   std::ranges::stable_sort(lives, std::greater(),
                            [&](const ThreadLife& life) { return amount_of(life, order); });
   return lives;

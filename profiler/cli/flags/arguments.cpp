@@ -29,8 +29,9 @@ class QuantityValue : public po::typed_value<double> {
 /// The caller owns it.
 po::value_semantic* typed_value_of(const Flag& flag) {
   const Target& target = flag.target;
-  if (target.take_number)
+  if (target.take_number) {
     return (new QuantityValue(flag))->value_name(flag.value)->notifier(target.take_number);
+  }
   if (flag.value.empty()) return po::value<bool>()->zero_tokens()->notifier(target.take_switch);
   return po::value<std::string>()->value_name(flag.value)->notifier(target.take_text);
 }
@@ -77,8 +78,9 @@ void fill_targets(const Syntax& syntax, const Arguments& arguments) {
   for (auto given = arguments.flags.begin(); given != arguments.flags.end(); ++given) {
     const Flag& flag = *std::ranges::find(syntax.flags, given->first, &Flag::name);
     const auto is_again = [&](const auto& later) { return later.first == given->first; };
-    if (flag.target.repeats || std::none_of(given + 1, arguments.flags.end(), is_again))
+    if (flag.target.repeats || std::none_of(given + 1, arguments.flags.end(), is_again)) {
       give_value(flag, given->second);
+    }
   }
 }
 
@@ -122,8 +124,9 @@ void Arguments::refuse(std::string_view problem) const {
 
 std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& words) {
   po::options_description description("Flags", kHelpColumns);
-  for (const Flag& flag : syntax.flags)
+  for (const Flag& flag : syntax.flags) {
     description.add_options()(flag.names.c_str(), typed_value_of(flag), flag.help.c_str());
+  }
   description.add_options()("help,h", "show this help");
   Arguments arguments{syntax.command};
   for (const po::option& option : split(syntax, description, words)) {

@@ -23,7 +23,7 @@ struct Range {
 /// In the dimension's smallest unit; a share as a fraction. Throws the refusal.
 double parse_in(const Range& range, std::string_view flag, std::string_view text);
 
-/// Has one of the three functions.
+/// A flag without a value uses the first function, and one with a value the third or the second.
 struct Target {
   std::function<void(bool)> take_switch;
   std::function<void(const std::string&)> take_text;

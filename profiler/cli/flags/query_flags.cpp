@@ -64,8 +64,9 @@ Flags query_flags(Query& query) {
 void spell_selection(const Arguments& arguments, Query& query) {
   for (const std::string selecting : {"process", "thread", "from", "to", "region", "focus"}) {
     for (const auto& [flag, value] : arguments.flags) {
-      if (flag == selecting)
+      if (flag == selecting) {
         query.selection_words.insert(query.selection_words.end(), {"--" + flag, value});
+      }
     }
   }
 }

@@ -10,10 +10,12 @@ namespace callsift {
 
 void RecordChoice::settle() {
   const Arguments record{"record"};
-  if (settings.duration && settings.duration->count() == 0)
+  if (settings.duration && settings.duration->count() == 0) {
     record.refuse("--duration must be above 0");
-  if (settings.paused && delay)
+  }
+  if (settings.paused && delay) {
     record.refuse("--paused and --delay each say when to start: choose one");
+  }
   settings.delay = delay.value_or(settings.delay);
   settings.affinity = affinity_of(cpus);
 }

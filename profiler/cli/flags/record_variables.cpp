@@ -37,9 +37,10 @@ bool is_overridden(const std::string& flag, const Arguments& given) {
 }
 
 void apply_variable(const Flag& flag, const std::string& variable, const std::string& value) {
-  if (flag.value.empty())
+  if (flag.value.empty()) {
     return flag.target.take_switch(is_on(variable, value) ==
                                    (variable == variable_of(flag.name())));
+  }
   if (!flag.target.repeats) return give_value(flag, value);
   std::istringstream list(value);
   for (std::string item; std::getline(list, item, ':');) give_value(flag, item);

@@ -40,8 +40,9 @@ void ThreadEntry::add(Sample sample) {
   if (sample.weight == 0) return;
   sample.thread = id_;
   // The kernel has no counter that a later state could be held against.
-  if (sample.state <= State::holding)
+  if (sample.state <= State::holding) {
     placed_.at(static_cast<std::size_t>(sample.state)) += sample.weight;
+  }
   if (sample.state == State::running) cpu_tally_.add(sample);
   sink_.journal.add(sample);
   has_news_ = true;

@@ -100,8 +100,9 @@ std::string ComparisonResult::reason(Quote quote) const {
 }
 
 Notes ComparisonResult::wall_warnings() const {
-  if (!has_runs() || comparison.normalize || !wall_grew_alone(difference, comparison.metric))
+  if (!has_runs() || comparison.normalize || !wall_grew_alone(difference, comparison.metric)) {
     return {};
+  }
   if (plan && difference.wall->verdict != Verdict::slower) return {};
   const bool advises = comparison.metric != wall_time();
   return {make_note("wall_grew_alone", comparison.metric == cpu_time() ? "CPU time" : "the metric",

@@ -123,8 +123,9 @@ void show(const Profile& profile, const Listings& found, const ViewOptions& opti
   if (options.form == OutputForm::json) {
     Json document = profile_document(profile, options.metric);
     document.update(cells.whole_json());
-    for (const Listing& one : found.listings)
+    for (const Listing& one : found.listings) {
       document["functions"].push_back(listing_json(cells, one));
+    }
     return print_document(document, out);
   }
   print_notes(profile.notes, out);

@@ -15,8 +15,9 @@ TEST(Quantities, EachUnitHasItsSize) {
       {Dimension::size, "2 MB", 2e6},      {Dimension::size, "1GiB", 1 << 30},
       {Dimension::rate, " 1 khz\r", 1000}, {Dimension::rate, "10 000", 1e4},
       {Dimension::share, "5 %", 5},        {Dimension::count, "3k", 3000}};
-  for (const auto& [dimension, text, value] : cases)
+  for (const auto& [dimension, text, value] : cases) {
     EXPECT_EQ(parse_quantity(dimension, text), value) << text;
+  }
 }
 
 TEST(Quantities, AUnitOfAnotherDimensionIsNone) {

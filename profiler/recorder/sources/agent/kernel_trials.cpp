@@ -74,8 +74,9 @@ PerfClockFacts facts_from(const ForkedCall& trial, protocol::PerfSignal signal) 
   const std::optional<Result> result = trial.result();
   trial.reap();
   if (result == 0) return {"this system's perf clock sends no signals"};
-  if (result && *result > 0)
+  if (result && *result > 0) {
     return {.signal = signal, .signal_ns = static_cast<std::uint64_t>(*result)};
+  }
   return {fmt::format(
       "perf_event_open was refused ({}). It needs kernel.perf_event_paranoid at 2 or less, and a "
       "container that allows the call",

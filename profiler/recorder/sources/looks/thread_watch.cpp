@@ -157,8 +157,9 @@ void ThreadWatch::write_blame() {
 
 void ThreadWatch::blame(ThreadId holder, PlacedStack place, WaitObjectId object) {
   if (inside_.region() == kPausedRegion) return;
-  if (blame_.thread != holder || blame_.stack != place.stack || blame_.object != object)
+  if (blame_.thread != holder || blame_.stack != place.stack || blame_.object != object) {
     write_blame();
+  }
   blame_ = {.time_ns = looked_ns_,
             .weight = blame_.weight + gap_ns_,
             .thread = holder,

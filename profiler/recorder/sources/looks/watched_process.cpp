@@ -67,8 +67,9 @@ void blame_foreign_holders(WatchedProcess& process, std::span<WatchedProcess* co
     if (!waiter->was_looked_at(round)) continue;
     const TimedCall call = waiter->timed_call();
     if (call.id == 0 || !call.kind ||
-        (call.kind != WaitKind::mutex && call.kind != WaitKind::rwlock))
+        (call.kind != WaitKind::mutex && call.kind != WaitKind::rwlock)) {
       continue;
+    }
     const auto owner = process.reader.owner_of(waiter->task(), *call.kind, call.object);
     if (owner.tid == 0 || !owner.may_be_foreign || thread_of(process, owner.tid)) continue;
     for (WatchedProcess* other : all) {
