@@ -35,6 +35,9 @@ inline constexpr std::string_view kLostLabel = "[lost]";            // dropped b
 inline constexpr std::string_view kUnsampledLabel = "[unsampled]";  // CPU time no timer covered
 inline constexpr std::string_view kUnplacedLabel = "[unplaced]";    // waits without a stack
 
+/// Kernel time that a perf clock without privileges could only count.
+inline constexpr std::string_view kInKernelLabel = "[in the kernel]";
+
 /// The path of a module that stands for one process's code made at run time. It has no file, and
 /// its addresses are runtime ones.
 inline constexpr std::string_view kJitPath = "[jit]";

@@ -138,6 +138,10 @@ MappedFile& MappedFiles::find(pid_t pid, std::uint64_t address, std::string path
   return *found;
 }
 
+MappedFile& MappedFiles::find(const FileView& view, const MapsLine& line) {
+  return find(view.pid(), line.begin, line.path, "");
+}
+
 OpenModules MappedFiles::open_modules() const {
   OpenModules open;
   for (const auto& [key, file] : files_) {

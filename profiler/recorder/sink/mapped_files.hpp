@@ -10,6 +10,7 @@
 
 #include "profiler/binaries/naming.hpp"
 #include "profiler/os/proc_files.hpp"
+#include "profiler/recorder/sink/file_view.hpp"
 
 namespace callsift {
 
@@ -27,6 +28,10 @@ class MappedFiles {
   /// `path` is as the process sees it, and is mapped at `address`. One file is one result, by
   /// whichever path it is reached. That lives as long as this object.
   MappedFile& find(pid_t pid, std::uint64_t address, std::string path, const std::string& build_id);
+
+  /// For a mapping that only the kernel has told of, by its maps or a perf event. Reads the build ID
+  /// from the file. Without a `descriptor`, the very file could not be had.
+  MappedFile& find(const FileView& view, const MapsLine& line);
 
   OpenModules open_modules() const;
 
