@@ -165,6 +165,7 @@ enum class StackEnd : std::uint8_t {
   unknown_register = 6,
   bad_unwind_data = 7,
   busy = 8,
+  beyond_copy = 9,  // sampled from outside, and the callers may have changed before they were read
 };
 
 enum class WaitKind : std::uint8_t {

@@ -53,6 +53,7 @@ class Target {
   StackWindow stack;
   /// The return address that `makecontext` plants at the base of a fiber.
   std::uint64_t fiber_root = 0;
+  bool seeks_fiber_root = false;  // by its code
 
  protected:
   ~Target() = default;

@@ -113,6 +113,24 @@ UnindexedRule* index_debug_frame(std::span<char> section, std::uint64_t bias, Un
   return out;
 }
 
+std::span<UnindexedRule> index_rules(const MappedElf& file, std::uint64_t bias, bool has_index,
+                                     auto allocate) {
+  const Elf64_Shdr loaded = has_index ? Elf64_Shdr{} : file.section(".eh_frame");
+  const Elf64_Shdr debug = file.section(".debug_frame");
+  const std::size_t most = (loaded.sh_size + debug.sh_size) / kSmallestEntry;
+  void* memory = most != 0 ? allocate(most * sizeof(UnindexedRule) + debug.sh_size) : nullptr;
+  if (memory == nullptr) return {};
+
+  auto* rules = static_cast<UnindexedRule*>(memory);
+  const std::span copy(reinterpret_cast<char*>(rules + most), debug.sh_size);
+  std::ranges::copy(file.part(debug.sh_offset, debug.sh_size), copy.begin());
+  UnindexedRule* end =
+      index_eh_frame(file.part(loaded.sh_offset, loaded.sh_size), bias + loaded.sh_addr, rules);
+  end = index_debug_frame(copy, bias, end);
+  std::ranges::sort(rules, end, {}, &UnindexedRule::start);
+  return {rules, end};
+}
+
 std::uint32_t count_indexed(const dl_phdr_info& module) {
   for (const Elf64_Phdr& segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
     if (segment.p_type != PT_GNU_EH_FRAME || segment.p_memsz < 12) continue;
@@ -136,19 +154,13 @@ std::span<const UnindexedRule> find_unindexed_rules(const dl_phdr_info& module, 
                                   module.dlpi_phnum * sizeof(Elf64_Phdr));
   if (file.part(sizeof(Elf64_Ehdr), segments.size()) != segments) return {};
 
-  const Elf64_Shdr loaded = indexed == 0 ? file.section(".eh_frame") : Elf64_Shdr{};
-  const Elf64_Shdr debug = file.section(".debug_frame");
-  const std::size_t most = (loaded.sh_size + debug.sh_size) / kSmallestEntry;
-  void* memory = most != 0 ? allocate(most * sizeof(UnindexedRule) + debug.sh_size) : nullptr;
-  if (memory == nullptr) return {};
-  auto* rules = static_cast<UnindexedRule*>(memory);
-  const std::span copy(reinterpret_cast<char*>(rules + most), debug.sh_size);
-  std::ranges::copy(file.part(debug.sh_offset, debug.sh_size), copy.begin());
-  UnindexedRule* end = index_eh_frame(file.part(loaded.sh_offset, loaded.sh_size),
-                                      module.dlpi_addr + loaded.sh_addr, rules);
-  end = index_debug_frame(copy, module.dlpi_addr, end);
-  std::ranges::sort(rules, end, {}, &UnindexedRule::start);
-  return {rules, end};
+  return index_rules(file, module.dlpi_addr, indexed != 0, allocate);
+}
+
+std::span<UnindexedRule> find_unindexed_rules(const char* path, std::uint64_t bias, bool has_index,
+                                              void* (*allocate)(void*, std::size_t), void* owner) {
+  return index_rules(MappedElf(path), bias, has_index,
+                     [&](std::size_t size) { return allocate(owner, size); });
 }
 
 }  // namespace callsift::unwinder

@@ -14,4 +14,9 @@ namespace callsift::unwinder {
 std::span<const UnindexedRule> find_unindexed_rules(const dl_phdr_info& module, bool is_executable,
                                                     void* (*allocate)(std::size_t));
 
+/// The same for a file that another process has loaded. The entries of its `.debug_frame` are in
+/// the memory from `allocate`, and the others in that process's.
+std::span<UnindexedRule> find_unindexed_rules(const char* path, std::uint64_t bias, bool has_index,
+                                              void* (*allocate)(void*, std::size_t), void* owner);
+
 }  // namespace callsift::unwinder

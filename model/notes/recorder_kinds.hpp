@@ -153,6 +153,32 @@ inline constexpr NoteKind kRecorderNotes[] = {
      "Some regions of '{subject}' were not counted: they ran in a thread that pthread_create did "
      "not start, or after prctl(PR_SET_TSC) had forbidden their clock."},
 
+    // From outside.
+    {"kernel_time_unplaced",
+     "Time in system calls and page faults shows as [in the kernel], without the calls that made "
+     "it: from outside, only root, CAP_PERFMON or kernel.perf_event_paranoid at 1 or less lets a "
+     "clock fire there."},
+    {"rate_lowered", "Sampled at {0} Hz, and not at {1} Hz: {clauses}."},
+    {"little_locked_memory", "too little memory could be locked for more (raise ulimit -l)",
+     NoteTopic::clause},
+    {"kernel_limits_rate", "kernel.perf_event_max_sample_rate allows no more", NoteTopic::clause},
+    {"threads_without_clock",
+     "The {0} least busy of the {1} threads of '{subject}' were not sampled, nor any that they "
+     "started: {detail}. Their CPU time shows as [unsampled]."},
+    {"raise_open_files",
+     "Each takes {0} descriptors, out of half the hard limit: raise ulimit -Hn."},
+    {"waits_unseen",
+     "Waits of '{subject}' have their totals, but no stacks and no locks: {detail}."},
+    {"deep_stacks_unread",
+     "Stacks of '{subject}' that are deeper than a sample's copy lack their outer frames: {detail}."},
+    {"clocks_taken_away",
+     "'{subject}' ran a set-user-ID program, or one with capabilities, and the kernel ends all "
+     "sampling of those."},
+    {"earlier_children",
+     "'{subject}' already had children, which were not sampled. To include them: -p {detail}"},
+    {"no_stand_in", "Programs that cannot be entered could not be sampled from outside: {detail}."},
+    {"not_from_outside", "Nor could it be sampled from outside: {detail}."},
+
     // Code made at run time.
     {"perf_map_refused", "'{subject}' {clauses}, so it was not used."},
     {"not_plain_file", "is not a plain file", NoteTopic::clause},

@@ -8,8 +8,10 @@
 #include <charconv>
 #include <set>
 #include <stdexcept>
+#include <sstream>
 
 #include "profiler/os/descriptor.hpp"
+#include "profiler/os/kernel_files.hpp"
 
 namespace callsift {
 namespace {
@@ -39,6 +41,19 @@ CpuList allowed_cpus() {
     if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
   }
   return cpus;
+}
+
+CpuList online_cpus() {
+  CpuList cpus;
+  std::istringstream statistics(kernel_file("/proc/stat"));
+  for (std::string word; statistics >> word;) {
+    const auto cpu = word.starts_with("cpu") ? whole_number(word.substr(3)) : std::nullopt;
+    if (cpu) cpus.push_back(*cpu);
+  }
+  // A container may be shown only its own, under other numbers.
+  CpuList both;
+  std::ranges::set_union(cpus, allowed_cpus(), std::back_inserter(both));
+  return both;
 }
 
 CpuList parse_cpu_list(std::string_view text) {

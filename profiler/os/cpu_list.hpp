@@ -15,6 +15,9 @@ using CpuList = std::vector<unsigned>;  // rising
 /// Those that this process may run on.
 CpuList allowed_cpus();
 
+/// All on which any process can run now.
+CpuList online_cpus();
+
 /// Throws std::runtime_error if the list is malformed, or names a CPU that is not allowed.
 CpuList parse_cpu_list(std::string_view text);
 

@@ -41,6 +41,8 @@ class TaskFile {
     return kept_ ? use(kept_) : use(open_task_file(task_, name_));
   }
 
+  bool is_kept() const { return static_cast<bool>(kept_); }
+
   /// As pread.
   ssize_t read(void* out, std::size_t size, std::uint64_t offset = 0) const {
     return with_descriptor([&](const Descriptor& file) {

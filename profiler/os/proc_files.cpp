@@ -84,6 +84,7 @@ std::optional<TaskState> parse_state(const std::string& stat) {
   TaskState state{fields[0] == "Z" || fields[0] == "X", number(kThreads),
                   (number(kUser) + number(kSystem)) * tick_ns,
                   (number(kChildUser) + number(kChildSystem)) * tick_ns};
+  state.kernel_ns = number(kSystem) * tick_ns;
   if (fields[0] == "Z" && fields.size() > kStatus) state.wait_status = number(kStatus);
   return state;
 }
@@ -152,12 +153,19 @@ ProcessFacts describe_process(pid_t pid) {
           are_uncounted ? ProcessFacts::kUncountedFilters : filters};
 }
 
+std::vector<pid_t> threads_of(pid_t pid) {
+  std::vector<pid_t> threads = numbered_entries(process_folder(pid) + "/task");
+  std::ranges::transform(threads, threads.begin(), our_number);
+  return threads;
+}
+
+pid_t own_number(Task task) {
+  return static_cast<pid_t>(status_number(read_task_file(task, "status"), "NSpid"));
+}
+
 pid_t find_thread(pid_t pid, pid_t own_tid) {
-  for (const pid_t listed : numbered_entries(process_folder(pid) + "/task")) {
-    const pid_t tid = our_number(listed);
-    if (std::cmp_equal(status_number(read_task_file({pid, tid}, "status"), "NSpid"), own_tid)) {
-      return tid;
-    }
+  for (const pid_t tid : threads_of(pid)) {
+    if (own_number({pid, tid}) == own_tid) return tid;
   }
   return 0;
 }

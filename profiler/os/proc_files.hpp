@@ -58,6 +58,11 @@ ProcessFacts describe_process(pid_t pid);
 /// Our number for the thread that its own PID namespace calls `own_tid`, or 0.
 pid_t find_thread(pid_t pid, pid_t own_tid);
 
+std::vector<pid_t> threads_of(pid_t pid);
+
+/// The thread's number in its own PID namespace, or 0.
+pid_t own_number(Task task);
+
 std::vector<pid_t> children_of(pid_t pid);
 /// `root` first.
 std::vector<pid_t> with_descendants(pid_t root);
@@ -79,6 +84,7 @@ struct TaskState {
   std::uint64_t running_ns = 0;    // in steps of 10 ms
   std::uint64_t children_ns = 0;   // the same, of the children that its process has waited for
   std::optional<int> wait_status;  // of a zombie
+  std::uint64_t kernel_ns = 0;  // the part of `running_ns` that ticks found in the kernel
 };
 std::optional<TaskState> read_state(Task task);
 

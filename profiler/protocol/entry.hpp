@@ -29,6 +29,12 @@ constexpr bool objects_to_preload(Obstacle obstacle) {
   return obstacle >= Obstacle::other_architecture;
 }
 
+/// Whether perf clocks can sample the program in the agent's place.
+constexpr bool can_sample_from_outside(Obstacle obstacle) {
+  return obstacle != Obstacle::none && obstacle != Obstacle::raised_privileges &&
+         obstacle != Obstacle::other_architecture;
+}
+
 using PathBuffer = std::array<char, PATH_MAX>;
 
 /// The file that `execvp` would run, or null if it would find none. May point into `buffer`.

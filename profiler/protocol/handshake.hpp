@@ -17,7 +17,7 @@
 namespace callsift::protocol {
 
 /// Agent and recorder must come from one build. This changes with any layout in this folder.
-inline constexpr std::uint32_t kVersion = 5;
+inline constexpr std::uint32_t kVersion = 6;
 
 /// Holds a Ticket, and as a rule Terms.
 inline constexpr const char* kSessionVariable = "CALLSIFT_SESSION";
@@ -73,6 +73,7 @@ struct Request {
     stop,
     leave,    // the process goes on without us
     decline,  // in place of `join`: the program's glibc is too old
+    stand_in,  // before a program that we cannot enter: answered if it will be sampled anyway
   };
 
   std::uint32_t version = kVersion;
@@ -80,6 +81,7 @@ struct Request {
   std::array<std::uint64_t, 2> secret{};
   std::uint64_t tree_cpu_ns = 0;  // of the process and the children it has waited for
   std::uint32_t own_pid = 0;      // as it sees it, which differs inside a PID namespace
+  std::uint32_t own_tid = 0;
   std::uint32_t parent_pid = 0;
   std::uint8_t is_forked = 0;
   std::uint8_t waits = 0;

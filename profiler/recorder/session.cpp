@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <utility>
@@ -66,6 +68,11 @@ void Session::begin(Process root, std::uint64_t start_ns) {
   }
 }
 
+void Session::begin_midway(Process root) {
+  begin(std::move(root), monotonic_ns());
+  saw_everything_ = false;
+}
+
 void Session::set_mode(Mode mode, std::uint64_t now_ns) {
   Journal& journal = sink_.journal;
   start_due_ns_.reset();
@@ -101,6 +108,34 @@ bool Session::admit(Process& process, bool follows_exec) {
   const bool is_selected = selects(process);
   has_selected_any_ |= is_selected;
   return is_selected;
+}
+
+std::optional<ThreadCounters> Session::end_earlier_image(pid_t pid, const Source& asker) {
+  for (Source* source : sources_) {
+    if (source == &asker) continue;
+    if (const std::optional<ThreadCounters> counters = source->end_at_exec(pid)) return counters;
+  }
+  return std::nullopt;
+}
+
+std::vector<const Process*> Session::processes() const {
+  std::vector<const Process*> all;
+  for (const Source* source : sources_) source->add_processes(all);
+  return all;
+}
+
+void Session::note_survivors() {
+  std::vector<std::string> survivors;
+  for (const Process* process : processes()) {
+    if (process->pid == root_.pid) continue;
+    survivors.push_back(fmt::format("{} ({})", process->name, process->pid));
+  }
+  if (survivors.empty()) return;
+  const std::size_t more = excess(survivors.size(), 5);
+  survivors.resize(survivors.size() - more);
+  sink_.journal.note(make_note("children_left_running", fmt::to_string(fmt::join(survivors, ", ")),
+                               note_if(more != 0, "and_more", more),
+                               note_if(!settings_.wait_children, "use_wait_children")));
 }
 
 void Session::saw_end(const Process& process, int signal, bool has_failed) {
@@ -189,7 +224,10 @@ void Session::end(const Ending& ending) {
   Journal& journal = sink_.journal;
   if (!is_over()) {
     const bool was_sampling = mode_ == Mode::sampling;
-    for (Source* source : sources_) source->saw_program_end();
+    if (!ending.goes_on) {
+ for (Source* source : sources_) source->saw_program_end();
+    note_survivors();
+}
     set_mode(Mode::finished, monotonic_ns());
     if (was_sampling) sink_.run.duration_ns = journal.since_start(ending.time_ns);
   }

@@ -16,6 +16,7 @@ struct Ending {
   std::optional<int> exit_status;
   int signal = 0;  // that killed it
   std::uint64_t tree_cpu_ns = 0;
+  bool goes_on = false;  // it is we who leave
 };
 
 class Session {
@@ -26,6 +27,8 @@ class Session {
   void add(Source& source) { sources_.push_back(&source); }
   /// `root` is the program, which began at `start_ns`.
   void begin(Process root, std::uint64_t start_ns);
+  /// The same for a program that was already running.
+  void begin_midway(Process root);
   /// Waits until there is work, `descriptor` is readable or `latest_ns` has come, and does the
   /// work. True if it is readable.
   bool serve(int descriptor, std::uint64_t latest_ns = UINT64_MAX);
@@ -40,11 +43,16 @@ class Session {
   void mark_entered();
   /// A source has met a program image. Sets its `pid_reuse`, and says whether to sample it.
   bool admit(Process& process, bool follows_exec = false);
+  /// Before that, for a process that `asker` has no earlier program of. As Source::end_at_exec.
+  std::optional<ThreadCounters> end_earlier_image(pid_t pid, const Source& asker);
   /// A process has ended, by `signal` unless that is 0.
   void saw_end(const Process& process, int signal, bool has_failed);
 
   const RecordSettings& settings() const { return settings_; }
   Sink& sink() { return sink_; }
+  /// Those that any source is recording.
+  std::vector<const Process*> processes() const;
+  const Process& root() const { return root_; }
   pid_t root_pid() const { return static_cast<pid_t>(root_.pid); }
   Mode mode() const { return mode_; }
   /// Whether a limit or a failure has ended the recording.
@@ -58,6 +66,7 @@ class Session {
   void set_mode(Mode mode, std::uint64_t now_ns);
   std::uint64_t next_change_ns() const;
   void keep_time();
+  void note_survivors();
 
   const RecordSettings& settings_;
   OutputFiles& files_;

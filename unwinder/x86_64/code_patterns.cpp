@@ -30,6 +30,17 @@ bool is_end_of_boost_fiber(Target& target, Frame frame) {
          target.read(frame.address() + 8, second) && static_cast<std::uint8_t>(second) == 0xf4;
 }
 
+bool is_end_of_context(Target& target, Frame frame) {
+  constexpr std::uint32_t kEndbr64 = 0xfa1e0ff3;
+  std::uint64_t code = 0;
+  if (!frame.is_return_address() || !target.read(frame.address(), code) ||
+      (static_cast<std::uint32_t>(code) == kEndbr64 && !target.read(frame.address() + 4, code))) {
+    return false;
+  }
+  // mov %rbx, %rsp; mov (%rsp), %rdi
+  return code << 8 == 0x243c8b48dc894800;
+}
+
 bool is_about_to_leave(Target& target, Frame frame) {
   constexpr std::uint32_t kEndbr64 = 0xfa1e0ff3;
   constexpr std::uint8_t kBoundsPrefix = 0xf2;

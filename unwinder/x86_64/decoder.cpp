@@ -74,6 +74,10 @@ Rule written_rule(Target& target, const CodeModule& module, Frame frame) {
 }
 
 Rule decode_rule(Target& target, const CodeModule& module, Frame frame) {
+  // From outside, nobody can say where that is.
+  if (target.seeks_fiber_root && is_end_of_context(target, frame)) {
+    target.fiber_root = frame.address();
+  }
   if (frame.is_return_address() && frame.address() == target.fiber_root) {
     return {.kind = Rule::Kind::root};
   }
@@ -90,10 +94,10 @@ Rule decode_rule(Target& target, const CodeModule& module, Frame frame) {
   return inferred.kind == Rule::Kind::missing && module.is_libpthread ? kWithoutFrame : inferred;
 }
 
-std::uint64_t function_start(Target& target, const CodeModule& module, Frame frame) {
+CodeRange function_range(Target& target, const CodeModule& module, Frame frame) {
   Visit visit{&target, module};
   const Row row(visit, frame);
-  return visit.function_start;
+  return {visit.function_start, visit.function_end};
 }
 
 bool step_through_libunwind(Target& target, const CodeModule& module, Frame frame,

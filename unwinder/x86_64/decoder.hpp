@@ -22,8 +22,13 @@ Rule written_rule(Target& target, const CodeModule& module, Frame frame);
 /// That, or what the code shows where the data is missing or cannot say.
 Rule decode_rule(Target& target, const CodeModule& module, Frame frame);
 
-/// The address at which the function that holds `frame` begins, or 0.
-std::uint64_t function_start(Target& target, const CodeModule& module, Frame frame);
+struct CodeRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+/// Of the function that holds `frame`. Empty if it has no unwind data.
+CodeRange function_range(Target& target, const CodeModule& module, Frame frame);
 
 /// Has libunwind itself move `registers` from `frame` to its caller. If it cannot, says why in
 /// `stop` and leaves them alone.

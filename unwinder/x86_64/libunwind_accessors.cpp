@@ -28,17 +28,19 @@ bool describe_header(Visit& visit, unw_dyn_info_t& table) {
 }
 
 // libunwind's tables hold 32-bit offsets, which need not reach. So it gets a table of one entry,
-// whose offsets are both zero.
+// whose offsets are both zero, at an address that no process has.
+constexpr std::uint64_t kOnlyEntry = std::uint64_t{1} << 63;
+
 bool describe_unindexed_rule(const CodeModule& module, std::uint64_t address,
                              unw_dyn_info_t& table) {
-  static constexpr std::uint64_t kOnlyEntry = 0;
+  
   const auto after =
       std::ranges::upper_bound(module.unindexed_rules, address, {}, &UnindexedRule::start);
   if (after == module.unindexed_rules.begin()) return false;
   table.format = UNW_INFO_FORMAT_IP_OFFSET;
   table.start_ip = after[-1].start;
   table.u.rti.segbase = after[-1].entry;
-  table.u.rti.table_data = reinterpret_cast<std::uint64_t>(&kOnlyEntry);
+  table.u.rti.table_data = kOnlyEntry;
   table.u.rti.table_len = 1;
   return true;
 }
@@ -65,8 +67,9 @@ int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* word, int write
   auto& visit = *static_cast<Visit*>(argument);
   if (write != 0 || visit.reads_left == 0) return -UNW_EINVAL;
   --visit.reads_left;
-  if (visit.target->read(address, *word)) return 0;
+  if (address != kOnlyEntry && visit.target->read(address, *word)) return 0;
   *word = 0;
+  if (address == kOnlyEntry) return 0;
   visit.failure = Stop::unreadable_memory;
   return -UNW_EINVAL;
 }

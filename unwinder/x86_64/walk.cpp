@@ -123,8 +123,13 @@ class Walker {
 
   [[gnu::always_inline]] void restore(unsigned number, std::uint64_t cfa, std::int8_t slot) {
     if (slot == 0) return;
-    registers_.known &= ~Registers::bit(number);
-    if (read(cfa + slot * 8, registers_.value[number])) registers_.known |= Registers::bit(number);
+    const std::uint64_t address = cfa + slot * 8;
+    if (read(address, registers_.value[number])) {
+      registers_.known |= Registers::bit(number);
+    } else if (address >= registers_.value[kRsp]) {
+      // One below has been popped, though the rule still names it. A copy of the stack lacks those.
+      registers_.known &= ~Registers::bit(number);
+    }
   }
 
   [[gnu::always_inline]] bool step(Rule rule) {

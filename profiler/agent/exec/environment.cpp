@@ -11,6 +11,7 @@
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/protocol/entry.hpp"
 #include "profiler/protocol/session_text.hpp"
+#include "profiler/agent/process_life.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -87,7 +88,8 @@ Obstacle inspect(const char* program) {
     obstacle = Obstacle::agent_out_of_reach;
   }
   // A shell tries every folder in PATH.
-  if (obstacle != Obstacle::none && program != nullptr && access(program, X_OK) == 0) {
+  if (obstacle != Obstacle::none && program != nullptr && access(program, X_OK) == 0 &&
+      !(can_sample_from_outside(obstacle) && find_stand_in())) {
     post_notice(obstacle, program);
   }
   return obstacle;

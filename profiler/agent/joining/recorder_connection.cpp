@@ -92,14 +92,7 @@ bool Connection::send(protocol::Request request, std::string_view command, int d
   return is_open_ && system_call(SYS_sendmsg, socket_, &message, MSG_NOSIGNAL) > 0;
 }
 
-bool Connection::receive(protocol::Reply& reply, int& descriptor, std::uint32_t recorder_pid,
-                         std::chrono::milliseconds patience) const {
-  iovec content{&reply, sizeof reply};
-  alignas(cmsghdr) Control control{};
-  msghdr message{.msg_iov = &content,
-                 .msg_iovlen = 1,
-                 .msg_control = control.data(),
-                 .msg_controllen = control.size()};
+long Connection::receive(msghdr& message, std::uint32_t recorder_pid, std::chrono::milliseconds patience) const {
   system_call(SYS_fcntl, socket_, F_SETFL, 0);
   set_timeout(socket_, SO_RCVTIMEO, {.tv_usec = 20'000});
   const std::chrono::nanoseconds deadline = now() + patience;
@@ -109,6 +102,26 @@ bool Connection::receive(protocol::Reply& reply, int& descriptor, std::uint32_t 
     size = system_call(SYS_recvmsg, socket_, &message,
                        MSG_CMSG_CLOEXEC | (is_last ? MSG_DONTWAIT : 0));
   }
+  return size;
+}
+
+Connection::Answer Connection::await_answer(std::uint32_t recorder_pid, std::chrono::milliseconds patience) const {
+  char first = 0;
+  iovec content{&first, 1};
+  msghdr message{.msg_iov = &content, .msg_iovlen = 1};
+  const long size = receive(message, recorder_pid, patience);
+  return size > 0 ? Answer::given : size == 0 ? Answer::refused : Answer::none;
+}
+
+bool Connection::receive(protocol::Reply& reply, int& descriptor, std::uint32_t recorder_pid,
+                         std::chrono::milliseconds patience) const {
+  iovec content{&reply, sizeof reply};
+  alignas(cmsghdr) Control control{};
+  msghdr message{.msg_iov = &content,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  const long size = receive(message, recorder_pid, patience);
   descriptor = -1;
   if (size != sizeof reply) return false;
   descriptor = protocol::attached_descriptor(message);

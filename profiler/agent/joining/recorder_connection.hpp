@@ -28,12 +28,18 @@ class Connection {
   bool receive(protocol::Reply& reply, int& descriptor, std::uint32_t recorder_pid,
                std::chrono::milliseconds patience) const;
 
+  enum class Answer : std::uint8_t { given, refused, none };
+  /// The same for an answer whose content does not matter, and so needs no room on the stack.
+  Answer await_answer(std::uint32_t recorder_pid, std::chrono::milliseconds patience) const;
+
   /// After waiting that long in vain: lets later processes know, until the recorder gets to this
   /// connection. They may be unable to see its state in /proc.
   void mark_as_stalled(std::chrono::milliseconds patience) const;
   bool is_marked_as_stalled(std::chrono::milliseconds patience) const;
 
  private:
+  long receive(msghdr& message, std::uint32_t recorder_pid, std::chrono::milliseconds patience) const;
+
   const protocol::Ticket& ticket_;
   long socket_;
   bool is_open_ = false;

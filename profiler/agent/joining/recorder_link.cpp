@@ -176,6 +176,17 @@ void await_files(const protocol::Ticket& ticket, const protocol::Terms& terms) {
   }
 }
 
+bool ask_for_stand_in(const protocol::Ticket& ticket, const protocol::Terms& terms) {
+  const Connection connection(ticket, terms.recorder_pid);
+  const auto tid = static_cast<std::uint32_t>(system_call(SYS_gettid));
+  if (!connection.send({.kind = Request::Kind::stand_in, .own_tid = tid})) return false;
+  const bool uses_marks = should_use_marks(terms, proc_status(true), true);
+  const bool is_stalled = uses_marks && connection.is_marked_as_stalled(kJoinPatience);
+  const Connection::Answer answer = connection.await_answer(terms.recorder_pid, is_stalled ? 0ms : kJoinPatience);
+  if (answer == Connection::Answer::none && uses_marks && !is_stalled) connection.mark_as_stalled(kJoinPatience);
+  return answer == Connection::Answer::given;
+}
+
 void tell_recorder(const protocol::Ticket& ticket, Request::Kind kind) {
   Request request{.kind = kind};
   system_call(SYS_prctl, PR_GET_NAME, request.name.data());

@@ -20,6 +20,10 @@ Joined join_recorder(const protocol::Ticket& ticket, protocol::Terms& terms, boo
 /// Waits, for a bounded time and not if the recorder is stopped, until it has written its files.
 void await_files(const protocol::Ticket& ticket, const protocol::Terms& terms);
 
+/// Before this thread runs a program that the agent cannot enter. Waits briefly for the recorder to
+/// open its clocks, and says whether it has. Safe in a `vfork` child.
+bool ask_for_stand_in(const protocol::Ticket& ticket, const protocol::Terms& terms);
+
 void tell_recorder(const protocol::Ticket& ticket, protocol::Request::Kind kind);
 
 /// Maps the next thread's slot, or returns null. One thread at a time.

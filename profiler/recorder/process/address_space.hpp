@@ -35,6 +35,9 @@ class AddressSpace {
   MappedModule& add_module(MappedModule range, const std::optional<std::string>& path,
                            std::span<const std::uint8_t> build_id);
 
+  /// For one whose `file` has been found.
+  MappedModule& add_module(const MappedModule& module) { return modules_.emplace_back(module); }
+
   /// The module that most lately held the address, which is then entered in the recording; or null.
   MappedModule* module_holding(std::uint64_t address);
 

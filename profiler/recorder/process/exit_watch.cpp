@@ -51,10 +51,15 @@ bool ExitWatch::has_ended_unheard() const {
   return state ? state->is_zombie && state->threads <= 1 : kill(pid_, 0) != 0 && errno == ESRCH;
 }
 
-int ExitWatch::killing_signal() const {
+std::optional<int> ExitWatch::wait_status() const {
   std::optional<int> status = status_once_reaped(process_.get());
   if (!status) status = status_of_zombie(pid_);
   if (!status) status = status_once_reaped(process_.get());  // as it may be by now
+  return status;
+}
+
+int ExitWatch::killing_signal() const {
+  const std::optional<int> status = wait_status();
   return status && WIFSIGNALED(*status) ? WTERMSIG(*status) : 0;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <string>
+#include <optional>
 
 #include "profiler/os/descriptor.hpp"
 
@@ -21,6 +22,8 @@ class ExitWatch {
   /// Once it has ended: the signal that killed it, or 0. Before Linux 6.15 that is known only until
   /// its parent has waited for it.
   int killing_signal() const;
+  /// The same for its whole status, as `wait` gives it.
+  std::optional<int> wait_status() const;
 
  private:
   pid_t pid_;

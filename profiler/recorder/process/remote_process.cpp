@@ -54,6 +54,10 @@ const RemoteProcess::Page* RemoteProcess::page_at(std::uint64_t address) {
 }
 
 bool RemoteProcess::read(std::uint64_t address, std::uint64_t& word) {
+  if (RuleIndex::is_made_up(address)) {
+    return std::ranges::any_of(modules_,
+                               [&](const Known& known) { return known.rules.read(address, word); });
+  }
   auto* out = reinterpret_cast<std::byte*>(&word);
   for (std::size_t done = 0; done < sizeof word;) {
     const Page* page = page_at(address + done);
@@ -111,6 +115,7 @@ const RemoteProcess::Known* RemoteProcess::discover(std::uint64_t address) {
     known.mapped =
         &space_.add_module({elf.bias, line.begin, elf.end},
                            is_agent ? std::nullopt : std::optional(line.path), known.build_id);
+    if (indexes_rules_ && !is_agent) known.rules.fill(known, known.mapped->file->descriptor, elf.bias);
     return &known;
   }
   return nullptr;

@@ -8,6 +8,7 @@
 #include "profiler/recorder/process/address_space.hpp"
 #include "profiler/recorder/x86_64/processor.hpp"
 #include "unwinder/loaded_elf.hpp"
+#include "profiler/recorder/process/rule_index.hpp"
 
 namespace callsift {
 
@@ -15,6 +16,9 @@ class RemoteProcess final : public unwinder::Target {
  public:
   /// The memory stays readable even if the process later gives up its privileges.
   explicit RemoteProcess(AddressSpace& space);
+
+  /// Without an agent, which would have done that, it finds fibers' roots and rules with no index.
+  void do_without_agent() { seeks_fiber_root = indexes_rules_ = true; }
 
   bool is_readable() const {
     return memory_.with_descriptor([](const Descriptor& file) { return static_cast<bool>(file); });
@@ -40,6 +44,7 @@ class RemoteProcess final : public unwinder::Target {
     MappedModule* mapped = nullptr;
     std::uint64_t checked_in_look = 0;
     bool is_gone = false;
+    RuleIndex rules;
   };
   using Page = std::array<std::byte, kPageSize>;
 
@@ -53,6 +58,7 @@ class RemoteProcess final : public unwinder::Target {
   const CodeRanges& generated_;
   Task task_;
   TaskFile memory_;
+  bool indexes_rules_ = false;
   std::uint64_t look_ = 0;
   std::unordered_map<std::uint64_t, Page> pages_;
   std::deque<Known> modules_;

@@ -33,6 +33,8 @@ class ThreadEntry {
 
   /// The kernel's counts since the thread was born, as last seen. They have no turns.
   Schedule last_schedule() const { return {reading_.running_ns, reading_.runnable_ns}; }
+  /// The most that has been seen of its CPU clock.
+  std::uint64_t cpu_ns() const { return cpu_ns_; }
   bool counts_from_birth() const { return first_.running_ns == 0; }
   std::uint64_t runnable_ns() const { return reading_.runnable_ns - first_.runnable_ns; }
   std::uint64_t blocked_ns() const;

@@ -7,6 +7,9 @@
 #include <cstdint>
 #include <span>
 #include <vector>
+#include <optional>
+
+#include "profiler/recorder/sink/thread_entry.hpp"
 
 namespace callsift {
 
@@ -29,6 +32,13 @@ class Source {
   virtual void add_watched(std::vector<WatchedProcess*>&) {}
   /// The file is about to be written, so the entries should be brought up to date.
   virtual void checkpoint(std::uint64_t now_ns) = 0;
+  /// Another source has met a later program of this process. If this one had the earlier, it ends
+  /// that, and returns what the kernel had counted for the thread that called `exec`.
+  virtual std::optional<ThreadCounters> end_at_exec(pid_t) { return std::nullopt; }
+
+  /// Adds the processes that it is recording, which have not ended.
+  virtual void add_processes(std::vector<const Process*>&) const {}
+
   /// The program has ended before the recording did. Mode::finished follows.
   virtual void saw_program_end() {}
 };

@@ -1,40 +1,21 @@
 #include "profiler/recorder/x86_64/frame_base.hpp"
 
-#include <Zydis/Zydis.h>
 
-#include <array>
 
-#include "unwinder/loaded_elf.hpp"
 #include "unwinder/x86_64/decoder.hpp"
+#include "profiler/recorder/x86_64/instructions.hpp"
 
 namespace callsift {
 namespace {
 
 using namespace unwinder;
 
-struct Decoded {
-  ZydisDecodedInstruction instruction;
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
 
-  bool is(ZydisMnemonic mnemonic, ZydisRegister target) const {
-    return instruction.mnemonic == mnemonic && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-           operands[0].reg.value == target;
-  }
-};
-
-bool decode(Target& target, std::uint64_t address, Decoded& decoded) {
-  std::array<std::byte, 16> code{};
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  return read_bytes(target, address, code.data(), code.size()) &&
-         ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(),
-                                             &decoded.instruction, decoded.operands.data()));
-}
 
 // How far the prologue moves rsp below rbp. `alloca`, realignment and arguments may add to it.
 std::uint64_t least_frame_size(Target& target, Frame frame) {
   const CodeModule* module = target.module_at(frame.lookup_address());
-  std::uint64_t address = module != nullptr ? function_start(target, *module, frame) : 0;
+  std::uint64_t address = module != nullptr ? function_range(target, *module, frame).begin : 0;
   std::uint64_t size = 0;
   bool has_base = false;
   Decoded code;
@@ -52,15 +33,8 @@ std::uint64_t least_frame_size(Target& target, Frame frame) {
 }
 
 bool follows_a_call(Target& target, std::uint64_t address) {
-  if (target.module_at(address - 1) == nullptr) return false;
-  Decoded code;
-  for (const unsigned length : {5U, 2U, 3U, 6U, 7U, 4U, 8U}) {
-    if (decode(target, address - length, code) && code.instruction.length == length &&
-        code.instruction.mnemonic == ZYDIS_MNEMONIC_CALL) {
-      return true;
-    }
-  }
-  return false;
+  Decoded call;
+  return target.module_at(address - 1) != nullptr && decode_call_before(target, address, call);
 }
 
 }  // namespace

@@ -36,6 +36,8 @@ std::string_view describe(StackEnd end) {
       return "bad unwind data";
     case StackEnd::busy:
       return "unwinder busy";
+    case StackEnd::beyond_copy:
+      return "beyond the copy";
   }
   return "other reason";  // one that a later release knows
 }

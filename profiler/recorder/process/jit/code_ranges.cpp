@@ -6,15 +6,11 @@
 #include "profiler/recorder/sink/mapped_files.hpp"
 
 namespace callsift {
-namespace {
-
 bool holds_generated_code(const MapsLine& line) {
   const std::string& path = line.path;
   return line.is_code && (path.empty() || path.starts_with("[anon") || path == "[heap]" ||
                           path.starts_with("/memfd:") || path.starts_with("/dev/zero"));
 }
-
-}  // namespace
 
 std::optional<std::uint64_t> CodeRanges::original_of(std::uint64_t address) const {
   const MapsLine* copy = line_holding(file_code_, address);

@@ -9,6 +9,8 @@
 
 namespace callsift {
 
+bool holds_generated_code(const MapsLine& line);
+
 class CodeRanges {
  public:
   using Range = std::pair<std::uint64_t, std::uint64_t>;  // begin and end

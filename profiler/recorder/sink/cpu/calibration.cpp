@@ -89,7 +89,7 @@ void CpuCalibration::note_doubts() {
 }
 
 void CpuCalibration::reconcile_run(std::uint64_t tree_cpu_ns, std::uint64_t end_ns) {
-  double counted_ns = shown_ns_;
+  double counted_ns = shown_ns_ + uncounted_ns_;
   for (const Pool& pool : pools_) {
     counted_ns += pool.tally.counted_ns;
     reconcile_pool(pool);

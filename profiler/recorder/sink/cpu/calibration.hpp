@@ -56,6 +56,8 @@ class CpuCalibration {
   /// CPU time for which the program paused sampling: it is not missing, and is never shown.
   void leave_out(std::uint64_t cpu_ns) { shown_ns_ += static_cast<double>(cpu_ns); }
 
+  /// CPU time of threads that ended before their counts could be read.
+  void add_uncounted(std::uint64_t cpu_ns) { uncounted_ns_ += static_cast<double>(cpu_ns); }
   /// Threads with few samples are scaled together. Then, given what the whole process tree used
   /// apart from our own work, shows the rest: threads and processes that no source saw.
   void reconcile_run(std::uint64_t tree_cpu_ns, std::uint64_t end_ns);
@@ -80,6 +82,7 @@ class CpuCalibration {
   std::array<TimeByName, 2> doubtful_;
   TimeByName spinning_;
   double shown_ns_ = 0;
+  double uncounted_ns_ = 0;
   bool has_threads_ = false;
 };
 

@@ -1,7 +1,6 @@
 #include "profiler/recorder/sources/agent/agent_source.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -30,10 +29,10 @@ protocol::Terms terms_of(const RecordSettings& settings, const std::string& prel
 
 }  // namespace
 
-AgentSource::AgentSource(Session& session, Listener& listener, const std::string& preload)
-    : session_(session),
+AgentSource::AgentSource(Session& session, Listener& listener, const std::string& preload, StandIn stand_in) : session_(session),
       sink_(session.sink()),
       listener_(listener),
+ stand_in_(std::move(stand_in)),
       terms_(terms_of(session.settings(), preload)) {}
 
 void AgentSource::Children::add(const protocol::Header& header) {
@@ -47,6 +46,9 @@ std::optional<protocol::ThreadCounts> AgentSource::end_earlier_image(const Clien
     --retired_children_.forks;
     release(client.pid);  // another that had its number, while we were not looking
     return std::nullopt;
+  }
+  if (const std::optional<ThreadCounters> left = session_.end_earlier_image(client.pid, *this)) {
+    return protocol::ThreadCounts{left->time_ns, left->running_ns, left->voluntary_switches, left->involuntary_switches};
   }
   if (!processes_.contains(client.pid)) {
     --retired_children_.spawns;
@@ -130,7 +132,27 @@ void AgentSource::admit(Client& client) {
   }
 }
 
+void AgentSource::call_stand_in(const Client& client) {
+  const auto own_tid = static_cast<pid_t>(client.request.own_tid);
+  const bool shares_our_numbers = std::cmp_equal(client.request.own_pid, client.pid);
+  if (client.has_hung_up() || session_.is_over()) return;
+  try {
+    stand_in_.await_exec({client.pid, shares_our_numbers ? own_tid : find_thread(client.pid, own_tid)});
+    client.answer({});
+  } catch (const std::runtime_error& error) {
+    sink_.journal.note(make_note("no_stand_in", "", error.what()));
+  }
+}
+
 void AgentSource::turn_away(const Client& client) {
+  if (!greeting_ || was_called_) {
+    try {
+      stand_in_.attach(client.pid);
+      if (!processes_.contains(client.pid) && client.pid != session_.root_pid()) --retired_children_.spawns;
+      return;
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the note below says so
+    }
+  }
   if (!was_called_ && client.pid == session_.root_pid()) {
     root_has_old_libc_ = true;
   } else {
@@ -154,7 +176,9 @@ void AgentSource::answer(Client client) {
     release(client.pid);
   } else if (kind == Kind::decline) {
     turn_away(client);
-  } else if (session_.was_entered()) {
+  } else if (kind == Kind::stand_in) {
+ call_stand_in(client);
+ } else if (session_.was_entered()) {
     client.tell(session_.control(kind == Kind::start));
   }
 }
@@ -169,6 +193,21 @@ void AgentSource::retire(pid_t pid) {
   const auto node = processes_.extract(pid);
   node.mapped().add_cost(retired_cost_);
   retired_children_.add(node.mapped().header());
+}
+
+std::optional<ThreadCounters> AgentSource::end_at_exec(pid_t pid) {
+  if (!processes_.contains(pid)) return std::nullopt;
+  RecordedProcess& process = processes_.at(pid);
+  const std::optional<ThreadCounters> now = read_counters({pid, pid});
+  const protocol::ThreadCounts counts =
+      process.end_at_exec({monotonic_ns(), now ? now->running_ns : UINT64_MAX});
+  retire(pid);
+  return ThreadCounters{counts.time_ns, counts.cpu_ns != UINT64_MAX ? counts.cpu_ns : 0, now ? now->runnable_ns : 0,
+                        counts.voluntary_switches, counts.involuntary_switches};
+}
+
+void AgentSource::add_processes(std::vector<const Process*>& all) const {
+  for (const auto& [pid, process] : processes_) all.push_back(&process.process());
 }
 
 void AgentSource::set_mode(Mode mode, std::uint64_t now_ns) {
@@ -291,17 +330,7 @@ void AgentSource::saw_program_end() {
     const Note count = unheard == 1 ? make_note("one_process") : make_note("processes", unheard);
     sink_.journal.note(make_note("children_unheard", count));
   }
-  std::vector<std::string> survivors;
-  for (const auto& [pid, process] : processes_) {
-    if (pid == session_.root_pid()) continue;
-    survivors.push_back(fmt::format("{} ({})", process.process().name, pid));
-  }
-  if (survivors.empty()) return;
-  const std::size_t more = excess(survivors.size(), 5);
-  survivors.resize(survivors.size() - more);
-  sink_.journal.note(make_note("children_left_running", fmt::to_string(fmt::join(survivors, ", ")),
-                               note_if(more != 0, "and_more", more),
-                               note_if(!session_.settings().wait_children, "use_wait_children")));
+  
 }
 
 }  // namespace callsift

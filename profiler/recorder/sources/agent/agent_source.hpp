@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <functional>
 
 #include "profiler/recorder/session.hpp"
 #include "profiler/recorder/sources/agent/clocks.hpp"
@@ -12,8 +13,14 @@ namespace callsift {
 
 class AgentSource final : public Source {
  public:
+  /// For the programs that the agent cannot enter. Each throws std::runtime_error if it cannot.
+  struct StandIn {
+    std::function<void(Task)> await_exec;
+    std::function<void(pid_t)> attach;
+  };
+
   /// `preload` is how LD_PRELOAD is to name the agent.
-  AgentSource(Session& session, Listener& listener, const std::string& preload);
+  AgentSource(Session& session, Listener& listener, const std::string& preload, StandIn stand_in);
 
   void set_mode(Mode mode, std::uint64_t now_ns) override;
   void add_descriptors(std::vector<pollfd>& watched) const override;
@@ -21,6 +28,8 @@ class AgentSource final : public Source {
   void drain() override;
   void add_watched(std::vector<WatchedProcess*>& watched) override;
   void checkpoint(std::uint64_t now_ns) override;
+  std::optional<ThreadCounters> end_at_exec(pid_t pid) override;
+  void add_processes(std::vector<const Process*>& all) const override;
   void saw_program_end() override;
 
   /// What the program is to find in its environment.
@@ -59,6 +68,7 @@ class AgentSource final : public Source {
   protocol::Reply first_reply(const Client& client);
   void admit(Client& client);
   void turn_away(const Client& client);
+  void call_stand_in(const Client& client);
   std::optional<protocol::ThreadCounts> end_earlier_image(const Client& client);
   bool may_follow_unseen_program(const Client& client) const;
   /// Where the system gives no descriptors for that.
@@ -71,6 +81,8 @@ class AgentSource final : public Source {
   Session& session_;
   Sink& sink_;
   Listener& listener_;
+  StandIn stand_in_;
+  
   protocol::Terms terms_;
   std::optional<std::string> greeting_;  // only under a bare preload
   std::map<pid_t, RecordedProcess> processes_;

@@ -7,24 +7,15 @@
 #include <cstdlib>
 
 #include "model/system_files.hpp"
-#include "profiler/recorder/sources/installed_files.hpp"
 #include "profiler/recorder/x86_64/frame_base.hpp"
-#include "unwinder/x86_64/decoder.hpp"
+#include "profiler/recorder/sources/walking.hpp"
 
 namespace callsift {
 namespace {
 
 using unwinder::Frame;
 
-constexpr std::size_t kMostFrames = 32768;  // as many as the agent keeps
 
-// Innermost first. The recorder walks one stack at a time.
-std::array<Frame, kMostFrames> frames;
-
-bool has_libunwind() {
-  static const bool attached = unwinder::attach_libunwind(libunwind_file());
-  return attached;
-}
 
 // A call's number and six arguments, or -1 for a fault; then the stack pointer and the
 // instruction. None while it runs.
@@ -42,6 +33,8 @@ bool is_futex_wait(const std::vector<std::uint64_t>& call) {
   return call[0] == SYS_futex &&
          (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI);
 }
+
+constexpr std::uint32_t kMostThreadIds = 1 << 22;
 
 bool is_openmp(const MappedFile& file) {
   return std::ranges::any_of(std::array{"/libgomp", "/libomp", "/libiomp"}, [&](const char* name) {
@@ -76,22 +69,26 @@ RunState run_state_of(const TaskFile& system_call) {
 
 void WaitReader::note_no_access(int error) {
   if (error == ESRCH || error == ENOENT) return;
-  journal_.note(space_.process(), make_note("process_unreadable", space_.process().name,
-                                            std::generic_category().message(error)));
+  const Process& process = space_.process();
+  if (std::exchange(has_noted_refusal_, true)) return;
+  journal_.note(process, explain_refusal_
+                             ? explain_refusal_()
+                             : make_note("process_unreadable", process.name,
+                                         std::generic_category().message(error)));
 }
 
 unwinder::Walk WaitReader::walk(std::uint64_t stack_pointer, std::uint64_t instruction) {
   const unwinder::Registers registers = registers_at(instruction, stack_pointer);
   if (!stacks_ || !has_libunwind()) {
-    frames[0] = innermost_frame(process_, registers);
+    room_for_walk()[0] = innermost_frame(process_, registers);
     return {1, unwinder::Stop::not_walked};
   }
   if (!rules_) rules_ = std::make_unique<unwinder::RuleCache>();
-  return walk_without_frame_base(process_, *rules_, registers, frames);
+  return walk_without_frame_base(process_, *rules_, registers, room_for_walk());
 }
 
 Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id) {
-  std::span<Frame> shown(frames.data(), walk.depth);
+  std::span<Frame> shown = room_for_walk().first(walk.depth);
   if (call_id != 0) {
     // End in the wrapped function, as the wrapper's own stack will. The agent also has a frame at
     // the root of each thread, but a wrapper's is close to the top.
@@ -146,6 +143,22 @@ std::optional<Wait> WaitReader::find_wait(Task task, Position position, const Ti
   return known != last_seen_at_.end() ? std::optional(known->second) : std::nullopt;
 }
 
+// With no wrapper to say so, a lock is known by what glibc asks of the kernel, and what lies round
+// the futex. Between two holders a mutex passes for a plain futex, which reports count with it.
+void WaitReader::recognise_lock(const std::vector<std::uint64_t>& call, Wait& wait) {
+  constexpr std::uint32_t kContended = 2, kMostUsers = 1 << 16, kMostKinds = 1 << 10;
+  struct {
+    std::uint32_t lock, count, owner, users, kind;
+  } mutex{};
+  const auto expected = static_cast<std::uint32_t>(call[3]);
+  if (wait.address % 8 != 0 || !read_bytes(process_, wait.address, &mutex, sizeof mutex)) return;
+  const bool names_owner = (mutex.lock & FUTEX_TID_MASK) == mutex.owner;  // robust, or inheriting
+  if ((expected == kContended || names_owner) && mutex.owner - 1 < kMostThreadIds &&
+      mutex.users - 1 < kMostUsers && mutex.kind < kMostKinds && !wait.in_openmp) {
+    wait.kind = WaitKind::mutex;
+  }
+}
+
 Sighting WaitReader::look(Task task, const TaskFile& system_call,
                           const std::function<TimedCall()>& read_call,
                           const std::function<bool()>& has_run) {
@@ -168,6 +181,7 @@ Sighting WaitReader::look(Task task, const TaskFile& system_call,
   } else if (is_futex_wait(call)) {
     wait.kind = WaitKind::futex;
     wait.address = call[1];
+    if (!has_wrappers()) recognise_lock(call, wait);
   }
   if (wait.kind == WaitKind::futex) {
     const std::optional<std::uint64_t> lock = tbb_lock(process_, wait.address, call.end()[-2]);

@@ -46,6 +46,13 @@ class WaitReader {
   WaitReader(Sink& sink, AddressSpace& space)
       : journal_(sink.journal), space_(space), stacks_(sink.run.stacks), process_(space) {}
 
+  /// For a process that has no agent, so that nothing but the looks sees its waits.
+  void do_without_wrappers(std::function<Note()> explain_refusal) {
+    explain_refusal_ = std::move(explain_refusal);
+    process_.do_without_agent();
+  }
+  bool has_wrappers() const { return !explain_refusal_; }
+
   /// The return address at the base of a fiber.
   void set_fiber_root(std::uint64_t address) { process_.fiber_root = address; }
 
@@ -71,11 +78,14 @@ class WaitReader {
   Wait place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id);
   std::optional<Wait> find_wait(Task task, Position position, const TimedCall& call,
                                 const std::function<bool()>& has_run);
+  void recognise_lock(const std::vector<std::uint64_t>& call, Wait& wait);
   void note_no_access(int error);
 
   Journal& journal_;
   AddressSpace& space_;
   bool stacks_;
+  std::function<Note()> explain_refusal_;
+  bool has_noted_refusal_ = false;
   RemoteProcess process_;
   std::unique_ptr<unwinder::RuleCache> rules_;
   std::map<Position, Wait> last_seen_at_;  // of waits that no wrapper times

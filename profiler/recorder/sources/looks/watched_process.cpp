@@ -24,30 +24,8 @@ ThreadWatch* only_thread_at_work(const WatchedProcess& process) {
   return found;
 }
 
-void blame_own_holders(WatchedProcess& process, Round round) {
-  std::optional<ThreadWatch*> at_work;
-  for (ThreadWatch* waiter : process.threads) {
-    const Wait* wait = waiter->wait();
-    if (wait == nullptr || wait->object == kNone || !waiter->was_looked_at(round)) continue;
-    if (wait->kind == WaitKind::mutex) {
-      // A holder that is running will unlock, and be blamed by the wrapper then.
-      const pid_t owner =
-          process.reader.owner_of(waiter->task(), WaitKind::mutex, wait->address).tid;
-      if (const ThreadWatch* holder = thread_of(process, owner); holder && holder->wait()) {
-        waiter->blame(holder->thread(), holder->wait()->place, wait->object);
-      }
-    } else if (wait->in_openmp) {
-      if (!at_work) at_work = only_thread_at_work(process);
-      const ThreadWatch* holder = *at_work;
-      if (holder == nullptr) continue;
-      const PlacedStack place =
-          holder->wait() ? holder->wait()->place : holder->last_running().first;
-      if (place.stack != kNone) waiter->blame(holder->thread(), place, wait->object);
-    }
-  }
-}
-
-void blame_foreign(ThreadWatch& waiter, WaitObjectId lock, ThreadWatch& holder,
+// For a holder that no wrapper will blame as it unlocks.
+void blame_where_it_is(ThreadWatch& waiter, WaitObjectId lock, ThreadWatch& holder,
                    WaitReader& holders_reader, Round round) {
   constexpr std::uint64_t kJustNowNs = 200'000;
   if (const std::optional<Wait> held_up = holder.glance(holders_reader)) {
@@ -58,6 +36,33 @@ void blame_foreign(ThreadWatch& waiter, WaitObjectId lock, ThreadWatch& holder,
   const auto [place, sampled_ns] = holder.last_running();
   if (sampled_ns + kJustNowNs < held_since_ns) return waiter.defer_blame();
   waiter.blame_running(holder.thread(), place, lock);
+}
+
+void blame_own_holders(WatchedProcess& process, Round round) {
+  std::optional<ThreadWatch*> at_work;
+  for (ThreadWatch* waiter : process.threads) {
+    const Wait* wait = waiter->wait();
+    if (wait == nullptr || wait->object == kNone || !waiter->was_looked_at(round)) continue;
+    if (wait->kind == WaitKind::mutex) {
+      // A holder that is running will unlock, and be blamed by the wrapper then.
+      const pid_t owner =
+          process.reader.owner_of(waiter->task(), WaitKind::mutex, wait->address).tid;
+      ThreadWatch* holder = thread_of(process, owner);
+      if (holder == nullptr) continue;
+      if (holder->wait() != nullptr) {
+        waiter->blame(holder->thread(), holder->wait()->place, wait->object);
+      } else if (!process.reader.has_wrappers()) {
+        blame_where_it_is(*waiter, wait->object, *holder, process.reader, round);
+      }
+    } else if (wait->in_openmp) {
+      if (!at_work) at_work = only_thread_at_work(process);
+      const ThreadWatch* holder = *at_work;
+      if (holder == nullptr) continue;
+      const PlacedStack place =
+          holder->wait() ? holder->wait()->place : holder->last_running().first;
+      if (place.stack != kNone) waiter->blame(holder->thread(), place, wait->object);
+    }
+  }
 }
 
 // The wrappers of one process know nothing of another's waiters, so these get no blame from them.
@@ -76,7 +81,7 @@ void blame_foreign_holders(WatchedProcess& process, std::span<WatchedProcess* co
       ThreadWatch* holder = thread_of(*other, owner.tid);
       if (holder == nullptr) continue;
       const WaitObjectId lock = process.reader.object(*call.kind, call.object);
-      blame_foreign(*waiter, lock, *holder, other->reader, round);
+      blame_where_it_is(*waiter, lock, *holder, other->reader, round);
       break;
     }
   }

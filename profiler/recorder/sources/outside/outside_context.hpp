@@ -1,0 +1,28 @@
+// What all the processes that are sampled from outside share.
+#pragma once
+
+#include <cstdint>
+
+#include "profiler/recorder/session.hpp"
+#include "profiler/recorder/sink/kernel_frames.hpp"
+#include "profiler/recorder/sources/outside/perf/clock_plan.hpp"
+#include "profiler/recorder/sources/outside/stacks/code_files.hpp"
+
+namespace callsift {
+
+struct OutsideContext {
+  Session& session;
+  bool leaves_to_agent = false;  // the programs that it enters
+  Sink& sink = session.sink();
+  ClockPlan plan;
+  std::size_t cpus = 0;
+  CodeFiles code{sink.files};
+  KernelFrames kernel{sink.journal};
+  Mode mode = Mode::paused;
+  std::uint64_t drained_ns = 0;  // all records before this have been taken
+  std::uint64_t lost_ns = 0;     // at most this much of the unsampled time met a full ring
+  std::uint64_t cpu_ns = 0;  // in the entries that are closed
+  std::uint64_t unplaced_kernel_ns = 0;
+};
+
+}  // namespace callsift

@@ -1,0 +1,25 @@
+// Chooses how often the clocks fire, and how much of the stack each sample brings.
+#pragma once
+
+#include <cstdint>
+#include <random>
+
+namespace callsift {
+
+struct ClockPlan {
+  std::uint64_t period_ns = 0;
+  std::uint32_t copy_size = 0;  // 0 without stacks
+  bool samples_kernel = false;
+  bool has_kernel_frames = false;
+};
+
+/// The most that leaves a ring room for the samples between two of our turns.
+std::uint32_t copy_size_for(std::size_t ring_size, std::uint64_t period_ns);
+
+/// The highest rate at which a sample can still bring a useful part of the stack.
+std::uint32_t highest_rate(std::size_t ring_size, bool stacks);
+
+/// A period within 4% of `wanted_ns` that meets work at round periods at moments all over its cycle.
+std::uint64_t period_out_of_step(std::uint64_t wanted_ns, std::minstd_rand& random);
+
+}  // namespace callsift

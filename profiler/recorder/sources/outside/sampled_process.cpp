@@ -1,0 +1,278 @@
+#include "profiler/recorder/sources/outside/sampled_process.hpp"
+
+
+
+#include <ctime>
+
+#include "model/notes/make_note.hpp"
+#include "model/system_files.hpp"
+#include "model/text/printable.hpp"
+#include "profiler/recorder/sources/outside/access.hpp"
+
+namespace callsift {
+namespace {
+
+bool is_agent(const MapsLine& line) { return line.path.ends_with("/libcallsift.so"); }
+
+// A server may have written a title over its arguments.
+Process running_process(pid_t pid) {
+  Process process = describe_process(pid).process;
+  std::vector<std::string>& command = process.command;
+  while (!command.empty() && command.back().empty()) command.pop_back();
+  if (command.size() == 1 && command[0].find(' ') != std::string::npos) command = {process.name};
+  return process;
+}
+
+Note on_refusal(KnownKind kind, const Process& process) {
+  const std::optional<std::string> why = memory_refusal(static_cast<pid_t>(process.pid));
+  return make_note(kind, process.name, why.value_or("its memory could not be read"));
+}
+
+}  // namespace
+
+SampledProcess::Recorded::Recorded(OutsideContext& context, const Process& process, CodeMap& code)
+    : own_pid(own_number({static_cast<pid_t>(process.pid), static_cast<pid_t>(process.pid)})),
+      space(context.sink, process, own_pid != 0 ? own_pid : static_cast<pid_t>(process.pid)),
+      stacks(code, space, context.sink.run.stacks),
+      title(context.sink.journal, space) {
+  code.enter_into(space);
+  if (!context.sink.run.switches) return;
+  watched.emplace(WatchedProcess{{context.sink, space}});
+  watched->reader.do_without_wrappers([this] { return on_refusal("waits_unseen", space.process()); });
+}
+
+SampledProcess::SampledProcess(OutsideContext& context, pid_t pid)
+    : context_(context),
+      process_(running_process(pid)),
+      owner_(Owner::outside),
+      code_(context.code, FileView(pid)) {}
+
+SampledProcess::SampledProcess(const SampledProcess& parent, pid_t pid, std::uint64_t time_ns)
+    : context_(parent.context_),
+      process_(parent.process_),
+      owner_(parent.owner_),
+      began_ns_(time_ns),
+      code_(parent.code_, pid) {
+  process_.parent_pid = std::exchange(process_.pid, pid);
+}
+
+SampledProcess::SampledProcess(OutsideContext& context, const PerfRecord& exec, std::string name,
+                               SampledProcess* earlier, ClockNumber clock)
+    : context_(context),
+      process_(describe_process(exec.task.pid).process),
+      began_ns_(exec.time_ns),
+      code_(context.code, earlier ? FileView(exec.task.pid, earlier->code_.view()) : FileView(exec.task.pid)),
+      has_mapped_program_(false) {
+  // It may have ended by now, or run yet another program.
+  if (!process_.name.starts_with(name) || process_.command.empty()) {
+    const Process& root = context.session.root();
+    const bool is_root = earlier == nullptr && root.pid == process_.pid && root.name.starts_with(name);
+    process_.name = name;
+    process_.command = is_root ? root.command : std::vector{name};
+  }
+  SampledThread* survivor = earlier != nullptr ? earlier->survivor() : nullptr;
+  if (survivor == nullptr) {
+    add_thread(exec.task, std::move(name), clock);
+    return;
+  }
+  process_.parent_pid = earlier->process_.parent_pid;
+  exit_ = std::move(earlier->exit_);
+  if (survivor->birth.young) survivor->birth.young->saw_running(exec.ring, exec.time_ns);
+  const pid_t tid = survivor->task().tid;
+  survivor->become_first();
+  const ThreadCounters counters = survivor->counters_at_exec(exec.time_ns);
+  survivor->close_at_exec(counters);
+  survivor->rename(std::move(name));
+  if (earlier->is_admitted_) at_exec_ = counters;
+  threads_[exec.task.pid] = std::move(earlier->threads_.extract(tid).mapped());
+  while (earlier->has_threads()) earlier->end_thread(earlier->threads_.begin()->first, exec.time_ns, {});
+  earlier->finish();
+}
+
+bool SampledProcess::is_ours(const ClockFired* fired) const {
+  if (owner_ != Owner::undecided) return owner_ == Owner::outside;
+  if (fired == nullptr) return true;
+  const auto& registers = fired->registers;
+  const LoadedCode* code =
+      registers ? code_.code_at(registers->value[unwinder::kInstructionPointer]) : nullptr;
+  return code != nullptr && !code->code.is_loader;
+}
+
+bool SampledProcess::is_ours_by(std::uint64_t now_ns) const {
+  constexpr std::uint64_t kLongestLoadingNs = 1'000'000'000;
+  if (owner_ != Owner::undecided) return owner_ == Owner::outside;
+  return now_ns > began_ns_ + kLongestLoadingNs ;
+}
+
+std::optional<ThreadCounters> SampledProcess::leave_to_agent() {
+  if (owner_ == Owner::undecided) owner_ = Owner::agent;
+  return std::exchange(at_exec_, {});
+}
+
+void SampledProcess::admit(const Source& source) {
+  if (std::exchange(is_admitted_, true)) return;
+  Session& session = context_.session;
+  std::optional<ThreadCounters> first = std::exchange(at_exec_, {});
+  if (!first) first = session.end_earlier_image(pid(), source);
+  if (std::exchange(owner_, Owner::outside) == Owner::agent) began_ns_ = 0;
+  if (!session.admit(process_, first.has_value())) return;
+  if (!exit_) exit_.emplace(pid(), Descriptor());
+  recorded_ = std::make_unique<Recorded>(context_, process_, code_);
+  if (began_ns_ == 0) {
+    recorded_->space.jit().trust_earlier_names();
+    return set_mode(monotonic_ns());
+  }
+  for (const auto& [tid, thread] : threads_) open(*thread, first.value_or(ThreadCounters{began_ns_}));
+}
+
+void SampledProcess::open(SampledThread& thread, const std::optional<ThreadCounters>& first) {
+  if (!recorded_ || context_.mode != Mode::sampling || thread.has_entry()) return;
+  const bool has_own_numbers = recorded_->own_pid != 0 && recorded_->own_pid != pid();
+  thread.open(recorded_->space, recorded_->stacks, has_own_numbers, first);
+}
+
+SampledThread& SampledProcess::add_thread(Task task, std::string name, ClockNumber clock,
+                                          const SampledThread::Birth& birth) {
+  auto& thread = threads_[task.tid] =
+      std::make_unique<SampledThread>(context_, task, std::move(name), clock);
+  thread->birth = birth;
+  open(*thread, birth.time_ns != 0 ? std::optional(ThreadCounters{birth.time_ns}) : std::nullopt);
+  return *thread;
+}
+
+SampledThread* SampledProcess::thread(pid_t tid) const {
+  const auto found = threads_.find(tid);
+  return found != threads_.end() ? found->second.get() : nullptr;
+}
+
+void SampledProcess::add_threads(std::set<pid_t>& tids) const {
+  for (const auto& [tid, thread] : threads_) tids.insert(tid);
+}
+
+SampledThread* SampledProcess::survivor() const {
+  if (SampledThread* first = thread(pid())) return first;
+  return threads_.empty() ? nullptr : threads_.begin()->second.get();
+}
+
+void SampledProcess::end_thread(pid_t tid, std::uint64_t time_ns,
+                                std::optional<std::uint64_t> cpu_ns) {
+  const std::uint64_t used_ns = threads_.extract(tid).mapped()->close_at_exit(time_ns, cpu_ns);
+  if (counted_cpu_ns_) *counted_cpu_ns_ += used_ns;
+  ended_ns_ = time_ns;
+}
+
+void SampledProcess::saw_mapping(const MapsLine& line) {
+  // The kernel keeps only the start of a name.
+  if (!std::exchange(has_mapped_program_, true) && base_name(line.path).starts_with(process_.name)) {
+    constexpr std::size_t kKeptByKernel = 15;
+    if (process_.name.size() == kKeptByKernel) process_.name = base_name(line.path);
+  }
+  // The kernel maps the program, any loader and the vDSO. The loader then maps the preloaded first.
+  const std::string_view part = glibc_part(line.path);
+  has_loader_ = has_loader_ || (part == "ld" && context_.leaves_to_agent);
+  if (owner_ == Owner::undecided && has_loader_ && is_agent(line)) {
+    owner_ = Owner::agent;
+  } else if (owner_ == Owner::undecided && (has_loader_ ? part == "libc" : line.path == kVdsoPath)) {
+    owner_ = Owner::outside;
+  }
+  code_.add(line);
+}
+
+void SampledProcess::find_code() {
+  for (const auto& [tid, thread] : threads_) {
+    const std::vector<MapsLine> maps = read_maps(thread->task());
+    for (const MapsLine& line : maps) {
+      if (line.is_code) code_.add(line);
+    }
+    if (!maps.empty()) return;
+  }
+}
+
+std::optional<std::uint64_t> SampledProcess::read_cpu_clock() const {
+  clockid_t clock{};
+  return clock_getcpuclockid(pid(), &clock) == 0 ? std::optional(read_clock(clock)) : std::nullopt;
+}
+
+void SampledProcess::set_mode(std::uint64_t now_ns) {
+  if (!recorded_) return;
+  if (context_.mode == Mode::sampling) {
+    for (const auto& [tid, thread] : threads_) open(*thread, std::nullopt);
+    counted_cpu_ns_ = read_cpu_clock();
+    return;
+  }
+  // Read last before and first after, so that it cannot hold more than the threads had.
+  const std::optional<std::uint64_t> cpu_ns = read_cpu_clock();
+  std::uint64_t used_ns = 0;
+  for (const auto& [tid, thread] : threads_) used_ns += thread->close_midway(now_ns);
+  if (const auto counted_ns = std::exchange(counted_cpu_ns_, {}); counted_ns && cpu_ns) {
+    context_.sink.calibration.add_uncounted(excess(*cpu_ns, *counted_ns + used_ns));
+  }
+  recorded_->title.saw(read_title(pid()));
+  if (context_.mode == Mode::finished) finish();
+}
+
+bool SampledProcess::end_round(std::uint64_t now_ns) {
+  constexpr std::uint64_t kPollPeriodNs = 15'000'000;
+  if (!recorded_) return false;
+  const bool is_deep = recorded_->stacks.read_callers();
+  recorded_->space.jit().end_round();
+  if (now_ns < poll_due_ns_) return is_deep;
+  poll_due_ns_ = now_ns + kPollPeriodNs;
+  // Without a clock, or with a full ring, no record tells of an end. Otherwise one has by now.
+  for (const pid_t tid : std::exchange(missing_, {})) {
+    if (thread(tid) != nullptr && !thread(tid)->poll(now_ns)) end_thread(tid, now_ns, std::nullopt);
+  }
+  for (const auto& [tid, thread] : threads_) {
+    if (!thread->poll(now_ns)) missing_.push_back(tid);
+  }
+  return is_deep;
+}
+
+WatchedProcess* SampledProcess::watched() {
+  if (!recorded_ || !recorded_->watched) return nullptr;
+  WatchedProcess& watched = *recorded_->watched;
+  watched.threads.clear();
+  for (const auto& [tid, thread] : threads_) {
+    if (ThreadWatch* watch = thread->watch()) watched.threads.push_back(watch);
+  }
+  return &watched;
+}
+
+void SampledProcess::checkpoint(std::uint64_t now_ns) {
+  if (!recorded_ || context_.mode != Mode::sampling) return;
+  for (const auto& [tid, thread] : threads_) thread->checkpoint(now_ns);
+  if (recorded_->title.is_due(now_ns)) {
+    // Unless it is the next program's, whose `exec` is still in a ring.
+    const Title title = read_title(pid());
+    if (const SampledThread* first = thread(pid()); first && first->name() == title.kernels_name) {
+      recorded_->title.saw(title);
+    }
+  }
+  recorded_->space.jit().checkpoint(now_ns);
+}
+
+void SampledProcess::finish() {
+  if (!recorded_) return;
+  recorded_->space.jit().finish(process_);
+  if (recorded_->stacks.refusal() != 0) {
+    context_.sink.journal.note(process_, on_refusal("deep_stacks_unread", process_));
+  }
+}
+
+// The clocks end some time before the process does, or at an `exec` that raises its privileges.
+bool SampledProcess::has_ended(std::uint64_t now_ns) {
+  constexpr std::uint64_t kLongestExitNs = 1'000'000'000;
+  if (!exit_) return true;
+  const std::optional<TaskState> state = read_state({pid(), pid()});
+  const bool lives = state && !state->is_zombie;
+  if (lives && now_ns < ended_ns_ + kLongestExitNs) return false;
+  if (lives && !read_task_file({pid(), pid()}, "cmdline").empty()) {
+    context_.sink.journal.note(process_, make_note("clocks_taken_away", process_.name));
+  }
+  const std::optional<int> status = exit_->wait_status();
+  context_.session.saw_end(process_, exit_->killing_signal(), status.value_or(0) != 0);
+  finish();
+  return true;
+}
+
+}  // namespace callsift

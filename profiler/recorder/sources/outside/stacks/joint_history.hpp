@@ -1,0 +1,53 @@
+// Decides whether callers that were read from a stack a moment after a sample were there at the sample.
+// Nothing can prove that, since two paths may meet in one frame at one address. So the readings
+// themselves must show that the callers of that frame change seldom, or never.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "model/profile.hpp"
+#include "unwinder/frame.hpp"
+
+namespace callsift {
+
+/// What lies beyond a frame, out to the root.
+struct Callers {
+  std::vector<unwinder::Frame> frames;  // innermost first
+  std::vector<LocationId> locations;    // outermost first
+};
+
+/// The readings of the callers of one function at one address of a stack.
+class JointHistory {
+ public:
+  static constexpr std::uint64_t kSteadyReadings = 8;
+
+  /// Null before the first reading, and once it flickers.
+  const Callers* latest() const { return runs_.empty() ? nullptr : runs_.back().callers.get(); }
+  /// Whether some callers have come and gone within a few readings. Others then do so unseen.
+  bool flickers() const { return flickers_; }
+
+  /// A reading that found the latest callers again, or else `changed`. Returns its number.
+  std::uint64_t add(std::uint64_t time_ns, std::shared_ptr<const Callers> changed = nullptr);
+
+  /// The callers for a sample that came `lag_ns` before that reading, if the one before agrees, and
+  /// `enough` in a row do. Ask as late as can be.
+  const Callers* vouch(std::uint64_t reading, std::uint64_t lag_ns, std::uint64_t enough) const;
+
+ private:
+  struct Run {
+    std::shared_ptr<const Callers> callers;
+    std::uint64_t first = 0;  // the number of its first reading
+    std::uint64_t readings = 0;
+    std::uint64_t began_ns = 0;
+  };
+
+  std::deque<Run> runs_;
+  std::uint64_t readings_ = 0;
+  std::uint64_t shortest_run_ns_ = UINT64_MAX;
+  bool flickers_ = false;
+};
+
+}  // namespace callsift

@@ -1,0 +1,150 @@
+#include "profiler/recorder/sources/outside/stacks/sample_stacks.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "model/excess.hpp"
+#include "profiler/recorder/sources/walking.hpp"
+#include "profiler/recorder/x86_64/call_targets.hpp"
+#include "unwinder/walk.hpp"
+
+namespace callsift {
+namespace {
+
+using unwinder::Frame;
+using unwinder::Stop;
+
+// Copies end at any address. Joints lie at multiples of this, so that many samples share one.
+constexpr std::uint64_t kJointSpacing = 8 << 10;
+constexpr std::size_t kMostJoints = 4096;
+constexpr std::size_t kLongestReach = 16 << 20;
+
+}  // namespace
+
+SampleStacks::SampleStacks(CodeMap& code, AddressSpace& space, bool stacks)
+    : code_(code),
+      space_(space),
+      stacks_(stacks && has_libunwind()),
+      memory_(code, space.jit().ranges()) {}
+
+std::vector<LocationId> SampleStacks::locations_of(std::span<const Frame> frames) const {
+  std::vector<LocationId> locations;
+  locations.reserve(frames.size());
+  for (std::size_t index = frames.size(); index-- > 0;) {
+    const bool repeats = !locations.empty() && frames[index] == frames[index + 1];
+    locations.push_back(repeats ? locations.back() : code_.location(frames[index]));
+  }
+  return locations;
+}
+
+WalkedStack SampleStacks::walk(Task task, const ClockFired& sample) {
+  const std::span<Frame> frames = room_for_walk();
+  unwinder::Registers registers = sample.registers.value_or(unwinder::Registers{});
+  memory_.begin_copy(task, sample.stack);
+  frames[0] = innermost_frame(memory_, registers);
+  const bool is_in_no_code =
+      frames[0].module() == unwinder::kNoModule && !memory_.is_generated_code(frames[0].address());
+  const bool is_without_program =
+      sample.in_kernel && (is_in_no_code || (stacks_ && sample.stack.size == 0));
+  if (!sample.registers || is_without_program) return {.end = StackEnd::not_walked};
+  const unwinder::Walk walked = stacks_ ? unwinder::walk(memory_, code_.rules(), registers, frames)
+                                        : unwinder::Walk{1, Stop::not_walked};
+  WalkedStack stack{locations_of(frames.first(walked.depth)), static_cast<StackEnd>(walked.stop)};
+  space_.jit().saw_walk(stack.end);
+  if (walked.stop == Stop::unreadable_memory &&
+      memory_.missed() + 8 - sample.stack.begin - sample.stack.size < kLongestReach) {
+    stack.end = StackEnd::beyond_copy;
+    find_joint(task, sample, walked.depth, stack);
+  }
+  return stack;
+}
+
+void SampleStacks::find_joint(Task task, const ClockFired& sample, std::size_t depth,
+                              WalkedStack& stack) {
+  const std::span<Frame> frames = room_for_walk();
+  unwinder::StackWindow cut = sample.stack;
+  cut.size = excess((cut.begin + cut.size) / kJointSpacing * kJointSpacing, cut.begin);
+  memory_.begin_copy(task, cut.size != 0 ? cut : sample.stack);
+  unwinder::Registers registers = sample.registers.value_or(unwinder::Registers{});
+  const unwinder::Walk inner = unwinder::walk(memory_, code_.rules(), registers, frames);
+  const std::uint64_t address = memory_.missed();
+  const Frame last = frames[inner.depth - 1];
+  if (inner.stop != Stop::unreadable_memory || inner.depth > depth || refusal_ != 0 ||
+      last.address() != registers.value[unwinder::kInstructionPointer]) {
+    return;
+  }
+  const std::pair key(address, start_of_function(memory_, last));
+  if (joints_.size() == kMostJoints && !joints_.contains(key)) return;
+  Joint& joint = joints_[key];
+  if (joint.history.flickers()) return;
+  Wanted& wanted = wanted_[&joint];
+  wanted = {task, registers, address,
+            wanted.reading ? wanted.reading : std::make_shared<JointReading>(&joint)};
+  stack.reading = wanted.reading;
+  stack.overlap = depth - inner.depth;
+}
+
+// A stack that has since been unwound still holds its old frames, under the new ones.
+bool SampleStacks::are_plausible(std::span<const Frame> frames) {
+  // The outermost frame may be one that was planted.
+  for (std::size_t index = 1; index + 1 < frames.size(); ++index) {
+    const auto [call, is_new] =
+        plausible_calls_.try_emplace({frames[index].word(), frames[index - 1].word()});
+    if (is_new) call->second = may_have_called(memory_, frames[index], frames[index - 1]);
+    
+    if (!call->second) return false;
+  }
+  return true;
+}
+
+bool SampleStacks::try_reading(const Wanted& wanted) {
+  Joint& joint = *wanted.reading->joint;
+  if (!memory_.begin_live(wanted.task, wanted.address, joint.reach)) {
+    if (errno == EACCES || errno == EPERM) refusal_ = errno;
+    return false;
+  }
+  const std::uint64_t time_ns = monotonic_ns();
+  unwinder::Registers registers = wanted.registers;
+  const unwinder::Walk outer = unwinder::walk(memory_, code_.rules(), registers, room_for_walk());
+  if (outer.stop != Stop::root) return false;
+  joint.reach = std::min(registers.value[unwinder::kStackPointer] - wanted.address, kLongestReach) + 8;
+  const std::span<const Frame> frames = room_for_walk().first(outer.depth);
+  const std::span<const Frame> callers = frames.subspan(1);
+  std::shared_ptr<const Callers> changed;
+  if (const Callers* latest = joint.history.latest();
+      latest == nullptr || !std::ranges::equal(callers, latest->frames)) {
+    if (!are_plausible(frames)) return false;
+    changed = std::make_shared<Callers>(std::vector(callers.begin(), callers.end()),
+                                        locations_of(callers));
+  }
+  wanted.reading->number = joint.history.add(time_ns, changed);
+  wanted.reading->time_ns = time_ns;
+  is_restless_ |= joint.history.flickers();
+  return true;
+}
+
+bool SampleStacks::read_callers() {
+  constexpr int kTries = 3;  // the thread may have been between two calls
+  for (const auto& [joint, wanted] : wanted_) {
+    for (int tries = 0; tries < kTries && !try_reading(wanted);) ++tries;
+  }
+  return !std::exchange(wanted_, {}).empty();
+}
+
+void SampleStacks::join(WalkedStack& stack, std::uint64_t sampled_ns) const {
+  if (!stack.reading || !stack.reading->number) return;
+  // Among many joints whose callers change quickly, a few readings of some agree by chance.
+  const std::uint64_t enough = JointHistory::kSteadyReadings * (is_restless_ ? 16 : 1);
+  const Callers* callers = stack.reading->joint->history.vouch(
+      *stack.reading->number, excess(stack.reading->time_ns, sampled_ns), enough);
+  if (callers == nullptr || callers->locations.size() < stack.overlap ||
+      callers->locations.size() - stack.overlap + stack.locations.size() > room_for_walk().size()) {
+    return;
+  }
+  const auto shared = callers->locations.end() - static_cast<std::ptrdiff_t>(stack.overlap);
+  if (!std::equal(shared, callers->locations.end(), stack.locations.begin())) return;
+  stack.locations.insert(stack.locations.begin(), callers->locations.begin(), shared);
+  stack.end = StackEnd::root;
+}
+
+}  // namespace callsift

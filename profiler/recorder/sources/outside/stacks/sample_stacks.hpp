@@ -1,0 +1,79 @@
+// Walks the copies of stacks that one process's samples bring. Where a stack is deeper than its copy,
+// the rest is read from the process a moment later, and joined on once later readings vouch for it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "profiler/recorder/sources/outside/perf/records.hpp"
+#include "profiler/recorder/sources/outside/stacks/joint_history.hpp"
+#include "profiler/recorder/sources/outside/stacks/sampled_memory.hpp"
+
+namespace callsift {
+
+/// The frame at which a stack leaves its copy.
+struct Joint {
+  JointHistory history;
+  std::size_t reach = 1 << 16;  // how many bytes of stack its callers have needed
+};
+
+/// What became of the reading that followed some samples.
+struct JointReading {
+  Joint* joint = nullptr;
+  std::optional<std::uint64_t> number;  // in the joint's history, if it found callers
+  std::uint64_t time_ns = 0;
+};
+
+struct WalkedStack {
+  std::vector<LocationId> locations;  // outermost first
+  StackEnd end = StackEnd::root;
+  /// Of a stack that goes on beyond its copy.
+  std::shared_ptr<const JointReading> reading;
+  std::size_t overlap = 0;  // how many of `locations` are callers of the joint
+};
+
+class SampleStacks {
+ public:
+  SampleStacks(CodeMap& code, AddressSpace& space, bool stacks);
+
+  /// It has no locations if the thread had no user stack just then, as in `exec` and `exit`.
+  WalkedStack walk(Task task, const ClockFired& sample);
+
+  /// Reads what lies beyond the copies that have been walked since the last time. False if there
+  /// were none.
+  bool read_callers();
+  /// Why that was refused, or 0.
+  int refusal() const { return refusal_; }
+
+  /// Makes it whole, if the readings so far allow.
+  void join(WalkedStack& stack, std::uint64_t sampled_ns) const;
+
+ private:
+  struct Wanted {
+    Task task;
+    unwinder::Registers registers;
+    std::uint64_t address;  // of the first word beyond the copy that the walk needs
+    std::shared_ptr<JointReading> reading;
+  };
+
+  void find_joint(Task task, const ClockFired& sample, std::size_t depth, WalkedStack& stack);
+  bool try_reading(const Wanted& wanted);
+  bool are_plausible(std::span<const unwinder::Frame> frames);
+  std::vector<LocationId> locations_of(std::span<const unwinder::Frame> frames) const;
+
+  CodeMap& code_;
+  AddressSpace& space_;
+  bool stacks_;
+  SampledMemory memory_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Joint> joints_;  // by address and function
+  std::map<const Joint*, Wanted> wanted_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, bool> plausible_calls_;
+  bool is_restless_ = false;
+  int refusal_ = 0;
+};
+
+}  // namespace callsift

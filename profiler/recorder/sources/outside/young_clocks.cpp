@@ -1,0 +1,99 @@
+#include "profiler/recorder/sources/outside/young_clocks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <system_error>
+
+namespace callsift {
+namespace {
+
+constexpr std::uint64_t kLongLifeInPeriods = 25;
+constexpr double kSamplesInLife = 5;
+constexpr double kShortestPeriodNs = 100'000;
+constexpr std::uint64_t kEnoughChildren = 3;
+constexpr std::uint64_t kChildlessNs = 2'000'000'000;
+constexpr std::uint64_t kPeriodLastsNs = 5'000'000;
+constexpr std::uint64_t kMostRecordsInLife = 500;
+
+}  // namespace
+
+std::optional<YoungLife> YoungClocks::life_from(pid_t tid, std::uint64_t born_ns) const {
+  const auto found = parents_.find(tid);
+  if (found == parents_.end()) return std::nullopt;
+  const Parent& parent = found->second;
+  if (parent.clock == 0 || born_ns < parent.opened_ns) return std::nullopt;
+  return YoungLife(parent.clock,
+                   born_ns < parent.drawn_ns ? parent.earlier_period_ns : parent.period_ns, born_ns);
+}
+
+void YoungClocks::saw_end(pid_t tid, std::uint64_t life_ns, std::uint64_t time_ns) {
+  constexpr std::uint64_t kRemembered = 16;
+  if (life_ns > kLongLifeInPeriods * usual_.period_ns) return;
+  Parent& parent = parents_[tid];
+  parent.last_end_ns = time_ns;
+  parent.usual_life_ns += (static_cast<double>(life_ns) - parent.usual_life_ns) /
+                          static_cast<double>(std::min(++parent.children, kRemembered));
+}
+
+void YoungClocks::saw_firing(pid_t tid, bool is_of_use) {
+  constexpr double kRemembered = 200;
+  const auto found = parents_.find(tid);
+  if (found == parents_.end()) return;
+  found->second.useful += ((is_of_use ? 1 : 0) - found->second.useful) / kRemembered;
+}
+
+void YoungClocks::check_age(pid_t tid, const YoungLife& life) {
+  const bool is_old = life.records() > kMostRecordsInLife ||
+                      life.counters().running_ns > 4 * kLongLifeInPeriods * life.period_ns();
+  const auto found = parents_.find(tid);
+  if (is_old && found != parents_.end()) found->second.has_outgrown_heir = true;
+}
+
+// The clock fires in the parent too, which a busy one should not pay for.
+std::uint64_t YoungClocks::usual_period_ns(const Parent& parent) const {
+  const double wanted_ns = std::max(parent.usual_life_ns / kSamplesInLife, kShortestPeriodNs);
+  const double thinning = std::max(0.5 / std::max(parent.useful, 1e-3), 1.0);
+  return std::min(static_cast<std::uint64_t>(wanted_ns * thinning), usual_.period_ns);
+}
+
+void YoungClocks::tend(pid_t tid, Parent& parent) {
+  ClockPlan plan = usual_;
+  plan.period_ns = usual_period_ns(parent);
+  if (plan.copy_size != 0) plan.copy_size = copy_size_for(ring_size_, plan.period_ns);
+  if (std::exchange(parent.has_outgrown_heir, false) || plan.copy_size > 2 * parent.copy_size ||
+      2 * plan.copy_size < parent.copy_size) {
+    clocks_.close(std::exchange(parent.clock, 0));
+  }
+  // Periods from all over an octave, so that all ages are met. The golden ratio spreads them evenly.
+  phase_ = std::fmod(phase_ + std::numbers::phi, 1);
+  plan.period_ns =
+      static_cast<std::uint64_t>(static_cast<double>(plan.period_ns) * std::exp2(phase_ - 0.5));
+  parent.earlier_period_ns = std::exchange(parent.period_ns, plan.period_ns);
+  if (const ClockTable::Entry* open = clocks_.find(parent.clock)) {
+    open->clock.set_period(plan.period_ns);
+    parent.drawn_ns = monotonic_ns();
+    return;
+  }
+  try {
+    parent.clock = clocks_.open({tid, tid}, plan, TaskClock::Role::for_young);
+    parent.copy_size = plan.copy_size;
+    parent.opened_ns = parent.drawn_ns = monotonic_ns();
+  } catch (const std::system_error&) {
+    parent = {};  // it has ended, or descriptors are short; its children then show as unsampled
+  }
+}
+
+void YoungClocks::tend(std::uint64_t now_ns) {
+  for (auto next = parents_.begin(); next != parents_.end();) {
+    auto& [tid, parent] = *next;
+    if (parent.children >= kEnoughChildren && now_ns >= parent.drawn_ns + kPeriodLastsNs) {
+      tend(tid, parent);
+    }
+    const bool is_childless = now_ns > parent.last_end_ns + kChildlessNs;
+    if (is_childless) clocks_.close(parent.clock);
+    next = is_childless ? parents_.erase(next) : std::next(next);
+  }
+}
+
+}  // namespace callsift
