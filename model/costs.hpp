@@ -8,8 +8,11 @@
 
 namespace callsift {
 
-/// Those that it holds, the usual one first.
+/// Those that it holds, the usual one first, without the two parts of CPU time.
 std::vector<Metric> metrics_of(const Profile& profile);
+
+/// One of those, or in a recording, one of the two parts.
+bool holds_metric(const Profile& profile, const Metric& metric);
 
 /// The same without those that are sums of earlier ones, as wall time is.
 std::vector<Metric> separate_metrics_of(const Profile& profile);
@@ -45,7 +48,7 @@ inline std::string amount_text(std::uint64_t amount, const CostUnit& unit) {
 }
 
 /// The metric's cost for each stack and thread. Each rounding error is carried into the next entry,
-/// so the sum is the rounded sum. Every output adds up these integers, and so all of them agree.
+/// so errors do not pile up. Every output adds up these integers, and so all of them agree.
 std::vector<StackCost> stack_costs(const Profile& profile, const Metric& metric);
 
 }  // namespace callsift

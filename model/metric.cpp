@@ -4,12 +4,18 @@
 
 namespace callsift {
 
+bool Metric::adds(const Sample& sample) const {
+  return adds(sample.state) && mode != (sample.in_kernel ? CpuMode::user : CpuMode::kernel);
+}
+
 std::span<const Metric> known_metrics() {
   using enum State;
   static const CostUnit time{"microseconds", Dimension::time, 1000};
   static const CostUnit switches{"switches"};
   static const Metric rows[] = {
       {"cpu", "CPU time", "CpuUs", time, set_of(running)},
+      {"user", "User time", "UserUs", time, set_of(running), "", nullptr, CpuMode::user},
+      {"kernel", "Kernel time", "KernelUs", time, set_of(running), "", nullptr, CpuMode::kernel},
       {"blocked", "Blocked time", "BlockedUs", time, set_of(blocked), "--switches", &Run::switches},
       {"runnable", "Runnable time", "RunnableUs", time, set_of(runnable), "--switches",
        &Run::switches},

@@ -41,7 +41,11 @@ struct CostUnit {
   bool operator==(const CostUnit&) const = default;
 };
 
+/// Which of a thread's running time: all, or only that in one mode of the processor.
+enum class CpuMode : std::uint8_t { any, user, kernel };
+
 struct Run;
+struct Sample;
 
 struct Metric {
   std::string word;   // on the command line and in JSON
@@ -51,18 +55,24 @@ struct Metric {
   std::uint64_t states = 0;        // of the samples that it adds up, from `set_of`
   std::string record_flag;         // that `record` needs for it, if any
   bool Run::*is_in_run = nullptr;  // without this, a recording holds it if it has such samples
+  CpuMode mode = CpuMode::any;
 
+  bool adds(const Sample& sample) const;
+  /// Whether it adds any samples in that state.
   bool adds(State state) const { return state <= State::counted && (states & set_of(state)) != 0; }
+  bool is_part_of_cpu() const { return mode != CpuMode::any; }
   bool is_time() const { return unit.dimension == Dimension::time; }
   bool operator==(const Metric&) const = default;
 };
 
-/// Those that a recording may hold, beginning with the four below.
+/// Those that a recording may hold, beginning with the six below.
 std::span<const Metric> known_metrics();
 
 inline const Metric& cpu_time() { return known_metrics()[0]; }
-inline const Metric& blocked_time() { return known_metrics()[1]; }
-inline const Metric& runnable_time() { return known_metrics()[2]; }
-inline const Metric& wall_time() { return known_metrics()[3]; }
+inline const Metric& user_time() { return known_metrics()[1]; }
+inline const Metric& kernel_time() { return known_metrics()[2]; }
+inline const Metric& blocked_time() { return known_metrics()[3]; }
+inline const Metric& runnable_time() { return known_metrics()[4]; }
+inline const Metric& wall_time() { return known_metrics()[5]; }
 
 }  // namespace callsift

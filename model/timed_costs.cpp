@@ -31,7 +31,7 @@ void share_out(std::uint64_t amount, std::span<TimedCost> costs) {
 std::vector<TimedCost> timed_costs(const Profile& profile, const Metric& metric) {
   std::vector<TimedCost> costs;
   for (const Sample& sample : profile.samples) {
-    if (!metric.adds(sample.state)) continue;
+    if (!metric.adds(sample)) continue;
     costs.push_back({&sample, start_of(profile, sample), sample.time_ns});
   }
   std::ranges::sort(costs, {}, [](const TimedCost& cost) {

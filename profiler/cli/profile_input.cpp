@@ -14,7 +14,7 @@ namespace {
 
 void require_metric(const Profile& profile, const Metric& metric,
                     const std::filesystem::path& path) {
-  if (std::ranges::count(metrics_of(profile), metric) != 0) return;
+  if (holds_metric(profile, metric)) return;
   std::string way_out = fmt::format("Record again with `callsift record {}`.", metric.record_flag);
   if (profile.import && holds_only_calls(profile)) {
     way_out =

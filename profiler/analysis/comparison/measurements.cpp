@@ -21,7 +21,7 @@ std::vector<double> self_variances(const Profile& profile, const Metric& metric)
   const double usual = usual_weight(profile, metric);
   std::vector<double> variances(profile.stacks.size());
   for (const Sample& sample : profile.samples) {
-    if (!metric.adds(sample.state)) continue;
+    if (!metric.adds(sample)) continue;
     const auto unit = static_cast<double>(metric.unit.weight);
     variances[sample.stack] += sample.count == 0 ? static_cast<double>(sample.weight) / unit * usual
                                                  : variance_of(sample) / unit / unit;
@@ -66,7 +66,9 @@ RunMeasurements measure(const Profile& profile, const Metric& metric, std::optio
   RunMeasurements run{
       measurement_of(costs.whole, variances.whole, period.value_or(usual_weight(profile, metric)))};
   run.usual_weight = run.whole.sample_weight;
-  run.is_counted = metric.adds(State::running) && profile.run.finished && !is_selection;
+  // How CPU time divides is only sampled.
+  run.is_counted = metric.adds(State::running) && !metric.is_part_of_cpu() &&
+                   profile.run.finished && !is_selection;
   if (run.is_counted) run.whole.sample_weight = 1;
   const auto part = [&](const Cost& cost, double variance) {
     Measurement found = measurement_of(cost, variance, run.usual_weight);

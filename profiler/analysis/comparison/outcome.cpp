@@ -156,7 +156,8 @@ void diff_profiles(Outcome& outcome, const Query& query, bool corrects_speed) {
   comparison.before = std::span(profiles).first(outcome.files[0].size());
   comparison.after = std::span(profiles).last(outcome.files[1].size());
   allow_for_metric(profiles.front(), comparison.metric, comparison.design);
-  if (comparison.metric == cpu_time() && !comparison.normalize && corrects_speed) {
+  const bool is_cpu = comparison.metric == cpu_time() || comparison.metric.is_part_of_cpu();
+  if (is_cpu && !comparison.normalize && corrects_speed) {
     comparison.speed = speed_correction(comparison.before, comparison.after);
   }
   outcome.difference = compare(comparison);

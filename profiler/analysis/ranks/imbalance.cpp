@@ -24,7 +24,7 @@ struct Doing {
 Doing after_entering(const Profile& profile, FunctionId id, Doing doing) {
   const Function& function = profile.functions[id];
   if (function.name == kUnsampledLabel || function.name == kLostLabel ||
-      function.name == kUnplacedLabel) {
+      function.name == kUnplacedLabel || function.name == kInKernelLabel) {
     return {Activity::unknown};
   }
   if (doing.activity == Activity::mpi) return doing;

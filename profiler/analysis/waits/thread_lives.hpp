@@ -23,7 +23,9 @@ struct ThreadLife {
 };
 
 /// Whether the kernel's counts tell each thread's cost in the metric.
-inline bool is_in_lives(const Metric& metric) { return metric.states < set_of(State::waking); }
+inline bool is_in_lives(const Metric& metric) {
+  return metric.states < set_of(State::waking) && !metric.is_part_of_cpu();
+}
 
 /// Every thread, the one with most of `order` first.
 std::vector<ThreadLife> thread_lives(const Profile& profile, const Metric& order);

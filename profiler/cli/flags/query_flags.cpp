@@ -55,7 +55,9 @@ Flag metric_flag(std::optional<Metric>& metric, const std::string& remark) {
 
 Flags query_flags(Query& query) {
   return joined(
-      Flags{metric_flag(query.metric, "; all but cpu need a recording made with --switches"),
+      Flags{metric_flag(
+                query.metric,
+                "; user and kernel divide cpu, and the rest need a recording made with --switches"),
             {"event", "NAME", "which event of a callgrind file; the default is its first",
              into(query.event)}},
       narrowing_flags(query));

@@ -114,4 +114,5 @@ def test_fish_offers_every_command_and_exactly_its_flags(helps, environment):
     assert offers("") == set(helps)
     for command, help in helps.items():
         assert offers(f"{command} --") == long_flags(help)
-    assert offers("export --metric ") == {"cpu", "blocked", "runnable", "wall", "switches"}
+    assert offers("export --metric ") == {"cpu", "user", "kernel", "blocked", "runnable", "wall",
+                                          "switches"}

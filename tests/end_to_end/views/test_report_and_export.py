@@ -154,7 +154,7 @@ def test_a_recording_without_names_is_named_from_disk(callsift, build, tmp_path)
     ("report newer", "newer version"),
     ("report good --js", "did you mean --json"),
     ("report good --by colour", "function, module, file, line, thread, process"),
-    ("report good --metric heat", "cpu, blocked, runnable, wall, switches"),
+    ("report good --metric heat", "cpu, user, kernel, blocked, runnable, wall, switches"),
     ("report good --metric blocked", "--switches"),
     ("report good --limit 3x", "--limit takes a number"),
     ("export good -o earlier", "choose --format"),

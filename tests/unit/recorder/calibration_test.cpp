@@ -99,6 +99,33 @@ TEST(CalibrationTest, WhatABlockedSignalMissedIsNoKernelTime) {
   const Reconciliation found = reconcile(tally, kMs);
   EXPECT_DOUBLE_EQ(found.kernel.factor, 1);
   EXPECT_DOUBLE_EQ(found.unsampled_ns, 230 * kMs);
+  EXPECT_FALSE(found.is_unsampled_in_kernel);
+}
+
+// In milliseconds, outside the kernel and in it, when 100 ms more were used than any thread
+// counted.
+std::pair<std::uint64_t, std::uint64_t> unsampled(const CpuTally& tally, std::uint64_t tick_ns) {
+  const Descriptor file(memfd_create("recording", 0));
+  Journal journal(file.get());
+  CpuCalibration calibration(journal, {tick_ns, kMs});
+  const ThreadId thread = journal.writer().add(Thread{.process = journal.writer().add(Process{})});
+  calibration.reconcile_thread(thread, "", tally, true, 0);
+  calibration.reconcile_run(1100 * kMs, 0);
+  journal.writer().flush();
+  const std::string path = "/proc/self/fd/" + std::to_string(file.get());
+  std::pair<std::uint64_t, std::uint64_t> found;
+  for (const Sample& sample : read_recording(path, SampleDetail::each).samples) {
+    (sample.in_kernel ? found.second : found.first) += (sample.weight + kMs / 2) / kMs;
+  }
+  return found;
+}
+
+TEST(CalibrationTest, UnsampledTimeIsTheKernelsOnlyWhereThatIsKnown) {
+  using Parts = std::pair<std::uint64_t, std::uint64_t>;
+  const CpuTally in_step = clocked(750, 0, 500);
+  EXPECT_EQ(unsampled(in_step, kTick), Parts(100, 250));
+  EXPECT_EQ(unsampled(in_step, 5 * kTick), Parts(100, 250));  // too short to stand alone
+  EXPECT_EQ(unsampled(clocked(750, 0, 250), kTick), Parts(350, 0));
 }
 
 TEST(CalibrationTest, ShortThreadsThatAreNeverMetYoungAreDoubted) {

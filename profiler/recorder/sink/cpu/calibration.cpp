@@ -18,14 +18,16 @@ CpuCalibration::CpuCalibration(Journal& journal, SamplingFacts facts)
       facts_(std::move(facts)),
       pools_{{{tally_of_no_thread(facts_.tick_ns)}, {tally_of_no_thread(facts_.tick_ns)}}} {}
 
-void CpuCalibration::add_unsampled(ThreadId thread, double weight_ns, std::uint64_t end_ns) {
+void CpuCalibration::add_unsampled(ThreadId thread, double weight_ns, bool in_kernel,
+                                   std::uint64_t end_ns) {
   if (weight_ns < 1) return;
   journal_.add({.time_ns = end_ns,
                 .weight = static_cast<std::uint64_t>(weight_ns),
                 .thread = thread,
                 .stack = journal_.label(kUnsampledLabel),
                 .count = 0,
-                .end = StackEnd::not_walked});
+                .end = StackEnd::not_walked,
+                .in_kernel = in_kernel});
 }
 
 void CpuCalibration::reconcile_thread(ThreadId thread, const std::string& name,
@@ -36,7 +38,7 @@ void CpuCalibration::reconcile_thread(ThreadId thread, const std::string& name,
   const bool misses_much = alone.unsampled_ns > tally.counted_ns / 10 + 8 * slowest_ns;
   if (misses_much || tally.counted_ns >= CpuTally::kTicksToStandAlone * slowest_ns) {
     journal_.writer().scale_running(thread, alone.user, alone.kernel);
-    add_unsampled(thread, alone.unsampled_ns, end_ns);
+    add_unsampled(thread, alone.unsampled_ns, alone.is_unsampled_in_kernel, end_ns);
     if (alone.doubtful_ns > 0) doubtful_.at(tally.is_clocked() ? 1 : 0)[name] += alone.doubtful_ns;
     if (alone.spinning_ns > 0) spinning_[name] += alone.spinning_ns;
     shown_ns_ += tally.counted_ns;
@@ -58,6 +60,7 @@ void CpuCalibration::reconcile_pool(const Pool& pool) {
     journal_.writer().scale_running(thread, found.user, found.kernel);
   }
   shown_ns_ += pool.tally.counted_ns - found.unsampled_ns;
+  if (found.is_unsampled_in_kernel) pooled_kernel_ns_ += found.unsampled_ns;
   if (found.spinning_ns > 0) spinning_.insert(pool.names.begin(), pool.names.end());
   if (found.doubtful_ns == 0) return;
   for (const auto& [name, counted_ns] : pool.names) {
@@ -97,7 +100,9 @@ void CpuCalibration::reconcile_run(std::uint64_t tree_cpu_ns, std::uint64_t end_
   const double whole_ns = std::max(static_cast<double>(tree_cpu_ns), counted_ns);
   constexpr double kWorthShowingNs = 4'000'000;
   if (has_threads_ && whole_ns - shown_ns_ >= std::max(whole_ns / 50, kWorthShowingNs)) {
-    add_unsampled(0, whole_ns - shown_ns_, end_ns);
+    const double kernel_ns = std::min(pooled_kernel_ns_, whole_ns - shown_ns_);
+    add_unsampled(0, kernel_ns, true, end_ns);
+    add_unsampled(0, whole_ns - shown_ns_ - kernel_ns, false, end_ns);
     shown_ns_ = whole_ns;
   }
   note_doubts();

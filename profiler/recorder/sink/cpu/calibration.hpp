@@ -70,7 +70,7 @@ class CpuCalibration {
   };
 
   void reconcile_pool(const Pool& pool);
-  void add_unsampled(ThreadId thread, double weight_ns, std::uint64_t end_ns);
+  void add_unsampled(ThreadId thread, double weight_ns, bool in_kernel, std::uint64_t end_ns);
   void note_doubts();
 
   Journal& journal_;
@@ -80,6 +80,7 @@ class CpuCalibration {
   std::array<TimeByName, 2> doubtful_;
   TimeByName spinning_;
   double shown_ns_ = 0;
+  double pooled_kernel_ns_ = 0;  // that the pools left unsampled
   bool has_threads_ = false;
 };
 

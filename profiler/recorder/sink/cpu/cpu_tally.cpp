@@ -134,7 +134,8 @@ Reconciliation reconcile_clocked(const CpuTally& tally, TickRhythm::Verdict tick
   return {.user = {spread * ratio(whole - kernel, tally.user.ns), widening},
           .kernel = {spread * ratio(placed, tally.kernel.ns), ticks.widening},
           .unsampled_ns = is_chance ? 0 : kernel - placed,
-          .doubtful_ns = is_chance && placed == 0 ? 0 : kernel * share_in_step(ticks)};
+          .doubtful_ns = is_chance && placed == 0 ? 0 : kernel * share_in_step(ticks),
+          .is_unsampled_in_kernel = !is_unexplained && tally.sampled_ns() > 0};
 }
 
 }  // namespace

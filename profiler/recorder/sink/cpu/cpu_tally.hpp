@@ -71,6 +71,7 @@ struct Reconciliation {
   double unsampled_ns = 0;
   double doubtful_ns = 0;  // placed by ticks, or not at all, in work that keeps time with them
   double spinning_ns = 0;  // in work that may, with no way to tell
+  bool is_unsampled_in_kernel = false;  // known to be
 };
 
 /// A difference that chance explains is scaled away. A larger one is time that was not sampled.
