@@ -76,6 +76,10 @@ inline constexpr NoteKind kRunNotes[] = {
     {"no_symbols", "{0:.0f}% of the time is in code of {subject} that has no symbols."},
     {"no_debug_info", "{subject} has no source lines or inlined frames. Build it with -g."},
     {"more_unnamed", "{0:.0f} more modules lack names or source lines."},
+    {"kernel_names_hidden",
+     "The kernel's frames have no names, because /proc/kallsyms gave no addresses. It gives them "
+     "to root unless kernel.kptr_restrict is 2, and to others if that is 0 and "
+     "kernel.perf_event_paranoid is at most 1."},
     {"build_with_symbols", "Build it with -g and do not strip it, or use --debug-dir."},
     {"install_libc_dbg", "Install libc6-dbg{clauses}."},
     {"install_dbgsym",
@@ -101,6 +105,9 @@ inline constexpr NoteKind kRunNotes[] = {
     {"no_addresses",
      "The file gives no addresses for it. Valgrind writes them with --dump-instr=yes."},
     {"code_in_no_file", "No instructions are known: its code lies in no file."},
+    {"kernel_code",
+     "It is the kernel's, of which a recording holds only names: no source lines and no "
+     "instructions. `callsift report --function` shows its callers and callees."},
     {"no_instructions",
      "No instructions can be shown, because '{subject}' {detail}. Put the profiled build back "
      "there."},

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "model/cancellation_stubs.hpp"
+#include "model/kernel_code.hpp"
 #include "model/notes/make_note.hpp"
 #include "model/system_files.hpp"
 #include "model/text/printable.hpp"
@@ -80,6 +81,7 @@ Notes truncation_notes(const Profile& profile) {
   }
   Notes notes;
   for (const auto& [module, weight] : cut_in) {
+    if (is_kernel_module(profile, module)) continue;  // not one frame of the program was found
     if (module >= profile.modules.size() || weight <= total * kNoticeableTimeShare) continue;
     const std::string& path = profile.modules[module].path;
     const bool can_rebuild = path.starts_with('/') && is_user_built(path);
@@ -112,7 +114,7 @@ std::optional<Note> unoptimised_code_note(const Profile& profile,
     // The system's libraries are optimised, and their debug files are slow to open.
     const bool from_system =
         (is_packaged(module.path) && module.path.find("/lib") != std::string::npos) ||
-        !glibc_part(module.path).empty();
+        !glibc_part(module.path).empty() || is_kernel_module(profile, id);
     if (time.share < kWorthOpeningShare || from_system || !module.image.empty()) continue;
     const std::vector<bool> unoptimised =
         symbolizer::unoptimised_at(binary_of(profile, id), time.addresses, options);

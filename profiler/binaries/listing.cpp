@@ -8,6 +8,7 @@
 #include <fstream>
 #include <set>
 
+#include "model/kernel_code.hpp"
 #include "model/notes/make_note.hpp"
 #include "model/text/short_names.hpp"
 #include "profiler/analysis/query/function_lookup.hpp"
@@ -238,8 +239,12 @@ Listings list_functions(const Profile& profile, const Metric& metric, std::strin
   const FunctionCosts costs = function_costs(profile, metric);
   Listings found{.whole = costs.whole};
   for (const FunctionCost& function : find_functions(profile, costs, name)) {
-    const FunctionPositions positions = position_costs(profile, metric, function.function);
     Listing& listing = found.listings.emplace_back(Listing{function});
+    if (is_kernel_module(profile, profile.functions[function.function].module)) {
+      listing.notes.push_back(make_note("kernel_code"));
+      continue;
+    }
+    const FunctionPositions positions = position_costs(profile, metric, function.function);
     list_source(profile, positions, naming, listing);
     if (with_instructions) list_instructions(profile, positions, naming, listing);
   }

@@ -11,6 +11,7 @@
 
 #include "model/cache_lines.hpp"
 #include "model/cancellation_stubs.hpp"
+#include "model/kernel_code.hpp"
 #include "model/notes/make_note.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/binaries/build_notes.hpp"
@@ -34,7 +35,8 @@ struct ModuleWork {
 
 bool is_module_code(const Profile& profile, const Location& location) {
   return location.kind != LocationKind::label && location.module < profile.modules.size() &&
-         profile.modules[location.module].path != kJitPath;
+         profile.modules[location.module].path != kJitPath &&
+         !is_kernel_module(profile, location.module);
 }
 
 std::vector<ModuleWork> gather_work(const Profile& profile) {
@@ -113,7 +115,7 @@ void store_names(const std::vector<ModuleWork>& work, Profile& profile) {
   }
 }
 
-// A method that was compiled several times is one function.
+// A method that was compiled several times is one function. The kernel's names are stored alike.
 void name_generated_code(Profile& profile) {
   std::map<std::pair<ModuleId, std::string_view>, FunctionId> functions;
   for (const JitFunction& code : profile.jit_functions) {
@@ -121,6 +123,16 @@ void name_generated_code(Profile& profile) {
         functions.try_emplace({code.module, code.name}, profile.functions.size());
     if (is_new) profile.functions.push_back({code.name, code.module});
     for (const LocationId id : code.locations) profile.locations[id].frames = {{known->second}};
+  }
+}
+
+void name_unknown_kernel_code(Profile& profile) {
+  std::map<ModuleId, FunctionId> functions;
+  for (Location& location : profile.locations) {
+    if (!location.frames.empty() || !is_kernel_module(profile, location.module)) continue;
+    const auto [known, is_new] = functions.try_emplace(location.module, profile.functions.size());
+    if (is_new) profile.functions.push_back({std::string(kUnknownKernelCode), location.module});
+    location.frames = {{known->second}};
   }
 }
 
@@ -227,6 +239,7 @@ Notes name_profile(Profile& profile, const OpenModules& open_modules,
   for (WaitObject& object : profile.wait_objects) object.symbol.clear();
   store_names(work, profile);
   name_generated_code(profile);
+  name_unknown_kernel_code(profile);
   name_locations_outside_modules(profile);
   name_shared_data(profile, open_modules, options);
   skip_cancellation_stubs(profile);
