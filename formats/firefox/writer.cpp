@@ -8,6 +8,7 @@
 
 #include "formats/gzip_stream.hpp"
 #include "model/identities.hpp"
+#include "model/kernel_code.hpp"
 #include "model/text/printable.hpp"
 #include "model/timed_costs.hpp"
 #include "model/trees/stack_tree.hpp"
@@ -94,9 +95,12 @@ class ThreadTables {
     }
     std::uint32_t prefix = id == kNone ? kNone : callers_[id];
     for (; !unknown.empty(); unknown.pop_back()) {
-      prefix = callers_[unknown.back()] = extend(prefix, unknown.back(), user);
+      prefix = callers_[unknown.back()] =
+          extend(prefix, unknown.back(), category_of_code(unknown.back()));
     }
-    return extend(prefix, sample.stack, category_of(sample));
+    const Category category = category_of(sample);
+    return extend(prefix, sample.stack,
+                  category == user ? category_of_code(sample.stack) : category);
   }
 
   Json take() {
@@ -110,6 +114,15 @@ class ThreadTables {
   }
 
  private:
+  Category category_of_code(StackId stack) const {
+    const std::vector<SourceFrame>& frames =
+        profile_.locations[profile_.stacks[stack].location].frames;
+    const auto is_marked = [&](const SourceFrame& frame) {
+      return has_kernel_mark(profile_.functions[frame.function].name);
+    };
+    return std::ranges::any_of(frames, is_marked) ? kernel : user;
+  }
+
   std::uint32_t extend(std::uint32_t prefix, StackId stack, Category innermost) {
     const LocationId location = profile_.stacks[stack].location;
     const std::size_t count = profile_.locations[location].frames.size();

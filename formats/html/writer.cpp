@@ -10,6 +10,7 @@
 #include "formats/html/page_tables.hpp"
 #include "formats/html/page_text.hpp"
 #include "model/identities.hpp"
+#include "model/kernel_code.hpp"
 #include "model/text/printable.hpp"
 #include "model/timed_costs.hpp"
 
@@ -19,7 +20,33 @@ using Json = nlohmann::json;
 
 /// Events go by the first state that they add up, so the page's lanes know the series 0, 1 and 2.
 std::uint32_t series_of(const Metric& part) {
+  constexpr std::uint32_t kKernelSeries = 64;  // past every state
+  if (part.mode == CpuMode::kernel) return kKernelSeries;
   return part.adds(State::counted) ? 0 : std::countr_zero(part.states);
+}
+
+/// With the two parts of CPU time, where the kernel is of interest.
+std::vector<Metric> offered_metrics(const Profile& profile, const Metric& chosen) {
+  std::vector<Metric> metrics = metrics_of(profile);
+  const auto is_kernels = [](const Function& function) {
+    return has_kernel_mark(function.name) || function.name == kInKernelLabel;
+  };
+  if (!profile.import &&
+      (chosen.is_part_of_cpu() || std::ranges::any_of(profile.functions, is_kernels))) {
+    metrics.insert(metrics.begin() + 1, {user_time(), kernel_time()});
+  }
+  if (std::ranges::count(metrics, chosen) == 0) metrics.push_back(chosen);  // none was selected
+  return metrics;
+}
+
+/// Those that have a series of events each.
+std::vector<Metric> parts_of(const Profile& profile, const std::vector<Metric>& offered) {
+  std::vector<Metric> parts = separate_metrics_of(profile);
+  if (std::ranges::any_of(offered, &Metric::is_part_of_cpu)) {
+    parts.front() = user_time();
+    parts.push_back(kernel_time());
+  }
+  return parts;
 }
 
 template <typename Rows, typename Cell>
@@ -31,9 +58,10 @@ Json column(const Rows& rows, const Cell& cell) {
 
 Json texts(const std::vector<std::string>& all) { return column(all, printable); }
 
-Json metric_json(const Profile& profile, const Metric& metric) {
+Json metric_json(const std::vector<Metric>& parts, const Metric& metric) {
   Json series = Json::array();
-  for (const Metric& part : separate_metrics_of(profile)) {
+  for (const Metric& part : parts) {
+    if (metric.is_part_of_cpu() && part.mode != metric.mode) continue;
     if ((part.states & metric.states) != 0) series.push_back(series_of(part));
   }
   return {{"word", printable(metric.word)},
@@ -110,7 +138,9 @@ void write_html(const Profile& profile, const ExportOptions& options, std::ostre
     begin = std::min(begin, to_microseconds(thread.start_ns));
     end = std::max(end, to_microseconds(thread.end_ns));
   }
-  for (const Metric& part : separate_metrics_of(profile)) {
+  const std::vector<Metric> metrics = offered_metrics(profile, metric);
+  const std::vector<Metric> parts = parts_of(profile, metrics);
+  for (const Metric& part : parts) {
     for (const TimedCost& cost : timed_costs(profile, part)) {
       events.push_back({series_of(part),
                         nodes[cost.sample->stack],
@@ -124,14 +154,12 @@ void write_html(const Profile& profile, const ExportOptions& options, std::ostre
   }
   join_close_events(events, end - std::min(begin, end));
 
-  std::vector<Metric> metrics = metrics_of(profile);
-  if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);  // none was selected
   Json data = calls_json(tree, events);
   data.update(
       {{"kind", "profile"},
        {"title", printable_command(profile.run.command)},
        {"notes", texts(wording_of(profile.notes))},
-       {"metrics", column(metrics, [&](const Metric& one) { return metric_json(profile, one); })},
+       {"metrics", column(metrics, [&](const Metric& one) { return metric_json(parts, one); })},
        {"metric", printable(metric.word)},
        {"duration", to_microseconds(profile.run.duration_ns)},
        {"begin", begin},
@@ -165,7 +193,7 @@ void write_html(const HtmlComparison& comparison, std::ostream& out) {
                                   return texts({fact.first, fact.second});
                                 })},
                {"notes", texts(comparison.notes)},
-               {"metric", metric_json(comparison.before.front(), comparison.metric)},
+               {"metric", metric_json({comparison.metric}, comparison.metric)},
                {"runs", {comparison.before.size(), comparison.after.size()}},
                {"normalize", comparison.normalize},
                {"verdicts", column(comparison.verdicts,

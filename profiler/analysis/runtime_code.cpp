@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "model/kernel_code.hpp"
 #include "model/system_files.hpp"
 #include "model/text/printable.hpp"
 
@@ -39,6 +40,7 @@ bool is_locking_library(const Profile& profile, const Function& function) {
 }  // namespace
 
 bool is_runtime(const Profile& profile, const Function& function) {
+  if (is_kernel_module(profile, function.module)) return true;
   if (function.file != kNone && is_system_source(profile.files[function.file])) return true;
   if (function.module != kNone) {
     // A program calls libm for its work, and never waits in it.

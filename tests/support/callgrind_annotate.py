@@ -13,5 +13,5 @@ def annotate(exported, event="CpuUs", inclusive="no"):
     rows = [(place, int(cost.replace(",", "").replace(".", "0")))
             for cost, place in re.findall(r"^ *([\d,.]+) +(.*)$", done.stdout, re.MULTILINE)]
     assert rows[0][0].startswith("PROGRAM TOTALS")
-    return rows[0][1], [(re.fullmatch(r".*?:(.*?)( \[[^[]*\])?", place)[1], cost)
+    return rows[0][1], [(re.fullmatch(r".*?:(.*?)( \[\[?[^[]*\])?", place)[1], cost)
                         for place, cost in rows[1:]]

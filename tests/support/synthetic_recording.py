@@ -12,8 +12,8 @@ FUTEX, MUTEX, RWLOCK, CONDITION, SEMAPHORE, BARRIER = range(6)
 Function = namedtuple("Function", "name file module", defaults=[b"/src/app.c", b"/opt/app"])
 # `stack` lists physical frames from the root down; each is a tuple of functions, outermost first.
 # `time` is when its weight ended, in nanoseconds of a run that lasts one second.
-Sample = namedtuple("Sample", "stack weight state thread time lock count",
-                    defaults=[RUNNING, 0, 0, None, 1])
+Sample = namedtuple("Sample", "stack weight state thread time lock count in_kernel",
+                    defaults=[RUNNING, 0, 0, None, 1, False])
 Machine = namedtuple("Machine", "host processor kernel cpus", defaults=[b"one", b"Z80", b"6.1", 2])
 # A `status` of None is not known. Without a `machine`, it is as the first release wrote it.
 Run = namedtuple("Run", "duration status signal partial machine probe failed rate arguments",
@@ -59,12 +59,13 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
             stack = index_in(stacks, (stack, index_in(locations, frames)))
             for function in frames:
                 index_in(functions, function)
-                index_in(files, function.file)
+                if function.file is not None:
+                    index_in(files, function.file)
                 index_in(modules, function.module)
         step, time = sample.time - time, sample.time
         lock = index_in(locks, sample.lock) + 1 if sample.lock else 0
         rows.append([2 * step if step >= 0 else -2 * step - 1, sample.weight, sample.thread, stack,
-                     lock, sample.count, sample.state, 0, 0])
+                     lock, sample.count, sample.state, 0, int(sample.in_kernel)])
     tables = {
         1: [[module, b"", 0, 0, b""] for module in modules],
         2: [[10 + index, 1, name, 1, name] for index in range(len(children) + 1)],
@@ -79,10 +80,14 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
         8: rows,
         10: [[note] for note in notes],
     }
+
+    def place(function, line):
+        return (0, 0) if function.file is None else (files[function.file] + 1, line)
+
     ending = {
         11: [[file] for file in files],
-        12: [[f.name, modules[f.module] + 1, files[f.file] + 1, 10] for f in functions],
-        13: [[len(frames)] + [n for f in frames for n in (functions[f], files[f.file] + 1, 12)]
+        12: [[f.name, modules[f.module] + 1, *place(f, 10)] for f in functions],
+        13: [[len(frames)] + [n for f in frames for n in (functions[f], *place(f, 12))]
              for frames in locations],
         14: [[lock.symbol] for lock in locks],
         15: [[]],
@@ -97,6 +102,13 @@ def write_recording(path, samples, switches=False, name=b"app", address=None, wo
                                        for kind, entries in tables.items()
                                        for first in range(0, len(entries), 500)))
     return path
+
+
+def kernel_stack(text):
+    """`vfs_read ext4_read@ext4`: the second is in that loadable module."""
+    words = [word.encode().partition(b"@") for word in text.split()]
+    return [(Function(name + b"_[k]", None, b"[kernel:%s]" % module if module else b"[kernel]"),)
+            for name, _, module in words]
 
 
 def random_recursive_samples(seed, states=(RUNNING,)):

@@ -15,6 +15,7 @@ interface Functions {
 }
 
 /** Costs at nodes. In a profile the series are running, blocked and runnable time, and switches.
+ *  Where kernel time is set apart from running time, it is series 64.
  *  In a comparison they are before and after. */
 interface Events {
   series: number[];

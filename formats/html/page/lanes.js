@@ -11,6 +11,15 @@ export const STATES = [
   { label: "Blocked", colour: "blocked", series: 1 },
 ];
 const MOST_LANES = 64;
+const KERNEL_SERIES = 64;
+
+/**
+ * Time in the kernel may have a series of its own, and is running time too.
+ * @param {number} series
+ */
+export function stateOf(series) {
+  return series === KERNEL_SERIES ? 0 : series;
+}
 
 /**
  * A lane for each of the busiest threads, in the order they started, and one for the rest.
@@ -20,7 +29,7 @@ const MOST_LANES = 64;
 export function lanesOf({ threads, events }) {
   const running = new Float64Array(threads.length);
   events.series.forEach((series, event) => {
-    if (series === 0) running[events.thread[event]] += events.amount[event];
+    if (stateOf(series) === 0) running[events.thread[event]] += events.amount[event];
   });
   const busiest = [...threads.keys()].sort((left, right) => running[right] - running[left]);
   const rest = busiest.length > MOST_LANES ? busiest.splice(MOST_LANES - 1) : [];
@@ -79,7 +88,7 @@ export function levelsOf({ threads, events, begin, end }, lanes, columns) {
     laneOf[id] = index;
     spread(levels[index].alive, threads[id].start, threads[id].end - threads[id].start, 1);
   }));
-  events.series.forEach((series, event) => {
+  events.series.map(stateOf).forEach((series, event) => {
     const [lane, span, amount] = [laneOf[events.thread[event]], events.span[event],
       events.amount[event]];
     if (series >= STATES.length || span === 0) return;

@@ -3,6 +3,7 @@ import { buildTree, functionCosts, nodeCosts } from "./call_tree.js";
 import { moduleColour, moduleLegend, neutralColour } from "./colours.js";
 import { byId, element, factElements, offerChoice } from "./dom.js";
 import { Explorer } from "./explorer.js";
+import { stateOf } from "./lanes.js";
 import { Timeline } from "./timeline.js";
 import { amountText, countText, shareText, timeText } from "./wording.js";
 
@@ -32,7 +33,7 @@ function selectedPart({ series, thread, start, span }, metric, { range, threads 
  * @param {import("./call_tree.js").CallTree} tree
  */
 function modulesByArea({ functions, events }, tree) {
-  const { total } = nodeCosts(tree, events, event => Number(events.series[event] === 0));
+  const { total } = nodeCosts(tree, events, event => Number(stateOf(events.series[event]) === 0));
   /** @type {Map<string, number>} */
   const costs = new Map();
   tree.callee.forEach((fn, node) => {

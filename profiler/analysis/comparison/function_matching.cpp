@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "model/kernel_code.hpp"
 #include "model/text/printable.hpp"
 
 namespace callsift {
@@ -14,6 +15,8 @@ namespace {
 
 /// Our own symbolizer has done this already; other tools' files come with the compiler's names.
 std::string without_suffixes(std::string_view name) {
+  const std::string_view kernel_mark = has_kernel_mark(name) ? kKernelMark : "";
+  name = without_kernel_mark(name);
   constexpr std::array kMarks = {" [clone .", ".isra.",     ".constprop.", ".part.",
                                  ".cold.",    ".lto_priv.", ".llvm."};
   for (const std::string_view mark : kMarks) {
@@ -28,7 +31,7 @@ std::string without_suffixes(std::string_view name) {
       name.find_last_not_of("0123456789abcdef") == name.size() - 17) {
     name.remove_suffix(kRustHash);
   }
-  return std::string(name);
+  return std::string(name).append(kernel_mark);
 }
 
 std::string_view place_of(const Profile& profile, const Function& function) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "model/kernel_code.hpp"
 #include "model/trees/stack_tree.hpp"
 
 namespace callsift {
@@ -25,11 +26,21 @@ Group group_of(const Profile& profile, const SourceFrame& frame, Grouping groupi
 
 std::map<Group, Tally> tally_code(const Profile& profile, const Metric& metric, Grouping grouping) {
   const TreeCosts tree = tree_costs(profile, metric);
+  // The kernel's functions have no files, and the first stands for them all.
+  FunctionId of_kernel = kNone;
+  const auto group_at = [&](const SourceFrame& frame) {
+    const ModuleId module = profile.functions[frame.function].module;
+    if (grouping != Grouping::file || frame.file != kNone || !is_kernel_module(profile, module)) {
+      return group_of(profile, frame, grouping);
+    }
+    if (of_kernel == kNone) of_kernel = frame.function;
+    return Group{.function = of_kernel};
+  };
   std::map<Group, Tally> tallies;
   std::vector<Tally*> path;
   visit_frames(profile, [&](const FrameVisit& visit) {
     for (; path.size() > visit.depth; path.pop_back()) --path.back()->open_frames;
-    Tally& tally = *path.emplace_back(&tallies[group_of(profile, visit.frame, grouping)]);
+    Tally& tally = *path.emplace_back(&tallies[group_at(visit.frame)]);
     if (tally.open_frames++ == 0) tally.total += tree.total[visit.stack];
     if (visit.innermost) tally.self += tree.self[visit.stack];
   });

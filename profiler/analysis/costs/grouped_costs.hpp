@@ -15,7 +15,7 @@ enum class Grouping : std::uint8_t { module, file, line, process };
 struct Group {
   std::uint32_t id = kNone;     // of the module, file or process; kNone if unknown
   std::uint32_t line = 0;       // by line
-  FunctionId function = kNone;  // by line; and for a frame such as [lost], which is in no module
+  FunctionId function = kNone;  // by line; for a frame such as [lost]; and by file, the kernel's
 
   std::strong_ordering operator<=>(const Group&) const = default;
 };

@@ -10,6 +10,7 @@
 #include <numeric>
 #include <set>
 
+#include "model/kernel_code.hpp"
 #include "model/notes/make_note.hpp"
 #include "model/text/short_names.hpp"
 
@@ -46,7 +47,9 @@ std::vector<FunctionCost> find_functions(const Profile& profile, const FunctionC
                                          std::string_view name) {
   const std::string scoped = fmt::format("::{}", name);
   const std::function<bool(const std::string&)> tests[] = {
-      [&](const std::string& whole) { return whole == name || short_name(whole) == name; },
+      [&](const std::string& whole) {
+        return whole == name || short_name(whole) == name || without_kernel_mark(whole) == name;
+      },
       [&](const std::string& whole) { return bare_name(whole) == name; },
       [&](const std::string& whole) { return bare_name(whole).ends_with(scoped); }};
   for (const auto& matches : tests) {
@@ -86,7 +89,7 @@ std::optional<Note> near_names(const Profile& profile, std::string_view name) {
   std::set<std::pair<std::size_t, std::string>> near;
   for (const Function& function : profile.functions) {
     const std::string bare = bare_name(function.name);
-    const std::string lower = boost::to_lower_copy(bare);
+    const std::string lower = boost::to_lower_copy(std::string(without_kernel_mark(bare)));
     std::size_t distance = std::min(edit_distance(wanted, lower),
                                     edit_distance(last_scope(wanted), last_scope(lower)));
     if (lower.find(wanted) != lower.npos) distance = std::min<std::size_t>(distance, 2);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "model/kernel_code.hpp"
 #include "model/notes/make_note.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/analysis/query/function_lookup.hpp"
@@ -94,16 +95,22 @@ Profile select_range(Profile profile, const Query& query) {
 }
 
 /// A function's whole name matches too, so that one can be pasted without escaping its brackets.
+/// Only a pattern that spells the kernel's mark sees it.
 std::vector<bool> matching_functions(const Profile& profile,
                                      std::span<const NamePattern> patterns) {
   std::vector<bool> marks(profile.functions.size());
   for (const auto& [spelling, found_in, refusal] : patterns) {
-    const bool is_name = spelling.find('(') != spelling.npos &&
+    const bool is_name = spelling.find_first_of("([") != spelling.npos &&
                          std::ranges::count(profile.functions, spelling, &Function::name) > 0;
     if (!is_name && !found_in) throw std::runtime_error(refusal);
+    const bool asks_for_mark = spelling.find("\\[k") != spelling.npos;
     for (FunctionId id = 0; id < marks.size(); ++id) {
       const std::string& name = profile.functions[id].name;
-      if (is_name ? name == spelling : found_in(name)) marks[id] = true;
+      const bool is_unmarked = has_kernel_mark(name) && !asks_for_mark;
+      const bool matches = is_name       ? name == spelling
+                           : is_unmarked ? found_in(std::string(without_kernel_mark(name)))
+                                         : found_in(name);
+      if (matches) marks[id] = true;
     }
   }
   return marks;
@@ -113,12 +120,16 @@ std::vector<bool> matching_modules(Profile& profile, std::span<const NamePattern
   std::vector<bool> marks(profile.modules.size());
   for (const auto& [spelling, found_in, refusal] : patterns) {
     if (!found_in) throw std::runtime_error(refusal);
+    // As a pattern, `[kernel]` would match any name with one of those letters.
+    const bool is_name = spelling.starts_with('[') &&
+                         std::ranges::count(profile.modules, spelling, &Module::path) > 0;
     std::set<std::string> names;
     bool found = false;
     for (ModuleId id = 0; id < marks.size(); ++id) {
       const std::string& path = profile.modules[id].path;
       const std::string& name = *names.emplace(base_name(path)).first;
-      if (spelling == name || spelling == path || found_in(name)) marks[id] = found = true;
+      if (spelling == name || spelling == path || (!is_name && found_in(name)))
+        marks[id] = found = true;
     }
     if (found) continue;
     profile.notes.push_back(

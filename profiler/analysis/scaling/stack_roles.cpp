@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "model/kernel_code.hpp"
 #include "model/trees/stack_tree.hpp"
 #include "profiler/analysis/runtime_code.hpp"
 #include "profiler/analysis/waits/lock_kinds.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 /// A spin lock never waits in the kernel, and is often the program's own. Only its name shows it.
 bool is_spin_lock(const Function& function) {
+  if (has_kernel_mark(function.name)) return false;  // nearly every system call takes one
   const std::string name = function.name.substr(0, function.name.find_first_of("(<"));
   return ::fnmatch("*spin?(_)@(lock|unlock|mutex)*", name.c_str(), FNM_EXTMATCH | FNM_CASEFOLD) ==
          0;

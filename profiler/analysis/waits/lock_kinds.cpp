@@ -5,6 +5,7 @@
 #include <cctype>
 #include <string>
 
+#include "model/kernel_code.hpp"
 #include "profiler/analysis/runtime_code.hpp"
 #include "profiler/analysis/waits/program_frames.hpp"
 
@@ -85,6 +86,7 @@ InnerFrames inner_frames(const Profile& profile, StackId stack) {
   InnerFrames inner;
   for (const SourceFrame& frame : frames_of(profile, stack)) {
     const Function& function = profile.functions[frame.function];
+    if (has_kernel_mark(function.name)) continue;  // its locks are not the program's
     if (inner.callers.empty() && is_runtime(profile, function)) {
       inner.names.push_back(plain_name(function.name));
       inner.in_openmp = inner.in_openmp || is_openmp(profile, function);

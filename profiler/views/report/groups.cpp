@@ -1,6 +1,7 @@
 // The views by module, file, line and process.
 #include <fmt/format.h>
 
+#include "model/kernel_code.hpp"
 #include "profiler/analysis/costs/sampling_error.hpp"
 #include "profiler/views/report/views.hpp"
 
@@ -16,7 +17,9 @@ std::string_view word_of(Grouping grouping) {
 std::string group_name(const Profile& profile, const Group& group, Grouping grouping) {
   if (group.id == kNone) {
     const bool is_label = group.function != kNone && grouping != Grouping::line;
-    return is_label ? profile.functions[group.function].name : "[unknown]";
+    if (!is_label) return "[unknown]";
+    const Function& function = profile.functions[group.function];
+    return is_kernel_module(profile, function.module) ? kernel_path() : function.name;
   }
   if (grouping == Grouping::module) return profile.modules[group.id].path;
   if (grouping == Grouping::process) return profile.processes[group.id].name;
