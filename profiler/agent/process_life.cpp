@@ -205,6 +205,8 @@ void leave_confined_process() {
   await_running_samples();  // the filter may apply to every thread at once
 }
 
+bool find_stand_in() { return shared_header() != nullptr && ask_for_stand_in(ticket, terms); }
+
 void stop_agent(int status) {
   if (shared_header() == nullptr || !owns_this_memory()) return;
   const ProgramErrno program_errno;

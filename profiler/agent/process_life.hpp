@@ -9,6 +9,10 @@ void start_agent();
 /// The process is about to forbid itself system calls that we make. Stops all profiling of it.
 void leave_confined_process();
 
+/// This thread is about to run a program that the agent cannot enter. True if the recorder will
+/// sample that from outside. Safe in a signal handler and in a `vfork` child.
+bool find_stand_in();
+
 /// The process is about to exit. Safe in a signal handler and in a `vfork` child.
 void stop_agent(int status);
 

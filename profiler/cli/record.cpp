@@ -1,13 +1,20 @@
 // `callsift record`, and the recorder that a preloaded agent starts.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <boost/algorithm/string.hpp>
+#include <boost/lexical_cast/try_lexical_convert.hpp>
 
 #include <algorithm>
 #include <iostream>
+#include <utility>
 
+#include "model/costs.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/cli/commands.hpp"
 #include "profiler/cli/flags/record_flags.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
+#include "profiler/recorder/sources/outside/access.hpp"
+#include "profiler/recorder/start/attached_run.hpp"
 #include "profiler/recorder/start/launched_run.hpp"
 #include "profiler/recorder/start/preloaded_run.hpp"
 #include "profiler/runs/measurement_verdict.hpp"
@@ -54,15 +61,76 @@ void start(std::optional<LaunchedRun>& run, const RecordSettings& settings, cons
   }
 }
 
+void show(const FinalFiles& written, const OutputFiles& files, bool is_quiet,
+          std::string_view last_line) {
+  if (!is_quiet) {
+    print_summary(written.profile, std::cerr);
+    print_next_steps(written, files);
+    std::cerr << last_line;
+  }
+  for (const std::string& failure : written.failures) complain(failure);
+}
+
 void record(LaunchedRun& run, const Judge& judge, bool is_quiet) {
   run.record();
   const FinalFiles written = run.write_final_files(judge);
+  show(written, run.files(), is_quiet,
+       run.has_ended() ? "" : "The program runs on, and is no longer sampled.\n");
+}
+
+int record_running(const RecordSettings& settings, const std::vector<pid_t>& ids, bool is_quiet) {
+  AttachedRun run(settings, ids);
+  const Judge judge = judge_from_now({}, settings.naming, run.pids());
   if (!is_quiet) {
-    print_summary(written.profile, std::cerr);
-    print_next_steps(written, run.files());
-    if (!run.has_ended()) std::cerr << "The program runs on, and is no longer sampled.\n";
+    std::cerr << fmt::format(
+        "Sampling {} {}{}. Ctrl-C writes the profile.\n",
+        run.pids().size() == 1 ? "process" : "processes", fmt::join(run.pids(), ", "),
+        settings.duration ? " for " + time_text(to_microseconds(settings.duration->count())) : "");
   }
-  for (const std::string& failure : written.failures) complain(failure);
+  run.record();
+  const FinalFiles written = run.write_final_files(judge);
+  show(written, run.files(), is_quiet, "");
+  return written.failures.empty() ? 0 : 1;
+}
+
+Flag pid_flag(std::vector<pid_t>& ids) {
+  const auto add = [&ids](const std::string& list) {
+    Words numbers;
+    boost::split(numbers, boost::trim_copy(list), boost::is_any_of(", \n"),
+                 boost::token_compress_on);
+    for (const std::string& number : numbers) {
+      pid_t& id = ids.emplace_back();
+      if (!boost::conversion::try_lexical_convert(number, id) || id <= 0) {
+        throw std::runtime_error(
+            fmt::format("-p is '{}', but must be the numbers of processes, such as 4711 or "
+                        "4711,4712. `pgrep NAME` finds them.",
+                        list));
+      }
+    }
+  };
+  return {"pid,p", "PID,...", "sample these running processes until they end, --duration or Ctrl-C",
+          with_each(add)};
+}
+
+/// Refuses what cannot be done without the agent, or on this system.
+void check_outside(const Arguments& given, const RecordSettings& settings, bool is_attached) {
+  const char* flag = is_attached ? "-p" : settings.kernel ? "--kernel" : "--from-outside";
+  if (settings.sharing)
+    given.refuse(fmt::format(
+        "--sharing needs the agent inside the program, and so does not go with {}", flag));
+  if (is_attached && settings.paused)
+    given.refuse("--paused does not go with -p: attach when it is time, or use --delay");
+  if (is_attached && settings.affinity)
+    given.refuse("--cpu does not go with -p, which changes nothing in a process: use taskset");
+  if (const std::optional<std::string>& why = perf_refusal()) {
+    throw std::runtime_error(fmt::format("{} cannot be used here: {}.", flag, *why));
+  }
+  if (const auto why = settings.kernel ? kernel_refusal() : std::nullopt) {
+    throw std::runtime_error(
+        fmt::format("--kernel is not allowed: {}. Without it, `report --metric kernel` still shows "
+                    "how much time the kernel took.",
+                    *why));
+  }
 }
 
 // The program may have cleaned its folder out since the recording ended.
@@ -78,24 +146,37 @@ void deliver_again(LaunchedRun& run) {
 
 int run_record(const Words& words) {
   RecordChoice choice;
+  std::vector<pid_t> running;
   const Syntax syntax{
       .command = "record",
-      .operands = "-- PROGRAM [ARGS...]",
-      .purpose = "Runs a program and profiles it, with all its threads and children.",
+      .operands = "-- PROGRAM [ARGS...] | -p PID",
+      .purpose =
+          "Runs a program and profiles it, with all its threads and children. With -p, profiles\n"
+          "a process that is already running, which notices nothing.",
       .example = "callsift record -o run -- ./solver input.txt",
-      .flags = record_flags(choice),
+      .flags = joined({pid_flag(running)}, record_flags(choice)),
       .stop_at_operand = true};
   const std::optional<Arguments> given = parse_arguments(syntax, words);
   if (!given) return 0;
-  if (given->operands.empty()) given->refuse("name a program to run, after --");
+  if (given->operands.empty() && running.empty())
+    given->refuse("name a program to run, after --, or a running process with -p");
+  if (!given->operands.empty() && !running.empty()) {
+    given->refuse(
+        fmt::format("-p samples a process that is running, so '{}' cannot be run too. Give one or "
+                    "the other; for a time, use --duration",
+                    given->operands.front()));
+  }
   choice.settle();
   const auto [complaints, warnings] = apply_variables(*given, choice);
   if (!complaints.empty()) throw std::runtime_error(complaints.front());
+  choice.settings.from_outside |= choice.settings.kernel || !running.empty();
   const RecordSettings& settings = choice.settings;
   const bool is_quiet = choice.is_quiet || cluster_rank().value_or(0) != 0;
   if (!is_quiet) std::ranges::for_each(warnings, complain);
 
   reserve_standard_descriptors();
+  if (settings.from_outside) check_outside(*given, settings, !running.empty());
+  if (!running.empty()) return record_running(settings, running, is_quiet);
   const Judge judge = judge_from_now(choice.cpus, settings.naming);
   std::optional<LaunchedRun> run;
   try {
@@ -128,6 +209,10 @@ int run_serve_preloaded(const Words&) {
   // Nobody waits for this recorder, so it can follow a daemon unasked.
   RecordChoice choice{.settings = {.wait_children = true}};
   auto [remarks, warnings] = apply_variables({}, choice);
+  if (std::exchange(choice.settings.kernel, false) || choice.settings.from_outside) {
+    remarks.emplace_back(
+        "CALLSIFT_KERNEL and CALLSIFT_FROM_OUTSIDE work only with `callsift record`.");
+  }
   for (std::string& complaint : remarks) complaint += " Going on without it.";
   if (!choice.is_quiet) remarks.insert(remarks.end(), warnings.begin(), warnings.end());
   const RecordSettings& settings = choice.settings;

@@ -16,6 +16,14 @@ enum class Worth : std::uint8_t {
   outlives_file = 6,    // the file can be opened by its path, unless it is deleted or rebuilt
 };
 
+/// Only once the program has been started, which must not inherit the limit.
+inline void allow_all_descriptors() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 /// The kernel hands out the lowest free number, so that tells how many are in use.
 inline bool can_keep(const Descriptor& descriptor, Worth worth) {
   rlimit files{};

@@ -73,10 +73,18 @@ std::string task_path(Task task, std::string_view name) {
 
 std::optional<TaskState> parse_state(const std::string& stat) {
   // Counted from the state, since the name before it may hold anything.
-  enum : std::size_t { kUser = 11, kSystem, kChildUser, kChildSystem, kThreads = 17, kStatus = 49 };
+  enum : std::size_t {
+    kUser = 11,
+    kSystem,
+    kChildUser,
+    kChildSystem,
+    kThreads = 17,
+    kBorn = 19,
+    kStatus = 49
+  };
   std::istringstream text(stat.substr(stat.rfind(')') + 1));
   const std::vector<std::string> fields{std::istream_iterator<std::string>(text), {}};
-  if (fields.size() <= kThreads) return std::nullopt;
+  if (fields.size() <= kBorn) return std::nullopt;
   const auto number = [&](std::size_t at) {
     return std::strtoull(fields[at].c_str(), nullptr, 10);
   };
@@ -84,6 +92,7 @@ std::optional<TaskState> parse_state(const std::string& stat) {
   TaskState state{fields[0] == "Z" || fields[0] == "X", number(kThreads),
                   (number(kUser) + number(kSystem)) * tick_ns,
                   (number(kChildUser) + number(kChildSystem)) * tick_ns};
+  state.born_ns = number(kBorn) * tick_ns;
   state.kernel_ns = number(kSystem) * tick_ns;
   if (fields[0] == "Z" && fields.size() > kStatus) state.wait_status = number(kStatus);
   return state;

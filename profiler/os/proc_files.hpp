@@ -84,7 +84,8 @@ struct TaskState {
   std::uint64_t running_ns = 0;    // in steps of 10 ms
   std::uint64_t children_ns = 0;   // the same, of the children that its process has waited for
   std::optional<int> wait_status;  // of a zombie
-  std::uint64_t kernel_ns = 0;  // the part of `running_ns` that ticks found in the kernel
+  std::uint64_t kernel_ns = 0;     // the part of `running_ns` that ticks found in the kernel
+  std::uint64_t born_ns = 0;       // since the system started
 };
 std::optional<TaskState> read_state(Task task);
 

@@ -1,14 +1,14 @@
 #include "profiler/recorder/session.hpp"
 
-#include <sys/resource.h>
-#include <sys/utsname.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/utsname.h>
 
 #include <filesystem>
 #include <utility>
 
 #include "model/signals.hpp"
+#include "profiler/os/descriptor_budget.hpp"
 #include "profiler/recorder/process/exit_watch.hpp"
 #include "profiler/recorder/sources/looks/watched_process.hpp"
 #include "profiler/recorder/x86_64/processor.hpp"
@@ -19,14 +19,6 @@ namespace {
 // Killing the recorder loses no more than this. With a limit on size, it is looked at sooner.
 constexpr std::uint64_t kCheckpointPeriodNs = 500'000'000;
 constexpr std::uint64_t kSizeCheckPeriodNs = 50'000'000;
-
-// The more files of processes and threads can stay open, the cheaper and surer it is to read them.
-void allow_all_descriptors() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
 
 bool look_at_threads(std::span<Source* const> sources, Round round) {
   std::vector<WatchedProcess*> watched;
@@ -225,9 +217,9 @@ void Session::end(const Ending& ending) {
   if (!is_over()) {
     const bool was_sampling = mode_ == Mode::sampling;
     if (!ending.goes_on) {
- for (Source* source : sources_) source->saw_program_end();
-    note_survivors();
-}
+      for (Source* source : sources_) source->saw_program_end();
+      note_survivors();
+    }
     set_mode(Mode::finished, monotonic_ns());
     if (was_sampling) sink_.run.duration_ns = journal.since_start(ending.time_ns);
   }

@@ -35,8 +35,11 @@ bool can_sample_faster(const Profile& profile) {
          std::ranges::none_of(profile.notes, limits_rate);
 }
 
-Judge judge_from_now(const CpuList& cpus, const symbolizer::Options& options) {
-  return [watch = MachineWatch(cpus), options](const Profile& profile) {
+Judge judge_from_now(const CpuList& cpus, const symbolizer::Options& options,
+                     const std::vector<pid_t>& running) {
+  MachineWatch watch(cpus);
+  for (const pid_t pid : running) watch.leave_out_past_of(pid);
+  return [watch, options](const Profile& profile) {
     return judge_recording(profile, watch.conditions(profile), options);
   };
 }

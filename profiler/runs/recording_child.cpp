@@ -6,6 +6,7 @@
 
 #include "profiler/recorder/sources/agent/agent_notes.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
+#include "profiler/recorder/sources/outside/access.hpp"
 
 namespace callsift {
 namespace fs = std::filesystem;
@@ -62,8 +63,10 @@ Profile RecordingChild::take_recording(RunOutcome& outcome, SampleDetail detail,
 void require_enterable(const std::string& program) {
   const AgentLibrary agent;
   const protocol::Obstacle obstacle = protocol::find_obstacle(locate_program(program).c_str());
-  if (obstacle != protocol::Obstacle::none)
-    throw std::runtime_error(wording_of(note_on(obstacle, program)));
+  if (obstacle == protocol::Obstacle::none ||
+      (can_sample_from_outside(obstacle) && !perf_refusal()))
+    return;
+  throw std::runtime_error(wording_of(note_on(obstacle, program)));
 }
 
 }  // namespace callsift

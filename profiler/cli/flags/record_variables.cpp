@@ -84,8 +84,8 @@ VariableRemarks apply_variables(const Arguments& given, RecordChoice& choice) {
 }
 
 Words flags_for_record(std::uint32_t frequency_hz, const CpuList& cpus) {
-  for (const char* flag :
-       {"delay", "duration", "paused", "max-size", "only", "wait-children", "cpu"}) {
+  for (const char* flag : {"delay", "duration", "paused", "max-size", "only", "wait-children",
+                           "cpu", "from-outside", "kernel"}) {
     unsetenv(variable_of(flag).c_str());
   }
   Words words;

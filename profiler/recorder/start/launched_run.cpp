@@ -5,7 +5,10 @@
 #include <sys/wait.h>
 
 #include "formats/recording/reader.hpp"
+#include "model/notes/make_note.hpp"
 #include "profiler/recorder/sources/agent/agent_notes.hpp"
+#include "profiler/recorder/sources/agent/control.hpp"
+#include "profiler/recorder/start/stand_in.hpp"
 
 namespace callsift {
 namespace {
@@ -21,16 +24,34 @@ LaunchedRun::LaunchedRun(const RecordSettings& settings, const std::vector<std::
       name_(command.front()),
       files_(settings.output, settings.exports),
       session_(settings, files_, sampling_facts(settings)),
-      agent_(session_, listener_, library_.preload_name()) {
+      outside_(session_, !settings.from_outside),
+      agent_(session_, listener_, library_.preload_name(), stand_in_by(outside_)) {
   session_.add(agent_);
+  session_.add(outside_);
   // Orphans then become our children, so that we know when the last has ended.
   if (settings.wait_children) prctl(PR_SET_CHILD_SUBREAPER, 1);
-  program_ = launch(command, listener_.ticket(), agent_.terms(), relay_, settings.affinity);
+  program_ = launch(command,
+                    {listener_.ticket(), settings.from_outside ? nullptr : &agent_.terms(),
+                     settings.affinity, [this](pid_t pid) { sample_from_outside(pid); }},
+                    relay_);
   session_.begin({.pid = static_cast<std::uint32_t>(program_.pid),
                   .name = std::filesystem::path(name_).filename(),
                   .command = command},
                  program_.start_ns);
+  if (is_sampled_from_outside_) program_.obstacle = protocol::Obstacle::none;
   if (program_.obstacle != protocol::Obstacle::none) agent_.expect_unseen_root();
+}
+
+void LaunchedRun::sample_from_outside(pid_t pid) {
+  try {
+    outside_.await_exec({pid, pid});
+  } catch (const std::runtime_error& error) {
+    if (settings_.from_outside) throw;
+    outside_refusal_ = make_note("not_from_outside", "", error.what());
+    return;
+  }
+  is_sampled_from_outside_ = true;
+  post_signpost(listener_.ticket());
 }
 
 bool LaunchedRun::reap() {
@@ -51,19 +72,22 @@ void LaunchedRun::record() {
   for (bool goes_on = true; goes_on && !session_.is_over();) {
     if (!session_.serve(relay_.descriptor())) continue;
     const bool is_told_to_end = relay_.pass_on(has_ended() ? 0 : program_.pid) && has_ended();
+    outside_.drain();  // while the counts of those that have ended can still be read
     const bool has_children = reap();
     goes_on = !has_ended() || (settings_.wait_children && has_children && !is_told_to_end);
   }
   if (!has_ended() || settings_.wait_children) ending_.time_ns = monotonic_ns();
   if (!session_.was_entered()) agent_.goes_on();  // its word may still be in the queue
   if (agent_.root_has_old_libc()) program_.obstacle = protocol::Obstacle::old_libc;
+  Note obstacle = note_on(program_.obstacle, name_);
+  if (outside_refusal_) obstacle.more.push_back(*outside_refusal_);
   if (!session_.was_entered()) {
-    std::string why = wording_of(note_on(program_.obstacle, name_));
+    std::string why = wording_of(obstacle);
     if (ending_.signal != 0) why += " It " + describe_killing(ending_.signal) + '.';
     throw std::runtime_error(why);
   }
   if (program_.obstacle != protocol::Obstacle::none) {
-    session_.sink().journal.note(name_, 1, note_on(program_.obstacle, name_));
+    session_.sink().journal.note(name_, 1, obstacle);
   }
   session_.end(ending_);
   listener_.close();

@@ -4,6 +4,7 @@
 #include "profiler/recorder/final_files.hpp"
 #include "profiler/recorder/sources/agent/agent_source.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
+#include "profiler/recorder/sources/outside/outside_source.hpp"
 #include "profiler/recorder/start/launch.hpp"
 
 namespace callsift {
@@ -16,8 +17,8 @@ class LaunchedRun {
   pid_t pid() const { return program_.pid; }
   const OutputFiles& files() const { return files_; }
 
-  /// Records until the program ends or a limit is reached. Throws, saying why, if the agent never
-  /// got into it.
+  /// Records until the program ends or a limit is reached. Throws, saying why, if nothing could
+  /// sample it.
   void record();
   FinalFiles write_final_files(const Judge& judge) {
     return callsift::write_final_files(session_, files_, judge);
@@ -33,6 +34,7 @@ class LaunchedRun {
   std::optional<std::string> deliver_again();
 
  private:
+  void sample_from_outside(pid_t pid);
   /// False once there is no child left.
   bool reap();
 
@@ -44,7 +46,10 @@ class LaunchedRun {
   SignalRelay relay_;
   OutputFiles files_;
   Session session_;
+  OutsideSource outside_;
   AgentSource agent_;
+  bool is_sampled_from_outside_ = false;
+  std::optional<Note> outside_refusal_;
   Launched program_;
   Ending ending_;
 };

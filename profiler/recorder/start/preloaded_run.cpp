@@ -1,14 +1,13 @@
 #include "profiler/recorder/start/preloaded_run.hpp"
 
 #include <fmt/format.h>
-#include <sys/signalfd.h>
-
-#include <csignal>
 
 #include "formats/recording/reader.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/recorder/sources/agent/agent_source.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
+#include "profiler/recorder/start/stand_in.hpp"
+#include "profiler/recorder/start/termination.hpp"
 
 namespace callsift {
 namespace {
@@ -27,15 +26,6 @@ void refuse(Listener& listener, std::string_view reason) {
       return client->tell(line_for(fmt::format("not profiling: {}", reason)));
     }
   }
-}
-
-// We were started with every signal blocked. These two end the recording.
-Descriptor listen_for_termination() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
 // Whoever started the program counts on both files once it has exited, whatever it leaves behind.
@@ -81,7 +71,7 @@ std::vector<Client> follow_descendants(Session& session, AgentSource& agent, int
 
 void record(Session& session, AgentSource& agent, Listener& listener, OutputFiles& files,
             const Judge& judge) {
-  const Descriptor termination = listen_for_termination();
+  const Descriptor termination = listen_for({SIGTERM, SIGINT});
   const bool has_left = follow_program(session, agent, termination.get());
   if (!session.was_entered()) return;
   Ending ending{.time_ns = monotonic_ns()};
@@ -123,8 +113,10 @@ void serve_preloaded_program(const RecordSettings& settings,
   } catch (const std::runtime_error& error) {
     return refuse(listener, error.what());
   }
-  AgentSource agent(*session, listener, library->preload_name());
+  OutsideSource outside(*session, true);
+  AgentSource agent(*session, listener, library->preload_name(), stand_in_by(outside));
   session->add(agent);
+  session->add(outside);
   agent.begin_with_first_client(greeting);
   record(*session, agent, listener, *files, judge);
 }

@@ -106,6 +106,8 @@ Conditions MachineWatch::conditions() const {
   return conditions_without(cpu_seconds(RUSAGE_CHILDREN) - children_cpu_s_);
 }
 
+void MachineWatch::leave_out_past_of(pid_t pid) { past_cpu_s_[pid] = cpu_seconds_of_process(pid); }
+
 Conditions MachineWatch::conditions(const Profile& profile) const {
   // The samples miss time while recording was paused, and the kernel's counts miss orphans.
   double sampled_s = 0;
@@ -116,6 +118,7 @@ Conditions MachineWatch::conditions(const Profile& profile) const {
   for (const Process& process : profile.processes) pids.insert(process.pid);
   double counted_s = cpu_seconds(RUSAGE_CHILDREN) - children_cpu_s_;
   for (const std::uint32_t pid : pids) counted_s += cpu_seconds_of_process(static_cast<pid_t>(pid));
+  for (const auto& [pid, cpu_s] : past_cpu_s_) counted_s -= cpu_s;
   return conditions_without(std::max(sampled_s, counted_s));
 }
 

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <map>
 
 #include "model/profile.hpp"
 #include "profiler/os/cpu_list.hpp"
@@ -53,6 +54,9 @@ class MachineWatch {
   /// `cpus` are those of the program; empty for all that are allowed.
   explicit MachineWatch(const CpuList& cpus);
 
+  /// For a process of the profile that was running before this watch began.
+  void leave_out_past_of(pid_t pid);
+
   /// Since it was created. This process and the children that it waited for are not "others".
   Conditions conditions() const;
   /// The same for a recorded program, which may still run, or be no child of ours.
@@ -63,6 +67,7 @@ class MachineWatch {
 
   CpuList cpus_;
   MachineTotals totals_;
+  std::map<pid_t, double> past_cpu_s_;
   double own_cpu_s_;
   double children_cpu_s_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

@@ -18,6 +18,9 @@ class JitWatch {
 
   CodeRanges& ranges() { return ranges_; }
 
+  /// The process was running before we came.
+  void trust_earlier_names() { file_.trust_earlier_lines(); }
+
   /// For an address in no module.
   LocationId location(LocationKind kind, std::uint64_t address);
   /// Where else the code at such an address is mapped, if it is a file's.

@@ -8,10 +8,13 @@
 #include <charconv>
 #include <functional>
 #include <optional>
+#include <utility>
 
+#include "model/excess.hpp"
 #include "model/notes/make_note.hpp"
 #include "profiler/os/descriptor_budget.hpp"
 #include "profiler/os/proc_files.hpp"
+#include "profiler/recorder/sink/journal.hpp"
 
 namespace callsift {
 namespace {
@@ -114,6 +117,18 @@ PerfMapFile::PerfMapFile(pid_t pid, pid_t own_pid)
   stale_was_refused_ = read_text(stale).has_value();
   stale_size_ = stale.size();
   stale_hash_ = hash_of(stale);
+}
+
+void PerfMapFile::trust_earlier_lines() {
+  constexpr std::uint64_t kSecondNs = 1'000'000'000;
+  const std::optional<TaskState> state = read_state({pid_, pid_});
+  struct stat file {};
+  if (!state || stat(place().c_str(), &file) != 0) return;
+  const std::uint64_t age_ns = excess(read_clock(CLOCK_BOOTTIME), state->born_ns);
+  if (std::cmp_less(file.st_mtime + 1, (read_clock(CLOCK_REALTIME) - age_ns) / kSecondNs)) return;
+  stale_size_ = 0;
+  stale_hash_ = hash_of("");
+  stale_was_refused_ = false;
 }
 
 void PerfMapFile::keep_folder() {

@@ -55,6 +55,8 @@ class PerfMapFile {
   /// Before the program has run any code of its own, so that whatever the file holds is stale.
   PerfMapFile(pid_t pid, pid_t own_pid);
 
+  /// For a process that was already running: what the file holds is its own, unless that is older.
+  void trust_earlier_lines();
   /// Holds on to the process's own /tmp, which in a container goes with it.
   void keep_folder();
   /// 0 if there is no file.

@@ -29,10 +29,12 @@ protocol::Terms terms_of(const RecordSettings& settings, const std::string& prel
 
 }  // namespace
 
-AgentSource::AgentSource(Session& session, Listener& listener, const std::string& preload, StandIn stand_in) : session_(session),
+AgentSource::AgentSource(Session& session, Listener& listener, const std::string& preload,
+                         StandIn stand_in)
+    : session_(session),
       sink_(session.sink()),
       listener_(listener),
- stand_in_(std::move(stand_in)),
+      stand_in_(std::move(stand_in)),
       terms_(terms_of(session.settings(), preload)) {}
 
 void AgentSource::Children::add(const protocol::Header& header) {
@@ -48,7 +50,8 @@ std::optional<protocol::ThreadCounts> AgentSource::end_earlier_image(const Clien
     return std::nullopt;
   }
   if (const std::optional<ThreadCounters> left = session_.end_earlier_image(client.pid, *this)) {
-    return protocol::ThreadCounts{left->time_ns, left->running_ns, left->voluntary_switches, left->involuntary_switches};
+    return protocol::ThreadCounts{left->time_ns, left->running_ns, left->voluntary_switches,
+                                  left->involuntary_switches};
   }
   if (!processes_.contains(client.pid)) {
     --retired_children_.spawns;
@@ -137,7 +140,8 @@ void AgentSource::call_stand_in(const Client& client) {
   const bool shares_our_numbers = std::cmp_equal(client.request.own_pid, client.pid);
   if (client.has_hung_up() || session_.is_over()) return;
   try {
-    stand_in_.await_exec({client.pid, shares_our_numbers ? own_tid : find_thread(client.pid, own_tid)});
+    stand_in_.await_exec(
+        {client.pid, shares_our_numbers ? own_tid : find_thread(client.pid, own_tid)});
     client.answer({});
   } catch (const std::runtime_error& error) {
     sink_.journal.note(make_note("no_stand_in", "", error.what()));
@@ -148,7 +152,8 @@ void AgentSource::turn_away(const Client& client) {
   if (!greeting_ || was_called_) {
     try {
       stand_in_.attach(client.pid);
-      if (!processes_.contains(client.pid) && client.pid != session_.root_pid()) --retired_children_.spawns;
+      if (!processes_.contains(client.pid) && client.pid != session_.root_pid())
+        --retired_children_.spawns;
       return;
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the note below says so
     }
@@ -177,8 +182,8 @@ void AgentSource::answer(Client client) {
   } else if (kind == Kind::decline) {
     turn_away(client);
   } else if (kind == Kind::stand_in) {
- call_stand_in(client);
- } else if (session_.was_entered()) {
+    call_stand_in(client);
+  } else if (session_.was_entered()) {
     client.tell(session_.control(kind == Kind::start));
   }
 }
@@ -202,8 +207,9 @@ std::optional<ThreadCounters> AgentSource::end_at_exec(pid_t pid) {
   const protocol::ThreadCounts counts =
       process.end_at_exec({monotonic_ns(), now ? now->running_ns : UINT64_MAX});
   retire(pid);
-  return ThreadCounters{counts.time_ns, counts.cpu_ns != UINT64_MAX ? counts.cpu_ns : 0, now ? now->runnable_ns : 0,
-                        counts.voluntary_switches, counts.involuntary_switches};
+  return ThreadCounters{counts.time_ns, counts.cpu_ns != UINT64_MAX ? counts.cpu_ns : 0,
+                        now ? now->runnable_ns : 0, counts.voluntary_switches,
+                        counts.involuntary_switches};
 }
 
 void AgentSource::add_processes(std::vector<const Process*>& all) const {
@@ -304,6 +310,10 @@ AgentSource::Children AgentSource::children() const {
   return all;
 }
 
+bool AgentSource::has_root() const {
+  return std::ranges::count(session_.processes(), session_.root().pid, &Process::pid) != 0;
+}
+
 bool AgentSource::expects_children() const {
   const Children all = children();
   return all.forks > 0 || all.spawns > 0;
@@ -330,7 +340,6 @@ void AgentSource::saw_program_end() {
     const Note count = unheard == 1 ? make_note("one_process") : make_note("processes", unheard);
     sink_.journal.note(make_note("children_unheard", count));
   }
-  
 }
 
 }  // namespace callsift

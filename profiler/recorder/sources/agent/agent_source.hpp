@@ -2,8 +2,8 @@
 // processes, and drops those that end.
 #pragma once
 
-#include <map>
 #include <functional>
+#include <map>
 
 #include "profiler/recorder/session.hpp"
 #include "profiler/recorder/sources/agent/clocks.hpp"
@@ -40,8 +40,9 @@ class AgentSource final : public Source {
   void begin_with_first_client(std::string message) { greeting_ = std::move(message); }
 
   bool root_has_old_libc() const { return root_has_old_libc_; }
-  bool has_root() const { return processes_.contains(session_.root_pid()); }
-  bool has_processes() const { return !processes_.empty(); }
+  /// These two count what the stand-in has too.
+  bool has_root() const;
+  bool has_processes() const { return !session_.processes().empty(); }
   /// Whether a process has started a child that has not yet reported to us.
   bool expects_children() const;
   /// Serves, briefly, until those have reported. Then says whether any process is left or is still
@@ -82,7 +83,7 @@ class AgentSource final : public Source {
   Sink& sink_;
   Listener& listener_;
   StandIn stand_in_;
-  
+
   protocol::Terms terms_;
   std::optional<std::string> greeting_;  // only under a bare preload
   std::map<pid_t, RecordedProcess> processes_;

@@ -1,6 +1,7 @@
 #include "profiler/recorder/sources/agent/control.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include <csignal>
 #include <cstring>
@@ -37,11 +38,21 @@ protocol::Ticket await_recorder(pid_t pid) {
     if (const std::optional<protocol::Ticket> ticket = find_recorder(pid)) return *ticket;
     std::this_thread::sleep_for(10ms);
   }
+  // One that is sampled from outside shares no memory.
+  for (pid_t above = pid; above > 1;) {
+    above = static_cast<pid_t>(describe_process(above).process.parent_pid);
+    if (const std::optional<protocol::Ticket> ticket = find_recorder(above)) return *ticket;
+  }
   throw std::runtime_error(fmt::format(
       "process {} is not being recorded. Start it with `callsift record --paused`.", pid));
 }
 
 }  // namespace
+
+void post_signpost(const protocol::Ticket& ticket) {
+  const Descriptor file(make_shared_file(ticket, 0));
+  [[maybe_unused]] const void* kept = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file.get(), 0);
+}
 
 std::string control_recording(pid_t pid, bool starts) {
   using Kind = protocol::Request::Kind;

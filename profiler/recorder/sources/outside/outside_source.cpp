@@ -17,7 +17,6 @@
 namespace callsift {
 namespace {
 
-
 using Role = TaskClock::Role;
 
 constexpr std::uint64_t kSecondNs = 1'000'000'000;
@@ -27,19 +26,22 @@ ClockPlan plan_for(OutsideContext& context, std::size_t ring_size) {
   const std::uint64_t wanted_ns = context.sink.calibration.facts().period_ns;
   const auto wanted = static_cast<std::uint32_t>((kSecondNs + wanted_ns / 2) / wanted_ns);
   // The kernel stops a clock that reaches its limit, and clocks for the young are a little quicker.
-  const std::vector<int> limit = numbers_in(kernel_file("/proc/sys/kernel/perf_event_max_sample_rate"));
+  const std::vector<int> limit =
+      numbers_in(kernel_file("/proc/sys/kernel/perf_event_max_sample_rate"));
   const std::uint32_t by_kernel = limit.empty() ? wanted : std::max(limit.front() * 3 / 4, 1);
   const std::uint32_t by_memory = highest_rate(ring_size, settings.stacks);
   const std::uint32_t rate = std::min({wanted, by_kernel, by_memory});
   if (rate < wanted) {
-    const Note why = rate == by_memory ? make_note("little_locked_memory") : make_note("kernel_limits_rate");
+    const Note why =
+        rate == by_memory ? make_note("little_locked_memory") : make_note("kernel_limits_rate");
     context.sink.journal.note(make_note("rate_lowered", rate, wanted, why));
   }
   context.sink.run.frequency_hz = std::max(context.sink.run.frequency_hz, rate);
   std::minstd_rand random(std::random_device{}());
   const std::uint64_t period_ns = period_out_of_step(kSecondNs / rate, random);
   if (settings.stacks && !has_libunwind()) {
-    context.sink.journal.note(make_note("no_libunwind", context.session.root().name, libunwind_path()));
+    context.sink.journal.note(
+        make_note("no_libunwind", context.session.root().name, libunwind_path()));
   }
   const std::uint32_t copy_size = settings.stacks ? copy_size_for(ring_size, kSecondNs / rate) : 0;
   return {period_ns, copy_size, may_sample_kernel(), settings.kernel};
@@ -49,7 +51,9 @@ ClockPlan plan_for(OutsideContext& context, std::size_t ring_size) {
 std::vector<pid_t> busiest_first(pid_t pid, const std::vector<pid_t>& threads) {
   std::multimap<std::uint64_t, pid_t, std::greater<>> by_cpu;
   for (const pid_t tid : threads) {
-    by_cpu.emplace(read_schedule(open_task_file({pid, tid}, "schedstat")).value_or(Schedule{}).running_ns, tid);
+    by_cpu.emplace(
+        read_schedule(open_task_file({pid, tid}, "schedstat")).value_or(Schedule{}).running_ns,
+        tid);
   }
   std::vector<pid_t> sorted;
   for (const auto& [cpu_ns, tid] : by_cpu) sorted.push_back(tid);
@@ -71,9 +75,12 @@ OutsideSource::~OutsideSource() = default;
 
 OutsideSource::Perf& OutsideSource::perf() {
   if (perf_) return *perf_;
-  if (const std::optional<std::string>& refusal = perf_refusal()) throw std::runtime_error(*refusal);
+  if (const std::optional<std::string>& refusal = perf_refusal())
+    throw std::runtime_error(*refusal);
+  allow_all_descriptors();
   if (!context_) context_ = std::make_unique<OutsideContext>(session_, leaves_to_agent_);
   context_->mode = session_.mode();
+  if (session_.settings().kernel) context_->kernel.read_symbols();
   perf_ = std::make_unique<Perf>(*context_);
   return *perf_;
 }
@@ -112,9 +119,9 @@ void OutsideSource::attach(pid_t pid) {
   const bool lacks_descriptors = failure == std::errc::too_many_files_open;
   if (clocked == 0 && !lacks_descriptors) throw std::system_error(failure, "perf_event_open");
   if (unclocked != 0) {
-    context_->sink.journal.note(make_note("threads_without_clock", process->process().name, unclocked,
-                                          clocked + unclocked, failure.message(),
-                                          note_if(lacks_descriptors, "raise_open_files", context_->cpus + 1)));
+    context_->sink.journal.note(make_note(
+        "threads_without_clock", process->process().name, unclocked, clocked + unclocked,
+        failure.message(), note_if(lacks_descriptors, "raise_open_files", context_->cpus + 1)));
   }
   process->find_code();
   processes_[pid] = std::move(process);
@@ -142,7 +149,8 @@ SampledThread* OutsideSource::adopt(Task task, ClockNumber clock) {
   return &thread;
 }
 
-void OutsideSource::take_exec(const PerfRecord& record, const ThreadNamed& named, ClockNumber clock) {
+void OutsideSource::take_exec(const PerfRecord& record, const ThreadNamed& named,
+                              ClockNumber clock) {
   SampledProcess* earlier = find(record.task.pid);
   if (const SampledThread* survivor = earlier != nullptr ? earlier->survivor() : nullptr) {
     if (survivor->clock() != clock || record.time_ns < earlier->began_ns()) return;
@@ -157,17 +165,20 @@ void OutsideSource::take_exec(const PerfRecord& record, const ThreadNamed& named
 
 void OutsideSource::take_birth(SampledProcess& process, const SampledThread& parent, Task child,
                                std::uint64_t time_ns) {
-  SampledThread::Birth birth{time_ns, parent.task().tid, perf_->young.life_from(parent.task().tid, time_ns)};
+  SampledThread::Birth birth{time_ns, parent.task().tid,
+                             perf_->young.life_from(parent.task().tid, time_ns)};
   if (!birth.young && parent.birth.young) {
     birth.parent = parent.birth.parent;
     birth.young.emplace(parent.birth.young->clock(), parent.birth.young->period_ns(), time_ns);
   }
   if (child.tid == 0) return;
   if (child.pid == parent.task().pid) {
-    if (process.thread(child.tid) == nullptr) process.add_thread(child, parent.name(), parent.clock(), birth);
+    if (process.thread(child.tid) == nullptr)
+      process.add_thread(child, parent.name(), parent.clock(), birth);
     return;
   }
-  if (const SampledProcess* known = find(child.pid); known != nullptr && known->has_threads()) return;
+  if (const SampledProcess* known = find(child.pid); known != nullptr && known->has_threads())
+    return;
   retire(child.pid, UINT64_MAX);
   SampledProcess& forked =
       *(processes_[child.pid] = std::make_unique<SampledProcess>(process, child.pid, time_ns));
@@ -180,9 +191,10 @@ void OutsideSource::take_end(SampledProcess& process, SampledThread& thread,
   SampledThread::Birth& birth = thread.birth;
   if (birth.young) birth.young->saw_running(record.ring, record.time_ns);
   if (birth.time_ns != 0 && thread.has_entry()) {
-    perf_->young.saw_end(birth.parent,
-                         birth.young ? birth.young->counters().running_ns : record.time_ns - birth.time_ns,
-                         record.time_ns);
+    perf_->young.saw_end(
+        birth.parent,
+        birth.young ? birth.young->counters().running_ns : record.time_ns - birth.time_ns,
+        record.time_ns);
   }
   std::optional<std::uint64_t> cpu_ns;
   if (const ClockTable::Entry* own = perf_->clocks.of_thread(record.task.tid)) {
@@ -216,17 +228,20 @@ void OutsideSource::take(const PerfRecord& record) {
 
   const auto* fired = std::get_if<ClockFired>(&record.news);
   const bool is_end = std::holds_alternative<ThreadEnded>(record.news);
-  SampledThread* thread = has(record.task.pid) ? find(record.task.pid)->thread(record.task.tid) : nullptr;
+  SampledThread* thread =
+      has(record.task.pid) ? find(record.task.pid)->thread(record.task.tid) : nullptr;
   // A clock that `exec` starts may fire before that is reported.
   if (thread == nullptr && !is_end && !(fired != nullptr && fired->in_kernel)) {
     thread = adopt(record.task, clock->number);
   }
   if (thread == nullptr || thread->clock() != clock->number) return;
   SampledProcess& process = *find(record.task.pid);
-  if (const auto* mapped = std::get_if<CodeMapped>(&record.news)) return process.saw_mapping(mapped->line);
+  if (const auto* mapped = std::get_if<CodeMapped>(&record.news))
+    return process.saw_mapping(mapped->line);
 
   if (process.is_ours(fired)) process.admit(*this);
-  if (thread->birth.young && perf_->clocks.find(thread->birth.young->clock()) == nullptr) thread->outgrow();
+  if (thread->birth.young && perf_->clocks.find(thread->birth.young->clock()) == nullptr)
+    thread->outgrow();
   if (fired != nullptr) {
     thread->take(record, *fired, false);
   } else if (named != nullptr) {
@@ -246,7 +261,6 @@ void OutsideSource::retire(pid_t pid, std::uint64_t now_ns) {
 }
 
 void OutsideSource::end_round(std::uint64_t now_ns) {
-  
   constexpr long kPromptNs = 1'500'000;
   bool is_deep = false;
   std::vector<pid_t> ending;
@@ -258,11 +272,13 @@ void OutsideSource::end_round(std::uint64_t now_ns) {
   for (const pid_t pid : ending) retire(pid, now_ns);
   perf_->young.tend(now_ns);
 
-  // The sooner a deep stack's callers are read, the likelier they are to be still there. The gaps are
-  // random, so as not to fall in step with the program.
+  // The sooner a deep stack's callers are read, the likelier they are to be still there. The gaps
+  // are random, so as not to fall in step with the program.
   if (is_deep) prompt_until_ns_ = now_ns + kSecondNs / 4;
   itimerspec next{};
-  if (now_ns < prompt_until_ns_) next.it_value.tv_nsec = std::uniform_int_distribution(kPromptNs / 3, kPromptNs * 5 / 3)(random_);
+  if (now_ns < prompt_until_ns_)
+    next.it_value.tv_nsec =
+        std::uniform_int_distribution(kPromptNs / 3, kPromptNs * 5 / 3)(random_);
   timerfd_settime(perf_->alarm.get(), 0, &next, nullptr);
 }
 
@@ -270,7 +286,8 @@ void OutsideSource::drain() {
   // Admitting a process asks the other sources, which ask us.
   if (!perf_ || std::exchange(is_draining_, true)) return;
   const std::uint64_t now_ns = context_->drained_ns = monotonic_ns();
-  const std::uint64_t full_ns = perf_->rings.drain(now_ns, [this](const PerfRecord& record) { take(record); });
+  const std::uint64_t full_ns =
+      perf_->rings.drain(now_ns, [this](const PerfRecord& record) { take(record); });
   if (full_ns != 0) {
     context_->lost_ns += full_ns;
     for (const auto& [pid, process] : processes_) process->find_code();
@@ -301,7 +318,8 @@ void OutsideSource::add_descriptors(std::vector<pollfd>& watched) const {
 void OutsideSource::serve(std::span<const pollfd> polled) {
   if (!perf_) return;
   const auto alarm = std::ranges::find(polled, perf_->alarm.get(), &pollfd::fd);
-  if ((alarm != polled.end() && alarm->revents != 0) || perf_->rings.is_any_readable(polled)) drain();
+  if ((alarm != polled.end() && alarm->revents != 0) || perf_->rings.is_any_readable(polled))
+    drain();
 }
 
 void OutsideSource::add_watched(std::vector<WatchedProcess*>& watched) {

@@ -1,0 +1,86 @@
+#include "profiler/recorder/start/attached_run.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "model/notes/make_note.hpp"
+#include "profiler/recorder/sources/outside/access.hpp"
+#include "profiler/recorder/start/termination.hpp"
+
+namespace callsift {
+namespace {
+
+std::vector<pid_t> processes_of(const std::vector<pid_t>& ids) {
+  std::vector<pid_t> pids;
+  for (const pid_t id : ids) {
+    const pid_t pid = attachable_process(id);
+    if (std::ranges::count(pids, pid) == 0) pids.push_back(pid);
+  }
+  return pids;
+}
+
+// No timer on a CPU clock is used, so none is tried.
+SamplingFacts facts_without_ticks(const RecordSettings& settings) {
+  timespec tick{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  const auto tick_ns = std::max<std::uint64_t>(tick.tv_nsec, 1'000'000);
+  return {tick_ns, settings.frequency_hz != 0 ? 1'000'000'000 / settings.frequency_hz : tick_ns};
+}
+
+}  // namespace
+
+AttachedRun::AttachedRun(const RecordSettings& settings, const std::vector<pid_t>& ids)
+    : pids_(processes_of(ids)),
+      termination_(listen_for({SIGINT, SIGTERM, SIGHUP, SIGQUIT})),
+      files_(settings.output, settings.exports),
+      session_(settings, files_, facts_without_ticks(settings)),
+      outside_(session_, false) {
+  // A full disk or a closed pipe is then an error like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+
+  session_.add(outside_);
+  const Process first = describe_process(pids_.front()).process;
+  for (const pid_t pid : pids_) {
+    try {
+      outside_.attach(pid);
+    } catch (const std::runtime_error& error) {
+      attachable_process(pid);  // which knows better, if it has just ended
+      throw std::runtime_error(fmt::format("cannot sample process {}: {}.", pid, error.what()));
+    }
+  }
+  session_.begin_midway(first);
+  note_earlier_children();
+}
+
+void AttachedRun::note_earlier_children() {
+  constexpr std::size_t kMostListed = 40;
+  for (const pid_t pid : pids_) {
+    std::vector<pid_t> family = with_descendants(pid);
+    const std::vector<pid_t> own = with_descendants(getpid());
+    std::erase_if(family,
+                  [&](pid_t one) { return outside_.has(one) || std::ranges::count(own, one); });
+    if (family.empty()) continue;
+    family.insert(family.begin(), pids_.begin(), pids_.end());
+    const std::string list = family.size() <= kMostListed
+                                 ? fmt::to_string(fmt::join(family, ","))
+                                 : fmt::format("{0},$(pgrep -d, -P {0})", pid);
+    session_.sink().journal.note(make_note("earlier_children", thread_name({pid, pid}), list));
+  }
+}
+
+bool AttachedRun::has_targets() const {
+  if (session_.settings().wait_children) return outside_.has_processes();
+  return std::ranges::any_of(pids_, [&](pid_t pid) { return outside_.has(pid); });
+}
+
+void AttachedRun::record() {
+  while (has_targets() && !session_.is_over() && !session_.serve(termination_.get())) continue;
+  const bool goes_on = has_targets();
+  session_.end({.time_ns = goes_on ? monotonic_ns() : outside_.last_end_ns(), .goes_on = goes_on});
+}
+
+}  // namespace callsift
