@@ -6,6 +6,7 @@ os = declare_dependency(
     'cpu_list.cpp',
     'held_signals.cpp',
     'kernel_files.cpp',
+    'live_thread.cpp',
     'proc_files.cpp',
     'roomy_stack.cpp',
     'spawning.cpp',
