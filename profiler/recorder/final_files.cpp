@@ -28,8 +28,9 @@ FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& 
   files.require_intact();
   FinalFiles written{read_recording(files.file().handle(), SampleDetail::merged)};
   Profile& profile = written.profile;
-  const Notes notes =
-      name_profile(profile, session.sink().files.open_modules(), session.settings().naming);
+  MappedFiles& mapped = session.sink().files;
+  const Notes notes = name_profile(profile, mapped.open_modules(),
+                                   mapped.with_containers(session.settings().naming));
   // The verdict is about the run, so it is not kept with the names, which `symbolize` replaces.
   for (Note& note : judge(profile)) {
     writer.add_note(note);

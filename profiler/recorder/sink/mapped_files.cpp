@@ -9,14 +9,16 @@
 #include <algorithm>
 #include <ctime>
 #include <filesystem>
+#include <set>
 
 #include "profiler/os/descriptor_budget.hpp"
+#include "profiler/recorder/sink/files/mapping_search.hpp"
+#include "profiler/recorder/sink/files/root.hpp"
 #include "symbolizer/elf/elf_file.hpp"
 
 namespace callsift {
 namespace {
 
-constexpr std::string_view kDeleted = " (deleted)";
 constexpr std::string_view kUnknownPath = "[unknown file]";
 const std::time_t kStartedAt = std::time(nullptr);
 
@@ -67,6 +69,15 @@ bool has_build_id(const Descriptor& descriptor, const std::string& build_id) {
   }
 }
 
+std::int64_t modified_ns_of(const struct stat& status) {
+  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
+// The loader and the kernel know one file by different paths, so its inode stands in.
+std::string place_of(const struct stat& status) {
+  return fmt::format("{}:{}", status.st_dev, status.st_ino);
+}
+
 bool open_at(const std::string& place, MappedFile& file) {
   // Merely opening a FIFO or a device can have effects.
   struct stat status {};
@@ -75,7 +86,7 @@ bool open_at(const std::string& place, MappedFile& file) {
   if (!descriptor || !has_build_id(descriptor, file.module.build_id)) return false;
   file.descriptor = std::move(descriptor);
   file.module.file_size = status.st_size;
-  file.module.modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  file.module.modified_ns = modified_ns_of(status);
   return true;
 }
 
@@ -124,11 +135,8 @@ MappedFile& MappedFiles::find(pid_t pid, std::uint64_t address, std::string path
   MappedFile file = open_module(pid, address, path, build_id, was_deleted);
   MappedFile* found = file.descriptor ? nullptr : with_build_id(build_id);
   if (found == nullptr || (!found->is_readable && found->module.path != path)) {
-    // The loader and the kernel know one file by different paths, so its inode stands in.
     std::string place = path;
-    if (struct stat status{}; fstat(file.descriptor.get(), &status) == 0) {
-      place = fmt::format("{}:{}", status.st_dev, status.st_ino);
-    }
+    if (struct stat status{}; fstat(file.descriptor.get(), &status) == 0) place = place_of(status);
     const std::int64_t modified_ns = build_id.empty() ? file.module.modified_ns : 0;
     file.is_readable = static_cast<bool>(file.descriptor);
     file.descriptor = kept_if_spare(std::move(file.descriptor), Worth::outlives_file);
@@ -138,8 +146,84 @@ MappedFile& MappedFiles::find(pid_t pid, std::uint64_t address, std::string path
   return *found;
 }
 
+MappedFile& MappedFiles::vdso() {
+  if (vdso_ != nullptr) return *vdso_;
+  const std::vector<std::byte> image = own_vdso();
+  Descriptor copy = memory_file_with(image);
+  vdso_ = &find(getpid(), 0, std::string(kVdsoPath), build_id_of(copy));
+  vdso_->descriptor = std::move(copy);
+  return *vdso_;
+}
+
+MappedFile& MappedFiles::enter(Descriptor descriptor, const MappingSearch& search,
+                               bool is_rebuilt) {
+  struct stat status {};
+  fstat(descriptor.get(), &status);
+  Module module{.path = search.path(),
+                .file_size = static_cast<std::uint64_t>(status.st_size),
+                .modified_ns = modified_ns_of(status)};
+  MappedFile*& file =
+      by_status_[{status.st_dev, status.st_ino, module.file_size, module.modified_ns}];
+  if (file == nullptr) {
+    module.build_id = build_id_of(descriptor);
+    const std::pair name(module.path, module.build_id);
+    const auto namesake = by_path_and_build_id_.find(name);
+    file = namesake != by_path_and_build_id_.end()
+               ? namesake->second
+               : &files_
+                      .try_emplace({place_of(status), module.build_id,
+                                    module.build_id.empty() ? module.modified_ns : 0},
+                                   MappedFile{module})
+                      .first->second;
+    if (!module.build_id.empty()) by_path_and_build_id_[name] = file;
+  }
+  if (!file->root) file->root = search.root();
+  if (!file->descriptor) {
+    file->descriptor = kept_if_spare(std::move(descriptor), Worth::outlives_file);
+    file->is_readable = true;
+    file->is_rebuilt = is_rebuilt;
+  }
+  return *file;
+}
+
+MappedFile* MappedFiles::find_without_path(MappingSearch& search) {
+  if (Descriptor file = search.by_process()) return &enter(std::move(file), search);
+  const LoadedFile* loaded = search.in_memory();
+  Descriptor rebuilt = loaded != nullptr ? loaded->rebuild() : Descriptor();
+  if (!rebuilt) return nullptr;
+  const std::string build_id = build_id_of(rebuilt);
+  if (MappedFile* known = with_build_id(build_id); known != nullptr && known->descriptor) {
+    return known;
+  }
+  if (Descriptor twin = search.same_build(build_id)) return &enter(std::move(twin), search);
+  return &enter(std::move(rebuilt), search, true);
+}
+
 MappedFile& MappedFiles::find(const FileView& view, const MapsLine& line) {
-  return find(view.pid(), line.begin, line.path, "");
+  if (line.path == kVdsoPath) return vdso();
+  MappingSearch search(view, line);
+  Sighting& last = sightings_[{view.root()->serial(), search.path(), line.inode}];
+  if (Descriptor file = search.by_path()) {
+    last = {&enter(std::move(file), search), view.pid()};
+    return *last.file;
+  }
+  // An inode's number is used again once its file is gone, which an open descriptor prevents; but
+  // not one of a rebuilt file. What could not be had of one process may be had of the next.
+  const auto still_holds = [&](const MappedFile& file) {
+    if (!file.descriptor) return last.pid == view.pid();
+    const LoadedFile* loaded = file.is_rebuilt ? search.in_memory() : nullptr;
+    return loaded == nullptr || !loaded->differs_from(file.descriptor);
+  };
+  if (last.file != nullptr && still_holds(*last.file)) return *last.file;
+  MappedFile* found = find_without_path(search);
+  if (found == nullptr && last.file != nullptr && !last.file->descriptor) found = last.file;
+  last = {found, view.pid()};
+  if (last.file == nullptr) {
+    // No file has this size and time, so naming will not take the one that lies at the path.
+    MappedFile lost{{.path = search.path(), .file_size = 1, .modified_ns = -1}};
+    last.file = &files_.try_emplace({search.path(), "", -1}, std::move(lost)).first->second;
+  }
+  return *last.file;
 }
 
 OpenModules MappedFiles::open_modules() const {
@@ -148,6 +232,23 @@ OpenModules MappedFiles::open_modules() const {
     if (file.id != kNone && file.descriptor) open[file.id] = file.descriptor.get();
   }
   return open;
+}
+
+symbolizer::Options MappedFiles::with_containers(symbolizer::Options options) {
+  std::set<const Root*> seen;
+  for (const auto& [key, file] : files_) {
+    const Root* root = file.root.get();
+    if (file.id == kNone || root == nullptr || root->is_ours() || !seen.insert(root).second)
+      continue;
+    // Under the root itself, the search finds a debug file that lies beside its binary.
+    for (const std::string& path : {options.system_debug_folder, std::string("/")}) {
+      Descriptor folder = kept_if_spare(root->locate(path), Worth::outlives_file);
+      if (path.empty() || !folder) continue;
+      options.debug_folders.push_back(path_through(folder));
+      debug_folders_.push_back(std::move(folder));
+    }
+  }
+  return options;
 }
 
 }  // namespace callsift

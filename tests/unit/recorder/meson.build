@@ -3,4 +3,14 @@ test('recorder', executable('recorder_test', 'calibration_test.cpp', 'clock_plan
   'scripted_source_test.cpp', 'looks_test.cpp',
   '../../../profiler/agent/signal/ring_writer.cpp',
   dependencies: [recorder, gtest]), protocol: 'gtest', timeout: 300)
+mapped_libraries = []
+foreach name, flags : {'old': ['-Wl,--build-id,--hash-style=gnu'],
+                       'new': ['-Wl,--build-id'],
+                       'plain': ['-Wl,--build-id=none,--hash-style=sysv']}
+  mapped_libraries += shared_module('mapped_' + name, 'mapped_library.cpp',
+    cpp_args: ['-g', '-DFUNCTION=' + name + '_function'], link_args: flags,
+    override_options: ['b_sanitize=none', 'b_lto=false'])
+endforeach
+test('mapped_files', executable('mapped_files_test', 'mapped_files_test.cpp',
+  dependencies: [recorder, gtest]), depends: mapped_libraries, protocol: 'gtest')
 executable('list_stacks', 'list_stacks.cpp', dependencies: [formats, fmt])
