@@ -11,6 +11,7 @@ runs = declare_dependency(
     'machine/checks.cpp',
     'machine/emulators.cpp',
     'machine/machine_watch.cpp',
+    'machine/process_checks.cpp',
     'machine/program_checks.cpp',
     'measurement_verdict.cpp',
     'recording_child.cpp',

@@ -1,10 +1,13 @@
 // The trials of `callsift doctor`: what this machine allows. None changes a setting.
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <vector>
 
 #include "profiler/runs/machine/machine_watch.hpp"
+#include "symbolizer/options.hpp"
 
 namespace callsift {
 
@@ -27,7 +30,14 @@ void do_trial_work();
 /// The two sets below, and those of the program at a path.
 std::vector<Check> check_all(const std::optional<std::string>& program);
 
-/// Records that, at the default rate and at a high one.
+/// What `record -p` could see. Throws std::runtime_error if `id` stands for no running program.
+std::vector<Check> check_process(pid_t id);
+
+/// Names, unwind tables and optimisation of the file at `path`, which advice calls `file`.
+std::vector<Check> check_build(const std::string& path, const std::string& file,
+                               const symbolizer::Options& options = {});
+
+/// Records the trial work, at the default rate and at a high one.
 std::vector<Check> check_recording();
 
 /// Looking at other processes, counters, the clock, the CPUs, and the `conditions` just seen.

@@ -8,6 +8,7 @@
 #include "model/joined.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
 #include "profiler/recorder/sources/agent/agent_notes.hpp"
+#include "profiler/recorder/sources/outside/access.hpp"
 #include "profiler/runs/machine/checks.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"
 #include "symbolizer/build_facts.hpp"
@@ -15,8 +16,35 @@
 namespace callsift {
 namespace {
 
+/// Null unless the obstacle is one that sampling from outside gets around.
+const char* cause_of_sampling_from_outside(protocol::Obstacle obstacle) {
+  using enum protocol::Obstacle;
+  return obstacle == static_link  ? "is statically linked"
+         : obstacle == other_libc ? "uses musl"
+         : obstacle == no_libc    ? "uses no C library"
+                                  : nullptr;
+}
+
+Check check_from_outside(const std::string& path, const char* cause) {
+  const std::string found = fmt::format("'{}' {}, so", path, cause);
+  if (perf_refusal()) {
+    return {"Entry", Health::failed,
+            fmt::format("{} it can only be sampled from outside. But {}.", found, *perf_refusal())};
+  }
+  if (const std::optional<std::string> refusal = kernel_time_refusal()) {
+    return {"Entry", Health::limited,
+            fmt::format("{} it will be sampled from outside. Its time in system calls will be one "
+                        "remainder, [in the kernel]: {}.",
+                        found, *refusal)};
+  }
+  return {"Entry", Health::ok, found + " it will be sampled from outside."};
+}
+
 Check check_entry(const std::string& path) {
   const protocol::Obstacle obstacle = protocol::find_obstacle(path.c_str());
+  if (const char* cause = cause_of_sampling_from_outside(obstacle)) {
+    return check_from_outside(path, cause);
+  }
   if (obstacle != protocol::Obstacle::none) {
     return {"Entry", Health::failed, wording_of(note_on(obstacle, path, false))};
   }
@@ -38,8 +66,16 @@ Check check_names(const symbolizer::BuildFacts& facts, const std::string& path) 
 }
 
 std::vector<Check> check_program(const std::string& path) {
-  std::vector<Check> checks = {check_entry(path)};
-  const symbolizer::BuildFacts facts = symbolizer::build_facts(path);
+  return joined(std::vector{check_entry(path)},
+                check_build(path, std::filesystem::weakly_canonical(path)));
+}
+
+}  // namespace
+
+std::vector<Check> check_build(const std::string& path, const std::string& file,
+                               const symbolizer::Options& options) {
+  std::vector<Check> checks;
+  const symbolizer::BuildFacts facts = symbolizer::build_facts(path, options);
   if (!facts.is_elf) {
     checks.push_back(
         {"Names", Health::limited,
@@ -47,7 +83,6 @@ std::vector<Check> check_program(const std::string& path) {
          "that it starts: run `callsift doctor` on those."});
     return checks;
   }
-  const std::string file = std::filesystem::weakly_canonical(path);
   const auto advising = [can_rebuild = is_user_built(file)](const std::string& finding,
                                                             const char* advice) {
     return can_rebuild ? finding + advice : finding;
@@ -65,8 +100,6 @@ std::vector<Check> check_program(const std::string& path) {
   }
   return checks;
 }
-
-}  // namespace
 
 std::vector<Check> check_all(const std::optional<std::string>& program) {
   // Long enough for the kernel's counts to show the load.

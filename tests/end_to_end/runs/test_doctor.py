@@ -26,7 +26,7 @@ def test_a_sound_program_passes_and_is_not_run(build, tmp_path):
     ("-O2 -s", 0, "do not strip"),
     ("-O2", 0, "no lines or inlined frames. Build it with -g"),
     ("-g", 0, "without optimisation"),
-    ("-O2 -g -static", 1, "Link it dynamically"),
+    ("-O2 -g -static", 0, "statically"),
 ])
 def test_a_poor_build_gets_its_remedy(build, tmp_path, flags, status, remedy):
     program = compiled(tmp_path, "known_costs.c", flags)
