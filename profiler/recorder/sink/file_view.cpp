@@ -12,9 +12,10 @@ FileView::FileView(pid_t pid) : pid_(pid), root_(Root::of(pid)) {
 
 FileView::FileView(pid_t pid, const FileView& earlier)
     : pid_(pid), root_(earlier.root_), earlier_root_(earlier.earlier_root_) {
-  if (auto now = Root::of(pid); now && now != root_) {
-    earlier_root_ = std::exchange(root_, std::move(now));
-  }
+  std::shared_ptr<const Root> now = Root::of(pid);
+  // The parent may have entered a chroot since its own view was taken.
+  if (!now && earlier.pid_ != pid) now = Root::of(earlier.pid_);
+  if (now && now != root_) earlier_root_ = std::exchange(root_, std::move(now));
 }
 
 }  // namespace callsift

@@ -272,6 +272,17 @@ TEST_F(ContainerTest, ItsFilesOutliveItsProcesses) {
   EXPECT_EQ(files.find(FileView(child.pid(), parent), line).module.build_id, build_id_of("old"));
 }
 
+TEST_F(ContainerTest, ABriefChildHasTheRootThatItsParentEnteredLater) {
+  const Child parent([&] { return raise(SIGSTOP) == 0 && enter_container_with("old"); });
+  const FileView before(parent.pid());
+  kill(parent.pid(), SIGCONT);
+  waitpid(parent.pid(), nullptr, WUNTRACED);
+  Child child([] { return true; });
+  child.end();
+  const MappedFile& file = files.find(FileView(child.pid(), before), parent.code_of("libsome.so"));
+  EXPECT_EQ(file.module.build_id, build_id_of("old"));
+}
+
 TEST_F(ContainerTest, AChrootIsFoundByThePathOfTheMapsAndOfAPerfEvent) {
   fs::copy_file(built("plain"), folder / "libearly.so");
   const fs::path jail = folder / "jail";
