@@ -111,6 +111,48 @@ def test_a_filter_on_perf_event_open_is_named(bench):
     assert "seccomp" in finding and "CAP_PERFMON" in finding
 
 
+def test_a_filter_that_kills_for_the_call_does_not_end_doctor(bench):
+    sandbox = [bench.program("outside/perf_refused.c"), "kill"]
+    with running(odd_targets(bench)) as pid:
+        assert "seccomp" in checks(bench, "-p", pid, status=1, through=sandbox)["Sampling"][1]
+
+
+def showing(bench, settings):
+    """A container in which the kernel's settings seem to be these."""
+    folder = bench.new_folder()
+    for name, value in settings.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(f"{value}\n")
+    return ["bwrap", "--bind", "/", "/", "--ro-bind", folder, "/proc/sys/kernel"]
+
+
+@pytest.mark.parametrize("level", [3, 4])
+def test_the_levels_of_debian_and_ubuntu_are_named(bench, level):
+    needs_root()
+    sandbox = [*showing(bench, {"perf_event_paranoid": level}),
+               bench.program("outside/perf_refused.c"), "deny"]
+    with running(odd_targets(bench)) as pid:
+        _, finding = checks(bench, "-p", pid, status=1, through=sandbox,
+                            unprivileged=False)["Sampling"]
+    assert f"perf_event_paranoid is {level}" in finding and "perf_event_paranoid=2" in finding
+
+
+@pytest.mark.parametrize("scope, way_out", [(1, "ptrace_scope=0"), (3, "restart")])
+def test_yama_is_named_where_it_withholds_the_memory(bench, scope, way_out):
+    needs_root()
+    closed = bench.new_folder() / "closed"
+    closed.touch(0o000)
+    user = as_user()
+    with running(odd_targets(bench)) as pid:
+        sandbox = [*showing(bench, {"yama/ptrace_scope": scope}),
+                   "--ro-bind", closed, f"/proc/{pid}/task/{pid}/syscall",
+                   "setpriv", "--reuid", user["user"], "--regid", user["group"], "--clear-groups"]
+        found = checks(bench, "-p", pid, through=sandbox, unprivileged=False)
+    assert found["Sampling"][0] == "ok"
+    for status, finding in (found["Deep stacks"], found["Waits"]):
+        assert status == "limited" and f"ptrace_scope is {scope}" in finding and way_out in finding
+
+
 def test_too_few_descriptors_cost_threads(bench):
     cpus = os.sysconf("SC_NPROCESSORS_ONLN")
     with running(odd_targets(bench), "threads", 100) as pid:
