@@ -33,7 +33,8 @@ def test_callsift_itself(bench):
 
 def test_a_process_together_with_a_command(bench):
     with running(odd_targets(bench)) as pid:
-        assert "-p" in refusal(bench, "-p", pid, "--", "touch", "ran")
+        message = refusal(bench, "-p", pid, "--", "touch", "ran")
+    assert "-p" in message and "unknown flag" not in message
 
 
 def test_perf_event_open_forbidden(bench):
