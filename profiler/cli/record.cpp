@@ -154,7 +154,7 @@ int run_record(const Words& words) {
           "Runs a program and profiles it, with all its threads and children. With -p, profiles\n"
           "a process that is already running, which notices nothing.",
       .example = "callsift record -o run -- ./solver input.txt",
-      .flags = joined({pid_flag(running)}, record_flags(choice)),
+      .flags = joined(Flags{pid_flag(running)}, record_flags(choice)),
       .stop_at_operand = true};
   const std::optional<Arguments> given = parse_arguments(syntax, words);
   if (!given) return 0;

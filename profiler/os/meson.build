@@ -7,6 +7,7 @@ os = declare_dependency(
     'held_signals.cpp',
     'kernel_files.cpp',
     'kernel_symbols.cpp',
+    'live_thread.cpp',
     'proc_files.cpp',
     'roomy_stack.cpp',
     'spawning.cpp',

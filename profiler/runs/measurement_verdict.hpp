@@ -12,7 +12,8 @@ namespace callsift {
 bool can_sample_faster(const Profile& profile);
 
 /// Starts to watch `cpus`, or all, for a recording that is about to begin.
-Judge judge_from_now(const CpuList& cpus = {}, const symbolizer::Options& options = {});
+Judge judge_from_now(const CpuList& cpus = {}, const symbolizer::Options& options = {},
+                     const std::vector<pid_t>& running = {});
 
 /// Notes on timed runs of the executable at `program`; none if they are sound.
 Notes judge_runs(const Conditions& conditions, const std::string& program);

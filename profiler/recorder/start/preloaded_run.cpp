@@ -34,7 +34,8 @@ void export_so_far(Session& session, const OutputFiles& files) {
   if (!session.settings().exports) return;
   try {
     Profile profile = read_recording(files.file().handle(), SampleDetail::merged);
-    name_profile(profile, session.sink().files.open_modules(), session.settings().naming);
+    name_profile(profile, session.sink().files.open_modules(),
+                 session.sink().files.with_containers(session.settings().naming));
     files.write_export(profile);
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the last export says so
   }

@@ -155,9 +155,10 @@ void ThreadWatch::write_blame() {
   blame_.weight = 0;
 }
 
-void ThreadWatch::blame(ThreadId holder, PlacedStack place, WaitObjectId object) {
+void ThreadWatch::blame(ThreadId holder, PlacedStack place, WaitObjectId object, State state) {
   if (inside_.region() == kPausedRegion) return;
-  if (blame_.thread != holder || blame_.stack != place.stack || blame_.object != object) {
+  if (blame_.thread != holder || blame_.stack != place.stack || blame_.object != object ||
+      blame_.state != state) {
     write_blame();
   }
   blame_ = {.time_ns = looked_ns_,
@@ -165,12 +166,13 @@ void ThreadWatch::blame(ThreadId holder, PlacedStack place, WaitObjectId object)
             .thread = holder,
             .stack = place.stack,
             .object = object,
-            .state = State::holding,
+            .state = state,
             .end = place.end};
 }
 
-void ThreadWatch::blame_running(ThreadId holder, PlacedStack place, WaitObjectId object) {
-  blame(holder, place, object);
+void ThreadWatch::blame_running(ThreadId holder, PlacedStack place, WaitObjectId object,
+                                State state) {
+  blame(holder, place, object, state);
   if (blame_.weight != 0) blame_.weight += std::exchange(deferred_blame_ns_, 0);
 }
 
@@ -210,7 +212,8 @@ void ThreadWatch::end_looks(std::uint64_t now_ns, bool goes_on) {
     entry_.extend_life(now_ns);
     looked_ns_ = now_ns;
     gap_ns_ = since_look_ns;
-    if (blame_.weight != 0) blame(blame_.thread, {blame_.stack, blame_.end}, blame_.object);
+    if (blame_.weight != 0)
+      blame(blame_.thread, {blame_.stack, blame_.end}, blame_.object, blame_.state);
   }
   const std::uint64_t tail_ns = was_passed_over_ ? since_look_ns : gap_ns_ / 2;
   leave_wait(goes_on ? 0 : tail_ns);

@@ -40,10 +40,10 @@ class ThreadWatch {
   /// When the looks first found it in that wait.
   std::uint64_t idle_since_ns() const { return idle_since_ns_; }
   /// Says who kept it waiting for `object`, for the time that the last look stands for.
-  void blame(ThreadId holder, PlacedStack place, WaitObjectId object);
+  void blame(ThreadId holder, PlacedStack place, WaitObjectId object, State state = State::holding);
   /// A holder was running, nobody knows where. The next that is caught running is blamed for it.
   void defer_blame() { deferred_blame_ns_ += gap_ns_; }
-  void blame_running(ThreadId holder, PlacedStack place, WaitObjectId object);
+  void blame_running(ThreadId holder, PlacedStack place, WaitObjectId object, State state);
 
   /// A wrapper has timed a long call. Of short ones, the timeline takes samples.
   void take_long_wait(std::uint64_t call_id, const Sample& sample);

@@ -26,7 +26,7 @@ ThreadWatch* only_thread_at_work(const WatchedProcess& process) {
 
 // For a holder that no wrapper will blame as it unlocks.
 void blame_where_it_is(ThreadWatch& waiter, WaitObjectId lock, ThreadWatch& holder,
-                   WaitReader& holders_reader, Round round) {
+                       WaitReader& holders_reader, Round round, State if_running) {
   constexpr std::uint64_t kJustNowNs = 200'000;
   if (const std::optional<Wait> held_up = holder.glance(holders_reader)) {
     return waiter.blame(holder.thread(), held_up->place, lock);
@@ -35,7 +35,7 @@ void blame_where_it_is(ThreadWatch& waiter, WaitObjectId lock, ThreadWatch& hold
   const std::uint64_t held_since_ns = waiter.wait() ? waiter.idle_since_ns() : round.time_ns;
   const auto [place, sampled_ns] = holder.last_running();
   if (sampled_ns + kJustNowNs < held_since_ns) return waiter.defer_blame();
-  waiter.blame_running(holder.thread(), place, lock);
+  waiter.blame_running(holder.thread(), place, lock, if_running);
 }
 
 void blame_own_holders(WatchedProcess& process, Round round) {
@@ -52,7 +52,7 @@ void blame_own_holders(WatchedProcess& process, Round round) {
       if (holder->wait() != nullptr) {
         waiter->blame(holder->thread(), holder->wait()->place, wait->object);
       } else if (!process.reader.has_wrappers()) {
-        blame_where_it_is(*waiter, wait->object, *holder, process.reader, round);
+        blame_where_it_is(*waiter, wait->object, *holder, process.reader, round, State::waking);
       }
     } else if (wait->in_openmp) {
       if (!at_work) at_work = only_thread_at_work(process);
@@ -81,7 +81,7 @@ void blame_foreign_holders(WatchedProcess& process, std::span<WatchedProcess* co
       ThreadWatch* holder = thread_of(*other, owner.tid);
       if (holder == nullptr) continue;
       const WaitObjectId lock = process.reader.object(*call.kind, call.object);
-      blame_where_it_is(*waiter, lock, *holder, other->reader, round);
+      blame_where_it_is(*waiter, lock, *holder, other->reader, round, State::holding);
       break;
     }
   }

@@ -10,6 +10,7 @@
 #include "model/notes/make_note.hpp"
 #include "profiler/os/descriptor_budget.hpp"
 #include "profiler/os/kernel_files.hpp"
+#include "profiler/os/live_thread.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
 #include "profiler/recorder/sources/outside/access.hpp"
 #include "profiler/recorder/sources/walking.hpp"
@@ -105,6 +106,7 @@ void OutsideSource::attach(pid_t pid) {
     std::erase_if(threads, [&](pid_t tid) { return !met.insert(tid).second; });
     if (threads.empty()) break;
     for (const pid_t tid : busiest_first(pid, threads)) {
+      if (tid == pid && live_thread(pid).value_or(Task{}).tid != pid) continue;
       ClockNumber clock = 0;
       try {
         if (unclocked == 0) clock = clocks.open({pid, tid}, context_->plan, Role::usual);

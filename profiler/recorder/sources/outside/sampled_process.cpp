@@ -1,12 +1,11 @@
 #include "profiler/recorder/sources/outside/sampled_process.hpp"
 
-
-
 #include <ctime>
 
 #include "model/notes/make_note.hpp"
 #include "model/system_files.hpp"
 #include "model/text/printable.hpp"
+#include "profiler/os/live_thread.hpp"
 #include "profiler/recorder/sources/outside/access.hpp"
 
 namespace callsift {
@@ -38,7 +37,8 @@ SampledProcess::Recorded::Recorded(OutsideContext& context, const Process& proce
   code.enter_into(space);
   if (!context.sink.run.switches) return;
   watched.emplace(WatchedProcess{{context.sink, space}});
-  watched->reader.do_without_wrappers([this] { return on_refusal("waits_unseen", space.process()); });
+  watched->reader.do_without_wrappers(
+      [this] { return on_refusal("waits_unseen", space.process()); });
 }
 
 SampledProcess::SampledProcess(OutsideContext& context, pid_t pid)
@@ -61,12 +61,14 @@ SampledProcess::SampledProcess(OutsideContext& context, const PerfRecord& exec, 
     : context_(context),
       process_(describe_process(exec.task.pid).process),
       began_ns_(exec.time_ns),
-      code_(context.code, earlier ? FileView(exec.task.pid, earlier->code_.view()) : FileView(exec.task.pid)),
+      code_(context.code,
+            earlier ? FileView(exec.task.pid, earlier->code_.view()) : FileView(exec.task.pid)),
       has_mapped_program_(false) {
   // It may have ended by now, or run yet another program.
   if (!process_.name.starts_with(name) || process_.command.empty()) {
     const Process& root = context.session.root();
-    const bool is_root = earlier == nullptr && root.pid == process_.pid && root.name.starts_with(name);
+    const bool is_root =
+        earlier == nullptr && root.pid == process_.pid && root.name.starts_with(name);
     process_.name = name;
     process_.command = is_root ? root.command : std::vector{name};
   }
@@ -85,7 +87,8 @@ SampledProcess::SampledProcess(OutsideContext& context, const PerfRecord& exec, 
   survivor->rename(std::move(name));
   if (earlier->is_admitted_) at_exec_ = counters;
   threads_[exec.task.pid] = std::move(earlier->threads_.extract(tid).mapped());
-  while (earlier->has_threads()) earlier->end_thread(earlier->threads_.begin()->first, exec.time_ns, {});
+  while (earlier->has_threads())
+    earlier->end_thread(earlier->threads_.begin()->first, exec.time_ns, {});
   earlier->finish();
 }
 
@@ -101,7 +104,7 @@ bool SampledProcess::is_ours(const ClockFired* fired) const {
 bool SampledProcess::is_ours_by(std::uint64_t now_ns) const {
   constexpr std::uint64_t kLongestLoadingNs = 1'000'000'000;
   if (owner_ != Owner::undecided) return owner_ == Owner::outside;
-  return now_ns > began_ns_ + kLongestLoadingNs ;
+  return now_ns > began_ns_ + kLongestLoadingNs;
 }
 
 std::optional<ThreadCounters> SampledProcess::leave_to_agent() {
@@ -122,7 +125,8 @@ void SampledProcess::admit(const Source& source) {
     recorded_->space.jit().trust_earlier_names();
     return set_mode(monotonic_ns());
   }
-  for (const auto& [tid, thread] : threads_) open(*thread, first.value_or(ThreadCounters{began_ns_}));
+  for (const auto& [tid, thread] : threads_)
+    open(*thread, first.value_or(ThreadCounters{began_ns_}));
 }
 
 void SampledProcess::open(SampledThread& thread, const std::optional<ThreadCounters>& first) {
@@ -163,7 +167,8 @@ void SampledProcess::end_thread(pid_t tid, std::uint64_t time_ns,
 
 void SampledProcess::saw_mapping(const MapsLine& line) {
   // The kernel keeps only the start of a name.
-  if (!std::exchange(has_mapped_program_, true) && base_name(line.path).starts_with(process_.name)) {
+  if (!std::exchange(has_mapped_program_, true) &&
+      base_name(line.path).starts_with(process_.name)) {
     constexpr std::size_t kKeptByKernel = 15;
     if (process_.name.size() == kKeptByKernel) process_.name = base_name(line.path);
   }
@@ -172,19 +177,17 @@ void SampledProcess::saw_mapping(const MapsLine& line) {
   has_loader_ = has_loader_ || (part == "ld" && context_.leaves_to_agent);
   if (owner_ == Owner::undecided && has_loader_ && is_agent(line)) {
     owner_ = Owner::agent;
-  } else if (owner_ == Owner::undecided && (has_loader_ ? part == "libc" : line.path == kVdsoPath)) {
+  } else if (owner_ == Owner::undecided &&
+             (has_loader_ ? part == "libc" : line.path == kVdsoPath)) {
     owner_ = Owner::outside;
   }
   code_.add(line);
 }
 
 void SampledProcess::find_code() {
-  for (const auto& [tid, thread] : threads_) {
-    const std::vector<MapsLine> maps = read_maps(thread->task());
-    for (const MapsLine& line : maps) {
-      if (line.is_code) code_.add(line);
-    }
-    if (!maps.empty()) return;
+  const std::optional<Task> task = live_thread(pid());
+  for (const MapsLine& line : task ? read_maps(*task) : std::vector<MapsLine>()) {
+    if (line.is_code) code_.add(line);
   }
 }
 

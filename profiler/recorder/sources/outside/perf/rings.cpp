@@ -41,9 +41,11 @@ Descriptor open_perf_event(const perf_event_attr& event, pid_t tid, int cpu) {
 void PerfRings::Ring::Unmap::operator()(perf_event_mmap_page* page) const { munmap(page, size); }
 
 PerfRings::PerfRings() {
-  size_ = std::clamp(std::bit_floor(kEnoughInAll / online_cpus().size()), kAllowedRing, kLargestRing);
+  size_ =
+      std::clamp(std::bit_floor(kEnoughInAll / online_cpus().size()), kAllowedRing, kLargestRing);
   while (!map_all()) {
-    if (size_ == kSmallestRing) throw_errno("no memory can be locked for samples (raise ulimit -l)");
+    if (size_ == kSmallestRing)
+      throw_errno("no memory can be locked for samples (raise ulimit -l)");
     rings_.clear();
     size_ /= 2;
   }
@@ -52,14 +54,15 @@ PerfRings::PerfRings() {
 bool PerfRings::map_all() {
   perf_event_attr event = plain_perf_event(PERF_COUNT_SW_DUMMY);
   event.disabled = event.watermark = 1;
-  event.wakeup_watermark = size_ / 4;
+  event.wakeup_watermark = static_cast<std::uint32_t>(size_ / 4);
   for (const unsigned cpu : online_cpus()) {
     Descriptor owner = open_perf_event(event, 0, static_cast<int>(cpu));
     if (!owner) throw_errno("perf_event_open fails");
     const std::size_t size = size_ + kPageSize;
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, owner.get(), 0);
     if (memory == MAP_FAILED) return false;
-    rings_.push_back({static_cast<int>(cpu), std::move(owner),
+    rings_.push_back({static_cast<int>(cpu),
+                      std::move(owner),
                       {static_cast<perf_event_mmap_page*>(memory), {size}}});
   }
   return true;
@@ -100,7 +103,8 @@ std::uint64_t PerfRings::drain(std::uint64_t now_ns,
   for (std::size_t index = 0; index < rings_.size(); ++index) {
     perf_event_mmap_page& header = *rings_[index].header;
     const std::span<const std::uint64_t> words = words_of(rings_[index]);
-    const std::uint64_t head = std::atomic_ref(header.data_head).load(std::memory_order_acquire) / 8;
+    const std::uint64_t head =
+        std::atomic_ref(header.data_head).load(std::memory_order_acquire) / 8;
     std::uint64_t position = header.data_tail / 8;
     const std::uint64_t room = words.size() - (head - position);
     std::uint64_t largest = 0, filled_ns = now_ns;
