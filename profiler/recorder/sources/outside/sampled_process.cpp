@@ -14,7 +14,7 @@ namespace {
 bool is_agent(const MapsLine& line) { return line.path.ends_with("/libcallsift.so"); }
 
 // A server may have written a title over its arguments.
-Process running_process(pid_t pid) {
+Process describe_running(pid_t pid) {
   Process process = describe_process(pid).process;
   std::vector<std::string>& command = process.command;
   while (!command.empty() && command.back().empty()) command.pop_back();
@@ -43,7 +43,7 @@ SampledProcess::Recorded::Recorded(OutsideContext& context, const Process& proce
 
 SampledProcess::SampledProcess(OutsideContext& context, pid_t pid)
     : context_(context),
-      process_(running_process(pid)),
+      process_(describe_running(pid)),
       owner_(Owner::outside),
       code_(context.code, FileView(pid)) {}
 
