@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from calibration import blocked_time, cpu_time
+from support.outside import WAYS
 from support.recording import Bench
 
 LEAST_HELD = 0.92
@@ -23,10 +24,19 @@ class Suite:
     warning_is_right: bool = False
 
 
+def from_outside(way, trial):
+    return lambda bench, family, random: trial(way(bench), family, random)
+
+
+RAW_WAITS = [family for family in blocked_time.FAMILIES if "wrapped" not in family]
 SUITES = {
     "cpu": Suite(cpu_time.FAMILIES, cpu_time.trial),
     "tick": Suite(cpu_time.FAMILIES, partial(cpu_time.trial, tick_alone=True), True),
     "blocked": Suite(blocked_time.FAMILIES, blocked_time.trial),
+    **{name: Suite(cpu_time.FAMILIES, from_outside(way, cpu_time.trial))
+       for name, way in WAYS.items()},
+    **{f"{name}-blocked": Suite(RAW_WAITS, from_outside(way, blocked_time.trial))
+       for name, way in WAYS.items()},
 }
 
 

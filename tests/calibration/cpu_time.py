@@ -91,9 +91,10 @@ def skip_without_perf_clock(bench):
         pytest.skip("this system refuses perf_event_open")
 
 
-def outcome_of(recorded, label=""):
-    return Outcome(label, float(recorded.done.stdout),
-                   *stated_share(recorded, "first", "one_round"),
+def outcome_of(recorded, label="", rhythm=Rhythm()):
+    # From outside, the kernel's time has no stack, and that between rounds counts with it.
+    within = "one_round" if rhythm.second == "compute" else r"(one_round|\[in the kernel\])"
+    return Outcome(label, float(recorded.done.stdout), *stated_share(recorded, "first", within),
                    warned=any(re.search(IN_STEP, note) for note in recorded.report["notes"]))
 
 
@@ -105,4 +106,5 @@ def trial(bench, family, random, tick_alone=False):
     with machine(is_busy):
         recorded = record(bench, rhythm, frequency, tick_alone)
     words = " ".join(map(str, astuple(rhythm)))
-    return outcome_of(recorded, f"{words}, {frequency or 'default'} Hz{', busy' * is_busy}")
+    return outcome_of(recorded, f"{words}, {frequency or 'default'} Hz{', busy' * is_busy}",
+                      rhythm)

@@ -27,7 +27,7 @@ std::string without_deleted(std::string path) {
 std::string unescaped(std::string path) {
   constexpr std::string_view kBreak = "\\012";
   for (std::size_t at = 0; (at = path.find(kBreak, at)) != path.npos;) {
-    path.replace(at, kBreak.size(), "\n");
+    path.replace(at, kBreak.size(), 1, '\n');
   }
   return path;
 }
