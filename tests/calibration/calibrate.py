@@ -28,12 +28,13 @@ def from_outside(way, trial):
     return lambda bench, family, random: trial(way(bench), family, random)
 
 
+OUTSIDE_TRIAL = partial(cpu_time.trial, is_outside=True)
 RAW_WAITS = [family for family in blocked_time.FAMILIES if "wrapped" not in family]
 SUITES = {
     "cpu": Suite(cpu_time.FAMILIES, cpu_time.trial),
     "tick": Suite(cpu_time.FAMILIES, partial(cpu_time.trial, tick_alone=True), True),
     "blocked": Suite(blocked_time.FAMILIES, blocked_time.trial),
-    **{name: Suite(cpu_time.FAMILIES, from_outside(way, cpu_time.trial))
+    **{name: Suite(cpu_time.FAMILIES, from_outside(way, OUTSIDE_TRIAL))
        for name, way in WAYS.items()},
     **{f"{name}-blocked": Suite(RAW_WAITS, from_outside(way, blocked_time.trial))
        for name, way in WAYS.items()},

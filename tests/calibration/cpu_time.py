@@ -91,20 +91,29 @@ def skip_without_perf_clock(bench):
         pytest.skip("this system refuses perf_event_open")
 
 
-def outcome_of(recorded, label="", rhythm=Rhythm()):
-    # From outside, the kernel's time has no stack, and that between rounds counts with it.
-    within = "one_round" if rhythm.second == "compute" else r"(one_round|\[in the kernel\])"
-    return Outcome(label, float(recorded.done.stdout), *stated_share(recorded, "first", within),
+def outcome_of(recorded, label=""):
+    return Outcome(label, float(recorded.done.stdout),
+                   *stated_share(recorded, "first", "one_round"),
                    warned=any(re.search(IN_STEP, note) for note in recorded.report["notes"]))
 
 
-def trial(bench, family, random, tick_alone=False):
+def outcome_from_outside(bench, rhythm, frequency=None, label=""):
+    """The kernel's time has no stack, so where it counts, the share is of the whole run."""
+    is_of_all = rhythm.second != "compute"
+    recorded = bench.record(bench.program("rhythms.c"), *astuple(rhythm), *["of_all"] * is_of_all,
+                            frequency=frequency, flags=["--no-export"], unprivileged=True)
+    return Outcome(label, float(recorded.done.stdout),
+                   *stated_share(recorded, "first", ".*" if is_of_all else "one_round"))
+
+
+def trial(bench, family, random, tick_alone=False, is_outside=False):
     frequency = None if tick_alone else random.choice(RATES_HZ)
     rhythm = Rhythm(**FAMILIES[family](random), share=round(random.uniform(0.55, 0.9), 2),
                     seconds=2 if frequency == 100 else 1)
     is_busy = random.random() < 0.5
-    with machine(is_busy):
-        recorded = record(bench, rhythm, frequency, tick_alone)
     words = " ".join(map(str, astuple(rhythm)))
-    return outcome_of(recorded, f"{words}, {frequency or 'default'} Hz{', busy' * is_busy}",
-                      rhythm)
+    label = f"{words}, {frequency or 'default'} Hz{', busy' * is_busy}"
+    with machine(is_busy):
+        if is_outside:
+            return outcome_from_outside(bench, rhythm, frequency, label)
+        return outcome_of(record(bench, rhythm, frequency, tick_alone), label)

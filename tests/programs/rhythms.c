@@ -1,17 +1,18 @@
 // Rounds of work whose CPU time is split between `first` and `second` in a known way:
-//   rhythms LIFE PACE SECOND SHARE WORK_US PERIOD_US SECONDS
+//   rhythms LIFE PACE SECOND SHARE WORK_US PERIOD_US SECONDS [of_all]
 // LIFE:   each round runs in `main`, in one `worker`, or in a new `thread` or `process`.
 // PACE:   rounds follow at `once`, by a `timer`, after a `sleep`, at `random`, after a `yield`; or
 //         both functions `spin` until their deadlines.
 // SECOND: it does `compute`, `short_calls`, one `long_call`, or `faults`.
 // Prints the share of `first`: by construction if both compute without a pause, and otherwise by
-// the CPU clock.
+// the CPU clock. With `of_all`, that is its share of all CPU time, in rounds or between them.
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -128,8 +129,16 @@ static void size_the_work(double work) {
   second_units = 1 + (long)(work * (1 - share) / unit * (double)trial_units[second_does]);
 }
 
+static double all_cpu_seconds(void) {
+  struct rusage children;
+  getrusage(RUSAGE_CHILDREN, &children);
+  return seconds_on(CLOCK_PROCESS_CPUTIME_ID) +
+         (double)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
+         (double)(children.ru_utime.tv_usec + children.ru_stime.tv_usec) / 1e6;
+}
+
 int main(int count, char** words) {
-  if (count != 8) return 2;
+  if (count != 8 && count != 9) return 2;
   life = words[1];
   pace = words[2];
   second_does = is(words[3], "short_calls") ? kShortCalls
@@ -150,6 +159,7 @@ int main(int count, char** words) {
   } else {
     run_rounds(NULL);
   }
+  if (count == 9) spent[1] = all_cpu_seconds() - spent[0];
   printf("%f\n", is_by_construction() ? share : spent[0] / (spent[0] + spent[1]));
   return 0;
 }

@@ -17,6 +17,7 @@ using unwinder::Stop;
 // Copies end at any address. Joints lie at multiples of this, so that many samples share one.
 constexpr std::uint64_t kJointSpacing = 8 << 10;
 constexpr std::size_t kMostJoints = 4096;
+constexpr int kMostRounds = 32;  // of readings after a sample
 constexpr std::size_t kLongestReach = 16 << 20;
 
 }  // namespace
@@ -79,7 +80,7 @@ void SampleStacks::find_joint(Task task, const ClockFired& sample, std::size_t d
   if (joint.history.flickers()) return;
   Wanted& wanted = wanted_[&joint];
   wanted = {task, registers, address,
-            wanted.reading ? wanted.reading : std::make_shared<JointReading>(&joint)};
+            wanted.reading ? wanted.reading : std::make_shared<JointReading>(&joint), kMostRounds};
   stack.reading = wanted.reading;
   stack.overlap = depth - inner.depth;
 }
@@ -91,52 +92,64 @@ bool SampleStacks::are_plausible(std::span<const Frame> frames) {
     const auto [call, is_new] =
         plausible_calls_.try_emplace({frames[index].word(), frames[index - 1].word()});
     if (is_new) call->second = may_have_called(memory_, frames[index], frames[index - 1]);
-    
+
     if (!call->second) return false;
   }
   return true;
 }
 
-bool SampleStacks::try_reading(const Wanted& wanted) {
-  Joint& joint = *wanted.reading->joint;
+std::optional<std::uint64_t> SampleStacks::try_reading(Joint& joint, const Wanted& wanted) {
   if (!memory_.begin_live(wanted.task, wanted.address, joint.reach)) {
     if (errno == EACCES || errno == EPERM) refusal_ = errno;
-    return false;
+    return std::nullopt;
   }
   const std::uint64_t time_ns = monotonic_ns();
   unwinder::Registers registers = wanted.registers;
   const unwinder::Walk outer = unwinder::walk(memory_, code_.rules(), registers, room_for_walk());
-  if (outer.stop != Stop::root) return false;
-  joint.reach = std::min(registers.value[unwinder::kStackPointer] - wanted.address, kLongestReach) + 8;
+  if (outer.stop != Stop::root) return std::nullopt;
+  joint.reach =
+      std::min(registers.value[unwinder::kStackPointer] - wanted.address, kLongestReach) + 8;
   const std::span<const Frame> frames = room_for_walk().first(outer.depth);
   const std::span<const Frame> callers = frames.subspan(1);
   std::shared_ptr<const Callers> changed;
   if (const Callers* latest = joint.history.latest();
       latest == nullptr || !std::ranges::equal(callers, latest->frames)) {
-    if (!are_plausible(frames)) return false;
+    if (!are_plausible(frames)) return std::nullopt;
     changed = std::make_shared<Callers>(std::vector(callers.begin(), callers.end()),
                                         locations_of(callers));
   }
-  wanted.reading->number = joint.history.add(time_ns, changed);
-  wanted.reading->time_ns = time_ns;
-  is_restless_ |= joint.history.flickers();
-  return true;
+  const std::uint64_t number = joint.history.add(time_ns, changed);
+  have_any_changed_ |= joint.history.has_changed();
+  return number;
 }
 
 bool SampleStacks::read_callers() {
-  constexpr int kTries = 3;  // the thread may have been between two calls
-  for (const auto& [joint, wanted] : wanted_) {
-    for (int tries = 0; tries < kTries && !try_reading(wanted);) ++tries;
+  constexpr int kTries = 2;  // the thread may have been between two calls
+  constexpr int kMostOtherReadings = 4;
+  const bool was_wanted = !wanted_.empty();
+  int other_readings = 0;
+  for (auto next = wanted_.begin(); next != wanted_.end();) {
+    auto& [joint, wanted] = *next;
+    const bool is_fresh = wanted.rounds_left-- == kMostRounds;
+    const int tries = is_fresh ? kTries : ++other_readings <= kMostOtherReadings ? 1 : 0;
+    std::optional<std::uint64_t> number;
+    for (int tried = 0; tried < tries && !number; ++tried) number = try_reading(*joint, wanted);
+    if (wanted.reading) {
+      wanted.reading->number = number;
+      wanted.reading->is_late |= !number;
+      if (number || have_any_changed_) wanted.reading.reset();
+    }
+    const bool goes_on = wanted.rounds_left > 0 && refusal_ == 0 && !joint->history.flickers() &&
+                         (wanted.reading || joint->history.is_unsure());
+    next = goes_on ? std::next(next) : wanted_.erase(next);
   }
-  return !std::exchange(wanted_, {}).empty();
+  return was_wanted;
 }
 
 void SampleStacks::join(WalkedStack& stack, std::uint64_t sampled_ns) const {
   if (!stack.reading || !stack.reading->number) return;
-  // Among many joints whose callers change quickly, a few readings of some agree by chance.
-  const std::uint64_t enough = JointHistory::kSteadyReadings * (is_restless_ ? 16 : 1);
   const Callers* callers = stack.reading->joint->history.vouch(
-      *stack.reading->number, excess(stack.reading->time_ns, sampled_ns), enough);
+      {sampled_ns, *stack.reading->number, stack.reading->is_late, have_any_changed_});
   if (callers == nullptr || callers->locations.size() < stack.overlap ||
       callers->locations.size() - stack.overlap + stack.locations.size() > room_for_walk().size()) {
     return;

@@ -1,5 +1,6 @@
-// Walks the copies of stacks that one process's samples bring. Where a stack is deeper than its copy,
-// the rest is read from the process a moment later, and joined on once later readings vouch for it.
+// Walks the copies of stacks that one process's samples bring. Where a stack is deeper than its
+// copy, the rest is read from the process a moment later, and joined on once later readings vouch
+// for it.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +26,7 @@ struct Joint {
 struct JointReading {
   Joint* joint = nullptr;
   std::optional<std::uint64_t> number;  // in the joint's history, if it found callers
-  std::uint64_t time_ns = 0;
+  bool is_late = false;
 };
 
 struct WalkedStack {
@@ -43,8 +44,7 @@ class SampleStacks {
   /// It has no locations if the thread had no user stack just then, as in `exec` and `exit`.
   WalkedStack walk(Task task, const ClockFired& sample);
 
-  /// Reads what lies beyond the copies that have been walked since the last time. False if there
-  /// were none.
+  /// Reads what lies beyond the copies that have lately been walked. False if there were none.
   bool read_callers();
   /// Why that was refused, or 0.
   int refusal() const { return refusal_; }
@@ -56,12 +56,13 @@ class SampleStacks {
   struct Wanted {
     Task task;
     unwinder::Registers registers;
-    std::uint64_t address;  // of the first word beyond the copy that the walk needs
-    std::shared_ptr<JointReading> reading;
+    std::uint64_t address;                  // of the first word beyond the copy that the walk needs
+    std::shared_ptr<JointReading> reading;  // null if no sample waits for it
+    int rounds_left;
   };
 
   void find_joint(Task task, const ClockFired& sample, std::size_t depth, WalkedStack& stack);
-  bool try_reading(const Wanted& wanted);
+  std::optional<std::uint64_t> try_reading(Joint& joint, const Wanted& wanted);
   bool are_plausible(std::span<const unwinder::Frame> frames);
   std::vector<LocationId> locations_of(std::span<const unwinder::Frame> frames) const;
 
@@ -70,9 +71,9 @@ class SampleStacks {
   bool stacks_;
   SampledMemory memory_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, Joint> joints_;  // by address and function
-  std::map<const Joint*, Wanted> wanted_;
+  std::map<Joint*, Wanted> wanted_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, bool> plausible_calls_;
-  bool is_restless_ = false;
+  bool have_any_changed_ = false;
   int refusal_ = 0;
 };
 
