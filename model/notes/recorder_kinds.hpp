@@ -171,6 +171,10 @@ inline constexpr NoteKind kRecorderNotes[] = {
      "Waits of '{subject}' have their totals, but no stacks and no locks: {detail}."},
     {"deep_stacks_unread",
      "Stacks of '{subject}' that are deeper than a sample's copy lack their outer frames: {detail}."},
+    {"deep_stacks_changed",
+     "{0:.0f}% of the stacks are deeper than a sample's copy, and their outer frames changed too "
+     "quickly to be read afterwards. The agent has no such limit: start the program with `callsift "
+     "record`, linked dynamically against glibc."},
     {"clocks_taken_away",
      "'{subject}' ran a set-user-ID program, or one with capabilities, and the kernel ends all "
      "sampling of those."},

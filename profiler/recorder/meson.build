@@ -50,6 +50,7 @@ recorder = declare_dependency(
     'sources/looks/watched_process.cpp',
     'sources/outside/access.cpp',
     'sources/outside/clock_table.cpp',
+    'sources/outside/firings.cpp',
     'sources/outside/outside_source.cpp',
     'sources/outside/perf/clock_plan.cpp',
     'sources/outside/perf/records.cpp',

@@ -29,7 +29,7 @@ def from_outside(way, trial):
 
 
 OUTSIDE_TRIAL = partial(cpu_time.trial, is_outside=True)
-RAW_WAITS = [family for family in blocked_time.FAMILIES if "wrapped" not in family]
+RAW_WAITS = [family for family in blocked_time.FAMILIES if family.endswith(", raw")]
 SUITES = {
     "cpu": Suite(cpu_time.FAMILIES, cpu_time.trial),
     "tick": Suite(cpu_time.FAMILIES, partial(cpu_time.trial, tick_alone=True), True),

@@ -75,6 +75,14 @@ void ThreadEntry::saw_counters(const ThreadCounters& counters) {
   raise(reading_.involuntary_switches, counters.involuntary_switches);
 }
 
+void ThreadEntry::saw_turns(std::uint64_t turns) {
+  const std::uint64_t counted = reading_.voluntary_switches + reading_.involuntary_switches;
+  const std::uint64_t more = excess(turns, counted + 1);
+  const std::uint64_t involuntary = counted != 0 ? more * reading_.involuntary_switches / counted : 0;
+  reading_.involuntary_switches += involuntary;
+  reading_.voluntary_switches += more - involuntary;
+}
+
 void ThreadEntry::saw_exit(ThreadCounters last, bool was_blocked) {
   const auto off_cpu_since = [&](const ThreadCounters& then) {
     return excess(excess(last.time_ns, then.time_ns), excess(last.running_ns, then.running_ns));

@@ -59,6 +59,8 @@ class ThreadEntry {
   void saw_schedule(const Schedule& schedule, std::uint64_t time_ns);
   void saw_runnable(std::uint64_t ns) { reading_.runnable_ns = std::max(reading_.runnable_ns, ns); }
   void saw_counters(const ThreadCounters& counters);
+  /// Each turn ends in a switch. Those that have not been counted are divided as the others were.
+  void saw_turns(std::uint64_t turns);
   /// `last` lacks the time for which the thread was runnable, so the time off the CPU since the
   /// last reading is divided by what else is known of it.
   void saw_exit(ThreadCounters last, bool was_blocked);

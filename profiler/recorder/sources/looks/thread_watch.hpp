@@ -22,6 +22,8 @@ class ThreadWatch {
   ThreadId thread() const { return entry_.id(); }
   Task task() const { return task_; }
   pid_t own_tid() const { return own_tid_; }
+  /// On a CPU, since it was born, as of the last look.
+  std::uint64_t turns() const { return schedule_.turns; }
   TimedCall timed_call() const { return inside_.call(); }
 
   /// Where its CPU time was last sampled, in case it holds a lock.

@@ -38,8 +38,7 @@ ClockPlan plan_for(OutsideContext& context, std::size_t ring_size) {
     context.sink.journal.note(make_note("rate_lowered", rate, wanted, why));
   }
   context.sink.run.frequency_hz = std::max(context.sink.run.frequency_hz, rate);
-  std::minstd_rand random(std::random_device{}());
-  const std::uint64_t period_ns = period_out_of_step(kSecondNs / rate, random);
+  const std::uint64_t period_ns = period_out_of_step(kSecondNs / rate);
   if (settings.stacks && !has_libunwind()) {
     context.sink.journal.note(
         make_note("no_libunwind", context.session.root().name, libunwind_path()));
@@ -67,6 +66,7 @@ OutsideSource::Perf::Perf(OutsideContext& context)
     : young(clocks, context.plan = plan_for(context, rings.ring_size()), rings.ring_size()),
       alarm(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) {
   context.cpus = rings.rings().size();
+  periods = periods_round(context.plan.period_ns);
 }
 
 OutsideSource::OutsideSource(Session& session, bool leaves_to_agent)
@@ -221,6 +221,16 @@ void OutsideSource::take_young(const PerfRecord& record, const ClockTable::Entry
   if (is_its) perf_->young.check_age(clock.tid, *life);
 }
 
+// That cannot be done for a clock that was inherited.
+void OutsideSource::vary_period(SampledThread& thread, const ClockTable::Entry& clock,
+                                std::size_t ring) {
+  if (!thread.firings().wants_new_period(ring) || perf_->clocks.of_thread(clock.tid) != &clock)
+    return;
+  const std::uint64_t period_ns = perf_->periods.at(random_() % perf_->periods.size());
+  if (clock.clock.set_period(period_ns, ring))
+    thread.firings().saw_new_period(ring, period_ns, monotonic_ns());
+}
+
 void OutsideSource::take(const PerfRecord& record) {
   const ClockTable::Entry* clock = perf_->clocks.of_event(record.event_id);
   if (clock == nullptr || record.task.tid == 0) return;
@@ -246,6 +256,7 @@ void OutsideSource::take(const PerfRecord& record) {
     thread->outgrow();
   if (fired != nullptr) {
     thread->take(record, *fired, false);
+    if (clock->tid == record.task.tid) vary_period(*thread, *clock, record.ring);
   } else if (named != nullptr) {
     thread->rename(named->name);
   } else if (is_end) {

@@ -1,13 +1,13 @@
-// The source that needs nothing inside a process. The kernel's perf clocks copy each sample's registers
-// and stack, and report the threads, children, programs and libraries that come later.
+// The source that needs nothing inside a process. The kernel's perf clocks copy each sample's
+// registers and stack, and report the threads, children, programs and libraries that come later.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
-#include <vector>
 #include <random>
+#include <vector>
 
 #include "profiler/recorder/sources/outside/clock_table.hpp"
 #include "profiler/recorder/sources/outside/sampled_process.hpp"
@@ -24,7 +24,8 @@ class OutsideSource final : public Source {
 
   /// Samples all threads of a running process. Throws std::runtime_error if none can be.
   void attach(pid_t pid);
-  /// Samples the programs that this thread, or a later child of it, goes on to run. Throws likewise.
+  /// Samples the programs that this thread, or a later child of it, goes on to run. Throws
+  /// likewise.
   void await_exec(Task task);
 
   bool has(pid_t pid) const { return processes_.contains(pid); }
@@ -50,12 +51,14 @@ class OutsideSource final : public Source {
     PerfRings rings;
     ClockTable clocks{rings};
     YoungClocks young;
+    std::vector<std::uint64_t> periods;
     Descriptor alarm;  // for a drain sooner than the session's
   };
 
   Perf& perf();
   SampledProcess* find(pid_t pid) const;
   SampledThread* adopt(Task task, ClockNumber clock);
+  void vary_period(SampledThread& thread, const ClockTable::Entry& clock, std::size_t ring);
   void take(const PerfRecord& record);
   void take_young(const PerfRecord& record, const ClockTable::Entry& clock);
   void take_exec(const PerfRecord& record, const ThreadNamed& named, ClockNumber clock);

@@ -160,7 +160,11 @@ SampledThread* SampledProcess::survivor() const {
 
 void SampledProcess::end_thread(pid_t tid, std::uint64_t time_ns,
                                 std::optional<std::uint64_t> cpu_ns) {
-  const std::uint64_t used_ns = threads_.extract(tid).mapped()->close_at_exit(time_ns, cpu_ns);
+  const auto ended = threads_.extract(tid);
+  // A first thread keeps its counts until the process is waited for, unless `exec` gives another
+  // its number.
+  const bool has_counts = tid == pid() && (threads_.empty() || read_state({pid(), tid}).value_or(TaskState{}).is_zombie);
+  const std::uint64_t used_ns = ended.mapped()->close_at_exit(time_ns, cpu_ns, has_counts);
   if (counted_cpu_ns_) *counted_cpu_ns_ += used_ns;
   ended_ns_ = time_ns;
 }

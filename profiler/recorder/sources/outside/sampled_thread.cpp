@@ -24,7 +24,7 @@ void SampledThread::rename(std::string name) {
 void SampledThread::outgrow() {
   if (entry_) account_for_missed();
   birth.young.reset();
-  has_outgrown_ = true;
+  firings_.begin_midway();
 }
 
 void SampledThread::open(const AddressSpace& space, SampleStacks& stacks, bool has_own_numbers,
@@ -41,7 +41,8 @@ void SampledThread::open(const AddressSpace& space, SampleStacks& stacks, bool h
   }
   young_missed_ns_ = birth.young && !first ? birth.young->missed_ns() : young_missed_ns_;
   Thread thread{.process = space.id(), .tid = static_cast<std::uint32_t>(task_.tid), .name = name_};
-  entry_ = std::make_unique<ThreadEntry>(context_.sink, std::move(thread), first_, first_.running_ns);
+  entry_ =
+      std::make_unique<ThreadEntry>(context_.sink, std::move(thread), first_, first_.running_ns);
   entry_->cpu_tally().has_timer = false;
   if (!context_.sink.run.switches) return;
   watch_ = std::make_unique<ThreadWatch>(context_.sink, *entry_, task_,
@@ -59,12 +60,13 @@ std::vector<LocationId> SampledThread::kernel_frames_of(const ClockFired& fired)
 }
 
 void SampledThread::take(const PerfRecord& record, const ClockFired& fired, bool is_young) {
-  const bool is_first = is_young && birth.young
-                            ? birth.young->saw_firing(record.ring, fired.period_ns, record.time_ns)
-                            : fired_on_.insert(record.ring).second && !has_outgrown_;
+  const std::uint64_t weight_ns =
+      is_young && birth.young
+          ? Firings::weight(fired.period_ns,
+                            birth.young->saw_firing(record.ring, fired.period_ns, record.time_ns))
+          : firings_.weigh(record.ring, fired.period_ns, record.time_ns);
   if (!entry_ || record.time_ns < first_.time_ns || is_young != birth.young.has_value()) return;
-  // A clock stops, on average, half a period after its last firing. Its first makes up for that.
-  const std::uint64_t weight_ns = fired.period_ns + (is_first ? fired.period_ns / 2 : 0);
+
   accounts_.weights_ns += weight_ns;
   entry_->extend_life(record.time_ns);
   HeldSample held{{.time_ns = record.time_ns, .weight = weight_ns, .in_kernel = fired.in_kernel},
@@ -143,7 +145,7 @@ std::uint64_t SampledThread::missed_ns() {
   const std::uint64_t gap_ns =
       excess(entry_->cpu_ns() - first_.running_ns, accounts_.weights_ns + undrained_ns);
   // Up to a period may have gathered on each CPU. Ticks say whether that is what it is.
-  const std::uint64_t doubt_ns = period_ns * context_.cpus - period_ns * fired_on_.size() / 2;
+  const std::uint64_t doubt_ns = period_ns * context_.cpus - period_ns * firings_.cpus() / 2;
   const bool asks_ticks = gap_ns > period_ns / 2 && !context_.plan.samples_kernel;
   const std::optional<TaskState> state = asks_ticks ? read_state(task_) : std::nullopt;
   const std::uint64_t by_ticks_ns =
@@ -156,12 +158,13 @@ void SampledThread::add_missed(std::string_view label, std::uint64_t weight_ns) 
   const std::uint64_t period_ns = birth.young ? birth.young->period_ns() : context_.plan.period_ns;
   accounts_.weights_ns += weight_ns;
   accounts_.weights_at_reading_ns += weight_ns;
-  entry_->add({.time_ns = entry_->end_ns(),
-               .weight = weight_ns,
-               .stack = context_.sink.journal.label(label),
-               .count = static_cast<std::uint32_t>(std::max<std::uint64_t>(weight_ns / period_ns, 1)),
-               .end = StackEnd::not_walked,
-               .in_kernel = label == kInKernelLabel});
+  entry_->add(
+      {.time_ns = entry_->end_ns(),
+       .weight = weight_ns,
+       .stack = context_.sink.journal.label(label),
+       .count = static_cast<std::uint32_t>(std::max<std::uint64_t>(weight_ns / period_ns, 1)),
+       .end = StackEnd::not_walked,
+       .in_kernel = label == kInKernelLabel});
 }
 
 void SampledThread::account_for_missed() {
@@ -201,28 +204,31 @@ std::uint64_t SampledThread::close(bool is_whole) {
 std::uint64_t SampledThread::close_midway(std::uint64_t now_ns) {
   if (!entry_) return 0;
   const std::optional<ThreadCounters> counters = read_counters(task_);
-  if (!counters) return close_at_exit(now_ns, std::nullopt);
+  if (!counters) return close_at_exit(now_ns, std::nullopt, false);
   if (watch_) watch_->end_looks(now_ns, true);
   entry_->saw_counters(*counters);
   return close(true);
 }
 
 std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
-                                           std::optional<std::uint64_t> cpu_ns) {
-  if (!entry_) return 0;
+                                           std::optional<std::uint64_t> cpu_ns, bool has_counts) { if (!entry_) return 0;
   if (watch_) watch_->end_looks(time_ns, false);
-  // A first thread keeps its counts until the process is waited for.
-  std::optional<ThreadCounters> last =
-      task_.tid == task_.pid && !birth.young ? read_counters(task_) : std::nullopt;
-  if (birth.young) last = birth.young->counters();
+  if (birth.young) {
+    entry_->saw_counters(birth.young->counters());
+    entry_->extend_life(time_ns);
+    return close(true);
+  }
+  
+  const std::uint64_t most_ns = entry_->cpu_ns() + excess(time_ns, accounts_.read_ns);
+  std::optional<ThreadCounters> last = has_counts ? read_counters(task_) : std::nullopt;
   if (last) {
     last->time_ns = time_ns;
     entry_->saw_counters(*last);
-  } else {
-    // Samples overshoot, but no thread runs for longer than it lives.
-    const std::uint64_t most_ns = entry_->cpu_ns() + excess(time_ns, accounts_.read_ns);
-    entry_->saw_cpu(cpu_ns.value_or(std::min(reckoned_cpu_ns(), most_ns)), time_ns);
+  } else if (watch_) {
+    entry_->saw_turns(watch_->turns());
   }
+  // Samples overshoot, but no thread runs for longer than it lives.
+  entry_->saw_cpu(cpu_ns.value_or(last ? 0 : std::min(reckoned_cpu_ns(), most_ns)), time_ns);
   return close(last || cpu_ns);
 }
 
@@ -234,7 +240,8 @@ ThreadCounters SampledThread::counters_at_exec(std::uint64_t time_ns) const {
   counters.running_ns = least_ns;
   if (!entry_) return counters;
   const std::uint64_t most_ns = entry_->cpu_ns() + excess(time_ns, accounts_.read_ns);
-  counters.running_ns = std::max(std::min(std::max(reckoned_cpu_ns(), least_ns), most_ns), entry_->cpu_ns());
+  counters.running_ns =
+      std::max(std::min(std::max(reckoned_cpu_ns(), least_ns), most_ns), entry_->cpu_ns());
   counters.runnable_ns = entry_->last_schedule().runnable_ns;
   return counters;
 }

@@ -6,12 +6,12 @@
 #include <deque>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "profiler/os/descriptor_budget.hpp"
 #include "profiler/recorder/sources/looks/thread_watch.hpp"
+#include "profiler/recorder/sources/outside/firings.hpp"
 #include "profiler/recorder/sources/outside/outside_context.hpp"
 #include "profiler/recorder/sources/outside/stacks/sample_stacks.hpp"
 #include "profiler/recorder/sources/outside/young_life.hpp"
@@ -32,6 +32,8 @@ class SampledThread {
 
   /// A thread may have inherited several clocks. Only this one counts.
   ClockNumber clock() const { return clock_; }
+
+  Firings& firings() { return firings_; }
 
   /// How it came to be, if that was seen.
   struct Birth {
@@ -56,7 +58,7 @@ class SampledThread {
 
   /// Each closes the entry, and returns the CPU time in it.
   std::uint64_t close_midway(std::uint64_t now_ns);
-  std::uint64_t close_at_exit(std::uint64_t time_ns, std::optional<std::uint64_t> cpu_ns);
+  std::uint64_t close_at_exit(std::uint64_t time_ns, std::optional<std::uint64_t> cpu_ns, bool has_counts);
   std::uint64_t close_at_exec(const ThreadCounters& counters);
   /// As near as can be told a moment later.
   ThreadCounters counters_at_exec(std::uint64_t time_ns) const;
@@ -81,8 +83,7 @@ class SampledThread {
   Task task_;
   std::string name_;
   ClockNumber clock_;
-  std::set<std::size_t> fired_on_;  // by ring
-  bool has_outgrown_ = false;
+  Firings firings_;
   std::uint64_t young_missed_ns_ = 0;  // that has been accounted for
 
   // The rest belongs to the entry.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <random>
 
 namespace callsift {
 namespace {
@@ -31,7 +32,8 @@ double distance_from_step(double period_us) {
 
 std::uint32_t copy_size_for(std::size_t ring_size, std::uint64_t period_ns) {
   const std::size_t samples = std::max(kBetweenTurnsNs / period_ns, kFewestSamplesInRing);
-  const std::size_t size = std::clamp(ring_size / samples, 2 * kRestOfSample, kLargestCopy + kRestOfSample);
+  const std::size_t size =
+      std::clamp(ring_size / samples, 2 * kRestOfSample, kLargestCopy + kRestOfSample);
   return static_cast<std::uint32_t>((size - kRestOfSample) / 8 * 8);
 }
 
@@ -41,13 +43,22 @@ std::uint32_t highest_rate(std::size_t ring_size, bool stacks) {
   return static_cast<std::uint32_t>(samples * 1'000'000'000 / kBetweenTurnsNs);
 }
 
-std::uint64_t period_out_of_step(std::uint64_t wanted_ns, std::minstd_rand& random) {
-  std::array<std::uint64_t, 64> periods{};
+std::uint64_t period_out_of_step(std::uint64_t wanted_ns) {
+  std::minstd_rand random(std::random_device{}());
+  std::array<std::uint64_t, 32> periods{};
   std::uniform_int_distribution near(wanted_ns * 96 / 100, wanted_ns * 104 / 100);
   std::ranges::generate(periods, [&] { return near(random); });
   return std::ranges::max(periods, {}, [](std::uint64_t period_ns) {
     return distance_from_step(static_cast<double>(period_ns) / 1000);
   });
+}
+
+std::vector<std::uint64_t> periods_round(std::uint64_t wanted_ns) {
+  std::vector<std::uint64_t> periods;
+  for (const std::uint64_t percent : {88, 92, 96, 104, 108, 112}) {
+    periods.push_back(period_out_of_step(wanted_ns * percent / 100));
+  }
+  return periods;
 }
 
 }  // namespace callsift

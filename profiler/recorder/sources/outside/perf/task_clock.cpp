@@ -51,7 +51,11 @@ TaskClock::TaskClock(const PerfRings& rings, pid_t tid, const ClockPlan& plan, R
 }
 
 void TaskClock::set_period(std::uint64_t period_ns) const {
-  for (const Descriptor& event : events_) ioctl(event.get(), PERF_EVENT_IOC_PERIOD, &period_ns);
+  for (std::size_t ring = 0; ring < events_.size(); ++ring) set_period(period_ns, ring);
+}
+
+bool TaskClock::set_period(std::uint64_t period_ns, std::size_t ring) const {
+  return ioctl(events_.at(ring).get(), PERF_EVENT_IOC_PERIOD, &period_ns) == 0;
 }
 
 std::optional<std::uint64_t> TaskClock::own_cpu_ns() const {

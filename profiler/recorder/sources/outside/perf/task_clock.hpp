@@ -26,8 +26,10 @@ class TaskClock {
   /// One for each CPU. A record has that of the event from which its own was inherited.
   const std::vector<std::uint64_t>& event_ids() const { return event_ids_; }
 
-  /// For the heirs that are born from now on. The others keep theirs.
+  /// For the thread itself, whose clock starts anew, and for the heirs that are born from now on.
+  /// The others keep theirs.
   void set_period(std::uint64_t period_ns) const;
+  bool set_period(std::uint64_t period_ns, std::size_t ring) const;
 
   /// The CPU time of the thread itself, even after its end.
   std::optional<std::uint64_t> own_cpu_ns() const;

@@ -1,0 +1,149 @@
+"""Children, programs and libraries that come later are followed, each by one source alone."""
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from support.odd_targets import as_user, running
+from support.outside import Attachment, attached
+from support.recording import Recorded
+
+WAYS_TO_RUN = ["exec", "fork", "vfork", "spawn", "thread"]
+STAGE_US = 200_000
+pytestmark = pytest.mark.usefixtures("perf")
+
+
+def relay(bench, stage, *flags, **options):
+    return bench.program("outside/relay.c", f"-DSTAGE={stage}", *flags, name=stage, **options)
+
+
+def assert_stages(run, *stages):
+    """Each is there once, in a process of its name, and nothing else is."""
+    for stage in stages:
+        assert run.json("--process", stage, "--focus", f"^{stage}$")["total"] == pytest.approx(
+            STAGE_US, rel=0.15), stage
+    assert run.under() == pytest.approx(len(stages) * STAGE_US, rel=0.12)
+    assert not [note for note in run.report["notes"] if re.search("profiled|left children", note)]
+
+
+@pytest.mark.parametrize("how", WAYS_TO_RUN)
+def test_attached_process_is_followed(bench, how):
+    run = attached(bench).record(relay(bench, "one"), how, relay(bench, "two"), frequency=1000)
+    assert_stages(run, "one", "two")
+
+
+def test_later_library_has_names_and_callers(bench):
+    library = relay(bench, "loaded", "-shared", "-fPIC")
+    run = attached(bench).record(relay(bench, "one", "-DLOADS", "-ldl"), "library", library)
+    assert run.under("main", "loaded") == pytest.approx(STAGE_US, rel=0.15)
+
+
+@pytest.mark.parametrize("how", WAYS_TO_RUN)
+def test_agent_and_outside_take_turns(bench, how):
+    run = bench.record(relay(bench, "one"), how, relay(bench, "two", "-static"), how,
+                       relay(bench, "three"), how, relay(bench, "four", "-static"),
+                       frequency=1000, unprivileged=True)
+    assert_stages(run, "one", "two", "three", "four")
+    # Only the agent has a stack for the loader's time.
+    assert any("_dl_start" in stack or "ld-linux" in stack[0] for stack in run.stacks())
+
+
+def test_musl_child_and_its_own_are_sampled(bench):
+    """LD_PRELOAD is kept from musl, so the agent cannot enter what that runs either."""
+    run = bench.record(relay(bench, "one"), "fork", relay(bench, "two", compiler="musl-gcc"),
+                       "fork", relay(bench, "three"), frequency=1000, unprivileged=True)
+    assert_stages(run, "one", "two", "three")
+
+
+def test_static_child_is_sampled_under_a_bare_preload(bench):
+    run = bench.record(relay(bench, "one"), "fork", relay(bench, "two", "-static"), preloaded=True,
+                       frequency=1000, unprivileged=True)
+    assert_stages(run, "one", "two")
+
+
+def test_from_outside_puts_nothing_into_the_program(bench):
+    run = bench.record("sh", "-c", "env; cat /proc/$$/maps; exit 3", flags=["--from-outside"],
+                       status=3, unprivileged=True)
+    assert "[stack]" in run.done.stdout
+    assert not re.search("libcallsift|memfd:callsift|CALLSIFT_", run.done.stdout)
+    assert run.report["run"]["exit_status"] == 3
+
+
+def test_only_selects_among_processes_from_outside(bench):
+    run = bench.record(relay(bench, "one", "-static"), "fork", relay(bench, "two", "-static"),
+                       flags=["--only", "two"], frequency=1000, unprivileged=True)
+    assert_stages(run, "two")
+
+
+def test_static_program_can_be_paused_and_started(bench):
+    stem = bench.new_folder() / "run"
+    command = [bench.callsift, "record", "-o", stem, "--paused", "--duration", "300ms", "--",
+               relay(bench, "one", "-static"), "threads", "0"]
+    with running(*command) as recorder:
+        program = subprocess.check_output(["pgrep", "-P", str(recorder), "-x", "one"], text=True)
+        for pid, word in [(recorder, "start"), (int(program), "stop")]:
+            bench.run("control", pid, word, status=0, unprivileged=True)
+        assert 0 < Recorded(bench, stem).under("one") < 330_000
+
+
+def test_several_processes_go_into_one_recording_until_ctrl_c(bench):
+    with (running(relay(bench, "one"), "threads", 1) as first,
+          running(relay(bench, "two"), "threads", 1) as second):
+        attachment = Attachment(bench, f"{first},{second}")
+        growing = Recorded(bench, attachment.stem)
+        while "two" not in bench.run("report", growing.recording).stdout.split("Function")[-1]:
+            continue
+        attachment.process.send_signal(signal.SIGINT)
+        run = attachment.finish()
+        for pid in (first, second):
+            os.kill(pid, 0)
+    assert run.under("one") > 0 and run.under("two") > 0
+    assert run.report["run"]["finished"]
+
+
+def test_target_that_is_killed_gives_the_profile_so_far(bench):
+    with running(relay(bench, "one"), "threads", 1) as pid:
+        attachment = Attachment(bench, pid, "--duration", "1h")
+        subprocess.run([relay(bench, "two")], check=True)
+        os.kill(pid, signal.SIGKILL)
+        run = attachment.finish()
+    assert run.under("one") > 0.8 * run.under() > 0
+    assert "The program was killed by SIGKILL (Killed)." in run.report["notes"]
+
+
+def test_children_from_before_are_named(bench):
+    with running("sh", "-c", "sleep 100 & echo; wait") as pid:
+        run = Attachment(bench, pid, "--duration", "50ms").finish()
+        child = subprocess.check_output(["pgrep", "-P", str(pid)], text=True, **as_user()).strip()
+    assert any(note.endswith(f"-p {pid},{child}") for note in run.report["notes"])
+
+
+def test_few_descriptors_cost_the_idle_threads(bench):
+    with running(relay(bench, "one"), "threads", 200) as pid:
+        limit = 40 + 16 * os.cpu_count()
+        run = Attachment(bench, pid, "--duration", "500ms",
+                         through=["prlimit", f"--nofile={limit}"]).finish()
+    assert run.under("work_for_ever", "one") > 0.9 * run.under() > 0
+    assert any("of the 202 threads" in note and "ulimit" in note for note in run.report["notes"])
+
+
+def test_little_locked_memory_costs_rate(bench):
+    with running(relay(bench, "one"), "threads", 1) as pid:
+        run = Attachment(bench, pid, "--duration", "500ms", "-F", "10000",
+                         through=["prlimit", "--memlock=0"]).finish()
+    assert run.under("work_for_ever", "one") > 0
+    assert any("not at 10000 Hz" in note and "ulimit -l" in note for note in run.report["notes"])
+
+
+def test_time_for_which_the_recorder_was_stopped_is_lost_and_not_the_kernels(bench):
+    with running(relay(bench, "one"), "threads", 1) as pid:
+        attachment = Attachment(bench, pid, "-F", "2000")
+        attachment.process.send_signal(signal.SIGSTOP)
+        subprocess.run([relay(bench, "two"), "exec", relay(bench, "two")], check=True)
+        for number in (signal.SIGINT, signal.SIGCONT):
+            attachment.process.send_signal(number)
+        run = attachment.finish()
+    assert run.under("[lost]") > 0.3 * run.under()
+    assert run.under("[in the kernel]") < 0.05 * run.under()
