@@ -7,6 +7,7 @@
 #include <span>
 
 #include "unwinder/frame.hpp"
+#include "unwinder/x86_64/rule.hpp"
 
 namespace callsift::unwinder {
 
@@ -54,6 +55,8 @@ class Target {
   /// The return address that `makecontext` plants at the base of a fiber.
   std::uint64_t fiber_root = 0;
   bool seeks_fiber_root = false;  // by its code
+  /// For code without unwind data, from a walker that can afford a disassembler.
+  Rule (*rule_from_code)(Target&, const CodeModule&, Frame) = nullptr;
 
  protected:
   ~Target() = default;

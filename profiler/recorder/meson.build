@@ -73,8 +73,12 @@ recorder = declare_dependency(
     'start/signal_relay.cpp',
     'x86_64/access_decoder.cpp',
     'x86_64/call_targets.cpp',
+    'x86_64/code_paths.cpp',
     'x86_64/frame_base.cpp',
+    'x86_64/function_entries.cpp',
     'x86_64/processor.cpp',
+    'x86_64/rules_from_code.cpp',
+    'x86_64/stack_effects.cpp',
     cpp_args: ['-DCALLSIFT_BINDIR_TO_LIBDIR="@0@"'.format(bindir_to_libdir), libunwind_folder],
     dependencies: recorder_libraries),
   dependencies: recorder_libraries)

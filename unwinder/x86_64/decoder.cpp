@@ -90,7 +90,9 @@ Rule decode_rule(Target& target, const CodeModule& module, Frame frame) {
   constexpr Rule kWithoutFrame{.cfa_offset = 8, .kind = Rule::Kind::from_rsp};
   if (is_about_to_leave(target, frame)) return kWithoutFrame;
   if (module.is_loader || is_end_of_boost_fiber(target, frame)) return {.kind = Rule::Kind::root};
-  const Rule inferred = rule_by_reading_ahead(target, frame);
+  const Rule inferred = target.rule_from_code != nullptr
+                            ? target.rule_from_code(target, module, frame)
+                            : rule_by_reading_ahead(target, frame);
   return inferred.kind == Rule::Kind::missing && module.is_libpthread ? kWithoutFrame : inferred;
 }
 

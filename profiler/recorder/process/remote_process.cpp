@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "model/system_files.hpp"
+#include "profiler/recorder/x86_64/rules_from_code.hpp"
 
 namespace callsift {
 
@@ -15,6 +16,11 @@ RemoteProcess::RemoteProcess(AddressSpace& space)
       generated_(space.jit().ranges()),
       task_{space.pid(), space.pid()},
       memory_(task_, "mem", Worth::watches_process) {}
+
+void RemoteProcess::do_without_agent() {
+  seeks_fiber_root = indexes_rules_ = true;
+  rule_from_code = callsift::rule_from_code;
+}
 
 void RemoteProcess::begin_look(Task task) {
   task_ = task;

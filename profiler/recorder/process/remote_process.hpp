@@ -18,7 +18,8 @@ class RemoteProcess final : public unwinder::Target {
   explicit RemoteProcess(AddressSpace& space);
 
   /// Without an agent, which would have done that, it finds fibers' roots and rules with no index.
-  void do_without_agent() { seeks_fiber_root = indexes_rules_ = true; }
+  /// It also reads code that has no rules.
+  void do_without_agent();
 
   bool is_readable() const {
     return memory_.with_descriptor([](const Descriptor& file) { return static_cast<bool>(file); });

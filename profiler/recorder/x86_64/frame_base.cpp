@@ -2,7 +2,7 @@
 
 
 
-#include "unwinder/x86_64/decoder.hpp"
+#include "profiler/recorder/x86_64/call_targets.hpp"
 #include "profiler/recorder/x86_64/instructions.hpp"
 
 namespace callsift {
@@ -13,9 +13,8 @@ using namespace unwinder;
 
 
 // How far the prologue moves rsp below rbp. `alloca`, realignment and arguments may add to it.
-std::uint64_t least_frame_size(Target& target, Frame frame) {
-  const CodeModule* module = target.module_at(frame.lookup_address());
-  std::uint64_t address = module != nullptr ? function_range(target, *module, frame).begin : 0;
+std::uint64_t least_frame_size(Target& target, std::uint64_t entry, Frame frame) {
+  std::uint64_t address = entry;
   std::uint64_t size = 0;
   bool has_base = false;
   Decoded code;
@@ -53,7 +52,11 @@ Walk walk_without_frame_base(Target& target, RuleCache& rules, Registers registe
   if (inner.stop != Stop::unknown_register || registers.knows(kRbp)) return inner;
 
   const std::size_t last = inner.depth - 1;
-  const std::uint64_t nearest = registers.value[kRsp] + least_frame_size(target, frames[last]);
+  // Without the prologue, a return address that was left among the locals could pass for the true.
+  const std::uint64_t entry = start_of_function(target, frames[last]);
+  if (entry == 0) return inner;
+  const std::uint64_t nearest =
+      registers.value[kRsp] + least_frame_size(target, entry, frames[last]);
   int tries = 16;
   std::uint64_t word = 0;
   for (std::uint64_t base = nearest;

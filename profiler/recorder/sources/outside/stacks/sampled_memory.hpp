@@ -10,6 +10,7 @@
 
 #include "profiler/os/descriptor_budget.hpp"
 #include "profiler/recorder/sources/outside/stacks/code_map.hpp"
+#include "profiler/recorder/x86_64/rules_from_code.hpp"
 #include "unwinder/target.hpp"
 
 namespace callsift {
@@ -19,6 +20,7 @@ class SampledMemory final : public unwinder::Target {
   SampledMemory(CodeMap& code, const CodeRanges& generated) : code_(code), generated_(generated) {
     seeks_fiber_root = true;
     fiber_root = code.fiber_root;
+    rule_from_code = callsift::rule_from_code;
   }
 
   /// For the stack as a sample saw it. No word of it outside `copy` can be read.
