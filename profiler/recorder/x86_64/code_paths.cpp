@@ -55,7 +55,8 @@ bool may_end_function(Target& target, std::uint64_t address) {
 
 void note_phase(CodePath& path) {
   const Symbol rsp = path.stack.rsp;
-  if (rsp.base == Symbol::Base::rsp && rsp.is_address()) path.call_phases |= 1U << (rsp.offset & 15);
+  if (rsp.base == Symbol::Base::rsp && rsp.is_address())
+    path.call_phases |= 1U << (rsp.offset & 15);
 }
 
 }  // namespace
@@ -75,13 +76,17 @@ void CodePaths::run_to_call(CodePath path, const Visitor& visit, int depth, Fron
   while (!(frontier.is_content && depth > 0)) {
     const Symbol rsp = path.stack.rsp;
     if (const auto [met, is_new] = frontier.seen.try_emplace(path.address, rsp); !is_new) {
-      frontier.search.has_uneven_join |=
-          rsp.is_address() && met->second.is_address() && met->second.base == rsp.base &&
-          met->second != rsp;
+      frontier.search.has_uneven_join |= rsp.is_address() && met->second.is_address() &&
+                                         met->second.base == rsp.base && met->second != rsp;
       return;
     }
     if (--instructions_left_ < 0 || !module_.contains(path.address) ||
         !decode(target_, path.address, code)) {
+      frontier.search.is_complete = false;
+      return;
+    }
+    // That begins a function, or the handler of an exception.
+    if (code.instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64 && path.doubtful_call == rsp) {
       frontier.search.is_complete = false;
       return;
     }
@@ -120,7 +125,8 @@ bool CodePaths::cross_a_call(int depth, Frontier& frontier) {
       frontier.doubtful.push_back(std::move(path));
       continue;
     }
-    // `error` can return, but not from every call. Yet GCC aligns nothing for a callee that it knows.
+    // `error` can return, but not from every call. Yet GCC aligns nothing for a callee that it
+    // knows.
     if (may_end_function(target_, path.address)) note_phase(path);
     frontier.open.push_back(std::move(path));
     return true;
@@ -152,7 +158,8 @@ CodePaths::Returns CodePaths::returns(std::uint64_t function, int depth) {
   if (!is_new) return known->second;
   Returns verdict = Returns::never;
   const auto look_for_exit = [&](const CodePath& path, Flow flow) {
-    if (verdict == Returns::yes || (flow != Flow::exit && flow != Flow::computed_jump)) return false;
+    if (verdict == Returns::yes || (flow != Flow::exit && flow != Flow::computed_jump))
+      return false;
     const Symbol rsp = path.stack.rsp;
     const bool is_anothers_exit = flow == Flow::exit && rsp.is_address() && rsp != kFirstRsp;
     if (is_anothers_exit || !path.has_aligned_calls(kFirstRsp.plus(8))) return false;
@@ -163,7 +170,8 @@ CodePaths::Returns CodePaths::returns(std::uint64_t function, int depth) {
     return verdict == Returns::yes;
   };
   const bool is_complete = follow(function, look_for_exit, depth).is_complete;
-  return returns_[function] = verdict == Returns::never && !is_complete ? Returns::perhaps : verdict;
+  return returns_[function] =
+             verdict == Returns::never && !is_complete ? Returns::perhaps : verdict;
 }
 
 }  // namespace callsift

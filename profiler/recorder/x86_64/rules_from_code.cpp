@@ -63,6 +63,10 @@ std::optional<Rule> rule_by_exit(const CodePath& path, bool may_be_in_prologue) 
   const Symbol cfa = stack.rsp.plus(8);
   std::optional<Rule> rule = rule_with_cfa(cfa);
   if (!rule || stack.has_written(stack.rsp) || !path.has_aligned_calls(cfa)) return std::nullopt;
+  if ((stack.has_used_rbp && stack.rbp == kFirstRbp) ||
+      (stack.has_used_rbx && stack.rbx == kFirstRbx)) {
+    return std::nullopt;
+  }
   const auto find_slot = [&](std::int8_t& slot, Symbol value, Symbol first) {
     return value == first || (value.is_loaded && set_slot(slot, value, cfa));
   };
@@ -81,7 +85,10 @@ std::optional<Rule> rule_by_entry(const StackEffects& stack) {
   // With a frame pointer, another path to here may have been through `alloca`.
   const bool has_height = stack.rsp.is_address() && stack.rbp != kFirstRsp.plus(-8);
   const Symbol base = has_height ? stack.rsp : stack.rbp;
-  if (base.base != Symbol::Base::rsp || base.is_loaded) return std::nullopt;
+  if (base.base != Symbol::Base::rsp || base.is_loaded || stack.has_used_rbp ||
+      stack.has_used_rbx) {
+    return std::nullopt;
+  }
   std::optional<Rule> rule =
       rule_with_cfa((has_height ? kFirstRsp : kFirstRbp).plus(cfa.offset - base.offset));
   const auto find_slot = [&](std::int8_t& slot, Symbol value, Symbol first) {
@@ -117,16 +124,17 @@ std::optional<Rule> read_from_entry(CodePaths& paths, PossibleEntry entry, std::
   std::optional<Rule> found;
   bool has_call = false;
   bool is_sound = true;
-  const CodePaths::Search search = paths.follow(entry.address, [&](const CodePath& path, Flow flow) {
-    const Symbol rsp = path.stack.rsp;
-    if (rsp.base == Symbol::Base::rsp && rsp.is_address() && !found) {
-      has_call |= flow == Flow::call;
-      is_sound &= rsp.offset <= 0 && (flow != Flow::exit || rsp.offset == 0) &&
-                  (flow != Flow::call || (rsp.offset & 15) == 8);
-    }
-    if (path.address == address && !path.may_have_strayed) found = rule_by_entry(path.stack);
-    return path.address == address || !is_sound;
-  });
+  const CodePaths::Search search =
+      paths.follow(entry.address, [&](const CodePath& path, Flow flow) {
+        const Symbol rsp = path.stack.rsp;
+        if (rsp.base == Symbol::Base::rsp && rsp.is_address() && !found) {
+          has_call |= flow == Flow::call;
+          is_sound &= rsp.offset <= 0 && (flow != Flow::exit || rsp.offset == 0) &&
+                      (flow != Flow::call || (rsp.offset & 15) == 8);
+        }
+        if (path.address == address && !path.may_have_strayed) found = rule_by_entry(path.stack);
+        return path.address == address || !is_sound;
+      });
   const bool is_entry = is_sound && (has_call || entry.is_referred_to);
   return is_entry && !search.has_uneven_join && !paths.is_exhausted() ? found : std::nullopt;
 }

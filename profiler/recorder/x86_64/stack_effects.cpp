@@ -79,7 +79,25 @@ void StackEffects::pop_into(ZydisRegister name) {
   has_just_restored = is_kept_for_callers(name);
 }
 
+void StackEffects::note_uses(const Decoded& code) {
+  const ZydisMnemonic mnemonic = code.instruction.mnemonic;
+  const bool may_save =
+      mnemonic == ZYDIS_MNEMONIC_PUSH ||
+      (mnemonic == ZYDIS_MNEMONIC_MOV && code.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+       code.operands[0].mem.base == ZYDIS_REGISTER_RSP);
+  if (may_save || mnemonic == ZYDIS_MNEMONIC_NOP) return;
+  for (const auto& operand : std::span(code.operands).first(code.instruction.operand_count)) {
+    const bool is_read = operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                         (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+    if (!is_read && operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
+    const Symbol* value = tracked(is_read ? operand.reg.value : operand.mem.base);
+    has_used_rbp |= value == &rbp && rbp == kFirstRbp && !place_of(rbp);
+    has_used_rbx |= value == &rbx && rbx == kFirstRbx && !place_of(rbx);
+  }
+}
+
 void StackEffects::run(const Decoded& code) {
+  note_uses(code);
   const ZydisDecodedOperand& first = code.operands[0];
   const ZydisDecodedOperand& second = code.operands[1];
   const bool is_whole = code.instruction.operand_width == 64;

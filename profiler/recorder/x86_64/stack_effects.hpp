@@ -43,6 +43,9 @@ class StackEffects {
   Symbol rbx = kFirstRbx;
   /// The last change to rsp was to pop a register that callers keep, as an epilogue does.
   bool has_just_restored = false;
+  /// It has computed with the first value before saving it. No function does so with its caller's.
+  bool has_used_rbp = false;
+  bool has_used_rbx = false;
 
  private:
   Symbol* tracked(ZydisRegister name);
@@ -51,6 +54,7 @@ class StackEffects {
   Symbol load(Symbol address) const;
   void store(Symbol address, Symbol value);
   void assign(const ZydisDecodedOperand& operand, Symbol value);
+  void note_uses(const Decoded& code);
   void pop_into(ZydisRegister name);
 
   std::vector<std::pair<Symbol, Symbol>> stores_;  // address and value
