@@ -24,7 +24,7 @@ struct Rule {
   std::int8_t rbp_slot = 0;
   std::int8_t rbx_slot = 0;
   Kind kind = Kind::missing;
-  std::uint8_t unused = 0;
+  bool is_provisional = false;  // not to be cached
 
   friend bool operator==(const Rule&, const Rule&) = default;
 };

@@ -117,7 +117,7 @@ class Walker {
     if (!target_.enter_decoder()) return false;
     rule = decode_rule(target_, module, frame);
     target_.leave_decoder();
-    rules_.insert(frame, rule);
+    if (!rule.is_provisional) rules_.insert(frame, rule);
     return true;
   }
 

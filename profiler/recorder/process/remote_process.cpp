@@ -19,7 +19,7 @@ RemoteProcess::RemoteProcess(AddressSpace& space)
 
 void RemoteProcess::do_without_agent() {
   seeks_fiber_root = indexes_rules_ = true;
-  rule_from_code = callsift::rule_from_code;
+  rule_from_code = rule_from_code_in_time;
 }
 
 void RemoteProcess::begin_look(Task task) {
@@ -121,7 +121,8 @@ const RemoteProcess::Known* RemoteProcess::discover(std::uint64_t address) {
     known.mapped =
         &space_.add_module({elf.bias, line.begin, elf.end},
                            is_agent ? std::nullopt : std::optional(line.path), known.build_id);
-    if (indexes_rules_ && !is_agent) known.rules.fill(known, known.mapped->file->descriptor, elf.bias);
+    if (indexes_rules_ && !is_agent)
+      known.rules.fill(known, known.mapped->file->descriptor, elf.bias);
     return &known;
   }
   return nullptr;

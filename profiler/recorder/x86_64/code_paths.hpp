@@ -21,7 +21,8 @@ struct CodePath {
   /// Bit n: such a call was made with rsp at n modulo 16 from where it began.
   std::uint16_t call_phases = 0;
 
-  /// The ABI aligns the stack for each call. A path that has run on into the next function is 8 off.
+  /// The ABI aligns the stack for each call. A path that has run on into the next function is 8
+  /// off.
   bool has_aligned_calls(Symbol cfa) const {
     return cfa.base != Symbol::Base::rsp || (call_phases & ~(1U << (cfa.offset & 15))) == 0;
   }
@@ -68,7 +69,7 @@ class CodePaths {
 
   unwinder::Target& target_;
   const unwinder::CodeModule& module_;
-  int instructions_left_ = 30'000;
+  int instructions_left_ = 10'000;
   std::unordered_map<std::uint64_t, Returns> returns_;
 };
 

@@ -1,6 +1,8 @@
 #include "profiler/recorder/x86_64/rules_from_code.hpp"
 
+#include <algorithm>
 #include <array>
+#include <ctime>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -101,19 +103,25 @@ std::optional<Rule> rule_by_entry(const StackEffects& stack) {
              : std::nullopt;
 }
 
+/// A `missing` rule if the function does not keep its caller's rbp and rbx, as in Go.
 std::optional<Rule> read_to_exits(CodePaths& paths, std::uint64_t start, bool may_be_in_prologue) {
   std::optional<Rule> found;
   bool disagree = false;
+  bool is_foreign = false;
   const CodePaths::Search search = paths.follow(start, [&](const CodePath& path, Flow flow) {
     const bool is_tail_call = flow == Flow::computed_jump && path.stack.has_just_restored;
     const std::optional<Rule> rule =
         flow == Flow::exit || is_tail_call ? rule_by_exit(path, may_be_in_prologue) : std::nullopt;
-    if (!rule) return false;
+    if (!rule) {
+      is_foreign |= flow == Flow::exit && path.call_phases == 0 && !path.doubtful_call;
+      return is_foreign;
+    }
     disagree |= found && found->kind == rule->kind && found->cfa_offset != rule->cfa_offset;
     // A blocked thread shows its rsp, but not its rbp.
     if (!found || found->kind > rule->kind) found = rule;
     return true;
   });
+  if (is_foreign && !found) return Rule{};
   // A loop that probes the stack moves rsp by more than one turn shows.
   const bool is_uneven = found && found->kind == Kind::from_rsp && search.has_uneven_join;
   return disagree || is_uneven || paths.is_exhausted() ? std::nullopt : found;
@@ -161,6 +169,12 @@ std::optional<std::uint64_t> guard_of_switch(Target& target, std::uint64_t addre
   return std::nullopt;
 }
 
+std::int64_t nanoseconds_on(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
 }  // namespace
 
 Rule rule_from_code(Target& target, const CodeModule& module, Frame frame) {
@@ -184,6 +198,19 @@ Rule rule_from_code(Target& target, const CodeModule& module, Frame frame) {
   const std::optional<std::uint64_t> guard = guard_of_switch(target, start);
   const std::optional<Rule> rule = guard ? read_to_exits(paths, *guard, false) : std::nullopt;
   return rule.value_or(Rule{});
+}
+
+Rule rule_from_code_in_time(Target& target, const CodeModule& module, Frame frame) {
+  constexpr std::int64_t kLongestBurstNs = 60'000'000;
+  constexpr std::int64_t kShare = 4;  // one part in so many
+  static std::int64_t paid_until_ns = 0;
+  const std::int64_t now_ns = nanoseconds_on(CLOCK_MONOTONIC);
+  if (paid_until_ns > now_ns + kShare * kLongestBurstNs) return {.is_provisional = true};
+  const std::int64_t before_ns = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+  const Rule rule = rule_from_code(target, module, frame);
+  const std::int64_t spent_ns = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+  paid_until_ns = std::max(paid_until_ns, now_ns) + kShare * spent_ns;
+  return rule;
 }
 
 }  // namespace callsift

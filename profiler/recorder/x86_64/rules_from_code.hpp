@@ -12,4 +12,9 @@ namespace callsift {
 unwinder::Rule rule_from_code(unwinder::Target& target, const unwinder::CodeModule& module,
                               unwinder::Frame frame);
 
+/// The same, but a provisional `missing` while it has had more than its share of the recorder's
+/// time. The rings would overflow, and a lost sample is worse than a truncated one.
+unwinder::Rule rule_from_code_in_time(unwinder::Target& target, const unwinder::CodeModule& module,
+                                      unwinder::Frame frame);
+
 }  // namespace callsift

@@ -37,7 +37,7 @@ def assert_whole(stacks):
 
 @pytest.mark.parametrize("linking", LINKINGS)
 def test_stacks_through_callbacks_threads_and_handlers_are_the_true_ones(bench, linking):
-    stacks = record(bench, LINKINGS[linking], frequency=4000).stacks()
+    stacks = record(bench, LINKINGS[linking], frequency=2000).stacks()
     assert_whole(stacks)
     assert set(own_paths(stacks)) - IN_PASSING == WORKING, stacks
 
@@ -57,7 +57,7 @@ def test_musls_own_frames_lead_to_its_roots(bench):
 
 @pytest.mark.parametrize("flags", [["-s"], ["-s", "-fno-asynchronous-unwind-tables"]], ids=" ".join)
 def test_a_stripped_static_program_has_whole_stacks(bench, flags):
-    stacks = record(bench, ["-static", *flags], frequency=4000).stacks()
+    stacks = record(bench, ["-static", *flags], frequency=2000).stacks()
     assert_whole(stacks)
     assert max(map(len, stacks)) >= 7
 

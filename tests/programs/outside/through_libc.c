@@ -1,5 +1,5 @@
-// through_libc [wait]: works, or waits, on call paths that lead through libc. The name of each of its
-// functions begins with `own_`, and each has one caller.
+// through_libc [wait]: works, or waits, on call paths that lead through libc. The name of each of
+// its functions begins with `own_`, and each has one caller.
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #define OWN static __attribute__((noipa))
-#define FOR_A_WHILE for (double end = cpu_seconds() + 0.15; cpu_seconds() < end;)
+#define FOR_A_WHILE for (double end = cpu_seconds() + 0.25; cpu_seconds() < end;)
 
 static volatile unsigned long sink;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -1,5 +1,5 @@
-// compare_rules LIBUNWIND LIBRARY: reads lines of `ADDRESS IS_RETURN_ADDRESS` in LIBRARY, and prints
-// for each the rule that is written, and the one that the code alone gives.
+// compare_rules LIBUNWIND LIBRARY: reads lines of `ADDRESS IS_RETURN_ADDRESS` in LIBRARY, and
+// prints for each the rule that is written, and the one that the code alone gives.
 #include <dlfcn.h>
 #include <link.h>
 

@@ -1,5 +1,5 @@
-// Shows the unwinder a process that is sampled from outside: a stretch of one stack, the code from its
-// files, and only for the rest its memory as it is now.
+// Shows the unwinder a process that is sampled from outside: a stretch of one stack, the code from
+// its files, and only for the rest its memory as it is now.
 #pragma once
 
 #include <array>
@@ -20,13 +20,14 @@ class SampledMemory final : public unwinder::Target {
   SampledMemory(CodeMap& code, const CodeRanges& generated) : code_(code), generated_(generated) {
     seeks_fiber_root = true;
     fiber_root = code.fiber_root;
-    rule_from_code = callsift::rule_from_code;
+    rule_from_code = rule_from_code_in_time;
   }
 
   /// For the stack as a sample saw it. No word of it outside `copy` can be read.
   void begin_copy(Task task, unwinder::StackWindow copy);
-  /// For the stack as it is now, of which about `size` bytes from `address` will be wanted. They are
-  /// read at once, to leave the thread little time to change them. False, with errno, if it fails.
+  /// For the stack as it is now, of which about `size` bytes from `address` will be wanted. They
+  /// are read at once, to leave the thread little time to change them. False, with errno, if it
+  /// fails.
   bool begin_live(Task task, std::uint64_t address, std::size_t size);
 
   /// The address of the last word that could not be read.
