@@ -18,7 +18,7 @@ def test_known_wait_lands_on_its_stack(outside, case, function):
 
 
 @pytest.mark.parametrize("case, holders", [("mutex", "blocked_holders"),
-                                           ("busy_mutex", "releasers")])
+                                           ("busy_mutex", "holders")])
 def test_mutex_and_its_holder_are_named(outside, case, holders):
     run = outside.record(outside.program("waits.c"), case, switches=True, unprivileged=True)
     lock = run.json("--locks")["locks"][0]
