@@ -52,6 +52,7 @@ class Session {
   Sink& sink() { return sink_; }
   /// Those that any source is recording.
   std::vector<const Process*> processes() const;
+  bool has_begun() const { return root_.pid != 0; }
   const Process& root() const { return root_; }
   pid_t root_pid() const { return static_cast<pid_t>(root_.pid); }
   Mode mode() const { return mode_; }

@@ -79,7 +79,7 @@ bool AttachedRun::has_targets() const {
 
 void AttachedRun::record() {
   while (has_targets() && !session_.is_over() && !session_.serve(termination_.get())) continue;
-  const bool goes_on = has_targets();
+  const bool goes_on = session_.is_over() || has_targets();
   session_.end({.time_ns = goes_on ? monotonic_ns() : outside_.last_end_ns(), .goes_on = goes_on});
 }
 

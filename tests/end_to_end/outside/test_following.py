@@ -103,6 +103,14 @@ def test_several_processes_go_into_one_recording_until_ctrl_c(bench):
     assert run.report["run"]["finished"]
 
 
+def test_files_are_named_after_the_first_process(bench):
+    folder = bench.new_folder()
+    with (running(relay(bench, "one"), "threads", 1) as first,
+          running(relay(bench, "two"), "threads", 1) as second):
+        bench.run("record", "-p", first, "-p", second, "--duration", "50ms", cwd=folder, status=0)
+    assert sorted(os.listdir(folder)) == [f"callgrind.out.{first}.one", f"one.{first}.callsift"]
+
+
 def test_target_that_is_killed_gives_the_profile_so_far(bench):
     with running(relay(bench, "one"), "threads", 1) as pid:
         attachment = Attachment(bench, pid, "--duration", "1h")

@@ -17,12 +17,14 @@ def test_known_wait_lands_on_its_stack(outside, case, function):
     assert stacks["complete"] >= 0.95 * stacks["walked"]
 
 
-@pytest.mark.parametrize("case, holders", [("mutex", "blocked_holders"),
-                                           ("busy_mutex", "holders")])
-def test_mutex_and_its_holder_are_named(outside, case, holders):
+@pytest.mark.parametrize("case, kind, symbol, holders", [
+    ("mutex", "mutex", "ledger_lock", "blocked_holders"),
+    ("busy_mutex", "mutex", "ledger_lock", "holders"),
+    ("rwlock", "rwlock", "table_lock", "blocked_holders")])
+def test_lock_and_its_holder_are_named(outside, case, kind, symbol, holders):
     run = outside.record(outside.program("waits.c"), case, switches=True, unprivileged=True)
     lock = run.json("--locks")["locks"][0]
-    assert (lock["kind"], lock["symbol"]) == ("mutex", "ledger_lock")
+    assert (lock["kind"], lock["symbol"]) == (kind, symbol)
     assert "waiting_function" in json.dumps(lock["waiters"][0])
     assert "holding_function" in json.dumps(lock[holders][0])
 

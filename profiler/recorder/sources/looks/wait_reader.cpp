@@ -7,15 +7,14 @@
 #include <cstdlib>
 
 #include "model/system_files.hpp"
-#include "profiler/recorder/x86_64/frame_base.hpp"
+#include "profiler/recorder/sources/looks/lock_layouts.hpp"
 #include "profiler/recorder/sources/walking.hpp"
+#include "profiler/recorder/x86_64/frame_base.hpp"
 
 namespace callsift {
 namespace {
 
 using unwinder::Frame;
-
-
 
 // A call's number and six arguments, or -1 for a fault; then the stack pointer and the
 // instruction. None while it runs.
@@ -33,8 +32,6 @@ bool is_futex_wait(const std::vector<std::uint64_t>& call) {
   return call[0] == SYS_futex &&
          (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI);
 }
-
-constexpr std::uint32_t kMostThreadIds = 1 << 22;
 
 bool is_openmp(const MappedFile& file) {
   return std::ranges::any_of(std::array{"/libgomp", "/libomp", "/libiomp"}, [&](const char* name) {
@@ -71,10 +68,9 @@ void WaitReader::note_no_access(int error) {
   if (error == ESRCH || error == ENOENT) return;
   const Process& process = space_.process();
   if (std::exchange(has_noted_refusal_, true)) return;
-  journal_.note(process, explain_refusal_
-                             ? explain_refusal_()
-                             : make_note("process_unreadable", process.name,
-                                         std::generic_category().message(error)));
+  journal_.note(process, explain_refusal_ ? explain_refusal_()
+                                          : make_note("process_unreadable", process.name,
+                                                      std::generic_category().message(error)));
 }
 
 unwinder::Walk WaitReader::walk(std::uint64_t stack_pointer, std::uint64_t instruction) {
@@ -143,22 +139,6 @@ std::optional<Wait> WaitReader::find_wait(Task task, Position position, const Ti
   return known != last_seen_at_.end() ? std::optional(known->second) : std::nullopt;
 }
 
-// With no wrapper to say so, a lock is known by what glibc asks of the kernel, and what lies round
-// the futex. Between two holders a mutex passes for a plain futex, which reports count with it.
-void WaitReader::recognise_lock(const std::vector<std::uint64_t>& call, Wait& wait) {
-  constexpr std::uint32_t kContended = 2, kMostUsers = 1 << 16, kMostKinds = 1 << 10;
-  struct {
-    std::uint32_t lock, count, owner, users, kind;
-  } mutex{};
-  const auto expected = static_cast<std::uint32_t>(call[3]);
-  if (wait.address % 8 != 0 || !read_bytes(process_, wait.address, &mutex, sizeof mutex)) return;
-  const bool names_owner = (mutex.lock & FUTEX_TID_MASK) == mutex.owner;  // robust, or inheriting
-  if ((expected == kContended || names_owner) && mutex.owner - 1 < kMostThreadIds &&
-      mutex.users - 1 < kMostUsers && mutex.kind < kMostKinds && !wait.in_openmp) {
-    wait.kind = WaitKind::mutex;
-  }
-}
-
 Sighting WaitReader::look(Task task, const TaskFile& system_call,
                           const std::function<TimedCall()>& read_call,
                           const std::function<bool()>& has_run) {
@@ -181,7 +161,13 @@ Sighting WaitReader::look(Task task, const TaskFile& system_call,
   } else if (is_futex_wait(call)) {
     wait.kind = WaitKind::futex;
     wait.address = call[1];
-    if (!has_wrappers()) recognise_lock(call, wait);
+    const auto expected = static_cast<std::uint32_t>(call[3]);
+    if (const auto lock = has_wrappers() || wait.in_openmp
+                              ? std::nullopt
+                              : lock_round(process_, call[1], expected)) {
+      wait.kind = lock->kind;
+      wait.address = lock->address;
+    }
   }
   if (wait.kind == WaitKind::futex) {
     const std::optional<std::uint64_t> lock = tbb_lock(process_, wait.address, call.end()[-2]);

@@ -78,7 +78,7 @@ class WaitReader {
   Wait place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id);
   std::optional<Wait> find_wait(Task task, Position position, const TimedCall& call,
                                 const std::function<bool()>& has_run);
-  void recognise_lock(const std::vector<std::uint64_t>& call, Wait& wait);
+
   void note_no_access(int error);
 
   Journal& journal_;

@@ -43,10 +43,12 @@ void blame_own_holders(WatchedProcess& process, Round round) {
   for (ThreadWatch* waiter : process.threads) {
     const Wait* wait = waiter->wait();
     if (wait == nullptr || wait->object == kNone || !waiter->was_looked_at(round)) continue;
-    if (wait->kind == WaitKind::mutex) {
+    const bool is_unwrapped_rwlock =
+        wait->kind == WaitKind::rwlock && !process.reader.has_wrappers();
+    if (wait->kind == WaitKind::mutex || is_unwrapped_rwlock) {
       // A holder that is running will unlock, and be blamed by the wrapper then.
-      const pid_t owner =
-          process.reader.owner_of(waiter->task(), WaitKind::mutex, wait->address).tid;
+      const WaitKind kind = is_unwrapped_rwlock ? WaitKind::rwlock : WaitKind::mutex;
+      const pid_t owner = process.reader.owner_of(waiter->task(), kind, wait->address).tid;
       ThreadWatch* holder = thread_of(process, owner);
       if (holder == nullptr) continue;
       if (holder->wait() != nullptr) {

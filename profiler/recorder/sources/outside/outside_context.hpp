@@ -12,17 +12,19 @@ namespace callsift {
 
 struct OutsideContext {
   Session& session;
+  const Source& source;
   bool leaves_to_agent = false;  // the programs that it enters
-  Sink& sink = session.sink();
   ClockPlan plan;
   std::size_t cpus = 0;
+  Sink& sink = session.sink();
   CodeFiles code{sink.files};
   KernelFrames kernel{sink.journal};
-  Mode mode = Mode::paused;
+  Mode mode = session.mode();
   std::uint64_t drained_ns = 0;  // all records before this have been taken
   std::uint64_t lost_ns = 0;     // at most this much of the unsampled time met a full ring
-  std::uint64_t cpu_ns = 0;  // in the entries that are closed
+  std::uint64_t cpu_ns = 0;      // in the entries that are closed
   std::uint64_t unplaced_kernel_ns = 0;
+  std::uint64_t last_end_ns = 0;  // of a process
 };
 
 }  // namespace callsift

@@ -3,15 +3,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <random>
 #include <vector>
 
-#include "profiler/recorder/sources/outside/clock_table.hpp"
-#include "profiler/recorder/sources/outside/sampled_process.hpp"
-#include "profiler/recorder/sources/outside/young_clocks.hpp"
+#include "profiler/recorder/session.hpp"
 #include "profiler/recorder/sources/source.hpp"
 
 namespace callsift {
@@ -28,10 +25,11 @@ class OutsideSource final : public Source {
   /// likewise.
   void await_exec(Task task);
 
-  bool has(pid_t pid) const { return processes_.contains(pid); }
-  bool has_processes() const { return !processes_.empty(); }
-  /// When the last thread ended.
-  std::uint64_t last_end_ns() const { return last_end_ns_; }
+  /// Until a process's end is known.
+  bool has(pid_t pid) const;
+  bool has_processes() const;
+  /// When the last of them ended.
+  std::uint64_t last_end_ns() const;
 
   void set_mode(Mode mode, std::uint64_t now_ns) override;
   void add_descriptors(std::vector<pollfd>& watched) const override;
@@ -45,35 +43,14 @@ class OutsideSource final : public Source {
 
  private:
   /// What exists only while there is something to sample.
-  struct Perf {
-    explicit Perf(OutsideContext& context);
-
-    PerfRings rings;
-    ClockTable clocks{rings};
-    YoungClocks young;
-    std::vector<std::uint64_t> periods;
-    Descriptor alarm;  // for a drain sooner than the session's
-  };
+  struct Perf;
 
   Perf& perf();
-  SampledProcess* find(pid_t pid) const;
-  SampledThread* adopt(Task task, ClockNumber clock);
-  void vary_period(SampledThread& thread, const ClockTable::Entry& clock, std::size_t ring);
-  void take(const PerfRecord& record);
-  void take_young(const PerfRecord& record, const ClockTable::Entry& clock);
-  void take_exec(const PerfRecord& record, const ThreadNamed& named, ClockNumber clock);
-  void take_birth(SampledProcess& process, const SampledThread& parent, Task child,
-                  std::uint64_t time_ns);
-  void take_end(SampledProcess& process, SampledThread& thread, const PerfRecord& record);
-  void retire(pid_t pid, std::uint64_t now_ns);
-  void end_round(std::uint64_t now_ns);
+  void set_alarm(std::uint64_t now_ns);
 
-  std::unique_ptr<OutsideContext> context_;
   Session& session_;
   bool leaves_to_agent_;
   std::unique_ptr<Perf> perf_;
-  std::map<pid_t, std::unique_ptr<SampledProcess>> processes_;
-  std::uint64_t last_end_ns_ = 0;
   std::uint64_t prompt_until_ns_ = 0;
   std::minstd_rand random_{std::random_device()()};
   bool is_draining_ = false;

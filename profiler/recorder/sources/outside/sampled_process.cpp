@@ -112,11 +112,11 @@ std::optional<ThreadCounters> SampledProcess::leave_to_agent() {
   return std::exchange(at_exec_, {});
 }
 
-void SampledProcess::admit(const Source& source) {
+void SampledProcess::admit() {
   if (std::exchange(is_admitted_, true)) return;
   Session& session = context_.session;
   std::optional<ThreadCounters> first = std::exchange(at_exec_, {});
-  if (!first) first = session.end_earlier_image(pid(), source);
+  if (!first) first = session.end_earlier_image(pid(), context_.source);
   if (std::exchange(owner_, Owner::outside) == Owner::agent) began_ns_ = 0;
   if (!session.admit(process_, first.has_value())) return;
   if (!exit_) exit_.emplace(pid(), Descriptor());
@@ -163,7 +163,9 @@ void SampledProcess::end_thread(pid_t tid, std::uint64_t time_ns,
   const auto ended = threads_.extract(tid);
   // A first thread keeps its counts until the process is waited for, unless `exec` gives another
   // its number.
-  const bool has_counts = tid == pid() && (threads_.empty() || read_state({pid(), tid}).value_or(TaskState{}).is_zombie);
+  const bool has_counts =
+      tid == pid() &&
+      (threads_.empty() || read_state({pid(), tid}).value_or(TaskState{}).is_zombie);
   const std::uint64_t used_ns = ended.mapped()->close_at_exit(time_ns, cpu_ns, has_counts);
   if (counted_cpu_ns_) *counted_cpu_ns_ += used_ns;
   ended_ns_ = time_ns;

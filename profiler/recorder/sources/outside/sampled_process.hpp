@@ -1,4 +1,5 @@
-// One program image that has inherited our clocks or been given some, from then to its `exec` or its end.
+// One program image that has inherited our clocks or been given some, from then to its `exec` or
+// its end.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +18,6 @@ namespace callsift {
 
 class SampledProcess {
  public:
-  
-
   /// One that was running before we came.
   SampledProcess(OutsideContext& context, pid_t pid);
   /// A child that was forked at `time_ns`.
@@ -30,8 +29,9 @@ class SampledProcess {
   const Process& process() const { return process_; }
   std::uint64_t began_ns() const { return began_ns_; }
 
-  /// The agent has any image that it enters, which shows only as that loads its libraries. These say
-  /// whether it has not: by a record that is no mapping, with its sample if it has one; or by the time.
+  /// The agent has any image that it enters, which shows only as that loads its libraries. These
+  /// say whether it has not: by a record that is no mapping, with its sample if it has one; or by
+  /// the time.
   bool is_ours(const ClockFired* fired = nullptr) const;
   bool is_ours_by(std::uint64_t now_ns) const;
   /// The agent has reported. Returns what the kernel had counted at `exec`, if the program before
@@ -39,7 +39,7 @@ class SampledProcess {
   std::optional<ThreadCounters> leave_to_agent();
 
   /// Makes it ours, and enters it in the recording. Does nothing the second time.
-  void admit(const Source& source);
+  void admit();
 
   SampledThread& add_thread(Task task, std::string name, ClockNumber clock,
                             const SampledThread::Birth& birth = {});

@@ -1,0 +1,239 @@
+#include "profiler/recorder/sources/outside/process_table.hpp"
+
+#include <set>
+#include <system_error>
+
+#include "model/notes/make_note.hpp"
+#include "profiler/os/live_thread.hpp"
+
+namespace callsift {
+namespace {
+
+using Role = TaskClock::Role;
+
+// Where descriptors run out, these should have had theirs.
+std::vector<pid_t> busiest_first(pid_t pid, const std::vector<pid_t>& threads) {
+  std::multimap<std::uint64_t, pid_t, std::greater<>> by_cpu;
+  for (const pid_t tid : threads) {
+    by_cpu.emplace(
+        read_schedule(open_task_file({pid, tid}, "schedstat")).value_or(Schedule{}).running_ns,
+        tid);
+  }
+  std::vector<pid_t> sorted;
+  for (const auto& [cpu_ns, tid] : by_cpu) sorted.push_back(tid);
+  return sorted;
+}
+
+}  // namespace
+
+ProcessTable::ProcessTable(OutsideContext& context, const PerfRings& rings)
+    : context_(context),
+      clocks_(rings),
+      young_(clocks_, context.plan, rings.ring_size()),
+      periods_(periods_round(context.plan.period_ns)) {}
+
+SampledProcess* ProcessTable::find(pid_t pid) const {
+  const auto found = processes_.find(pid);
+  return found != processes_.end() ? found->second.get() : nullptr;
+}
+
+// A thread that is born meanwhile may have inherited a clock, a part of one, or none.
+void ProcessTable::attach(pid_t pid) {
+  constexpr int kMostPasses = 4;
+  if (SampledProcess* known = find(pid)) return known->admit();
+  auto process = std::make_unique<SampledProcess>(context_, pid);
+  std::set<pid_t> met;
+  std::size_t clocked = 0, unclocked = 0;
+  std::error_code failure = std::make_error_code(std::errc::no_such_process);
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    std::vector<pid_t> threads = threads_of(pid);
+    std::erase_if(threads, [&](pid_t tid) { return !met.insert(tid).second; });
+    if (threads.empty()) break;
+    for (const pid_t tid : busiest_first(pid, threads)) {
+      if (tid == pid && live_thread(pid).value_or(Task{}).tid != pid) continue;
+      ClockNumber clock = 0;
+      try {
+        if (unclocked == 0) clock = clocks_.open({pid, tid}, context_.plan, Role::usual);
+      } catch (const std::system_error& error) {
+        if (error.code() == std::errc::no_such_process) continue;
+        failure = error.code();
+      }
+      ++(clock != 0 ? clocked : unclocked);
+      process->add_thread({pid, tid}, thread_name({pid, tid}), clock);
+    }
+  }
+  const bool lacks_descriptors = failure == std::errc::too_many_files_open;
+  if (clocked == 0 && !lacks_descriptors) throw std::system_error(failure, "perf_event_open");
+  if (unclocked != 0) {
+    context_.sink.journal.note(make_note(
+        "threads_without_clock", process->process().name, unclocked, clocked + unclocked,
+        failure.message(), note_if(lacks_descriptors, "raise_open_files", context_.cpus + 1)));
+  }
+  process->find_code();
+  processes_[pid] = std::move(process);
+}
+
+void ProcessTable::await_exec(Task task) {
+  const SampledProcess* process = find(task.pid);
+  if (process != nullptr && process->thread(task.tid) != nullptr) return;
+  const ClockTable::Entry* earlier = clocks_.of_thread(task.tid);
+  if (earlier != nullptr && !earlier->clock.is_deserted()) return;
+  clocks_.open(task, context_.plan, Role::after_exec);
+}
+
+// Its birth came before its parent's clock had a ring, or met a full one.
+SampledThread* ProcessTable::adopt(Task task, ClockNumber clock) {
+  const std::optional<TaskState> state = read_state(task);
+  if (!state || state->is_zombie) return nullptr;
+  std::unique_ptr<SampledProcess>& process = processes_[task.pid];
+  const bool is_new = !process;
+  if (is_new) process = std::make_unique<SampledProcess>(context_, task.pid);
+  SampledThread& thread = process->add_thread(task, thread_name(task), clock);
+  if (is_new) process->find_code();
+  return &thread;
+}
+
+void ProcessTable::take_exec(const PerfRecord& record, const ThreadNamed& named,
+                             ClockNumber clock) {
+  SampledProcess* earlier = find(record.task.pid);
+  if (const SampledThread* survivor = earlier != nullptr ? earlier->survivor() : nullptr) {
+    if (survivor->clock() != clock || record.time_ns < earlier->began_ns()) return;
+    if (earlier->is_ours()) earlier->admit();
+  } else if (earlier != nullptr) {
+    retire(record.task.pid, UINT64_MAX);
+    earlier = nullptr;
+  }
+  auto next = std::make_unique<SampledProcess>(context_, record, named.name, earlier, clock);
+  processes_[record.task.pid] = std::move(next);
+}
+
+void ProcessTable::take_birth(SampledProcess& process, const SampledThread& parent, Task child,
+                              std::uint64_t time_ns) {
+  SampledThread::Birth birth{time_ns, parent.task().tid,
+                             young_.life_from(parent.task().tid, time_ns)};
+  if (!birth.young && parent.birth.young) {
+    birth.parent = parent.birth.parent;
+    birth.young.emplace(parent.birth.young->clock(), parent.birth.young->period_ns(), time_ns);
+  }
+  if (child.tid == 0) return;
+  if (child.pid == parent.task().pid) {
+    if (process.thread(child.tid) == nullptr)
+      process.add_thread(child, parent.name(), parent.clock(), birth);
+    return;
+  }
+  if (const SampledProcess* known = find(child.pid); known != nullptr && known->has_threads())
+    return;
+  retire(child.pid, UINT64_MAX);
+  SampledProcess& forked =
+      *(processes_[child.pid] = std::make_unique<SampledProcess>(process, child.pid, time_ns));
+  forked.add_thread(child, parent.name(), parent.clock(), birth);
+  if (forked.is_ours()) forked.admit();
+}
+
+void ProcessTable::take_end(SampledProcess& process, SampledThread& thread,
+                            const PerfRecord& record) {
+  SampledThread::Birth& birth = thread.birth;
+  if (birth.young) birth.young->saw_running(record.ring, record.time_ns);
+  if (birth.time_ns != 0 && thread.has_entry()) {
+    young_.saw_end(
+        birth.parent,
+        birth.young ? birth.young->counters().running_ns : record.time_ns - birth.time_ns,
+        record.time_ns);
+  }
+  std::optional<std::uint64_t> cpu_ns;
+  if (const ClockTable::Entry* own = clocks_.of_thread(record.task.tid)) {
+    if (const auto since_ns = own->clock.own_cpu_ns()) cpu_ns = own->cpu_before_ns + *since_ns;
+    clocks_.forget_thread(record.task.tid);
+  }
+  process.end_thread(record.task.tid, record.time_ns, cpu_ns);
+}
+
+void ProcessTable::take_young(const PerfRecord& record, const ClockTable::Entry& clock) {
+  SampledProcess* process = find(record.task.pid);
+  SampledThread* thread = process != nullptr ? process->thread(record.task.tid) : nullptr;
+  YoungLife* life = thread != nullptr && thread->birth.young ? &*thread->birth.young : nullptr;
+  const bool is_its = life != nullptr && life->clock() == clock.number;
+  if (const auto* fired = std::get_if<ClockFired>(&record.news)) {
+    young_.saw_firing(clock.tid, is_its);
+    if (is_its && process->is_ours(fired)) process->admit();
+    if (is_its) thread->take(record, *fired, true);
+  } else if (const auto* change = std::get_if<ThreadSwitched>(&record.news); change && is_its) {
+    life->saw_switch(*change, record.ring, record.time_ns);
+  }
+  if (is_its) young_.check_age(clock.tid, *life);
+}
+
+// That cannot be done for a clock that was inherited.
+void ProcessTable::vary_period(SampledThread& thread, const ClockTable::Entry& clock,
+                               std::size_t ring) {
+  if (!thread.firings().wants_new_period(ring) || clocks_.of_thread(clock.tid) != &clock) return;
+  const std::uint64_t period_ns = periods_.at(random_() % periods_.size());
+  if (clock.clock.set_period(period_ns, ring))
+    thread.firings().saw_new_period(ring, period_ns, monotonic_ns());
+}
+
+void ProcessTable::take(const PerfRecord& record) {
+  const ClockTable::Entry* clock = clocks_.of_event(record.event_id);
+  if (clock == nullptr || record.task.tid == 0) return;
+  if (clock->role == Role::for_young) return take_young(record, *clock);
+  const auto* named = std::get_if<ThreadNamed>(&record.news);
+  if (named != nullptr && named->by_exec) return take_exec(record, *named, clock->number);
+
+  const auto* fired = std::get_if<ClockFired>(&record.news);
+  const bool is_end = std::holds_alternative<ThreadEnded>(record.news);
+  SampledThread* thread =
+      find(record.task.pid) != nullptr ? find(record.task.pid)->thread(record.task.tid) : nullptr;
+  // A clock that `exec` starts may fire before that is reported.
+  if (thread == nullptr && !is_end && !(fired != nullptr && fired->in_kernel)) {
+    thread = adopt(record.task, clock->number);
+  }
+  if (thread == nullptr || thread->clock() != clock->number) return;
+  SampledProcess& process = *find(record.task.pid);
+  if (const auto* mapped = std::get_if<CodeMapped>(&record.news))
+    return process.saw_mapping(mapped->line);
+
+  if (process.is_ours(fired)) process.admit();
+  if (thread->birth.young && clocks_.find(thread->birth.young->clock()) == nullptr)
+    thread->outgrow();
+  if (fired != nullptr) {
+    thread->take(record, *fired, false);
+    if (clock->tid == record.task.tid) vary_period(*thread, *clock, record.ring);
+  } else if (named != nullptr) {
+    thread->rename(named->name);
+  } else if (is_end) {
+    take_end(process, *thread, record);
+  } else if (const auto* born = std::get_if<ThreadBorn>(&record.news)) {
+    take_birth(process, *thread, born->child, record.time_ns);
+  }
+}
+
+void ProcessTable::retire(pid_t pid, std::uint64_t now_ns) {
+  SampledProcess* process = find(pid);
+  if (process == nullptr || !process->has_ended(now_ns)) return;
+  context_.last_end_ns = std::max(context_.last_end_ns, process->ended_ns());
+  processes_.erase(pid);
+}
+
+bool ProcessTable::end_round(std::uint64_t now_ns) {
+  bool is_deep = false;
+  std::vector<pid_t> ending;
+  for (const auto& [pid, process] : processes_) {
+    if (process->is_ours_by(now_ns)) process->admit();
+    is_deep |= process->end_round(now_ns);
+    if (!process->has_threads()) ending.push_back(pid);
+  }
+  for (const pid_t pid : ending) retire(pid, now_ns);
+  young_.tend(now_ns);
+  return is_deep;
+}
+
+void ProcessTable::checkpoint(std::uint64_t now_ns) {
+  std::set<pid_t> living;
+  for (const auto& [pid, process] : processes_) {
+    process->checkpoint(now_ns);
+    process->add_threads(living);
+  }
+  clocks_.close_deserted([&](pid_t tid) { return living.contains(tid); });
+}
+
+}  // namespace callsift

@@ -1,0 +1,54 @@
+// The processes that have our clocks. Gives threads clocks, and follows by the kernel's records the
+// threads, children and programs that inherit them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "profiler/recorder/sources/outside/clock_table.hpp"
+#include "profiler/recorder/sources/outside/sampled_process.hpp"
+#include "profiler/recorder/sources/outside/young_clocks.hpp"
+
+namespace callsift {
+
+class ProcessTable {
+ public:
+  using Processes = std::map<pid_t, std::unique_ptr<SampledProcess>>;
+
+  ProcessTable(OutsideContext& context, const PerfRings& rings);
+
+  /// As those of OutsideSource. The rings must have been drained.
+  void attach(pid_t pid);
+  void await_exec(Task task);
+
+  const Processes& processes() const { return processes_; }
+  /// Null if there is none.
+  SampledProcess* find(pid_t pid) const;
+
+  void take(const PerfRecord& record);
+  /// After each batch of records. True if a stack was deeper than its copy.
+  bool end_round(std::uint64_t now_ns);
+  void checkpoint(std::uint64_t now_ns);
+
+ private:
+  SampledThread* adopt(Task task, ClockNumber clock);
+  void vary_period(SampledThread& thread, const ClockTable::Entry& clock, std::size_t ring);
+  void take_young(const PerfRecord& record, const ClockTable::Entry& clock);
+  void take_exec(const PerfRecord& record, const ThreadNamed& named, ClockNumber clock);
+  void take_birth(SampledProcess& process, const SampledThread& parent, Task child,
+                  std::uint64_t time_ns);
+  void take_end(SampledProcess& process, SampledThread& thread, const PerfRecord& record);
+  void retire(pid_t pid, std::uint64_t now_ns);
+
+  OutsideContext& context_;
+  ClockTable clocks_;
+  YoungClocks young_;
+  std::vector<std::uint64_t> periods_;
+  Processes processes_;
+  std::minstd_rand random_{std::random_device()()};
+};
+
+}  // namespace callsift
