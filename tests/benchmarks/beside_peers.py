@@ -9,23 +9,15 @@ import time
 from functools import partial
 from pathlib import Path
 
-from measuring import HERE, Profilers, above, against, cost_of, interleave, numbers, worded
+from from_outside import attach, whole_stacks
+from measuring import (HERE, PYTHON_WORK, Profilers, above, against, cost_of, interleave, numbers,
+                       row, worded)
 from support import ROOT, libunwinds
 from support.binaries import code_addresses
 from support.commands import run
 from support.recording import Bench
 
-PYTHON_WORK = ["/usr/bin/python3", "-c", """
-import json, re
-for _ in range(40):
-    text = json.dumps([{"n": n, "s": str(n * n)} for n in range(5000)])
-    sorted(re.findall(r"\\d+", text), key=int), json.loads(text)
-"""]
 COMPILER_WORK = ["g++", "-std=c++20", "-O2", f"-I{ROOT}", "-S", ROOT / "model/trees/call_graph.cpp"]
-
-
-def row(measure, ours, peers=""):
-    print(f"| {measure} | {ours} | {peers} |", flush=True)
 
 
 def pause(bench, build, use):
@@ -243,11 +235,11 @@ def symbols(bench, build, use):
 
 BENCHMARKS = {each.__name__: each
               for each in [pause, libunwind, own_cost, lives, sharing, walk, run_time, switches,
-                           finish, start, idle, report, symbols]}
+                           finish, start, idle, report, symbols, attach, whole_stacks]}
 
 
 def main():
-    build, names = Path(sys.argv[1]).resolve(), sys.argv[2:]
+    build, names = Path(sys.argv[1]).resolve(), [name.replace("-", "_") for name in sys.argv[2:]]
     if not set(names) <= set(BENCHMARKS):
         sys.exit(f"The benchmarks are: {', '.join(BENCHMARKS)}.")
     with tempfile.TemporaryDirectory() as folder:

@@ -9,6 +9,12 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 GPERFTOOLS = "/usr/lib/x86_64-linux-gnu/libprofiler.so.0"
+PYTHON_WORK = ["/usr/bin/python3", "-c", """
+import json, re
+for _ in range(40):
+    text = json.dumps([{"n": n, "s": str(n * n)} for n in range(5000)])
+    sorted(re.findall(r"\\d+", text), key=int), json.loads(text)
+"""]
 
 
 def interleave(rivals, rounds):
@@ -32,6 +38,10 @@ def interval(values):
 def worded(values, unit="", digits=2):
     low, high = interval(values)
     return f"{statistics.median(values):.{digits}f}{unit} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def row(measure, ours, peers=""):
+    print(f"| {measure} | {ours} | {peers} |", flush=True)
 
 
 def against(results, name, base="bare"):
