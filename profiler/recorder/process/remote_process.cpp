@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "model/system_files.hpp"
+#include "profiler/recorder/x86_64/rules_from_code.hpp"
 
 namespace callsift {
 
@@ -15,6 +16,11 @@ RemoteProcess::RemoteProcess(AddressSpace& space)
       generated_(space.jit().ranges()),
       task_{space.pid(), space.pid()},
       memory_(task_, "mem", Worth::watches_process) {}
+
+void RemoteProcess::do_without_agent() {
+  seeks_fiber_root = indexes_rules_ = true;
+  rule_from_code = rule_from_code_in_time;
+}
 
 void RemoteProcess::begin_look(Task task) {
   task_ = task;
@@ -115,7 +121,8 @@ const RemoteProcess::Known* RemoteProcess::discover(std::uint64_t address) {
     known.mapped =
         &space_.add_module({elf.bias, line.begin, elf.end},
                            is_agent ? std::nullopt : std::optional(line.path), known.build_id);
-    if (indexes_rules_ && !is_agent) known.rules.fill(known, known.mapped->file->descriptor, elf.bias);
+    if (indexes_rules_ && !is_agent)
+      known.rules.fill(known, known.mapped->file->descriptor, elf.bias);
     return &known;
   }
   return nullptr;
