@@ -167,10 +167,15 @@ inline constexpr NoteKind kRecorderNotes[] = {
      "started: {detail}. Their CPU time shows as [unsampled]."},
     {"raise_open_files",
      "Each takes {0} descriptors, out of half the hard limit: raise ulimit -Hn."},
+    {"threads_too_brief",
+     "{0} threads of '{subject}' lived for about 100 us or less, which is too brief for a clock "
+     "from "
+     "outside. They are not listed, and their time shows as [unsampled]."},
     {"waits_unseen",
      "Waits of '{subject}' have their totals, but no stacks and no locks: {detail}."},
     {"deep_stacks_unread",
-     "Stacks of '{subject}' that are deeper than a sample's copy lack their outer frames: {detail}."},
+     "Stacks of '{subject}' that are deeper than a sample's copy lack their outer frames: "
+     "{detail}."},
     {"deep_stacks_changed",
      "{0:.0f}% of the stacks are deeper than a sample's copy, and their outer frames changed too "
      "quickly to be read afterwards. The agent has no such limit: start the program with `callsift "
@@ -179,7 +184,8 @@ inline constexpr NoteKind kRecorderNotes[] = {
      "'{subject}' ran a set-user-ID program, or one with capabilities, and the kernel ends all "
      "sampling of those."},
     {"earlier_children",
-     "'{subject}' already had children, which were not sampled. To include them: -p {detail}"},
+     "'{subject}' already had children, which were not sampled. --with-children includes them."},
+    {"child_refused", "The child '{subject}' was not sampled: {detail}"},
     {"no_stand_in", "Programs that cannot be entered could not be sampled from outside: {detail}."},
     {"not_from_outside", "Nor could it be sampled from outside: {detail}."},
 

@@ -78,8 +78,13 @@ void record(LaunchedRun& run, const Judge& judge, bool is_quiet) {
        run.has_ended() ? "" : "The program runs on, and is no longer sampled.\n");
 }
 
-int record_running(const RecordSettings& settings, const std::vector<pid_t>& ids, bool is_quiet) {
-  AttachedRun run(settings, ids);
+struct Targets {
+  std::vector<pid_t> ids;
+  bool with_children = false;
+};
+
+int record_running(const RecordSettings& settings, const Targets& targets, bool is_quiet) {
+  AttachedRun run(settings, targets.ids, targets.with_children);
   const Judge judge = judge_from_now({}, settings.naming, run.pids());
   if (!is_quiet) {
     std::cerr << fmt::format(
@@ -93,8 +98,8 @@ int record_running(const RecordSettings& settings, const std::vector<pid_t>& ids
   return written.failures.empty() ? 0 : 1;
 }
 
-Flag pid_flag(std::vector<pid_t>& ids) {
-  const auto add = [&ids](const std::string& list) {
+Flags target_flags(Targets& targets) {
+  const auto add = [&ids = targets.ids](const std::string& list) {
     Words numbers;
     boost::split(numbers, boost::trim_copy(list), boost::is_any_of(", \n"),
                  boost::token_compress_on);
@@ -108,8 +113,10 @@ Flag pid_flag(std::vector<pid_t>& ids) {
       }
     }
   };
-  return {"pid,p", "PID,...", "sample these running processes until they end, --duration or Ctrl-C",
-          with_each(add)};
+  return {{"pid,p", "PID,...",
+           "sample these running processes until they end, --duration or Ctrl-C", with_each(add)},
+          {"with-children", "", "with -p, also the descendants that they already have",
+           sets(targets.with_children)}};
 }
 
 /// Refuses what cannot be done without the agent, or on this system.
@@ -146,7 +153,8 @@ void deliver_again(LaunchedRun& run) {
 
 int run_record(const Words& words) {
   RecordChoice choice;
-  std::vector<pid_t> running;
+  Targets targets;
+  const std::vector<pid_t>& running = targets.ids;
   const Syntax syntax{
       .command = "record",
       .operands = "-- PROGRAM [ARGS...] | -p PID",
@@ -154,7 +162,7 @@ int run_record(const Words& words) {
           "Runs a program and profiles it, with all its threads and children. With -p, profiles\n"
           "a process that is already running, which notices nothing.",
       .example = "callsift record -o run -- ./solver input.txt",
-      .flags = joined(Flags{pid_flag(running)}, record_flags(choice)),
+      .flags = joined(target_flags(targets), record_flags(choice)),
       .stop_at_operand = true};
   const std::optional<Arguments> given = parse_arguments(syntax, words);
   if (!given) return 0;
@@ -166,6 +174,10 @@ int run_record(const Words& words) {
                     "the other; for a time, use --duration",
                     given->operands.front()));
   }
+  if (targets.with_children && running.empty())
+    given->refuse(
+        "--with-children goes with -p. A program that `record` starts has all its children "
+        "followed");
   choice.settle();
   const auto [complaints, warnings] = apply_variables(*given, choice);
   if (!complaints.empty()) throw std::runtime_error(complaints.front());
@@ -176,7 +188,7 @@ int run_record(const Words& words) {
 
   reserve_standard_descriptors();
   if (settings.from_outside) check_outside(*given, settings, !running.empty());
-  if (!running.empty()) return record_running(settings, running, is_quiet);
+  if (!running.empty()) return record_running(settings, targets, is_quiet);
   const Judge judge = judge_from_now(choice.cpus, settings.naming);
   std::optional<LaunchedRun> run;
   try {

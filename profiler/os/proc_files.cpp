@@ -156,6 +156,8 @@ ProcessFacts describe_process(pid_t pid) {
   const auto parent = static_cast<pid_t>(status_number(status, "PPid"));
   Process process = named_process(pid, static_cast<std::uint32_t>(our_number(parent)),
                                   thread_name(task), read_task_file(task, "cmdline"));
+  // A title leaves the room of the arguments behind it empty.
+  while (!process.command.empty() && process.command.back().empty()) process.command.pop_back();
   const std::uint64_t filters = status_number(status, "Seccomp_filters");
   const bool are_uncounted = filters == 0 && status_number(status, "Seccomp") != 0;
   return {std::move(process), status_number(status, "TracerPid") != 0,

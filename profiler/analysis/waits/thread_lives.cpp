@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "model/identities.hpp"
+#include "model/notes/make_note.hpp"
 
 namespace callsift {
 namespace {
@@ -34,6 +35,9 @@ std::uint64_t amount_of(const ThreadLife& life, const Metric& metric) {
 
 bool mostly_waited(const Profile& profile) {
   constexpr std::uint64_t kBlinkNs = 200'000'000;  // below this, starting up is most of a run
+  // A server's workers may have been left out.
+  const auto leaves_out = [](const Note& note) { return is_of(note, "earlier_children"); };
+  if (std::ranges::any_of(profile.notes, leaves_out)) return false;
   // What short processes took is known only at the end.
   if (!profile.run.finished && profile.processes.size() > 1) return false;
   std::uint64_t sampled_ns = 0;

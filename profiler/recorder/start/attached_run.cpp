@@ -1,12 +1,12 @@
 #include "profiler/recorder/start/attached_run.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ctime>
 
 #include "model/notes/make_note.hpp"
+#include "profiler/os/live_thread.hpp"
 #include "profiler/recorder/sources/outside/access.hpp"
 #include "profiler/recorder/start/termination.hpp"
 
@@ -32,7 +32,8 @@ SamplingFacts facts_without_ticks(const RecordSettings& settings) {
 
 }  // namespace
 
-AttachedRun::AttachedRun(const RecordSettings& settings, const std::vector<pid_t>& ids)
+AttachedRun::AttachedRun(const RecordSettings& settings, const std::vector<pid_t>& ids,
+                         bool with_children)
     : pids_(processes_of(ids)),
       termination_(listen_for({SIGINT, SIGTERM, SIGHUP, SIGQUIT})),
       files_(settings.output, settings.exports),
@@ -52,24 +53,30 @@ AttachedRun::AttachedRun(const RecordSettings& settings, const std::vector<pid_t
       throw std::runtime_error(fmt::format("cannot sample process {}: {}.", pid, error.what()));
     }
   }
+  for (const pid_t pid : pids_) {
+    const std::vector<pid_t> descendants = earlier_descendants(pid);
+    if (!with_children && !descendants.empty()) {
+      session_.sink().journal.note(make_note("earlier_children", thread_name({pid, pid})));
+    }
+    for (const pid_t descendant : with_children ? descendants : std::vector<pid_t>()) {
+      try {
+        outside_.attach(attachable_process(descendant));
+      } catch (const std::runtime_error& error) {
+        const std::string name =
+            live_thread(descendant) ? thread_name({descendant, descendant}) : "";
+        if (!name.empty())
+          session_.sink().journal.note(name, 1, make_note("child_refused", name, error.what()));
+      }
+    }
+  }
   session_.begin_midway(first);
-  note_earlier_children();
 }
 
-void AttachedRun::note_earlier_children() {
-  constexpr std::size_t kMostListed = 40;
-  for (const pid_t pid : pids_) {
-    std::vector<pid_t> family = with_descendants(pid);
-    const std::vector<pid_t> own = with_descendants(getpid());
-    std::erase_if(family,
-                  [&](pid_t one) { return outside_.has(one) || std::ranges::count(own, one); });
-    if (family.empty()) continue;
-    family.insert(family.begin(), pids_.begin(), pids_.end());
-    const std::string list = family.size() <= kMostListed
-                                 ? fmt::to_string(fmt::join(family, ","))
-                                 : fmt::format("{0},$(pgrep -d, -P {0})", pid);
-    session_.sink().journal.note(make_note("earlier_children", thread_name({pid, pid}), list));
-  }
+std::vector<pid_t> AttachedRun::earlier_descendants(pid_t pid) const {
+  std::vector<pid_t> family = with_descendants(pid);
+  std::erase_if(
+      family, [&](pid_t one) { return outside_.has(one) || one == getpid() || !live_thread(one); });
+  return family;
 }
 
 bool AttachedRun::has_targets() const {

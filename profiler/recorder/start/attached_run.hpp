@@ -13,7 +13,7 @@ namespace callsift {
 class AttachedRun {
  public:
   /// Begins to sample, or throws with every file untouched. `ids` are of processes or threads.
-  AttachedRun(const RecordSettings& settings, const std::vector<pid_t>& ids);
+  AttachedRun(const RecordSettings& settings, const std::vector<pid_t>& ids, bool with_children);
 
   const std::vector<pid_t>& pids() const { return pids_; }
   const OutputFiles& files() const { return files_; }
@@ -26,7 +26,7 @@ class AttachedRun {
 
  private:
   bool has_targets() const;
-  void note_earlier_children();
+  std::vector<pid_t> earlier_descendants(pid_t pid) const;
 
   std::vector<pid_t> pids_;
   Descriptor termination_;

@@ -43,6 +43,12 @@ std::string_view describe(StackEnd end) {
 }
 
 void print_own_cost(const OwnCost& cost, std::ostream& out) {
+  // From outside, nobody can time what the kernel does for a sample.
+  if (cost.handler_ns == 0 && cost.recorder_ns != 0) {
+    return print_paragraph(fmt::format("Profiling took {} in the recorder.",
+                                       spoken_time(to_microseconds(cost.recorder_ns))),
+                           out);
+  }
   print_paragraph(
       fmt::format("Profiling took {} inside the program ({} of it unwinding) and {} in the "
                   "recorder.",

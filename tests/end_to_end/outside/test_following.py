@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.odd_targets import as_user, running
+from support.odd_targets import running
 from support.outside import Attachment, attached
 from support.recording import Recorded
 
@@ -121,11 +121,22 @@ def test_target_that_is_killed_gives_the_profile_so_far(bench):
     assert "The program was killed by SIGKILL (Killed)." in run.report["notes"]
 
 
-def test_children_from_before_are_named(bench):
-    with running("sh", "-c", "sleep 100 & echo; wait") as pid:
-        run = Attachment(bench, pid, "--duration", "50ms").finish()
-        child = subprocess.check_output(["pgrep", "-P", str(pid)], text=True, **as_user()).strip()
-    assert any(note.endswith(f"-p {pid},{child}") for note in run.report["notes"])
+def test_children_from_before_are_included_only_if_asked_for(bench):
+    with running("sh", "-c", '"$@"; :', "sh", relay(bench, "one"), "threads", 1) as pid:
+        alone = Attachment(bench, pid, "--duration", "100ms").finish()
+        family = Attachment(bench, pid, "--duration", "300ms", "--with-children").finish()
+    assert alone.report["samples"] == 0 < family.under("one")
+    advised = [any("--with-children" in note for note in run.report["notes"])
+               for run in (alone, family)]
+    assert advised == [True, False]
+    assert "mostly waited" not in alone.done.stderr
+
+
+def test_threads_too_brief_for_a_clock_are_said_to_be(bench):
+    run = attached(bench).record(bench.program("rhythms.c"), "thread", "once", "compute", 0.5, 5,
+                                 0, 0.04)
+    assert any("too brief" in note for note in run.report["notes"])
+    assert len(run.json("--by", "thread", "--limit", "0")["threads"]) < 4000
 
 
 def test_few_descriptors_cost_the_idle_threads(bench):

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <unordered_map>
-#include <functional>
 
 #include "profiler/recorder/sources/outside/perf/task_clock.hpp"
 
@@ -35,9 +35,9 @@ class ClockTable {
   /// Each is null if there is no such clock.
   const Entry* find(ClockNumber number) const;
   const Entry* of_event(std::uint64_t event_id) const;
-  /// The last that was opened on that thread for its own sake.
+  /// The last that was opened on that thread, for as long as it alone has it.
   const Entry* of_thread(pid_t tid) const;
-  /// Its number may come to be another thread's.
+  /// It has ended, or has an heir.
   void forget_thread(pid_t tid) { by_thread_.erase(tid); }
 
  private:

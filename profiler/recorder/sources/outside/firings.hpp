@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <vector>
 
 namespace callsift {
 
@@ -22,8 +23,11 @@ class Firings {
 
   /// A period that is kept for long may fall in step with a loop.
   bool wants_new_period(std::size_t ring) const;
-  /// The clock of that CPU has started anew.
+  /// The clock of that CPU has started anew. A period of 0 stands for the one that it reports.
   void saw_new_period(std::size_t ring, std::uint64_t period_ns, std::uint64_t time_ns);
+
+  /// The CPUs whose clocks have another.
+  std::vector<std::size_t> varied() const;
 
   /// Another clock has stood for the thread's life so far.
   void begin_midway() { is_midway_ = true; }

@@ -67,7 +67,7 @@ void ProcessTable::attach(pid_t pid) {
   if (unclocked != 0) {
     context_.sink.journal.note(make_note(
         "threads_without_clock", process->process().name, unclocked, clocked + unclocked,
-        failure.message(), note_if(lacks_descriptors, "raise_open_files", context_.cpus + 1)));
+        failure.message(), note_if(lacks_descriptors, "raise_open_files", context_.cpus)));
   }
   process->find_code();
   processes_[pid] = std::move(process);
@@ -107,14 +107,25 @@ void ProcessTable::take_exec(const PerfRecord& record, const ThreadNamed& named,
   processes_[record.task.pid] = std::move(next);
 }
 
-void ProcessTable::take_birth(SampledProcess& process, const SampledThread& parent, Task child,
+void ProcessTable::take_birth(SampledProcess& process, SampledThread& parent, Task child,
                               std::uint64_t time_ns) {
+  // The clock may now pass to an heir, whose samples would state its first period.
+  if (const ClockTable::Entry* own = clocks_.of_thread(parent.task().tid)) {
+    for (const std::size_t ring : parent.firings().varied()) {
+      own->clock.set_period(context_.plan.period_ns, ring);
+      parent.firings().saw_new_period(ring, 0, monotonic_ns());
+    }
+    clocks_.forget_thread(parent.task().tid);
+  }
   SampledThread::Birth birth{time_ns, parent.task().tid,
                              young_.life_from(parent.task().tid, time_ns)};
   if (!birth.young && parent.birth.young) {
     birth.parent = parent.birth.parent;
     birth.young.emplace(parent.birth.young->clock(), parent.birth.young->period_ns(), time_ns);
   }
+  birth.is_too_brief = child.pid == parent.task().pid && !birth.young &&
+                       !context_.sink.run.switches &&
+                       young_.has_too_brief_children(parent.task().tid);
   if (child.tid == 0) return;
   if (child.pid == parent.task().pid) {
     if (process.thread(child.tid) == nullptr)
@@ -134,7 +145,9 @@ void ProcessTable::take_end(SampledProcess& process, SampledThread& thread,
                             const PerfRecord& record) {
   SampledThread::Birth& birth = thread.birth;
   if (birth.young) birth.young->saw_running(record.ring, record.time_ns);
-  if (birth.time_ns != 0 && thread.has_entry()) {
+  if (birth.is_too_brief && !thread.has_entry() && context_.mode == Mode::sampling)
+    process.saw_too_brief_thread();
+  if (birth.time_ns != 0 && (thread.has_entry() || birth.is_too_brief)) {
     young_.saw_end(
         birth.parent,
         birth.young ? birth.young->counters().running_ns : record.time_ns - birth.time_ns,
@@ -142,7 +155,7 @@ void ProcessTable::take_end(SampledProcess& process, SampledThread& thread,
   }
   std::optional<std::uint64_t> cpu_ns;
   if (const ClockTable::Entry* own = clocks_.of_thread(record.task.tid)) {
-    if (const auto since_ns = own->clock.own_cpu_ns()) cpu_ns = own->cpu_before_ns + *since_ns;
+    cpu_ns = own->cpu_before_ns + own->clock.cpu_ns();
     clocks_.forget_thread(record.task.tid);
   }
   process.end_thread(record.task.tid, record.time_ns, cpu_ns);
@@ -163,7 +176,7 @@ void ProcessTable::take_young(const PerfRecord& record, const ClockTable::Entry&
   if (is_its) young_.check_age(clock.tid, *life);
 }
 
-// That cannot be done for a clock that was inherited.
+// That cannot be done for a clock that was inherited, or has been.
 void ProcessTable::vary_period(SampledThread& thread, const ClockTable::Entry& clock,
                                std::size_t ring) {
   if (!thread.firings().wants_new_period(ring) || clocks_.of_thread(clock.tid) != &clock) return;
@@ -196,6 +209,7 @@ void ProcessTable::take(const PerfRecord& record) {
   if (thread->birth.young && clocks_.find(thread->birth.young->clock()) == nullptr)
     thread->outgrow();
   if (fired != nullptr) {
+    process.open_if_deferred(*thread);
     thread->take(record, *fired, false);
     if (clock->tid == record.task.tid) vary_period(*thread, *clock, record.ring);
   } else if (named != nullptr) {

@@ -38,7 +38,7 @@ class ProcessTable {
   void vary_period(SampledThread& thread, const ClockTable::Entry& clock, std::size_t ring);
   void take_young(const PerfRecord& record, const ClockTable::Entry& clock);
   void take_exec(const PerfRecord& record, const ThreadNamed& named, ClockNumber clock);
-  void take_birth(SampledProcess& process, const SampledThread& parent, Task child,
+  void take_birth(SampledProcess& process, SampledThread& parent, Task child,
                   std::uint64_t time_ns);
   void take_end(SampledProcess& process, SampledThread& thread, const PerfRecord& record);
   void retire(pid_t pid, std::uint64_t now_ns);

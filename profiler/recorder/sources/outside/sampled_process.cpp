@@ -17,7 +17,7 @@ bool is_agent(const MapsLine& line) { return line.path.ends_with("/libcallsift.s
 Process describe_running(pid_t pid) {
   Process process = describe_process(pid).process;
   std::vector<std::string>& command = process.command;
-  while (!command.empty() && command.back().empty()) command.pop_back();
+
   if (command.size() == 1 && command[0].find(' ') != std::string::npos) command = {process.name};
   return process;
 }
@@ -140,8 +140,14 @@ SampledThread& SampledProcess::add_thread(Task task, std::string name, ClockNumb
   auto& thread = threads_[task.tid] =
       std::make_unique<SampledThread>(context_, task, std::move(name), clock);
   thread->birth = birth;
-  open(*thread, birth.time_ns != 0 ? std::optional(ThreadCounters{birth.time_ns}) : std::nullopt);
+  if (!birth.is_too_brief)
+    open(*thread, birth.time_ns != 0 ? std::optional(ThreadCounters{birth.time_ns}) : std::nullopt);
   return *thread;
+}
+
+void SampledProcess::open_if_deferred(SampledThread& thread) {
+  if (std::exchange(thread.birth.is_too_brief, false))
+    open(thread, ThreadCounters{thread.birth.time_ns});
 }
 
 SampledThread* SampledProcess::thread(pid_t tid) const {
@@ -232,8 +238,10 @@ bool SampledProcess::end_round(std::uint64_t now_ns) {
     if (thread(tid) != nullptr && !thread(tid)->poll(now_ns)) end_thread(tid, now_ns, std::nullopt);
   }
   for (const auto& [tid, thread] : threads_) {
+    if (now_ns > thread->birth.time_ns + kPollPeriodNs) open_if_deferred(*thread);
     if (!thread->poll(now_ns)) missing_.push_back(tid);
   }
+  if (now_ns > began_ns_ + kPollPeriodNs / 3) look_at_title(now_ns);
   return is_deep;
 }
 
@@ -250,19 +258,26 @@ WatchedProcess* SampledProcess::watched() {
 void SampledProcess::checkpoint(std::uint64_t now_ns) {
   if (!recorded_ || context_.mode != Mode::sampling) return;
   for (const auto& [tid, thread] : threads_) thread->checkpoint(now_ns);
-  if (recorded_->title.is_due(now_ns)) {
-    // Unless it is the next program's, whose `exec` is still in a ring.
-    const Title title = read_title(pid());
-    if (const SampledThread* first = thread(pid()); first && first->name() == title.kernels_name) {
-      recorded_->title.saw(title);
-    }
-  }
   recorded_->space.jit().checkpoint(now_ns);
+}
+
+void SampledProcess::look_at_title(std::uint64_t now_ns) {
+  const SampledThread* first = thread(pid());
+  if (first == nullptr || context_.mode != Mode::sampling || !recorded_->title.is_due(now_ns))
+    return;
+  // Unless it is the next program's, whose `exec` is still in a ring.
+  const Title title = read_title(pid());
+  if (first->name() == title.kernels_name) recorded_->title.saw(title);
 }
 
 void SampledProcess::finish() {
   if (!recorded_) return;
   recorded_->space.jit().finish(process_);
+  constexpr std::uint64_t kManyThreads = 100;
+  if (too_brief_threads_ >= kManyThreads) {
+    context_.sink.journal.note(process_,
+                               make_note("threads_too_brief", process_.name, too_brief_threads_));
+  }
   if (recorded_->stacks.refusal() != 0) {
     context_.sink.journal.note(process_, on_refusal("deep_stacks_unread", process_));
   }

@@ -43,6 +43,8 @@ class SampledProcess {
 
   SampledThread& add_thread(Task task, std::string name, ClockNumber clock,
                             const SampledThread::Birth& birth = {});
+  void open_if_deferred(SampledThread& thread);
+  void saw_too_brief_thread() { ++too_brief_threads_; }
   SampledThread* thread(pid_t tid) const;
   /// The one that has called `exec`, whatever number it had; or null.
   SampledThread* survivor() const;
@@ -82,6 +84,7 @@ class SampledProcess {
   pid_t pid() const { return static_cast<pid_t>(process_.pid); }
   void open(SampledThread& thread, const std::optional<ThreadCounters>& first);
   std::optional<std::uint64_t> read_cpu_clock() const;
+  void look_at_title(std::uint64_t now_ns);
   void finish();
 
   OutsideContext& context_;
@@ -98,6 +101,7 @@ class SampledProcess {
   std::unique_ptr<Recorded> recorded_;
   std::map<pid_t, std::unique_ptr<SampledThread>> threads_;
   std::optional<std::uint64_t> counted_cpu_ns_;  // its CPU clock, by its threads' entries
+  std::uint64_t too_brief_threads_ = 0;
   std::uint64_t poll_due_ns_ = 0;
   std::vector<pid_t> missing_;  // at the last poll
 };

@@ -40,6 +40,7 @@ class SampledThread {
     std::uint64_t time_ns = 0;
     pid_t parent = 0;  // the thread on which a clock for it was opened, or would have been
     std::optional<YoungLife> young;
+    bool is_too_brief = false;  // likely; it then gets an entry only with its first sample
   };
   Birth birth;
   /// It has lost its clock for the young.
@@ -58,7 +59,8 @@ class SampledThread {
 
   /// Each closes the entry, and returns the CPU time in it.
   std::uint64_t close_midway(std::uint64_t now_ns);
-  std::uint64_t close_at_exit(std::uint64_t time_ns, std::optional<std::uint64_t> cpu_ns, bool has_counts);
+  std::uint64_t close_at_exit(std::uint64_t time_ns, std::optional<std::uint64_t> cpu_ns,
+                              bool has_counts);
   std::uint64_t close_at_exec(const ThreadCounters& counters);
   /// As near as can be told a moment later.
   ThreadCounters counters_at_exec(std::uint64_t time_ns) const;

@@ -13,6 +13,7 @@ constexpr double kSamplesInLife = 5;
 constexpr double kShortestPeriodNs = 100'000;
 constexpr std::uint64_t kEnoughChildren = 3;
 constexpr std::uint64_t kChildlessNs = 2'000'000'000;
+constexpr std::uint64_t kTooBriefForNs = 400'000'000;
 constexpr std::uint64_t kPeriodLastsNs = 5'000'000;
 constexpr std::uint64_t kMostRecordsInLife = 500;
 
@@ -24,7 +25,13 @@ std::optional<YoungLife> YoungClocks::life_from(pid_t tid, std::uint64_t born_ns
   const Parent& parent = found->second;
   if (parent.clock == 0 || born_ns < parent.opened_ns) return std::nullopt;
   return YoungLife(parent.clock,
-                   born_ns < parent.drawn_ns ? parent.earlier_period_ns : parent.period_ns, born_ns);
+                   born_ns < parent.drawn_ns ? parent.earlier_period_ns : parent.period_ns,
+                   born_ns);
+}
+
+bool YoungClocks::has_too_brief_children(pid_t tid) const {
+  const auto found = parents_.find(tid);
+  return found != parents_.end() && found->second.too_brief_until_ns != 0;
 }
 
 void YoungClocks::saw_end(pid_t tid, std::uint64_t life_ns, std::uint64_t time_ns) {
@@ -57,7 +64,11 @@ std::uint64_t YoungClocks::usual_period_ns(const Parent& parent) const {
   return std::min(static_cast<std::uint64_t>(wanted_ns * thinning), usual_.period_ns);
 }
 
-void YoungClocks::tend(pid_t tid, Parent& parent) {
+void YoungClocks::tend(pid_t tid, Parent& parent, std::uint64_t now_ns) {
+  if (now_ns < parent.too_brief_until_ns) return;
+  parent.too_brief_until_ns =
+      parent.usual_life_ns < kShortestPeriodNs ? now_ns + kTooBriefForNs : 0;
+  if (parent.too_brief_until_ns != 0) return clocks_.close(std::exchange(parent.clock, 0));
   ClockPlan plan = usual_;
   plan.period_ns = usual_period_ns(parent);
   if (plan.copy_size != 0) plan.copy_size = copy_size_for(ring_size_, plan.period_ns);
@@ -65,7 +76,8 @@ void YoungClocks::tend(pid_t tid, Parent& parent) {
       2 * plan.copy_size < parent.copy_size) {
     clocks_.close(std::exchange(parent.clock, 0));
   }
-  // Periods from all over an octave, so that all ages are met. The golden ratio spreads them evenly.
+  // Periods from all over an octave, so that all ages are met. The golden ratio spreads them
+  // evenly.
   phase_ = std::fmod(phase_ + std::numbers::phi, 1);
   plan.period_ns =
       static_cast<std::uint64_t>(static_cast<double>(plan.period_ns) * std::exp2(phase_ - 0.5));
@@ -88,7 +100,7 @@ void YoungClocks::tend(std::uint64_t now_ns) {
   for (auto next = parents_.begin(); next != parents_.end();) {
     auto& [tid, parent] = *next;
     if (parent.children >= kEnoughChildren && now_ns >= parent.drawn_ns + kPeriodLastsNs) {
-      tend(tid, parent);
+      tend(tid, parent, now_ns);
     }
     const bool is_childless = now_ns > parent.last_end_ns + kChildlessNs;
     if (is_childless) clocks_.close(parent.clock);

@@ -1,6 +1,6 @@
-// An inherited clock first fires a whole period into a thread's life, so it never meets a shorter one.
-// A thread whose children are short therefore gets a second clock for them to inherit, whose period
-// suits their lives.
+// An inherited clock first fires a whole period into a thread's life, so it never meets a shorter
+// one. A thread whose children are short therefore gets a second clock for them to inherit, whose
+// period suits their lives.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,9 @@ class YoungClocks {
 
   /// For a child of that thread, if it has such a clock.
   std::optional<YoungLife> life_from(pid_t parent, std::uint64_t born_ns) const;
+
+  /// Whether its children end too soon for any clock that the program could afford.
+  bool has_too_brief_children(pid_t tid) const;
 
   /// A child that would have inherited a clock from `parent` has ended.
   void saw_end(pid_t parent, std::uint64_t life_ns, std::uint64_t time_ns);
@@ -43,10 +46,11 @@ class YoungClocks {
     double usual_life_ns = 0;
     double useful = 1;  // share of the firings
     bool has_outgrown_heir = false;
+    std::uint64_t too_brief_until_ns = 0;  // then the clock measures them again
   };
 
   std::uint64_t usual_period_ns(const Parent& parent) const;
-  void tend(pid_t tid, Parent& parent);
+  void tend(pid_t tid, Parent& parent, std::uint64_t now_ns);
 
   ClockTable& clocks_;
   ClockPlan usual_;

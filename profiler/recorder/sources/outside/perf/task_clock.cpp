@@ -36,9 +36,8 @@ perf_event_attr sampling_event(const ClockPlan& plan, TaskClock::Role role) {
 }  // namespace
 
 TaskClock::TaskClock(const PerfRings& rings, pid_t tid, const ClockPlan& plan, Role role) {
-  perf_event_attr counter = plain_perf_event(PERF_COUNT_SW_TASK_CLOCK);
-  counter.disabled = counter.enable_on_exec = role == Role::after_exec;
-  counter_ = open_or_throw(counter, tid, -1);
+  if (role == Role::for_young)
+    against_swaps_ = open_or_throw(plain_perf_event(PERF_COUNT_SW_DUMMY), tid, -1);
   // An event that is inherited can have a ring only if it keeps to one CPU.
   const perf_event_attr event = sampling_event(plan, role);
   for (const PerfRings::Ring& ring : rings.rings()) {
@@ -58,10 +57,12 @@ bool TaskClock::set_period(std::uint64_t period_ns, std::size_t ring) const {
   return ioctl(events_.at(ring).get(), PERF_EVENT_IOC_PERIOD, &period_ns) == 0;
 }
 
-std::optional<std::uint64_t> TaskClock::own_cpu_ns() const {
-  std::uint64_t count = 0;
-  const bool is_read = read(counter_.get(), &count, sizeof count) == sizeof count;
-  return is_read ? std::optional(count) : std::nullopt;
+std::uint64_t TaskClock::cpu_ns() const {
+  std::uint64_t sum = 0;
+  for (const Descriptor& event : events_) {
+    if (std::uint64_t count = 0; read(event.get(), &count, sizeof count) > 0) sum += count;
+  }
+  return sum;
 }
 
 bool TaskClock::is_deserted() const {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "profiler/os/descriptor.hpp"
@@ -31,8 +30,8 @@ class TaskClock {
   void set_period(std::uint64_t period_ns) const;
   bool set_period(std::uint64_t period_ns, std::size_t ring) const;
 
-  /// The CPU time of the thread itself, even after its end.
-  std::optional<std::uint64_t> own_cpu_ns() const;
+  /// Of the thread and its heirs, even after their end.
+  std::uint64_t cpu_ns() const;
 
   /// Whether the thread and all its heirs have ended.
   bool is_deserted() const;
@@ -40,9 +39,10 @@ class TaskClock {
  private:
   std::vector<Descriptor> events_;
   std::vector<std::uint64_t> event_ids_;
-  // As it is not inherited, it also keeps the kernel from swapping the thread's events with an
-  // heir's at a switch, which would swap their periods.
-  Descriptor counter_;
+  // At a switch between threads that have inherited all the same events, the kernel leaves those
+  // running and swaps their owners. That is far cheaper, but would swap the young's periods. This
+  // event is not inherited, and so prevents it.
+  Descriptor against_swaps_;
 };
 
 }  // namespace callsift

@@ -62,10 +62,10 @@ bool CodeFile::read_bytes(void* out, std::size_t size, std::uint64_t offset) con
   return true;
 }
 
-bool CodeFile::read(std::uint64_t address, std::uint64_t& word) {
+bool CodeFile::read(std::uint64_t address, std::uint64_t& word, bool is_writable) {
   const auto segment = std::ranges::find_if(segments_, [&](const Elf64_Phdr& one) {
     const std::uint64_t start = page_start(one.p_vaddr);
-    return one.p_type == PT_LOAD && (one.p_flags & PF_W) == 0 &&
+    return one.p_type == PT_LOAD && ((one.p_flags & PF_W) != 0) == is_writable &&
            address - start < page_start(one.p_vaddr + one.p_filesz + kPageSize - 1) - start;
   });
   if (segment == segments_.end()) return false;
@@ -101,7 +101,8 @@ std::optional<unwinder::ModuleIndex> CodeFiles::free_index() {
     }
     const std::size_t index = next_index_++;
     if (index == by_index_.size()) by_index_.emplace_back();
-    if (is_reusable_.empty() || is_reusable_[index]) return static_cast<unwinder::ModuleIndex>(index);
+    if (is_reusable_.empty() || is_reusable_[index])
+      return static_cast<unwinder::ModuleIndex>(index);
   }
   return std::nullopt;
 }

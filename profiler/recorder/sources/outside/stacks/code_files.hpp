@@ -1,5 +1,5 @@
-// Code and unwind tables, read from the files that processes have mapped. That needs no right to their
-// memory, and works after they have ended.
+// Code and unwind tables, read from the files that processes have mapped. That needs no right to
+// their memory, and works after they have ended.
 #pragma once
 
 #include <elf.h>
@@ -28,8 +28,8 @@ class CodeFile {
   MappedFile& file() const { return file_; }
   const std::vector<Elf64_Phdr>& segments() const { return segments_; }
 
-  /// At an ELF address. Only what the process cannot have changed.
-  bool read(std::uint64_t address, std::uint64_t& word);
+  /// At an ELF address, in the segments that the process can change, or else in the others.
+  bool read(std::uint64_t address, std::uint64_t& word, bool is_writable = false);
 
  private:
   // With a word of the next, so that any word lies within one.

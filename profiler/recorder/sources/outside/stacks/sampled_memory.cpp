@@ -49,6 +49,10 @@ bool SampledMemory::read(std::uint64_t address, std::uint64_t& word) {
       ((is_live_ || generated_.contains(address)) && read_live(address, word))) {
     return true;
   }
+  // libunwind follows a rule's pointer to its personality routine, and has no use for the value.
+  if (last_code_ != nullptr && last_code_->file.read(address - last_code_->bias, word, true)) {
+    return true;
+  }
   missed_ = address;
   return false;
 }
