@@ -164,7 +164,7 @@ inline constexpr NoteKind kRecorderNotes[] = {
     {"kernel_limits_rate", "kernel.perf_event_max_sample_rate allows no more", NoteTopic::clause},
     {"threads_without_clock",
      "The {0} least busy of the {1} threads of '{subject}' were not sampled, nor any that they "
-     "started: {detail}. Their CPU time shows as [unsampled]."},
+     "started: {detail}. Their own CPU time shows as [unsampled]."},
     {"raise_open_files",
      "Each takes {0} descriptors, out of half the hard limit: raise ulimit -Hn."},
     {"threads_too_brief",
@@ -181,8 +181,12 @@ inline constexpr NoteKind kRecorderNotes[] = {
      "quickly to be read afterwards. The agent has no such limit: start the program with `callsift "
      "record`, linked dynamically against glibc."},
     {"clocks_taken_away",
-     "'{subject}' ran a set-user-ID program, or one with capabilities, and the kernel ends all "
-     "sampling of those."},
+     "'{subject}' was not profiled: the kernel takes the clocks from a program that is "
+     "set-user-ID, has file capabilities or cannot be read. Profile a plain copy."},
+    {"no_registers_from_outside",
+     "Programs that were sampled from outside have no registers, so `report --sharing` says "
+     "nothing "
+     "of them."},
     {"earlier_children",
      "'{subject}' already had children, which were not sampled. --with-children includes them."},
     {"child_refused", "The child '{subject}' was not sampled: {detail}"},

@@ -65,6 +65,7 @@ recorder = declare_dependency(
     'sources/outside/stacks/joint_history.cpp',
     'sources/outside/stacks/sample_stacks.cpp',
     'sources/outside/stacks/sampled_memory.cpp',
+    'sources/outside/stacks/work_check.cpp',
     'sources/outside/young_clocks.cpp',
     'sources/outside/young_life.cpp',
     'sources/pacing.cpp',

@@ -7,7 +7,7 @@
 namespace callsift {
 
 inline AgentSource::StandIn stand_in_by(OutsideSource& outside) {
-  return {[&outside](Task task) { outside.await_exec(task); },
+  return {[&outside] { outside.drain(); }, [&outside](Task task) { outside.await_exec(task); },
           [&outside](pid_t pid) { outside.attach(pid); }};
 }
 

@@ -26,6 +26,12 @@ def test_callers_that_change_quickly_are_never_joined_falsely(bench, perf, paths
     assert found["false"] == 0
 
 
+def test_callers_of_a_sleep_are_not_taken_for_those_of_the_work(bench, perf):
+    found, samples = count_stacks(attached(bench), Paths("naps", 4, 2500, work_us=200), 2000)
+    assert samples > 30
+    assert found["false"] == 0
+
+
 def test_callers_that_change_seldom_are_followed(bench, perf):
     found, _ = count_stacks(attached(bench), Paths("phases", seconds=3, work_us=2000), 1000)
     assert found["false"] == 0

@@ -1,14 +1,15 @@
 """Children, programs and libraries that come later are followed, each by one source alone."""
 import os
 import re
+import resource
 import signal
 import subprocess
 
 import pytest
 
-from support.odd_targets import running
+from support.odd_targets import as_user, needs_root, running
 from support.outside import Attachment, attached
-from support.recording import Recorded
+from support.recording import Recorded, share_tolerance
 
 WAYS_TO_RUN = ["exec", "fork", "vfork", "spawn", "thread"]
 STAGE_US = 200_000
@@ -48,6 +49,29 @@ def test_agent_and_outside_take_turns(bench, how):
     assert_stages(run, "one", "two", "three", "four")
     # Only the agent has a stack for the loader's time.
     assert any("_dl_start" in stack or "ld-linux" in stack[0] for stack in run.stacks())
+
+
+def many_short_static_runs(bench, **options):
+    work = [bench.program("rhythms.c", "-static"), "main", "once", "compute", 0.75, 1000, 0, 0.001]
+    loop = 'for _ in {1..300}; do "$@" >/dev/null; done; times'
+    run = bench.record("bash", "-c", loop, "bash", *work, unprivileged=True, **options)
+    return run, sum(map(float, re.findall(r"m([\d.]+)s", run.done.stdout))) * 1e6
+
+
+def test_short_static_programs_of_a_shell_are_sampled_and_counted_once(bench):
+    run, truth = many_short_static_runs(bench)
+    # The shell's figure includes the agent's own work.
+    assert 0.8 * truth < run.under() < 1.03 * truth
+    assert run.under("size_the_work") + run.under("one_round") > 0.4 * run.under()
+    first = run.under("first") / run.under("one_round")
+    assert first == pytest.approx(0.75, abs=share_tolerance(0.75, 150))
+
+
+def test_descriptors_of_ended_programs_are_used_again(bench):
+    limit = 80 + 24 * os.cpu_count()
+    run, _ = many_short_static_runs(
+        bench, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
+    assert not [note for note in run.report["notes"] if "not profiled" in note]
 
 
 def test_musl_child_and_its_own_are_sampled(bench):
@@ -166,3 +190,31 @@ def test_time_for_which_the_recorder_was_stopped_is_lost_and_not_the_kernels(ben
         run = attachment.finish()
     assert run.under("[lost]") > 0.3 * run.under()
     assert run.under("[in the kernel]") < 0.05 * run.under()
+
+
+def test_children_that_come_and_go_unheard_are_not_missing_from_the_total(bench):
+    stage = relay(bench, "one")
+    script = 'echo; read -r _; "$1"; "$1"; "$1"; echo; read -r _'
+    with subprocess.Popen(["sh", "-c", script, "sh", stage], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, bufsize=0, **as_user()) as shell:
+        shell.stdout.readline()
+        attachment = Attachment(bench, shell.pid, "-F", "2000")
+        attachment.process.send_signal(signal.SIGSTOP)
+        shell.stdin.write(b"\n")
+        shell.stdout.readline()
+        for number in (signal.SIGINT, signal.SIGCONT):
+            attachment.process.send_signal(number)
+        run = attachment.finish()
+    assert run.under() == pytest.approx(3 * STAGE_US, rel=0.15)
+    assert run.under("[lost]") > 0.6 * run.under()
+
+
+def test_set_id_program_is_said_to_end_the_sampling(bench):
+    needs_root()
+    raised = relay(bench, "raised")
+    raised.chmod(0o4755)
+    try:
+        run = attached(bench).record(relay(bench, "one"), "fork", raised)
+    finally:
+        raised.chmod(0o755)
+    assert any(note.startswith("'raised' was not profiled") for note in run.report["notes"])

@@ -84,6 +84,14 @@ def test_without_privileges_kernel_time_is_a_remainder_that_says_why(outside):
     assert any("perf_event_paranoid" in note and IN_KERNEL in note for note in run.report["notes"])
 
 
+def test_the_remainder_lies_where_it_was_spent(outside):
+    run = outside.record(outside.program("rhythms.c"), "main", "once", "long_call", 0.1, 2000, 0,
+                         1.2, unprivileged=True)
+    for start in range(200, 1000, 200):
+        window = run.json("--from", f"{start}ms", "--to", f"{start + 200}ms", "--limit", "1")
+        assert window["total"] < 280_000, start
+
+
 def test_a_program_that_only_computes_has_no_kernel_time_to_explain(outside):
     run = outside.record(outside.program("three_to_one.c"), unprivileged=True)
     assert run.under(metric="kernel") < 0.02 * run.under()

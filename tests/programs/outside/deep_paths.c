@@ -7,9 +7,10 @@
 //
 // CASE is `steady` (always left), `descending` (the same, with work at every depth), `random` (right
 // once in ODDS), `phases` (a second of each in turn), `visits` (left, between longer shallow work),
-// `big_frame` (left, below one huge frame), or `tree` (random frames all the way, named in the leaf).
+// `naps` (left works, and right sleeps for 100 times as long), `big_frame` (left, below one huge frame), or `tree` (random frames all the way, named in the leaf).
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/programs/work.h"
 
@@ -20,7 +21,9 @@ static long work_on_the_way;
 static void (*volatile leaf)(void);
 
 KEPT_APART void left_leaf(void) { compute(work); }
-KEPT_APART void right_leaf(void) { compute(work); }
+static int right_sleeps;
+
+KEPT_APART void right_leaf(void) { right_sleeps ? (void)usleep(work / 10) : compute(work); }
 KEPT_APART void shallow(void) { compute(4 * work); }
 
 KEPT_APART void descend(int depth) {
@@ -76,6 +79,10 @@ int main(int count, char** words) {
     const double chance = random_between(&seed, 0, odds);
     if (strcmp(kind, "tree") == 0) {
       go_on((int)(seed >> 60), seed >> 20, depth + (int)(seed >> 40 & 1023), 0);
+    } else if (strcmp(kind, "naps") == 0) {
+      right_sleeps = 1;
+      by_left(depth);
+      by_right(depth);
     } else if (strcmp(kind, "big_frame") == 0) {
       with_big_frame(depth);
     } else {

@@ -95,12 +95,14 @@ void AgentSource::admit(Client& client) {
   protocol::Reply reply =
       std::exchange(was_called_, true) ? protocol::Reply{} : first_reply(client);
   reply.terms = terms_;
-  if (client.pid == session_.root_pid() && !has_root()) ++retired_children_.spawns;
+  const bool is_new_root = client.pid == session_.root_pid() && !processes_.contains(client.pid);
+  if (is_new_root) ++retired_children_.spawns;
   const bool brought_memory = static_cast<bool>(client.memory);
   if (!brought_memory && !client.lost_memory && client.has_hung_up()) return;  // it gave up
 
   Joining joining{.may_follow_unseen_program = may_follow_unseen_program(client)};
   joining.at_exec = end_earlier_image(client);
+  if (is_new_root && joining.at_exec) --retired_children_.spawns;  // the stand-in had it
   joining.process = client.describe();
   const std::string name = joining.process.name;
   const bool is_selected = joining.is_selected =
@@ -139,6 +141,7 @@ void AgentSource::call_stand_in(const Client& client) {
   const auto own_tid = static_cast<pid_t>(client.request.own_tid);
   const bool shares_our_numbers = std::cmp_equal(client.request.own_pid, client.pid);
   if (client.has_hung_up() || session_.is_over()) return;
+  stand_in_.drain();
   try {
     stand_in_.await_exec(
         {client.pid, shares_our_numbers ? own_tid : find_thread(client.pid, own_tid)});
@@ -149,7 +152,8 @@ void AgentSource::call_stand_in(const Client& client) {
 }
 
 void AgentSource::turn_away(const Client& client) {
-  if (!greeting_ || was_called_) {
+  if ((!greeting_ || was_called_) && !session_.is_over()) {
+    stand_in_.drain();
     try {
       stand_in_.attach(client.pid);
       if (!processes_.contains(client.pid) && client.pid != session_.root_pid())
@@ -257,6 +261,8 @@ bool AgentSource::hear_clients_and_retire(const std::vector<pid_t>& ended) {
     has_heard_all = !client;
     if (client) answer(std::move(*client));
   }
+  // The stand-in may have had the programs that they went on to run, and their ends with those.
+  if (!ended.empty()) stand_in_.drain();
   for (const pid_t pid : ended) {
     if (!processes_.contains(pid)) continue;
     RecordedProcess& process = processes_.at(pid);

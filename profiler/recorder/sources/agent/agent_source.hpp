@@ -13,8 +13,10 @@ namespace callsift {
 
 class AgentSource final : public Source {
  public:
-  /// For the programs that the agent cannot enter. Each throws std::runtime_error if it cannot.
+  /// For the programs that the agent cannot enter. The last two throw std::runtime_error if they
+  /// cannot.
   struct StandIn {
+    std::function<void()> drain;
     std::function<void(Task)> await_exec;
     std::function<void(pid_t)> attach;
   };

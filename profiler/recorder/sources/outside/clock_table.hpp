@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "profiler/recorder/sources/outside/perf/task_clock.hpp"
@@ -18,6 +19,7 @@ class ClockTable {
  public:
   struct Entry {
     ClockNumber number = 0;
+    pid_t pid = 0;
     pid_t tid = 0;
     TaskClock::Role role;
     std::uint64_t cpu_before_ns = 0;  // the thread's, when the clock was opened
@@ -32,6 +34,12 @@ class ClockTable {
   /// Closes those that no thread has any more, but for the ones that `is_in_use`.
   void close_deserted(const std::function<bool(pid_t tid)>& is_in_use);
 
+  /// The same at once for those of a process whose end has been drained.
+  void close_deserted_of(pid_t pid, const std::set<ClockNumber>& in_use);
+
+  /// The CPU time that all but those for the young have ever counted.
+  std::uint64_t cpu_ns() const;
+
   /// Each is null if there is no such clock.
   const Entry* find(ClockNumber number) const;
   const Entry* of_event(std::uint64_t event_id) const;
@@ -43,6 +51,7 @@ class ClockTable {
  private:
   const PerfRings& rings_;
   ClockNumber last_number_ = 0;
+  std::uint64_t closed_cpu_ns_ = 0;
   std::map<ClockNumber, Entry> entries_;
   std::unordered_map<std::uint64_t, const Entry*> by_event_;
   std::unordered_map<pid_t, ClockNumber> by_thread_;

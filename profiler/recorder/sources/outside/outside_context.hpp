@@ -22,7 +22,7 @@ struct OutsideContext {
   Mode mode = session.mode();
   std::uint64_t drained_ns = 0;  // all records before this have been taken
   std::uint64_t lost_ns = 0;     // at most this much of the unsampled time met a full ring
-  std::uint64_t cpu_ns = 0;      // in the entries that are closed
+  std::uint64_t cpu_ns = 0;      // that closed entries and processes account for
   std::uint64_t unplaced_kernel_ns = 0;
   std::uint64_t last_end_ns = 0;  // of a process
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "model/excess.hpp"
 #include "model/notes/make_note.hpp"
 #include "profiler/os/descriptor_budget.hpp"
 #include "profiler/os/kernel_files.hpp"
@@ -53,6 +54,9 @@ struct OutsideSource::Perf {
   OutsideContext context;
   ProcessTable table{context, rings};
   Descriptor alarm{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
+  std::uint64_t full_ns = 0;  // summed over the rings
+  std::uint64_t last_full_ns = 0;
+  std::uint64_t clocked_ns = 0;  // while sampling
 };
 
 OutsideSource::OutsideSource(Session& session, bool leaves_to_agent)
@@ -65,19 +69,15 @@ OutsideSource::Perf& OutsideSource::perf() {
   if (const std::optional<std::string>& why = perf_refusal()) throw std::runtime_error(*why);
   allow_all_descriptors();
   perf_ = std::make_unique<Perf>(session_, *this, leaves_to_agent_);
+  if (session_.settings().sharing)
+    session_.sink().journal.note(make_note("no_registers_from_outside"));
   if (session_.settings().kernel) perf_->context.kernel.read_symbols();
   return *perf_;
 }
 
-void OutsideSource::attach(pid_t pid) {
-  drain();
-  perf().table.attach(pid);
-}
+void OutsideSource::attach(pid_t pid) { perf().table.attach(pid); }
 
-void OutsideSource::await_exec(Task task) {
-  drain();
-  perf().table.await_exec(task);
-}
+void OutsideSource::await_exec(Task task) { perf().table.await_exec(task); }
 
 bool OutsideSource::has(pid_t pid) const { return perf_ && perf_->table.find(pid) != nullptr; }
 
@@ -99,10 +99,16 @@ void OutsideSource::drain() {
   if (!perf_ || !session_.has_begun() || std::exchange(is_draining_, true)) return;
   ProcessTable& table = perf_->table;
   const std::uint64_t now_ns = perf_->context.drained_ns = monotonic_ns();
-  const std::uint64_t full_ns =
-      perf_->rings.drain(now_ns, [&](const PerfRecord& record) { table.take(record); });
-  if (full_ns != 0) {
+  const std::uint64_t full_ns = perf_->rings.gather(now_ns, perf_->context.plan.sample_size());
+  if (full_ns != 0 && perf_->context.mode == Mode::sampling) {
     perf_->context.lost_ns += full_ns;
+    perf_->full_ns += full_ns;
+    perf_->last_full_ns = now_ns;
+  }
+  // By then every thread that is left has been read.
+  if (now_ns > perf_->last_full_ns + kSecondNs) perf_->context.lost_ns = 0;
+  perf_->rings.drain([&](const PerfRecord& record) { table.take(record); });
+  if (full_ns != 0) {
     for (const auto& [pid, process] : table.processes()) process->find_code();
   }
   if (table.end_round(now_ns)) prompt_until_ns_ = now_ns + kSecondNs / 4;
@@ -110,14 +116,37 @@ void OutsideSource::drain() {
   is_draining_ = false;
 }
 
+// Whole processes may have come and gone unheard. The clocks have counted their time all the same.
+void OutsideSource::show_losses(std::uint64_t now_ns) {
+  const OutsideContext& context = perf_->context;
+  constexpr std::uint64_t kWorthShowingNs = 20'000'000;
+  if (perf_->full_ns < kWorthShowingNs || context.cpu_ns == 0 ||
+      session_.settings().selects_process)
+    return;
+  // With an agent they count its programs too, and what is missing shows as the run's remainder.
+  const std::uint64_t lost_ns =
+      leaves_to_agent_ ? 0 : std::min(excess(perf_->clocked_ns, context.cpu_ns), perf_->full_ns);
+  if (lost_ns == 0) return;
+  context.sink.journal.add({.time_ns = std::min(now_ns, perf_->last_full_ns),
+                            .weight = lost_ns,
+                            .thread = 0,
+                            .stack = context.sink.journal.label(kLostLabel),
+                            .count = 0,
+                            .end = StackEnd::not_walked});
+  context.sink.calibration.leave_out(lost_ns);
+}
+
 void OutsideSource::set_mode(Mode mode, std::uint64_t now_ns) {
   if (!perf_) return;
   OutsideContext& context = perf_->context;
   drain();
-  context.mode = mode;
+  const Mode before = std::exchange(context.mode, mode);
+  if (mode == Mode::sampling) perf_->clocked_ns -= perf_->table.clocked_ns();
+  if (before == Mode::sampling) perf_->clocked_ns += perf_->table.clocked_ns();
   for (const auto& [pid, process] : perf_->table.processes()) process->set_mode(now_ns);
   if (mode != Mode::finished) return;
   context.kernel.checkpoint();
+  show_losses(now_ns);
   if (50 * context.unplaced_kernel_ns > context.cpu_ns) {
     context.sink.journal.note(make_note("kernel_time_unplaced"));
   }
@@ -148,7 +177,6 @@ void OutsideSource::checkpoint(std::uint64_t now_ns) {
   if (!perf_) return;
   drain();
   perf_->table.checkpoint(now_ns);
-  perf_->context.lost_ns = 0;
   perf_->context.kernel.checkpoint();
 }
 

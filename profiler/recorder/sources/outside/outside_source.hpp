@@ -19,7 +19,8 @@ class OutsideSource final : public Source {
   OutsideSource(Session& session, bool leaves_to_agent);
   ~OutsideSource() override;
 
-  /// Samples all threads of a running process. Throws std::runtime_error if none can be.
+  /// Samples all threads of a running process. Throws std::runtime_error if none can be. Once the
+  /// session has begun, drain first.
   void attach(pid_t pid);
   /// Samples the programs that this thread, or a later child of it, goes on to run. Throws
   /// likewise.
@@ -47,6 +48,7 @@ class OutsideSource final : public Source {
 
   Perf& perf();
   void set_alarm(std::uint64_t now_ns);
+  void show_losses(std::uint64_t now_ns);
 
   Session& session_;
   bool leaves_to_agent_;

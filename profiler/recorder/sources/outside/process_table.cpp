@@ -9,8 +9,6 @@
 namespace callsift {
 namespace {
 
-using Role = TaskClock::Role;
-
 // Where descriptors run out, these should have had theirs.
 std::vector<pid_t> busiest_first(pid_t pid, const std::vector<pid_t>& threads) {
   std::multimap<std::uint64_t, pid_t, std::greater<>> by_cpu;
@@ -53,7 +51,7 @@ void ProcessTable::attach(pid_t pid) {
       if (tid == pid && live_thread(pid).value_or(Task{}).tid != pid) continue;
       ClockNumber clock = 0;
       try {
-        if (unclocked == 0) clock = clocks_.open({pid, tid}, context_.plan, Role::usual);
+        if (unclocked == 0) clock = clocks_.open({pid, tid}, context_.plan, {});
       } catch (const std::system_error& error) {
         if (error.code() == std::errc::no_such_process) continue;
         failure = error.code();
@@ -76,9 +74,13 @@ void ProcessTable::attach(pid_t pid) {
 void ProcessTable::await_exec(Task task) {
   const SampledProcess* process = find(task.pid);
   if (process != nullptr && process->thread(task.tid) != nullptr) return;
-  const ClockTable::Entry* earlier = clocks_.of_thread(task.tid);
-  if (earlier != nullptr && !earlier->clock.is_deserted()) return;
-  clocks_.open(task, context_.plan, Role::after_exec);
+  const auto earlier = awaiting_.find(task.tid);
+  const ClockTable::Entry* open =
+      earlier != awaiting_.end() ? clocks_.find(earlier->second) : nullptr;
+  if (open == nullptr || open->clock.is_deserted()) {
+    awaiting_[task.tid] = clocks_.open(task, context_.plan, {.awaits_exec = true});
+  }
+  young_.await_exec(task);
 }
 
 // Its birth came before its parent's clock had a ring, or met a full one.
@@ -103,7 +105,13 @@ void ProcessTable::take_exec(const PerfRecord& record, const ThreadNamed& named,
     retire(record.task.pid, UINT64_MAX);
     earlier = nullptr;
   }
-  auto next = std::make_unique<SampledProcess>(context_, record, named.name, earlier, clock);
+  auto next = std::make_unique<SampledProcess>(context_, record, named.name, earlier);
+  if (earlier == nullptr) {
+    SampledThread::Birth birth{record.time_ns, YoungClocks::kAfterExec,
+                               young_.life_after_exec(clocks_.find(clock)->tid, record.time_ns)};
+    if (birth.young) birth.young->saw_running(record.ring, record.time_ns);
+    next->add_thread(record.task, named.name, clock, birth);
+  }
   processes_[record.task.pid] = std::move(next);
 }
 
@@ -173,7 +181,7 @@ void ProcessTable::take_young(const PerfRecord& record, const ClockTable::Entry&
   } else if (const auto* change = std::get_if<ThreadSwitched>(&record.news); change && is_its) {
     life->saw_switch(*change, record.ring, record.time_ns);
   }
-  if (is_its) young_.check_age(clock.tid, *life);
+  if (is_its) young_.check_age(*life);
 }
 
 // That cannot be done for a clock that was inherited, or has been.
@@ -188,7 +196,7 @@ void ProcessTable::vary_period(SampledThread& thread, const ClockTable::Entry& c
 void ProcessTable::take(const PerfRecord& record) {
   const ClockTable::Entry* clock = clocks_.of_event(record.event_id);
   if (clock == nullptr || record.task.tid == 0) return;
-  if (clock->role == Role::for_young) return take_young(record, *clock);
+  if (clock->role.is_for_young) return take_young(record, *clock);
   const auto* named = std::get_if<ThreadNamed>(&record.news);
   if (named != nullptr && named->by_exec) return take_exec(record, *named, clock->number);
 
@@ -226,6 +234,7 @@ void ProcessTable::retire(pid_t pid, std::uint64_t now_ns) {
   if (process == nullptr || !process->has_ended(now_ns)) return;
   context_.last_end_ns = std::max(context_.last_end_ns, process->ended_ns());
   processes_.erase(pid);
+  ended_.push_back(pid);
 }
 
 bool ProcessTable::end_round(std::uint64_t now_ns) {
@@ -237,6 +246,13 @@ bool ProcessTable::end_round(std::uint64_t now_ns) {
     if (!process->has_threads()) ending.push_back(pid);
   }
   for (const pid_t pid : ending) retire(pid, now_ns);
+  // The last records of an heir that is still known here may be in a ring.
+  std::set<ClockNumber> in_use;
+  for (const auto& [pid, process] : processes_) {
+    if (const SampledThread* one = ended_.empty() ? nullptr : process->survivor())
+      in_use.insert(one->clock());
+  }
+  for (const pid_t pid : std::exchange(ended_, {})) clocks_.close_deserted_of(pid, in_use);
   young_.tend(now_ns);
   return is_deep;
 }
@@ -248,6 +264,7 @@ void ProcessTable::checkpoint(std::uint64_t now_ns) {
     process->add_threads(living);
   }
   clocks_.close_deserted([&](pid_t tid) { return living.contains(tid); });
+  std::erase_if(awaiting_, [&](const auto& one) { return clocks_.find(one.second) == nullptr; });
 }
 
 }  // namespace callsift

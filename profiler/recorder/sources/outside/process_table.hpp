@@ -28,6 +28,8 @@ class ProcessTable {
   /// Null if there is none.
   SampledProcess* find(pid_t pid) const;
 
+  std::uint64_t clocked_ns() const { return clocks_.cpu_ns(); }
+
   void take(const PerfRecord& record);
   /// After each batch of records. True if a stack was deeper than its copy.
   bool end_round(std::uint64_t now_ns);
@@ -48,6 +50,8 @@ class ProcessTable {
   YoungClocks young_;
   std::vector<std::uint64_t> periods_;
   Processes processes_;
+  std::vector<pid_t> ended_;               // in this round
+  std::map<pid_t, ClockNumber> awaiting_;  // by thread
   std::minstd_rand random_{std::random_device()()};
 };
 

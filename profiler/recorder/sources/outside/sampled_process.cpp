@@ -57,7 +57,7 @@ SampledProcess::SampledProcess(const SampledProcess& parent, pid_t pid, std::uin
 }
 
 SampledProcess::SampledProcess(OutsideContext& context, const PerfRecord& exec, std::string name,
-                               SampledProcess* earlier, ClockNumber clock)
+                               SampledProcess* earlier)
     : context_(context),
       process_(describe_process(exec.task.pid).process),
       began_ns_(exec.time_ns),
@@ -73,10 +73,7 @@ SampledProcess::SampledProcess(OutsideContext& context, const PerfRecord& exec, 
     process_.command = is_root ? root.command : std::vector{name};
   }
   SampledThread* survivor = earlier != nullptr ? earlier->survivor() : nullptr;
-  if (survivor == nullptr) {
-    add_thread(exec.task, std::move(name), clock);
-    return;
-  }
+  if (survivor == nullptr) return;
   process_.parent_pid = earlier->process_.parent_pid;
   exit_ = std::move(earlier->exit_);
   if (survivor->birth.young) survivor->birth.young->saw_running(exec.ring, exec.time_ns);
@@ -116,7 +113,12 @@ void SampledProcess::admit() {
   if (std::exchange(is_admitted_, true)) return;
   Session& session = context_.session;
   std::optional<ThreadCounters> first = std::exchange(at_exec_, {});
-  if (!first) first = session.end_earlier_image(pid(), context_.source);
+  if (!first) {
+    first = session.end_earlier_image(pid(), context_.source);
+    SampledThread* only = survivor();
+    if (first && only != nullptr && only->birth.young && only->birth.time_ns == began_ns_)
+      only->birth.young->count_from(*first);
+  }
   if (std::exchange(owner_, Owner::outside) == Owner::agent) began_ns_ = 0;
   if (!session.admit(process_, first.has_value())) return;
   if (!exit_) exit_.emplace(pid(), Descriptor());
@@ -220,7 +222,9 @@ void SampledProcess::set_mode(std::uint64_t now_ns) {
   std::uint64_t used_ns = 0;
   for (const auto& [tid, thread] : threads_) used_ns += thread->close_midway(now_ns);
   if (const auto counted_ns = std::exchange(counted_cpu_ns_, {}); counted_ns && cpu_ns) {
-    context_.sink.calibration.add_uncounted(excess(*cpu_ns, *counted_ns + used_ns));
+    const std::uint64_t uncounted_ns = excess(*cpu_ns, *counted_ns + used_ns);
+    context_.sink.calibration.add_uncounted(uncounted_ns);
+    context_.cpu_ns += uncounted_ns;
   }
   recorded_->title.saw(read_title(pid()));
   if (context_.mode == Mode::finished) finish();
@@ -289,8 +293,8 @@ bool SampledProcess::has_ended(std::uint64_t now_ns) {
   if (!exit_) return true;
   const std::optional<TaskState> state = read_state({pid(), pid()});
   const bool lives = state && !state->is_zombie;
-  if (lives && now_ns < ended_ns_ + kLongestExitNs) return false;
-  if (lives && !read_task_file({pid(), pid()}, "cmdline").empty()) {
+  if (lives && has_mapped_program_ && now_ns < ended_ns_ + kLongestExitNs) return false;
+  if (!has_mapped_program_ && context_.lost_ns == 0) {
     context_.sink.journal.note(process_, make_note("clocks_taken_away", process_.name));
   }
   const std::optional<int> status = exit_->wait_status();

@@ -22,9 +22,10 @@ class SampledProcess {
   SampledProcess(OutsideContext& context, pid_t pid);
   /// A child that was forked at `time_ns`.
   SampledProcess(const SampledProcess& parent, pid_t pid, std::uint64_t time_ns);
-  /// The program that `exec` has begun. `earlier` is null if nothing is known of the one before.
+  /// The program that `exec` has begun. `earlier` is null if nothing is known of the one before,
+  /// and it then has no thread yet.
   SampledProcess(OutsideContext& context, const PerfRecord& exec, std::string name,
-                 SampledProcess* earlier, ClockNumber clock);
+                 SampledProcess* earlier);
 
   const Process& process() const { return process_; }
   std::uint64_t began_ns() const { return began_ns_; }

@@ -39,6 +39,7 @@ void SampledThread::open(const AddressSpace& space, SampleStacks& stacks, bool h
   if (!first && !context_.plan.samples_kernel) {
     accounts_.first_kernel_ns = read_state(task_).value_or(TaskState{}).kernel_ns;
   }
+
   young_missed_ns_ = birth.young && !first ? birth.young->missed_ns() : young_missed_ns_;
   Thread thread{.process = space.id(), .tid = static_cast<std::uint32_t>(task_.tid), .name = name_};
   entry_ =
@@ -70,7 +71,7 @@ void SampledThread::take(const PerfRecord& record, const ClockFired& fired, bool
   accounts_.weights_ns += weight_ns;
   entry_->extend_life(record.time_ns);
   HeldSample held{{.time_ns = record.time_ns, .weight = weight_ns, .in_kernel = fired.in_kernel},
-                  stacks_->walk(task_, fired),
+                  stacks_->walk(task_, fired, context_.lost_ns != 0),
                   kernel_frames_of(fired)};
   if (!context_.sink.run.stacks && !held.kernel_frames.empty()) held.stack.locations.clear();
   if (!held.stack.reading) return write(std::move(held));
@@ -91,7 +92,9 @@ void SampledThread::write(HeldSample held) {
     place = path_.enter(journal, held.stack.end);
     if (watch_) watch_->saw_running(place, held.sample.time_ns);
   } else if (context_.sink.run.stacks || held.kernel_frames.empty()) {
-    place.stack = journal.label(held.sample.in_kernel ? kInKernelLabel : kUnsampledLabel);
+    place.stack = journal.label(held.sample.in_kernel   ? kInKernelLabel
+                                : context_.lost_ns != 0 ? kLostLabel
+                                                        : kUnsampledLabel);
   }
   for (const LocationId frame : held.kernel_frames) place.stack = journal.stack(place.stack, frame);
   held.sample.stack = place.stack;
@@ -124,6 +127,7 @@ bool SampledThread::poll(std::uint64_t now_ns) {
   accounts_.weights_at_reading_ns = accounts_.weights_ns;
   // The looks keep the entry's life in step with the waits that they have seen.
   if (!watch_) entry_->saw_schedule(*schedule, accounts_.read_ns);
+  if (has_run) account_for_missed();
   return true;
 }
 
@@ -183,9 +187,7 @@ void SampledThread::checkpoint(std::uint64_t now_ns) {
   if (!entry_) return;
   release_held(excess(now_ns, kHeldForNs));
   if (watch_) watch_->checkpoint(now_ns);
-  if (!entry_->has_news()) return;
-  account_for_missed();
-  entry_->write_entry();
+  if (entry_->has_news()) entry_->write_entry();
 }
 
 std::uint64_t SampledThread::close(bool is_whole) {
@@ -211,14 +213,15 @@ std::uint64_t SampledThread::close_midway(std::uint64_t now_ns) {
 }
 
 std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
-                                           std::optional<std::uint64_t> cpu_ns, bool has_counts) { if (!entry_) return 0;
+                                           std::optional<std::uint64_t> cpu_ns, bool has_counts) {
+  if (!entry_) return 0;
   if (watch_) watch_->end_looks(time_ns, false);
   if (birth.young) {
     entry_->saw_counters(birth.young->counters());
     entry_->extend_life(time_ns);
     return close(true);
   }
-  
+
   const std::uint64_t most_ns = entry_->cpu_ns() + excess(time_ns, accounts_.read_ns);
   std::optional<ThreadCounters> last = has_counts ? read_counters(task_) : std::nullopt;
   if (last) {

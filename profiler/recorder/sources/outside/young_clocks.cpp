@@ -23,7 +23,7 @@ std::optional<YoungLife> YoungClocks::life_from(pid_t tid, std::uint64_t born_ns
   const auto found = parents_.find(tid);
   if (found == parents_.end()) return std::nullopt;
   const Parent& parent = found->second;
-  if (parent.clock == 0 || born_ns < parent.opened_ns) return std::nullopt;
+  if (clocks_.find(parent.clock) == nullptr || born_ns < parent.opened_ns) return std::nullopt;
   return YoungLife(parent.clock,
                    born_ns < parent.drawn_ns ? parent.earlier_period_ns : parent.period_ns,
                    born_ns);
@@ -50,18 +50,45 @@ void YoungClocks::saw_firing(pid_t tid, bool is_of_use) {
   found->second.useful += ((is_of_use ? 1 : 0) - found->second.useful) / kRemembered;
 }
 
-void YoungClocks::check_age(pid_t tid, const YoungLife& life) {
+void YoungClocks::check_age(const YoungLife& life) {
   const bool is_old = life.records() > kMostRecordsInLife ||
                       life.counters().running_ns > 4 * kLongLifeInPeriods * life.period_ns();
-  const auto found = parents_.find(tid);
-  if (is_old && found != parents_.end()) found->second.has_outgrown_heir = true;
+  if (is_old) outgrown_.insert(life.clock());
 }
 
 // The clock fires in the parent too, which a busy one should not pay for.
-std::uint64_t YoungClocks::usual_period_ns(const Parent& parent) const {
+ClockPlan YoungClocks::draw_plan(const Parent& parent) {
   const double wanted_ns = std::max(parent.usual_life_ns / kSamplesInLife, kShortestPeriodNs);
   const double thinning = std::max(0.5 / std::max(parent.useful, 1e-3), 1.0);
-  return std::min(static_cast<std::uint64_t>(wanted_ns * thinning), usual_.period_ns);
+  const double period_ns = std::min(wanted_ns * thinning, static_cast<double>(usual_.period_ns));
+  ClockPlan plan = usual_;
+  if (plan.copy_size != 0)
+    plan.copy_size = copy_size_for(ring_size_, static_cast<std::uint64_t>(period_ns));
+  // Periods from all over an octave, so that all ages are met. The golden ratio spreads them
+  // evenly.
+  phase_ = std::fmod(phase_ + std::numbers::phi, 1);
+  plan.period_ns = static_cast<std::uint64_t>(period_ns * std::exp2(phase_ - 0.5));
+  return plan;
+}
+
+void YoungClocks::await_exec(Task task) {
+  const auto programs = parents_.find(kAfterExec);
+  if (programs == parents_.end() || programs->second.children < kEnoughChildren) return;
+  const ClockPlan plan = draw_plan(programs->second);
+  auto& [clock, period_ns] = awaiting_[task.tid];
+  period_ns = plan.period_ns;
+  if (const ClockTable::Entry* open = clocks_.find(clock)) return open->clock.set_period(period_ns);
+  try {
+    clock = clocks_.open(task, plan, {.is_for_young = true, .awaits_exec = true});
+  } catch (const std::system_error&) {
+    awaiting_.erase(task.tid);
+  }
+}
+
+std::optional<YoungLife> YoungClocks::life_after_exec(pid_t tid, std::uint64_t time_ns) const {
+  const auto found = awaiting_.find(tid);
+  if (found == awaiting_.end() || clocks_.find(found->second.first) == nullptr) return std::nullopt;
+  return YoungLife(found->second.first, found->second.second, time_ns);
 }
 
 void YoungClocks::tend(pid_t tid, Parent& parent, std::uint64_t now_ns) {
@@ -69,18 +96,10 @@ void YoungClocks::tend(pid_t tid, Parent& parent, std::uint64_t now_ns) {
   parent.too_brief_until_ns =
       parent.usual_life_ns < kShortestPeriodNs ? now_ns + kTooBriefForNs : 0;
   if (parent.too_brief_until_ns != 0) return clocks_.close(std::exchange(parent.clock, 0));
-  ClockPlan plan = usual_;
-  plan.period_ns = usual_period_ns(parent);
-  if (plan.copy_size != 0) plan.copy_size = copy_size_for(ring_size_, plan.period_ns);
-  if (std::exchange(parent.has_outgrown_heir, false) || plan.copy_size > 2 * parent.copy_size ||
-      2 * plan.copy_size < parent.copy_size) {
+  const ClockPlan plan = draw_plan(parent);
+  if (plan.copy_size > 2 * parent.copy_size || 2 * plan.copy_size < parent.copy_size) {
     clocks_.close(std::exchange(parent.clock, 0));
   }
-  // Periods from all over an octave, so that all ages are met. The golden ratio spreads them
-  // evenly.
-  phase_ = std::fmod(phase_ + std::numbers::phi, 1);
-  plan.period_ns =
-      static_cast<std::uint64_t>(static_cast<double>(plan.period_ns) * std::exp2(phase_ - 0.5));
   parent.earlier_period_ns = std::exchange(parent.period_ns, plan.period_ns);
   if (const ClockTable::Entry* open = clocks_.find(parent.clock)) {
     open->clock.set_period(plan.period_ns);
@@ -88,7 +107,7 @@ void YoungClocks::tend(pid_t tid, Parent& parent, std::uint64_t now_ns) {
     return;
   }
   try {
-    parent.clock = clocks_.open({tid, tid}, plan, TaskClock::Role::for_young);
+    parent.clock = clocks_.open({tid, tid}, plan, {.is_for_young = true});
     parent.copy_size = plan.copy_size;
     parent.opened_ns = parent.drawn_ns = monotonic_ns();
   } catch (const std::system_error&) {
@@ -97,9 +116,13 @@ void YoungClocks::tend(pid_t tid, Parent& parent, std::uint64_t now_ns) {
 }
 
 void YoungClocks::tend(std::uint64_t now_ns) {
+  for (const ClockNumber clock : std::exchange(outgrown_, {})) clocks_.close(clock);
+  std::erase_if(awaiting_,
+                [&](const auto& one) { return clocks_.find(one.second.first) == nullptr; });
   for (auto next = parents_.begin(); next != parents_.end();) {
     auto& [tid, parent] = *next;
-    if (parent.children >= kEnoughChildren && now_ns >= parent.drawn_ns + kPeriodLastsNs) {
+    if (tid != kAfterExec && parent.children >= kEnoughChildren &&
+        now_ns >= parent.drawn_ns + kPeriodLastsNs) {
       tend(tid, parent, now_ns);
     }
     const bool is_childless = now_ns > parent.last_end_ns + kChildlessNs;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "profiler/recorder/sources/outside/clock_table.hpp"
 #include "profiler/recorder/sources/outside/young_life.hpp"
@@ -16,6 +17,14 @@ class YoungClocks {
  public:
   YoungClocks(ClockTable& clocks, const ClockPlan& usual, std::size_t ring_size)
       : clocks_(clocks), usual_(usual), ring_size_(ring_size) {}
+
+  /// Stands for the parent of the programs that the agent hands over, each of which has a new
+  /// clock.
+  static constexpr pid_t kAfterExec = 0;
+  /// If those have been short, gives this thread a clock for the next.
+  void await_exec(Task task);
+  /// For a program whose usual clock was opened on that thread.
+  std::optional<YoungLife> life_after_exec(pid_t tid, std::uint64_t time_ns) const;
 
   /// For a child of that thread, if it has such a clock.
   std::optional<YoungLife> life_from(pid_t parent, std::uint64_t born_ns) const;
@@ -28,7 +37,7 @@ class YoungClocks {
   /// The clock that was opened on `parent` has fired in a young thread, or else in vain.
   void saw_firing(pid_t parent, bool is_of_use);
   /// The thread should lose its clock, which can only be taken from all heirs at once.
-  void check_age(pid_t parent, const YoungLife& life);
+  void check_age(const YoungLife& life);
 
   /// Opens and closes clocks, and draws new periods.
   void tend(std::uint64_t now_ns);
@@ -45,17 +54,19 @@ class YoungClocks {
     std::uint64_t last_end_ns = 0;
     double usual_life_ns = 0;
     double useful = 1;  // share of the firings
-    bool has_outgrown_heir = false;
+
     std::uint64_t too_brief_until_ns = 0;  // then the clock measures them again
   };
 
-  std::uint64_t usual_period_ns(const Parent& parent) const;
+  ClockPlan draw_plan(const Parent& parent);
   void tend(pid_t tid, Parent& parent, std::uint64_t now_ns);
 
   ClockTable& clocks_;
   ClockPlan usual_;
   std::size_t ring_size_;
   std::map<pid_t, Parent> parents_;
+  std::map<pid_t, std::pair<ClockNumber, std::uint64_t>> awaiting_;  // with their periods
+  std::set<ClockNumber> outgrown_;
   double phase_ = 0;
 };
 

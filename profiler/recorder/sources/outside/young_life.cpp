@@ -4,6 +4,13 @@
 
 namespace callsift {
 
+void YoungLife::count_from(const ThreadCounters& first) {
+  counters_.running_ns += first.running_ns;
+  counters_.runnable_ns += first.runnable_ns;
+  counters_.voluntary_switches += first.voluntary_switches;
+  counters_.involuntary_switches += first.involuntary_switches;
+}
+
 void YoungLife::saw_running(std::size_t ring, std::uint64_t time_ns) {
   const std::uint64_t since_ns = excess(time_ns, std::exchange(counters_.time_ns, time_ns));
   const State before = std::exchange(state_, State::running);

@@ -21,6 +21,9 @@ class YoungLife {
   /// Its time runnable lacks the delays after wakes.
   const ThreadCounters& counters() const { return counters_; }
 
+  /// For a clock that started at `exec`: what the kernel had counted until then.
+  void count_from(const ThreadCounters& first);
+
   void saw_switch(ThreadSwitched change, std::size_t ring, std::uint64_t time_ns);
   /// True if it is the clock's first on that CPU.
   bool saw_firing(std::size_t ring, std::uint64_t period_ns, std::uint64_t time_ns);
@@ -43,6 +46,7 @@ class YoungLife {
   ThreadCounters counters_;
   std::map<std::size_t, OnCpu> cpus_;
   std::uint64_t records_ = 0;
+
   State state_ = State::runnable;
 };
 

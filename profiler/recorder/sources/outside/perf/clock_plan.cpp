@@ -30,6 +30,8 @@ double distance_from_step(double period_us) {
 
 }  // namespace
 
+std::size_t ClockPlan::sample_size() const { return copy_size + kRestOfSample; }
+
 std::uint32_t copy_size_for(std::size_t ring_size, std::uint64_t period_ns) {
   const std::size_t samples = std::max(kBetweenTurnsNs / period_ns, kFewestSamplesInRing);
   const std::size_t size =

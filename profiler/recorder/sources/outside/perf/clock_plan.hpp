@@ -11,6 +11,9 @@ struct ClockPlan {
   std::uint32_t copy_size = 0;  // 0 without stacks
   bool samples_kernel = false;
   bool has_kernel_frames = false;
+
+  /// About what each takes of a ring.
+  std::size_t sample_size() const;
 };
 
 /// The most that leaves a ring room for the samples between two of our turns.

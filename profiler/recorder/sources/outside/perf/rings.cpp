@@ -95,32 +95,35 @@ std::span<const std::uint64_t> PerfRings::record_at(const Place& place) {
 
 // A record that caused another, on whichever CPU, was complete before that one's time. So among
 // those that are older than a moment before we looked, none lacks its cause.
-std::uint64_t PerfRings::drain(std::uint64_t now_ns,
-                               const std::function<void(const PerfRecord&)>& take) {
+std::uint64_t PerfRings::gather(std::uint64_t now_ns, std::size_t sample_size) {
   std::uint64_t full_ns = 0;
-  std::vector<std::uint64_t> tails;
+  tails_.clear();
   places_.clear();
   for (std::size_t index = 0; index < rings_.size(); ++index) {
     perf_event_mmap_page& header = *rings_[index].header;
     const std::span<const std::uint64_t> words = words_of(rings_[index]);
     const std::uint64_t head =
         std::atomic_ref(header.data_head).load(std::memory_order_acquire) / 8;
-    std::uint64_t position = header.data_tail / 8;
-    const std::uint64_t room = words.size() - (head - position);
-    std::uint64_t largest = 0, filled_ns = now_ns;
+    const std::uint64_t tail = header.data_tail / 8;
+    std::uint64_t position = tail;
+    std::uint64_t filled_ns = now_ns;
     while (position < head) {
       const std::uint64_t first = words[position % words.size()];
       const std::uint64_t time_ns = words[(position + place_of_time(first)) % words.size()];
       if (time_ns >= now_ns) break;
       places_.push_back({time_ns, index, position});
       const std::uint64_t count = std::max<std::uint64_t>(words_in_record(first), 1);
-      if (2 * count > largest) filled_ns = time_ns;
-      largest = std::max(largest, count);
       position += count;
+      if (8 * (words.size() - (position - tail)) < sample_size)
+        filled_ns = std::min(filled_ns, time_ns);
     }
-    if (room <= largest) full_ns += now_ns - filled_ns;
-    tails.push_back(position * 8);
+    full_ns += now_ns - filled_ns;
+    tails_.push_back(position * 8);
   }
+  return full_ns;
+}
+
+void PerfRings::drain(const std::function<void(const PerfRecord&)>& take) {
   std::ranges::stable_sort(places_, {}, &Place::time_ns);
   for (const Place& place : places_) {
     const std::span<const std::uint64_t> words = record_at(place);
@@ -130,9 +133,9 @@ std::uint64_t PerfRings::drain(std::uint64_t now_ns,
     }
   }
   for (std::size_t index = 0; index < rings_.size(); ++index) {
-    std::atomic_ref(rings_[index].header->data_tail).store(tails[index], std::memory_order_release);
+    std::atomic_ref(rings_[index].header->data_tail)
+        .store(tails_[index], std::memory_order_release);
   }
-  return full_ns;
 }
 
 }  // namespace callsift

@@ -1,4 +1,5 @@
-// The rings into which the kernel writes, one for each CPU, read as one stream in the order of time.
+// The rings into which the kernel writes, one for each CPU, read as one stream in the order of
+// time.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -42,8 +43,11 @@ class PerfRings {
   void add_descriptors(std::vector<pollfd>& watched) const;
   bool is_any_readable(std::span<const pollfd> polled) const;
 
-  /// Hands over all that came before `now_ns`. Returns for how long rings were full, in all.
-  std::uint64_t drain(std::uint64_t now_ns, const std::function<void(const PerfRecord&)>& take);
+  /// Notes the records that came before `now_ns`. Returns for how long, in all, rings have had no
+  /// room for a sample of `sample_size` bytes.
+  std::uint64_t gather(std::uint64_t now_ns, std::size_t sample_size);
+  /// Hands those over, and frees their room.
+  void drain(const std::function<void(const PerfRecord&)>& take);
 
  private:
   struct Place {
@@ -59,6 +63,7 @@ class PerfRings {
   std::vector<Ring> rings_;
   std::size_t size_ = 0;
   std::vector<Place> places_;
+  std::vector<std::uint64_t> tails_;
   std::vector<std::uint64_t> unwrapped_;
 };
 

@@ -18,7 +18,6 @@ Descriptor open_or_throw(const perf_event_attr& event, pid_t tid, int cpu) {
 }
 
 perf_event_attr sampling_event(const ClockPlan& plan, TaskClock::Role role) {
-  using enum TaskClock::Role;
   perf_event_attr event = plain_perf_event(PERF_COUNT_SW_TASK_CLOCK);
   event.sample_period = plan.period_ns;
   event.sample_type = perf_sample_type(plan.copy_size != 0);
@@ -27,16 +26,16 @@ perf_event_attr sampling_event(const ClockPlan& plan, TaskClock::Role role) {
   event.inherit = event.sample_id_all = event.exclude_callchain_user = 1;
   event.exclude_callchain_kernel = !plan.has_kernel_frames;
   event.exclude_kernel = !plan.samples_kernel;
-  event.disabled = event.enable_on_exec = role == after_exec;
-  event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = role != for_young;
-  event.context_switch = role == for_young;
+  event.disabled = event.enable_on_exec = role.awaits_exec;
+  event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = !role.is_for_young;
+  event.context_switch = role.is_for_young;
   return event;
 }
 
 }  // namespace
 
 TaskClock::TaskClock(const PerfRings& rings, pid_t tid, const ClockPlan& plan, Role role) {
-  if (role == Role::for_young)
+  if (role.is_for_young)
     against_swaps_ = open_or_throw(plain_perf_event(PERF_COUNT_SW_DUMMY), tid, -1);
   // An event that is inherited can have a ring only if it keeps to one CPU.
   const perf_event_attr event = sampling_event(plan, role);

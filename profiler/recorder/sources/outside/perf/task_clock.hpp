@@ -13,10 +13,9 @@ namespace callsift {
 
 class TaskClock {
  public:
-  enum class Role : std::uint8_t {
-    usual,       // also tells of mappings, names, births and ends
-    after_exec,  // the same, in each thread from its next `exec`
-    for_young,   // also tells of switches
+  struct Role {
+    bool is_for_young = false;  // tells of switches, and not of mappings, names, births and ends
+    bool awaits_exec = false;   // starts in each thread at its next `exec`
   };
 
   /// Throws std::system_error, also where there are no descriptors to spare.

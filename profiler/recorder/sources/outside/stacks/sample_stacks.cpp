@@ -38,7 +38,7 @@ std::vector<LocationId> SampleStacks::locations_of(std::span<const Frame> frames
   return locations;
 }
 
-WalkedStack SampleStacks::walk(Task task, const ClockFired& sample) {
+WalkedStack SampleStacks::walk(Task task, const ClockFired& sample, bool may_lack_code) {
   const std::span<Frame> frames = room_for_walk();
   unwinder::Registers registers = sample.registers.value_or(unwinder::Registers{});
   memory_.begin_copy(task, sample.stack);
@@ -47,13 +47,15 @@ WalkedStack SampleStacks::walk(Task task, const ClockFired& sample) {
       frames[0].module() == unwinder::kNoModule && !memory_.is_generated_code(frames[0].address());
   const bool is_without_program =
       sample.in_kernel && (is_in_no_code || (stacks_ && sample.stack.size == 0));
-  if (!sample.registers || is_without_program) return {.end = StackEnd::not_walked};
+  if (!sample.registers || is_without_program || (is_in_no_code && may_lack_code))
+    return {.end = StackEnd::not_walked};
   const unwinder::Walk walked = stacks_ ? unwinder::walk(memory_, code_.rules(), registers, frames)
                                         : unwinder::Walk{1, Stop::not_walked};
   WalkedStack stack{locations_of(frames.first(walked.depth)), static_cast<StackEnd>(walked.stop)};
   space_.jit().saw_walk(stack.end);
+  // From a signal stack, the walk goes on in another, of which there is no copy.
   if (walked.stop == Stop::unreadable_memory &&
-      memory_.missed() + 8 - sample.stack.begin - sample.stack.size < kLongestReach) {
+      memory_.missed() - registers.value[unwinder::kStackPointer] < kLongestReach) {
     stack.end = StackEnd::beyond_copy;
     find_joint(task, sample, walked.depth, stack);
   }
@@ -99,10 +101,15 @@ bool SampleStacks::are_plausible(std::span<const Frame> frames) {
 }
 
 std::optional<std::uint64_t> SampleStacks::try_reading(Joint& joint, const Wanted& wanted) {
+  const bool is_at_work = work_.is_at_work(wanted.task);
+  // Even if it is not, the first time, to learn whether we may.
+  if (!is_at_work && has_read_) return std::nullopt;
+  has_read_ = true;
   if (!memory_.begin_live(wanted.task, wanted.address, joint.reach)) {
     if (errno == EACCES || errno == EPERM) refusal_ = errno;
     return std::nullopt;
   }
+  if (!is_at_work || !WorkCheck::is_still_awake(wanted.task)) return std::nullopt;
   const std::uint64_t time_ns = monotonic_ns();
   unwinder::Registers registers = wanted.registers;
   const unwinder::Walk outer = unwinder::walk(memory_, code_.rules(), registers, room_for_walk());

@@ -13,6 +13,7 @@
 #include "profiler/recorder/sources/outside/perf/records.hpp"
 #include "profiler/recorder/sources/outside/stacks/joint_history.hpp"
 #include "profiler/recorder/sources/outside/stacks/sampled_memory.hpp"
+#include "profiler/recorder/sources/outside/stacks/work_check.hpp"
 
 namespace callsift {
 
@@ -41,8 +42,9 @@ class SampleStacks {
  public:
   SampleStacks(CodeMap& code, AddressSpace& space, bool stacks);
 
-  /// It has no locations if the thread had no user stack just then, as in `exec` and `exit`.
-  WalkedStack walk(Task task, const ClockFired& sample);
+  /// It has no locations if the thread had no user stack just then, as in `exec` and `exit`; or if
+  /// it was in unknown code, and a full ring `may_lack_code`.
+  WalkedStack walk(Task task, const ClockFired& sample, bool may_lack_code);
 
   /// Reads what lies beyond the copies that have lately been walked. False if there were none.
   bool read_callers();
@@ -70,10 +72,12 @@ class SampleStacks {
   AddressSpace& space_;
   bool stacks_;
   SampledMemory memory_;
+  WorkCheck work_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, Joint> joints_;  // by address and function
   std::map<Joint*, Wanted> wanted_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, bool> plausible_calls_;
   bool have_any_changed_ = false;
+  bool has_read_ = false;
   int refusal_ = 0;
 };
 
