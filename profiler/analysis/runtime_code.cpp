@@ -37,6 +37,33 @@ bool is_locking_library(const Profile& profile, const Function& function) {
               }));
 }
 
+// In a static program only its names tell, and as a rule it has no debug information.
+bool is_linked_libc(const Function& function) {
+  return function.file == kNone && begins_with(function.name, {"__lll_",
+                                                               "__pthread_",
+                                                               "___pthread_",
+                                                               "pthread_",
+                                                               "__futex_",
+                                                               "futex_wait",
+                                                               "__new_sem_",
+                                                               "do_futex_wait",
+                                                               "sem_wait",
+                                                               "sem_timedwait",
+                                                               "__libc_read",
+                                                               "__libc_write",
+                                                               "_IO_",
+                                                               "__syscall_cp",
+                                                               "__timedwait",
+                                                               "clock_nanosleep",
+                                                               "__clock_nanosleep",
+                                                               "__nanosleep",
+                                                               "nanosleep",
+                                                               "usleep",
+                                                               "epoll_wait",
+                                                               "__poll",
+                                                               "__select"});
+}
+
 }  // namespace
 
 bool is_runtime(const Profile& profile, const Function& function) {
@@ -48,6 +75,7 @@ bool is_runtime(const Profile& profile, const Function& function) {
     if (!part.empty()) return part != "libm";
   }
   return is_openmp(profile, function) || is_locking_library(profile, function) ||
+         is_linked_libc(function) ||
          is_in_library(profile, function,
                        {"linux-vdso", "[vdso]", "libstdc++.so", "libc++.so", "libc++abi.so",
                         "libQt5Core.so", "libQt6Core.so", "libcallsift.so"});

@@ -56,6 +56,14 @@ def attached(bench):
     return other
 
 
+def without_perf(bench):
+    """On a system that refuses `perf_event_open`, where nothing can stand in for the agent."""
+    before = [bench.program("without_calls.c"), "perf_event_open", "--"]
+    other = copy.copy(bench)
+    other.execute = lambda command, **options: bench.execute([*before, *command], **options)
+    return other
+
+
 def static(bench):
     other = copy.copy(bench)
     other.program = lambda source, *flags, **options: bench.program(source, *flags, "-static",

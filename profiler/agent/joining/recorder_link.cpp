@@ -182,15 +182,20 @@ bool ask_for_stand_in(const protocol::Ticket& ticket, const protocol::Terms& ter
   if (!connection.send({.kind = Request::Kind::stand_in, .own_tid = tid})) return false;
   const bool uses_marks = should_use_marks(terms, proc_status(true), true);
   const bool is_stalled = uses_marks && connection.is_marked_as_stalled(kJoinPatience);
-  const Connection::Answer answer = connection.await_answer(terms.recorder_pid, is_stalled ? 0ms : kJoinPatience);
-  if (answer == Connection::Answer::none && uses_marks && !is_stalled) connection.mark_as_stalled(kJoinPatience);
+  const Connection::Answer answer =
+      connection.await_answer(terms.recorder_pid, is_stalled ? 0ms : kJoinPatience);
+  if (answer == Connection::Answer::none && uses_marks && !is_stalled)
+    connection.mark_as_stalled(kJoinPatience);
   return answer == Connection::Answer::given;
 }
 
 void tell_recorder(const protocol::Ticket& ticket, Request::Kind kind) {
   Request request{.kind = kind};
   system_call(SYS_prctl, PR_GET_NAME, request.name.data());
-  Connection(ticket).send(request);
+  const Connection connection(ticket);
+  // The recorder may give the program clocks from outside.
+  if (connection.send(request) && kind == Request::Kind::decline)
+    connection.await_answer(0, kShortPatience);
 }
 
 protocol::Slot* map_next_slot() {

@@ -55,23 +55,25 @@ std::uint64_t start_of_function(Target& target, Frame frame) {
   return function_at(target, frame.lookup_address()).begin;
 }
 
-bool may_have_called(Target& target, Frame caller, Frame callee) {
+CallFit fit_of_call(Target& target, Frame caller, Frame callee) {
+  using enum CallFit;
   constexpr std::size_t kMostFunctions = 64;
   const std::uint64_t wanted = start_of_function(target, callee);
-  if (!caller.is_return_address() || caller.module() == kNoModule || wanted == 0) return true;
+  if (!caller.is_return_address() || caller.module() == kNoModule || wanted == 0) return possible;
   Decoded call;
-  if (!decode_call_before(target, caller.address(), call)) return false;
+  if (!decode_call_before(target, caller.address(), call)) return impossible;
   // A call through a variable may have found another value there.
-  if (call.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE) return true;
+  if (call.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE) return possible;
   std::vector<std::uint64_t> entries{caller.address() + call.operands[0].imm.value.u};
   for (std::size_t next = 0; next < entries.size(); ++next) {
     const CodeRange function = function_at(target, entries[next]);
-    if (function.begin == wanted || function.begin == 0 || next == kMostFunctions ||
+    if (function.begin == wanted) return named;
+    if (function.begin == 0 || next == kMostFunctions ||
         !add_exits(target, entries[next], function, entries)) {
-      return true;
+      return possible;
     }
   }
-  return false;
+  return impossible;
 }
 
 }  // namespace callsift

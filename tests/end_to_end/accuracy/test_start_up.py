@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from support.commands import run
+from support.outside import without_perf
 from support.recording import Recorded
 
 LOADER = "ld-linux-x86-64.so.2"
@@ -43,7 +44,7 @@ def test_a_run_that_loads_a_hundred_libraries_has_stacks_throughout(bench, many_
 
 
 def test_the_work_of_a_program_that_we_cannot_enter_is_not_given_to_the_loader(bench):
-    recorded = bench.record(bench.program(STARTS, "-static"), "exec", "/bin/true")
+    recorded = without_perf(bench).record(bench.program(STARTS, "-static"), "exec", "/bin/true")
     assert in_loader(recorded) < 50_000
     assert recorded.under("[unsampled]") > 250_000
 

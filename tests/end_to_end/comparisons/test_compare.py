@@ -141,7 +141,7 @@ def test_a_command_that_fails_stops_it(build, steps, tmp_path, after, message):
     ("--before true", "one command each"), ("--before true --after ls -l", "unknown flag '-l'"),
     ("--before true --after ls /", "in quotes"), ("--before true --after absent", "'absent'"),
     ("--before ' --after true", "--before takes a command"),
-    ("--before true --after STATIC", "stat --against"),
+    ("--before true --after FOR_I386", "stat --against"),
     ("BOTH --max-time soon", "--max-time"), ("BOTH --max-time 0", "above 0"),
     ("BOTH --fail-above some", "takes a percentage"), ("BOTH --metric heat", "Choose one of"),
     ("BOTH --json --csv", "choose one of"), ("BOTH -o page", "must end in .html"),
@@ -149,8 +149,8 @@ def test_a_command_that_fails_stops_it(build, steps, tmp_path, after, message):
     ("BOTH --keep before.001.callsift", "cannot make the folder")])
 def test_bad_input_is_refused_before_any_run(bench, build, tmp_path, words, message):
     (tmp_path / "before.001.callsift").write_text("mine")
-    static = bench.program("runs/known_costs.c", "-static")
-    words = words.replace("BOTH", "--before true --after true").replace("STATIC", str(static))
+    foreign = bench.program("outside/pause_32_bit.c", "-m32", "-nostdlib", "-static")
+    words = words.replace("BOTH", "--before true --after true").replace("FOR_I386", str(foreign))
     assert message in callsift(build, "compare", "--prepare", ":>ran", *words.split(), status=2,
                                cwd=tmp_path).stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]

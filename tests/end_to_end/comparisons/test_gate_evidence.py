@@ -140,10 +140,11 @@ def test_one_recording_twice_is_refused_under_any_name(reader, shell):
     assert_refused(reader, ["folded"], ["folded"], "are the same recording")
 
 
-@pytest.mark.parametrize("program", ["static", "missing"])
+@pytest.mark.parametrize("program", ["32-bit", "missing"])
 def test_record_says_that_it_left_an_earlier_file(bench, reader, shell, program):
-    command, status = {"static": (bench.program("runs/known_costs.c", "-static"), 0),
-                       "missing": ("./missing", 127)}[program]
+    foreign = bench.program("hazards/hello.c", "-m32", "-nostdlib", "-DOWN_START",
+                            "/usr/lib32/libc.so.6")
+    command, status = {"32-bit": (foreign, 3), "missing": ("./missing", 127)}[program]
     words = ["record", "--quiet", "-o", "new", "--", command]
     assert "earlier" not in reader.run(*words, status=status).stderr
     new = shell("new", "$0 cpu 50")

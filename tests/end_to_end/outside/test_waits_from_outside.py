@@ -29,6 +29,14 @@ def test_lock_and_its_holder_are_named(outside, case, kind, symbol, holders):
     assert "holding_function" in json.dumps(lock[holders][0])
 
 
+@pytest.mark.parametrize("case, symbol", [("condition", "news"), ("semaphore", "tokens"),
+                                          ("barrier", "meeting")])
+def test_other_objects_have_their_kind(outside, case, symbol):
+    run = outside.record(outside.program("waits.c"), case, switches=True, unprivileged=True)
+    assert (case, symbol) in [(lock["kind"], (lock["symbol"] or "").split("+")[0])
+                              for lock in run.json("--locks")["locks"]]
+
+
 def test_each_threads_life_adds_up(outside):
     run = outside.record(outside.program("lives.c"), switches=True, unprivileged=True)
     threads = {thread["name"]: thread for thread in run.json("--by", "thread")["threads"]}

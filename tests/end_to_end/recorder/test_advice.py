@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from support.outside import without_perf
+
 
 def notes_on(recorded, words):
     return [note for note in recorded.report["notes"] if words in note]
@@ -15,7 +17,8 @@ def test_many_static_children_are_one_note_with_their_number(bench, shell):
     folder = bench.new_folder()
     for number in range(110):
         (folder / f"tool{number}").symlink_to(bench.program("hazards/hello.c", "-static"))
-    recorded = bench.record(shell, "-c", f"for t in {folder}/tool* {folder}/tool0; do $t; done; :")
+    recorded = without_perf(bench).record(
+        shell, "-c", f"for t in {folder}/tool* {folder}/tool0; do $t; done; :")
     note, = notes_on(recorded, "not profiled")
     assert re.search(r"111 processes: '.*/tool0' \(2\), '.*', '.*' and 107 more", note), note
 
@@ -35,7 +38,8 @@ def test_a_system_s_static_program_is_not_to_be_relinked(bench):
     ldconfig = Path("/sbin/ldconfig")
     if b"/ld-linux" in ldconfig.read_bytes()[:1024]:
         pytest.skip("ldconfig is not static here")
-    note, = notes_on(bench.record("sh", "-c", f"{ldconfig} --version; :"), "statically linked")
+    recorded = without_perf(bench).record("sh", "-c", f"{ldconfig} --version; :")
+    note, = notes_on(recorded, "statically linked")
     assert "Link it" not in note
     assert "Link it" not in bench.run("doctor", ldconfig).stdout
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.commands import PATIENCE_S, run
+from support.outside import without_perf
 from support.recording import Recorded
 
 STARTS = "beginnings/starts.c"
@@ -130,8 +131,8 @@ def test_the_recorder_leaves_no_socket_behind(bench):
                                     ["bash", "-c", '"$@"; true', "-"]], ids=["root", "sh", "bash"])
 def test_a_static_launchers_work_is_not_taken_for_loading(bench, before):
     launcher = bench.program("hazards/raw_calls.c", "-static")
-    recorded = bench.record(*before, launcher, "works_then_launches", shutil.which("gdb"),
-                            "--version")
+    recorded = without_perf(bench).record(*before, launcher, "works_then_launches",
+                                          shutil.which("gdb"), "--version")
     assert recorded.under("[unsampled]") > 30_000
 
 

@@ -21,7 +21,7 @@ def by_hand(bench, *command, **variables):
 
 def test_every_flag_of_record_has_a_variable_that_the_manual_names(bench):
     flags = set(re.findall(r"^  (?:-\w \[ )?--([a-z-]+)", bench.run("record", "--help").stdout,
-                           re.MULTILINE)) - {"help"}
+                           re.MULTILINE)) - {"help", "pid", "with-children"}
     assert len(flags) >= 20
     variables = {flag: "CALLSIFT_" + flag.removeprefix("no-").upper().replace("-", "_")
                  for flag in flags}

@@ -71,9 +71,11 @@ def test_a_failure_names_its_mode_and_status(build, scratch):
 
 
 @pytest.mark.parametrize("command", ["overhead", "scale"])
-def test_a_program_that_cannot_be_entered_is_refused(build, tmp_path, command):
+def test_a_program_that_cannot_be_sampled_is_refused(bench, build, tmp_path, command):
     static = compiled(tmp_path, "known_costs.c", "-static")
-    assert "statically linked" in callsift(build, command, static, status=2).stderr
+    without_perf = [bench.program("without_calls.c"), "perf_event_open", "--"]
+    assert "statically linked" in callsift(build, command, static, status=2,
+                                           through=without_perf).stderr
 
 
 def test_a_program_that_never_reports_is_not_timed_as_if_profiled(build, tmp_path, scratch):

@@ -10,6 +10,7 @@ from support import stress
 from support.commands import run
 from support.hazards import (FORBIDDEN_STATUS, WORK_US, Hazard, assert_amount, assert_note,
                              assert_whole, check, command_of, every_mode, record_unharmed)
+from support.outside import needs_perf, without_perf
 from support.recording import Recorded
 
 PLAIN = Hazard("surroundings.c", "plain")
@@ -57,6 +58,7 @@ def for_old_glibc(bench):
     (for_old_glibc, "too old.* Run it on glibc 2.17")])
 def test_program_that_cannot_be_entered_runs_and_is_explained(bench, make, advice):
     program = make(bench)
+    bench = without_perf(bench)
     first = bench.record(program, status=3, frequency=4000)
     assert first.done.stdout == "hello\n" and re.search(advice, first.done.stderr), first.done
     assert not first.recording.exists()
@@ -67,6 +69,18 @@ def test_program_that_cannot_be_entered_runs_and_is_explained(bench, make, advic
     assert_note(later, advice)
 
 
+@pytest.mark.parametrize("make", [static, for_musl, for_old_glibc])
+def test_where_perf_is_allowed_those_are_sampled_from_outside(bench, make):
+    needs_perf(bench)
+    program = make(bench)
+    for command in ([program], ["sh", "-c", f"{program}; exit $?"]):
+        recorded = bench.record(*command, status=3, flags=["--quiet"])
+        assert (recorded.done.stdout, recorded.done.stderr) == ("hello\n", "")
+        assert not [note for note in recorded.report["notes"] if "not profiled" in note]
+        assert "hello" in [row["name"] for row in recorded.json("--by", "thread")["threads"]]
+        assert recorded.under() > 0
+
+
 def test_agent_that_a_child_cannot_read_is_not_preloaded(bench):
     if os.geteuid() != 0:
         pytest.skip("only root can become another user")
@@ -74,7 +88,8 @@ def test_agent_that_a_child_cannot_read_is_not_preloaded(bench):
     for file in (bench.callsift, bench.agent):
         shutil.copy(file, hidden)
     hidden.chmod(0o700)
-    done = run([hidden / "callsift", "record", "-q", "-o", hidden / "run", "--",
+    done = run([bench.program("without_calls.c"), "perf_event_open", "--",
+                hidden / "callsift", "record", "-q", "-o", hidden / "run", "--",
                 *command_of(bench, Hazard("processes.c", "drops_privileges"))])
     assert (done.returncode, done.stdout, done.stderr) == (0, "done\ndone\n", "")
     assert_note(Recorded(bench, hidden / "run"), "cannot read libcallsift.so")

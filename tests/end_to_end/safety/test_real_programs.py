@@ -13,6 +13,7 @@ import pytest
 from support import PROGRAMS, ROOT
 from support.commands import output_of, run
 from support.hazards import HANG_S, MODES, shell_status, truncated
+from support.outside import without_perf
 
 LIGHTEST_AND_HEAVIEST = {name: MODES[name] for name in ("default", "4kHz-switches")}
 both_extremes = pytest.mark.parametrize("mode", LIGHTEST_AND_HEAVIEST.values(),
@@ -160,7 +161,8 @@ def test_go_with_cgo(bench, mode):
                                            (("-buildmode=pie",), "does not use the C library")])
 def test_go_without_cgo_is_left_alone(bench, flags, reason):
     program = build_go(bench, "without_libc", *flags, cgo=False)
-    said = bench.record(program, frequency=4000).done.stderr
+    assert bench.record(program, frequency=4000).done.stderr.startswith(run([program]).stderr)
+    said = without_perf(bench).record(program, frequency=4000).done.stderr
     assert said.startswith(run([program]).stderr) and reason in said and "with cgo" in said
 
 

@@ -98,8 +98,8 @@ void CpuCalibration::reconcile_run(std::uint64_t tree_cpu_ns, std::uint64_t end_
     reconcile_pool(pool);
   }
   const double whole_ns = std::max(static_cast<double>(tree_cpu_ns), counted_ns);
-  constexpr double kWorthShowingNs = 4'000'000;
-  if (has_threads_ && whole_ns - shown_ns_ >= std::max(whole_ns / 50, kWorthShowingNs)) {
+
+  if (has_threads_ && whole_ns - shown_ns_ >= std::max(whole_ns / 50, least_remainder_ns_)) {
     const double kernel_ns = std::min(pooled_kernel_ns_, whole_ns - shown_ns_);
     add_unsampled(0, kernel_ns, true, end_ns);
     add_unsampled(0, whole_ns - shown_ns_ - kernel_ns, false, end_ns);

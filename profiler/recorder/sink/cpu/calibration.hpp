@@ -56,6 +56,8 @@ class CpuCalibration {
   /// CPU time for which the program paused sampling: it is not missing, and is never shown.
   void leave_out(std::uint64_t cpu_ns) { shown_ns_ += static_cast<double>(cpu_ns); }
 
+  /// For a source that has no exact figure for a start, so that a short program would show nothing.
+  void show_small_remainders() { least_remainder_ns_ = 0; }
   /// CPU time of threads that ended before their counts could be read.
   void add_uncounted(std::uint64_t cpu_ns) { uncounted_ns_ += static_cast<double>(cpu_ns); }
   /// Threads with few samples are scaled together. Then, given what the whole process tree used
@@ -83,6 +85,7 @@ class CpuCalibration {
   TimeByName spinning_;
   double shown_ns_ = 0;
   double uncounted_ns_ = 0;
+  double least_remainder_ns_ = 4'000'000;
   double pooled_kernel_ns_ = 0;  // that the pools left unsampled
   bool has_threads_ = false;
 };

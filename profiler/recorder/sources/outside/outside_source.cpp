@@ -69,6 +69,7 @@ OutsideSource::Perf& OutsideSource::perf() {
   if (const std::optional<std::string>& why = perf_refusal()) throw std::runtime_error(*why);
   allow_all_descriptors();
   perf_ = std::make_unique<Perf>(session_, *this, leaves_to_agent_);
+  session_.sink().calibration.show_small_remainders();
   if (session_.settings().sharing)
     session_.sink().journal.note(make_note("no_registers_from_outside"));
   if (session_.settings().kernel) perf_->context.kernel.read_symbols();

@@ -215,6 +215,7 @@ std::uint64_t SampledThread::close_midway(std::uint64_t now_ns) {
 std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
                                            std::optional<std::uint64_t> cpu_ns, bool has_counts) {
   if (!entry_) return 0;
+  const bool was_waiting = watch_ && watch_->wait() != nullptr;
   if (watch_) watch_->end_looks(time_ns, false);
   if (birth.young) {
     entry_->saw_counters(birth.young->counters());
@@ -231,7 +232,16 @@ std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
     entry_->saw_turns(watch_->turns());
   }
   // Samples overshoot, but no thread runs for longer than it lives.
+  const std::uint64_t blocked_ns = entry_->blocked_ns();
   entry_->saw_cpu(cpu_ns.value_or(last ? 0 : std::min(reckoned_cpu_ns(), most_ns)), time_ns);
+  if (!last && !was_waiting) {
+    // Its last time off the CPU is divided as the earlier was.
+    const auto runnable_ns = static_cast<double>(entry_->runnable_ns());
+    const double share = runnable_ns / (runnable_ns + static_cast<double>(blocked_ns) + 1);
+    const auto unread_ns = static_cast<double>(excess(entry_->blocked_ns(), blocked_ns));
+    entry_->saw_runnable(entry_->last_schedule().runnable_ns +
+                         static_cast<std::uint64_t>(share * unread_ns));
+  }
   return close(last || cpu_ns);
 }
 

@@ -5,7 +5,6 @@
 
 #include "model/excess.hpp"
 #include "profiler/recorder/sources/walking.hpp"
-#include "profiler/recorder/x86_64/call_targets.hpp"
 #include "unwinder/walk.hpp"
 
 namespace callsift {
@@ -88,15 +87,26 @@ void SampleStacks::find_joint(Task task, const ClockFired& sample, std::size_t d
 }
 
 // A stack that has since been unwound still holds its old frames, under the new ones.
-bool SampleStacks::are_plausible(std::span<const Frame> frames) {
+bool SampleStacks::are_plausible(std::span<const Frame> frames, const Wanted& wanted) {
+  std::vector<CallFit*> unproven;
   // The outermost frame may be one that was planted.
   for (std::size_t index = 1; index + 1 < frames.size(); ++index) {
     const auto [call, is_new] =
-        plausible_calls_.try_emplace({frames[index].word(), frames[index - 1].word()});
-    if (is_new) call->second = may_have_called(memory_, frames[index], frames[index - 1]);
-
-    if (!call->second) return false;
+        calls_.try_emplace({frames[index].word(), frames[index - 1].word()});
+    if (is_new) call->second = fit_of_call(memory_, frames[index], frames[index - 1]);
+    if (call->second == CallFit::impossible) return false;
+    if (call->second == CallFit::possible) unproven.push_back(&call->second);
   }
+  if (unproven.empty()) return true;
+  // A call through a pointer fits any frames, as that into the vDSO does for some nanoseconds.
+  memory_.take_echo();
+  std::vector<Frame> again(frames.size());
+  unwinder::Registers registers = wanted.registers;
+  const unwinder::Walk walked = unwinder::walk(memory_, code_.rules(), registers, again);
+  if (walked.stop != Stop::root || walked.depth != frames.size() ||
+      !std::ranges::equal(again, frames))
+    return false;
+  for (CallFit* call : unproven) *call = CallFit::named;
   return true;
 }
 
@@ -121,7 +131,7 @@ std::optional<std::uint64_t> SampleStacks::try_reading(Joint& joint, const Wante
   std::shared_ptr<const Callers> changed;
   if (const Callers* latest = joint.history.latest();
       latest == nullptr || !std::ranges::equal(callers, latest->frames)) {
-    if (!are_plausible(frames)) return std::nullopt;
+    if (!are_plausible(frames, wanted)) return std::nullopt;
     changed = std::make_shared<Callers>(std::vector(callers.begin(), callers.end()),
                                         locations_of(callers));
   }

@@ -14,6 +14,7 @@
 #include "profiler/recorder/sources/outside/stacks/joint_history.hpp"
 #include "profiler/recorder/sources/outside/stacks/sampled_memory.hpp"
 #include "profiler/recorder/sources/outside/stacks/work_check.hpp"
+#include "profiler/recorder/x86_64/call_targets.hpp"
 
 namespace callsift {
 
@@ -65,7 +66,7 @@ class SampleStacks {
 
   void find_joint(Task task, const ClockFired& sample, std::size_t depth, WalkedStack& stack);
   std::optional<std::uint64_t> try_reading(Joint& joint, const Wanted& wanted);
-  bool are_plausible(std::span<const unwinder::Frame> frames);
+  bool are_plausible(std::span<const unwinder::Frame> frames, const Wanted& wanted);
   std::vector<LocationId> locations_of(std::span<const unwinder::Frame> frames) const;
 
   CodeMap& code_;
@@ -75,7 +76,7 @@ class SampleStacks {
   WorkCheck work_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, Joint> joints_;  // by address and function
   std::map<Joint*, Wanted> wanted_;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, bool> plausible_calls_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, CallFit> calls_;
   bool have_any_changed_ = false;
   bool has_read_ = false;
   int refusal_ = 0;

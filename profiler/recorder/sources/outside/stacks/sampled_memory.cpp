@@ -1,5 +1,6 @@
 #include "profiler/recorder/sources/outside/stacks/sampled_memory.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace callsift {
@@ -25,8 +26,15 @@ bool SampledMemory::begin_live(Task task, std::uint64_t address, std::size_t siz
   is_live_ = true;
   if (live_stack_.size() < size) live_stack_.resize(size);
   const ssize_t got = memory().read(live_stack_.data(), size, address);
-  if (got > 0) stack = {address, static_cast<std::uint64_t>(got), live_stack_.data()};
-  return got > 0;
+  if (got <= 0) return false;
+  stack = {address, static_cast<std::uint64_t>(got), live_stack_.data()};
+  echo_.resize(std::min<std::size_t>(stack.size, kPageSize));
+  memory().read(echo_.data(), echo_.size(), address + stack.size - echo_.size());
+  return true;
+}
+
+void SampledMemory::take_echo() {
+  std::ranges::copy(echo_, &live_stack_[stack.size - echo_.size()]);
 }
 
 bool SampledMemory::read_live(std::uint64_t address, std::uint64_t& word) {

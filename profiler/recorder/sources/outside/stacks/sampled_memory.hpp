@@ -30,6 +30,9 @@ class SampledMemory final : public unwinder::Target {
   /// fails.
   bool begin_live(Task task, std::uint64_t address, std::size_t size);
 
+  /// Goes on with the outermost page as it was a few microseconds later.
+  void take_echo();
+
   /// The address of the last word that could not be read.
   std::uint64_t missed() const { return missed_; }
 
@@ -52,6 +55,7 @@ class SampledMemory final : public unwinder::Target {
   std::uint64_t missed_ = 0;
   const LoadedCode* last_code_ = nullptr;  // in this walk
   std::vector<std::byte> live_stack_;
+  std::vector<std::byte> echo_;
   std::unordered_map<std::uint64_t, Page> pages_;
 };
 
