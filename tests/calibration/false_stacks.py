@@ -1,6 +1,13 @@
-"""Counts the whole and the false stacks of programs/outside/deep_paths.c, sampled from outside."""
+"""Counts the whole and the false stacks of programs/outside/deep_paths.c, sampled from outside.
+As a program, prints the table of docs/accuracy.md."""
+import sys
+import tempfile
 from collections import Counter
 from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from support.outside import attached
+from support.recording import Bench
 
 
 @dataclass(frozen=True)
@@ -38,3 +45,32 @@ def count_stacks(bench, paths, frequency=None):
             found["cut" if stack[0] == "[truncated]" else
                   "true" if is_true(stack, paths) else "false"] += amount
     return found, recorded.json("--focus", "^descend$", "--limit", "1")["samples"]
+
+
+# At 10 kHz a copy holds about 800 of these frames.
+TABLE = {
+    "one of two, at random, every 10 µs": Paths("random", 25, 1500, 10),
+    "the same, one of them 1 time in 100": Paths("random", 20, 1500, 10, 100),
+    "one of two, every 5 ms": Paths("random", 15, 1500, 5000),
+    "one of 65,535 paths, to any depth": Paths("tree", 25, 700, 10),
+    "one of two, each for a second": Paths("phases", 15, 1500, 500),
+    "one, which sleeps under another": Paths("naps", 10, 1500, 50),
+    "one, between shallow work": Paths("visits", 15, 1500, 200),
+    "one": Paths("steady", 20, 1500, 10)}
+
+
+def main():
+    print("| Callers beyond the copy | Samples | Whole | False |\n|---|--:|--:|--:|")
+    is_any_false = False
+    with tempfile.TemporaryDirectory(prefix="callsift-calibration-") as folder:
+        bench = attached(Bench(Path(sys.argv[1]).resolve(), folder))
+        for name, paths in TABLE.items():
+            found, samples = count_stacks(bench, paths, 10_000)
+            print(f"| {name} | {samples:,} | {found['true'] / found.total():.1%} | "
+                  f"{-(-found['false'] * samples // found.total())} |", flush=True)
+            is_any_false = is_any_false or found["false"] > 0
+    return is_any_false
+
+
+if __name__ == "__main__":
+    sys.exit(main())

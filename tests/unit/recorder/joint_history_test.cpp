@@ -70,6 +70,13 @@ TEST(JointHistory, AGapThatCouldHideAWholeStayIsNotBridged) {
   EXPECT_EQ(readings.vouch({.reading = 51}), 'a');
 }
 
+TEST(JointHistory, ASampleFromBeforeAChangeIsNotGivenTheCallersAfterIt) {
+  const Readings readings(times(40, 'a') + times(40, 'b') + times(40, 'a'));
+  const std::uint64_t first_of_b_ns = (50 + 40) * kGapNs;
+  EXPECT_EQ(readings.vouch({.sampled_ns = first_of_b_ns - 1, .reading = 42}), '?');
+  EXPECT_EQ(readings.vouch({.sampled_ns = first_of_b_ns + 1, .reading = 42}), 'b');
+}
+
 TEST(JointHistory, DoubtTakesManyMoreReadings) {
   for (const JointHistory::Claim claim :
        {JointHistory::Claim{.reading = 5, .is_late = true},

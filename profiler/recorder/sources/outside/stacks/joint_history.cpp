@@ -45,8 +45,11 @@ const Callers* JointHistory::vouch(const Claim& claim) const {
   std::uint64_t enough = claim.is_late ? kReadingsInDoubt : kSteadyReadings;
   if (claim.have_any_changed) {
     // The readings on both sides must agree, with no room for a whole run between them.
-    if (claim.is_late || claim.reading == run.first ||
-        read_ns(claim.reading) - read_ns(claim.reading - 1) > shortest_run_ns_ / 2) {
+    // The sample may have lain in a ring through several.
+    const std::uint64_t earlier =
+        forgotten_ + (std::ranges::upper_bound(readings_, claim.sampled_ns) - readings_.begin());
+    if (claim.is_late || earlier <= std::max(run.first, forgotten_) ||
+        read_ns(claim.reading) - read_ns(earlier - 1) > shortest_run_ns_ / 2) {
       return nullptr;
     }
     if (shortest_run_ns_ == UINT64_MAX) enough = kReadingsInDoubt;
