@@ -157,20 +157,44 @@ std::string variable_at(const SymbolTable& symbols, std::uint64_t address) {
          (offset == 0 ? "" : fmt::format("+{:#x}", offset));
 }
 
+std::vector<std::string> variables_at(const ModuleFiles& files,
+                                      std::span<const std::uint64_t> addresses) {
+  if (addresses.empty()) return {};
+  const SymbolTable symbols(files.with_symbols(), SymbolTable::Kind::data);
+  std::vector<std::string> variables;
+  for (const std::uint64_t address : addresses) variables.push_back(variable_at(symbols, address));
+  return variables;
+}
+
 }  // namespace
+
+struct OpenedBinary::State {
+  Binary binary;
+  Options options;
+  ModuleFiles files = find_module_files(binary, options);
+  Names names{.file_problem = files.file_problem, .debug_problem = files.debug_problem};
+  CodeNamer namer{binary, files, options, names};
+};
+
+OpenedBinary::OpenedBinary(Binary binary, Options options)
+    : state_(new State{std::move(binary), std::move(options)}) {}
+
+OpenedBinary::~OpenedBinary() = default;
+
+Names OpenedBinary::symbolize(std::span<const std::uint64_t> code,
+                              std::span<const std::uint64_t> data) {
+  state_->namer.name(code);
+  state_->names.variables = variables_at(state_->files, data);
+  return std::move(state_->names);
+}
 
 Names symbolize(const Binary& binary, std::span<const std::uint64_t> code,
                 std::span<const std::uint64_t> data, const Options& options) {
+  if (!code.empty()) return OpenedBinary(binary, options).symbolize(code, data);
   const ModuleFiles files = find_module_files(binary, options);
-  Names names{.file_problem = files.file_problem, .debug_problem = files.debug_problem};
-  if (!code.empty()) CodeNamer(binary, files, options, names).name(code);
-  if (!data.empty()) {
-    const SymbolTable symbols(files.with_symbols(), SymbolTable::Kind::data);
-    for (const std::uint64_t address : data) {
-      names.variables.push_back(variable_at(symbols, address));
-    }
-  }
-  return names;
+  return {.variables = variables_at(files, data),
+          .file_problem = files.file_problem,
+          .debug_problem = files.debug_problem};
 }
 
 std::vector<NamedData> name_data(const Binary& binary, std::span<const std::uint64_t> addresses,

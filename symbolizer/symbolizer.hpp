@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -57,6 +58,21 @@ struct Names {
 /// result, not thrown. Calls share no state, so they may run in parallel.
 Names symbolize(const Binary& binary, std::span<const std::uint64_t> code,
                 std::span<const std::uint64_t> data = {}, const Options& options = {});
+
+/// The same in two steps. The first finds and unpacks the files, which is most of the work for a
+/// few addresses, and can be done before those are known.
+class OpenedBinary {
+ public:
+  OpenedBinary(Binary binary, Options options);
+  ~OpenedBinary();
+
+  /// Only once.
+  Names symbolize(std::span<const std::uint64_t> code, std::span<const std::uint64_t> data);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 struct NamedData {
   std::string variable;  // empty if the address lies in none

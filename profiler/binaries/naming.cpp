@@ -70,12 +70,16 @@ std::size_t most_threads() {
 }
 
 void symbolize_in_parallel(std::vector<ModuleWork>& work, const Profile& profile,
-                           const OpenModules& open_modules, const symbolizer::Options& options) {
+                           const OpenModules& open_modules, const symbolizer::Options& options,
+                           EarlyOpening& early) {
   std::atomic<std::size_t> next = 0;
   const auto symbolize_rest = [&] {
     for (std::size_t i = next++; i < work.size(); i = next++) {
-      work[i].names = symbolizer::symbolize(binary_of(profile, work[i].module, open_modules),
-                                            work[i].code, work[i].data, options);
+      const auto opened = early.take(work[i].module);
+      work[i].names = opened
+                          ? opened->symbolize(work[i].code, work[i].data)
+                          : symbolizer::symbolize(binary_of(profile, work[i].module, open_modules),
+                                                  work[i].code, work[i].data, options);
     }
   };
   std::vector<std::future<void>> others;
@@ -228,10 +232,30 @@ symbolizer::Binary binary_of(const Profile& profile, ModuleId id, const OpenModu
           module.modified_ns, module.image,    open == open_modules.end() ? -1 : open->second};
 }
 
+void EarlyOpening::offer(ModuleId id, const Module& module, int descriptor,
+                         const symbolizer::Options& options) {
+  constexpr std::uint64_t kLargestFile = 4 << 20;
+  if (module.file_size > kLargestFile || !module.image.empty() || options.debuginfod ||
+      opened_.contains(id) || most_threads() == 1 ||
+      (latest_ != kNone &&
+       opened_.at(latest_).wait_for(std::chrono::seconds(0)) == std::future_status::timeout)) {
+    return;
+  }
+  const symbolizer::Binary binary{
+      module.path, module.build_id, module.file_size, module.modified_ns, {}, descriptor};
+  opened_[latest_ = id] =
+      std::async([=] { return std::make_unique<symbolizer::OpenedBinary>(binary, options); });
+}
+
+std::unique_ptr<symbolizer::OpenedBinary> EarlyOpening::take(ModuleId id) {
+  const auto found = opened_.find(id);
+  return found != opened_.end() ? found->second.get() : nullptr;
+}
+
 Notes name_profile(Profile& profile, const OpenModules& open_modules,
-                   const symbolizer::Options& options) {
+                   const symbolizer::Options& options, EarlyOpening early) {
   std::vector<ModuleWork> work = gather_work(profile);
-  symbolize_in_parallel(work, profile, open_modules, options);
+  symbolize_in_parallel(work, profile, open_modules, options, early);
 
   profile.files.clear();
   profile.functions.clear();

@@ -23,14 +23,16 @@ void store_names(RecordingWriter& writer, const StagedFile& file, const Profile&
 
 }  // namespace
 
-FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& judge) {
+FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& judge,
+                             EarlyOpening early) {
   RecordingWriter& writer = session.sink().journal.writer();
   files.require_intact();
   FinalFiles written{read_recording(files.file().handle(), SampleDetail::merged)};
   Profile& profile = written.profile;
   MappedFiles& mapped = session.sink().files;
-  const Notes notes = name_profile(profile, mapped.open_modules(),
-                                   mapped.with_containers(session.settings().naming));
+  const Notes notes =
+      name_profile(profile, mapped.open_modules(),
+                   mapped.with_containers(session.settings().naming), std::move(early));
   // The verdict is about the run, so it is not kept with the names, which `symbolize` replaces.
   for (Note& note : judge(profile)) {
     writer.add_note(note);

@@ -18,6 +18,7 @@ struct FinalFiles {
 using Judge = std::function<Notes(const Profile&)>;
 
 /// Names the frames, stores the names and the verdict, and writes the callgrind file.
-FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& judge);
+FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& judge,
+                             EarlyOpening early = {});
 
 }  // namespace callsift

@@ -1,7 +1,6 @@
 // Work to attach to. It prints a line, waits for one, does a fixed amount of work, prints the
 // seconds that this took, and stays until its input ends.
 //   compute DEPTH   a loop under that many frames
-//   climb DEPTH     the same, but it returns to the top after each millisecond or so
 //   ping-pong LATE  two threads on one CPU pass a byte back and forth; with 1, the second is born
 //                   as the work starts, and so inherits a profiler's clocks
 //   churn           brief threads, one after the other
@@ -15,7 +14,7 @@
 
 #include "tests/programs/work.h"
 
-enum { kSteps = 400000000, kClimbs = 400, kPasses = 50000, kBriefThreads = 3000 };
+enum { kSteps = 400000000, kPasses = 50000, kBriefThreads = 3000 };
 
 KEPT_APART void descend(long depth, long steps) {
   volatile char locals[48];
@@ -87,8 +86,6 @@ int main(int argc, char** argv) {
   const double began = wall_seconds();
   if (strcmp(job, "compute") == 0) descend(amount, kSteps);
   if (is_ping_pong) play_with(amount == 0 ? partner : start_partner());
-  for (int count = 0; strcmp(job, "climb") == 0 && count < kClimbs; ++count)
-    descend(amount, kSteps / kClimbs);
   for (int count = 0; strcmp(job, "churn") == 0 && count < kBriefThreads; ++count)
     pthread_join(start(work_briefly, NULL), NULL);
   printf("%f\n", wall_seconds() - began);

@@ -149,18 +149,18 @@ def whole_in_perfs(command):
     output_of(*PERF, "-F", 1000, "--", *command, unprivileged=True)
     stacks = output_of("perf", "script", "-i", "outside.data", "-F", "tid,ip,sym", "--no-inline",
                        "--max-stack", 10_000, unprivileged=True).strip().split("\n\n")
-    start = re.compile(r" (_start|__libc_start_main|_dl_start)")
+    start = re.compile(r" (_start|__libc_start_|_dl_start)")
     return sum(bool(start.search(stack)) for stack in stacks), len(stacks)
 
 
 def whole_stacks(bench, build, use):
     Path("heavy.cpp").write_text(HEAVY_SOURCE)
-    program = bench.program(HERE / "attached_work.c")
+    program = bench.program("outside/deep_paths.c")
     for name, command, rounds in [
             ("cc1plus", ["g++", "-std=c++20", "-O2", "-S", "heavy.cpp", "-o", "/dev/null"], 2),
             ("CPython", PYTHON_WORK, 7),
-            ("a recursion 5,000 frames deep", [program, "compute", 5000], 7),
-            ("the same, left and entered each millisecond", [program, "climb", 5000], 7)]:
+            ("a recursion 5,000 frames deep", [program, "steady", 3, 5000, 1000], 3),
+            ("the same, with work at every depth", [program, "descending", 3, 5000, 1000], 3)]:
         results = interleave({"callsift": partial(whole_in_ours, bench, command),
                               "perf": partial(whole_in_perfs, command)}, rounds)
         shares = {}

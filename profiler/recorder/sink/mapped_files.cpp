@@ -226,6 +226,15 @@ MappedFile& MappedFiles::find(const FileView& view, const MapsLine& line) {
   return *last.file;
 }
 
+void MappedFiles::open_early(EarlyOpening& early, const symbolizer::Options& options) const {
+  for (const auto& [key, file] : files_) {
+    const bool is_ours = file.root == nullptr || file.root->is_ours();
+    if (file.id != kNone && file.descriptor && is_ours) {
+      early.offer(file.id, file.module, file.descriptor.get(), options);
+    }
+  }
+}
+
 OpenModules MappedFiles::open_modules() const {
   OpenModules open;
   for (const auto& [key, file] : files_) {

@@ -40,6 +40,8 @@ class MappedFiles {
   MappedFile& find(const FileView& view, const MapsLine& line);
 
   OpenModules open_modules() const;
+  /// Offers those that have entered the recording, and are no container's.
+  void open_early(EarlyOpening& early, const symbolizer::Options& options) const;
   /// Adds the places of debug files in the containers that recorded modules came from. They can
   /// be reached as long as this object lives.
   symbolizer::Options with_containers(symbolizer::Options options);

@@ -85,7 +85,13 @@ bool AttachedRun::has_targets() const {
 }
 
 void AttachedRun::record() {
-  while (has_targets() && !session_.is_over() && !session_.serve(termination_.get())) continue;
+  constexpr std::uint64_t kOfferPeriodNs = 30'000'000;
+  for (std::uint64_t offered_ns = 0; has_targets() && !session_.is_over();) {
+    if (session_.serve(termination_.get())) break;
+    if (monotonic_ns() < offered_ns + kOfferPeriodNs) continue;
+    offered_ns = monotonic_ns();
+    session_.sink().files.open_early(early_, session_.settings().naming);
+  }
   const bool goes_on = session_.is_over() || has_targets();
   session_.end({.time_ns = goes_on ? monotonic_ns() : outside_.last_end_ns(), .goes_on = goes_on});
 }

@@ -21,7 +21,7 @@ class AttachedRun {
   /// Records until the processes have ended, a limit is reached, or a signal asks for an end.
   void record();
   FinalFiles write_final_files(const Judge& judge) {
-    return callsift::write_final_files(session_, files_, judge);
+    return callsift::write_final_files(session_, files_, judge, std::move(early_));
   }
 
  private:
@@ -33,6 +33,7 @@ class AttachedRun {
   OutputFiles files_;
   Session session_;
   OutsideSource outside_;
+  EarlyOpening early_;
 };
 
 }  // namespace callsift
