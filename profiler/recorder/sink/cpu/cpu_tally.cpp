@@ -77,7 +77,10 @@ double share_in_step(const TickRhythm::Verdict& verdict) {
 
 Reconciliation reconcile_ticks(const CpuTally& tally, TickRhythm::Verdict ticks, double period_ns) {
   ticks = with_doubt(ticks, doubt_from_turns(tally, ticks));
-  const double widening = with_doubt(ticks, ticks.may_spin ? 0.5 : 0).widening;
+  // A share's variance is about a fifth of that of the weights.
+  const double blur =
+      square(tally.blur_ns) / ((tally.user.variance + tally.kernel.variance) / 5 + 1);
+  const double widening = with_doubt(ticks, ticks.may_spin ? 0.5 : 0).widening + blur;
   const double missing = tally.counted_ns - tally.sampled_ns();
   const double error = std::sqrt(tally.user.variance + tally.kernel.variance + square(period_ns));
   const bool is_chance = tally.sampled_ns() > 0 && missing <= tally.counted_ns / 10 + 4 * error;
@@ -162,9 +165,9 @@ void CpuTally::add(const Tick& tick) {
 }
 
 void CpuTally::add(const CpuTally& other) {
-  for (const auto figure :
-       {&CpuTally::counted_ns, &CpuTally::life_ns, &CpuTally::threads, &CpuTally::young_variance,
-        &CpuTally::ticked_ns, &CpuTally::clocked_ns, &CpuTally::preemptions, &CpuTally::held_ns}) {
+  for (const auto figure : {&CpuTally::counted_ns, &CpuTally::life_ns, &CpuTally::threads,
+                            &CpuTally::young_variance, &CpuTally::ticked_ns, &CpuTally::clocked_ns,
+                            &CpuTally::preemptions, &CpuTally::held_ns, &CpuTally::blur_ns}) {
     this->*figure += other.*figure;
   }
   for (const auto part : {&CpuTally::user, &CpuTally::kernel}) {

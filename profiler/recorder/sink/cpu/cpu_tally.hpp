@@ -53,6 +53,7 @@ struct CpuTally {
   Part kernel;
   double young_variance = 0;  // of the perf clocks' first samples, which are not evenly spaced
   double held_ns = 0;  // in those of its samples that waited for their signal to be unblocked
+  double blur_ns = 0;  // an error that is alike in all threads, and so adds up
   double ticked_ns = 0;
   double until_last_tick_ns = 0;  // by the CPU clock
   double tick_only_ns = 0;        // of that, without a perf clock

@@ -1,5 +1,6 @@
 #include "profiler/recorder/sources/outside/process_table.hpp"
 
+#include <cmath>
 #include <set>
 #include <system_error>
 
@@ -25,10 +26,7 @@ std::vector<pid_t> busiest_first(pid_t pid, const std::vector<pid_t>& threads) {
 }  // namespace
 
 ProcessTable::ProcessTable(OutsideContext& context, const PerfRings& rings)
-    : context_(context),
-      clocks_(rings),
-      young_(clocks_, context.plan, rings.ring_size()),
-      periods_(periods_round(context.plan.period_ns)) {}
+    : context_(context), clocks_(rings), young_(clocks_, context.plan, rings.ring_size()) {}
 
 SampledProcess* ProcessTable::find(pid_t pid) const {
   const auto found = processes_.find(pid);
@@ -188,7 +186,11 @@ void ProcessTable::take_young(const PerfRecord& record, const ClockTable::Entry&
 void ProcessTable::vary_period(SampledThread& thread, const ClockTable::Entry& clock,
                                std::size_t ring) {
   if (!thread.firings().wants_new_period(ring) || clocks_.of_thread(clock.tid) != &clock) return;
-  const std::uint64_t period_ns = periods_.at(random_() % periods_.size());
+  // The clock often starts anew while its thread sleeps, and so at the start of a round of work.
+  // Periods from a whole octave then still meet all of that.
+  const double factor = std::exp2(std::uniform_real_distribution(-0.5, 0.5)(random_));
+  const auto period_ns =
+      static_cast<std::uint64_t>(static_cast<double>(context_.plan.period_ns) * factor);
   if (clock.clock.set_period(period_ns, ring))
     thread.firings().saw_new_period(ring, period_ns, monotonic_ns());
 }

@@ -48,7 +48,7 @@ class ProcessTable {
   OutsideContext& context_;
   ClockTable clocks_;
   YoungClocks young_;
-  std::vector<std::uint64_t> periods_;
+
   Processes processes_;
   std::vector<pid_t> ended_;               // in this round
   std::map<pid_t, ClockNumber> awaiting_;  // by thread

@@ -54,6 +54,7 @@ SampledProcess::SampledProcess(const SampledProcess& parent, pid_t pid, std::uin
       began_ns_(time_ns),
       code_(parent.code_, pid) {
   process_.parent_pid = std::exchange(process_.pid, pid);
+  if (context_.mode == Mode::sampling && parent.recorded_) counted_cpu_ns_ = 0;
 }
 
 SampledProcess::SampledProcess(OutsideContext& context, const PerfRecord& exec, std::string name,
@@ -80,13 +81,14 @@ SampledProcess::SampledProcess(OutsideContext& context, const PerfRecord& exec, 
   const pid_t tid = survivor->task().tid;
   survivor->become_first();
   const ThreadCounters counters = survivor->counters_at_exec(exec.time_ns);
-  survivor->close_at_exec(counters);
+  const std::uint64_t used_ns = survivor->close_at_exec(counters);
   survivor->rename(std::move(name));
   if (earlier->is_admitted_) at_exec_ = counters;
   threads_[exec.task.pid] = std::move(earlier->threads_.extract(tid).mapped());
   while (earlier->has_threads())
     earlier->end_thread(earlier->threads_.begin()->first, exec.time_ns, {});
   earlier->finish();
+  if (earlier->counted_cpu_ns_) counted_cpu_ns_ = *earlier->counted_cpu_ns_ + used_ns;
 }
 
 bool SampledProcess::is_ours(const ClockFired* fired) const {
@@ -177,6 +179,7 @@ void SampledProcess::end_thread(pid_t tid, std::uint64_t time_ns,
   const std::uint64_t used_ns = ended.mapped()->close_at_exit(time_ns, cpu_ns, has_counts);
   if (counted_cpu_ns_) *counted_cpu_ns_ += used_ns;
   ended_ns_ = time_ns;
+  has_lost_thread_ = true;
 }
 
 void SampledProcess::saw_mapping(const MapsLine& line) {
@@ -205,27 +208,35 @@ void SampledProcess::find_code() {
   }
 }
 
-std::optional<std::uint64_t> SampledProcess::read_cpu_clock() const {
+void SampledProcess::read_cpu_clock() {
   clockid_t clock{};
-  return clock_getcpuclockid(pid(), &clock) == 0 ? std::optional(read_clock(clock)) : std::nullopt;
+  if (clock_getcpuclockid(pid(), &clock) == 0)
+    cpu_clock_ns_ = std::max(cpu_clock_ns_, read_clock(clock));
+}
+
+// That of threads which ended unread. Every entry must be closed.
+void SampledProcess::add_uncounted() {
+  const std::optional<std::uint64_t> counted_ns = std::exchange(counted_cpu_ns_, {});
+  const std::uint64_t uncounted_ns = counted_ns ? excess(cpu_clock_ns_, *counted_ns) : 0;
+  context_.sink.calibration.add_uncounted(uncounted_ns);
+  context_.cpu_ns += uncounted_ns;
 }
 
 void SampledProcess::set_mode(std::uint64_t now_ns) {
   if (!recorded_) return;
   if (context_.mode == Mode::sampling) {
     for (const auto& [tid, thread] : threads_) open(*thread, std::nullopt);
-    counted_cpu_ns_ = read_cpu_clock();
+    read_cpu_clock();
+    counted_cpu_ns_ = cpu_clock_ns_ != 0 ? std::optional(cpu_clock_ns_) : std::nullopt;
     return;
   }
   // Read last before and first after, so that it cannot hold more than the threads had.
-  const std::optional<std::uint64_t> cpu_ns = read_cpu_clock();
-  std::uint64_t used_ns = 0;
-  for (const auto& [tid, thread] : threads_) used_ns += thread->close_midway(now_ns);
-  if (const auto counted_ns = std::exchange(counted_cpu_ns_, {}); counted_ns && cpu_ns) {
-    const std::uint64_t uncounted_ns = excess(*cpu_ns, *counted_ns + used_ns);
-    context_.sink.calibration.add_uncounted(uncounted_ns);
-    context_.cpu_ns += uncounted_ns;
+  read_cpu_clock();
+  for (const auto& [tid, thread] : threads_) {
+    const std::uint64_t used_ns = thread->close_midway(now_ns);
+    if (counted_cpu_ns_) *counted_cpu_ns_ += used_ns;
   }
+  add_uncounted();
   recorded_->title.saw(read_title(pid()));
   if (context_.mode == Mode::finished) finish();
 }
@@ -237,6 +248,8 @@ bool SampledProcess::end_round(std::uint64_t now_ns) {
   recorded_->space.jit().end_round();
   if (now_ns < poll_due_ns_) return is_deep;
   poll_due_ns_ = now_ns + kPollPeriodNs;
+  if (has_lost_thread_ && counted_cpu_ns_) read_cpu_clock();
+  has_lost_thread_ = false;
   // Without a clock, or with a full ring, no record tells of an end. Otherwise one has by now.
   for (const pid_t tid : std::exchange(missing_, {})) {
     if (thread(tid) != nullptr && !thread(tid)->poll(now_ns)) end_thread(tid, now_ns, std::nullopt);
@@ -299,6 +312,7 @@ bool SampledProcess::has_ended(std::uint64_t now_ns) {
   }
   const std::optional<int> status = exit_->wait_status();
   context_.session.saw_end(process_, exit_->killing_signal(), status.value_or(0) != 0);
+  add_uncounted();
   finish();
   return true;
 }

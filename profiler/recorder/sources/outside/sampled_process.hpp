@@ -84,8 +84,9 @@ class SampledProcess {
 
   pid_t pid() const { return static_cast<pid_t>(process_.pid); }
   void open(SampledThread& thread, const std::optional<ThreadCounters>& first);
-  std::optional<std::uint64_t> read_cpu_clock() const;
+  void read_cpu_clock();
   void look_at_title(std::uint64_t now_ns);
+  void add_uncounted();
   void finish();
 
   OutsideContext& context_;
@@ -97,11 +98,13 @@ class SampledProcess {
   bool has_mapped_program_ = true;
   bool has_loader_ = false;  // glibc's
   bool is_admitted_ = false;
+  bool has_lost_thread_ = false;  // since the last poll
   std::optional<ThreadCounters> at_exec_;
   std::optional<ExitWatch> exit_;
   std::unique_ptr<Recorded> recorded_;
   std::map<pid_t, std::unique_ptr<SampledThread>> threads_;
   std::optional<std::uint64_t> counted_cpu_ns_;  // its CPU clock, by its threads' entries
+  std::uint64_t cpu_clock_ns_ = 0;               // as last read
   std::uint64_t too_brief_threads_ = 0;
   std::uint64_t poll_due_ns_ = 0;
   std::vector<pid_t> missing_;  // at the last poll

@@ -121,8 +121,12 @@ bool SampledThread::poll(std::uint64_t now_ns) {
   }
   if (!schedule) return false;
   const bool has_run = schedule->running_ns != accounts_.read_cpu_ns;
+  const std::uint64_t before_ns = std::exchange(accounts_.read_ns, monotonic_ns());
+  const std::uint64_t run_ns =
+      excess(schedule->running_ns, std::max(accounts_.read_cpu_ns, first_.running_ns));
+  accounts_.busy =
+      static_cast<double>(run_ns) / static_cast<double>(accounts_.read_ns - before_ns + 1);
   accounts_.read_cpu_ns = schedule->running_ns;
-  accounts_.read_ns = monotonic_ns();
   accounts_.poll_due_ns = now_ns + (has_run ? kBusyPollNs : kIdlePollNs);
   accounts_.weights_at_reading_ns = accounts_.weights_ns;
   // The looks keep the entry's life in step with the waits that they have seen.
@@ -218,6 +222,8 @@ std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
   const bool was_waiting = watch_ && watch_->wait() != nullptr;
   if (watch_) watch_->end_looks(time_ns, false);
   if (birth.young) {
+    // Where a function begins and ends within its life is known only to a part of a period.
+    entry_->cpu_tally().blur_ns = static_cast<double>(birth.young->period_ns()) / 16;
     entry_->saw_counters(birth.young->counters());
     entry_->extend_life(time_ns);
     return close(true);
@@ -233,7 +239,15 @@ std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
   }
   // Samples overshoot, but no thread runs for longer than it lives.
   const std::uint64_t blocked_ns = entry_->blocked_ns();
-  entry_->saw_cpu(cpu_ns.value_or(last ? 0 : std::min(reckoned_cpu_ns(), most_ns)), time_ns);
+  // Where samples do not show the kernel's time, it has likely been as busy as just before.
+  const double since_ns =
+      context_.plan.samples_kernel
+          ? 0
+          : accounts_.busy * static_cast<double>(excess(time_ns, accounts_.read_ns));
+  const std::uint64_t likely_ns =
+      std::max(reckoned_cpu_ns(),
+               accounts_.read_cpu_ns + static_cast<std::uint64_t>(was_waiting ? 0 : since_ns));
+  entry_->saw_cpu(cpu_ns.value_or(last ? 0 : std::min(likely_ns, most_ns)), time_ns);
   if (!last && !was_waiting) {
     // Its last time off the CPU is divided as the earlier was.
     const auto runnable_ns = static_cast<double>(entry_->runnable_ns());

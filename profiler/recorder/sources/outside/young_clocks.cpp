@@ -8,14 +8,16 @@
 namespace callsift {
 namespace {
 
+// Longer ones have their counts read often enough.
+constexpr std::uint64_t kLongLifeNs = 200'000'000;
 constexpr std::uint64_t kLongLifeInPeriods = 25;
-constexpr double kSamplesInLife = 5;
+constexpr double kSamplesInLife = 6;
 constexpr double kShortestPeriodNs = 100'000;
 constexpr std::uint64_t kEnoughChildren = 3;
 constexpr std::uint64_t kChildlessNs = 2'000'000'000;
 constexpr std::uint64_t kTooBriefForNs = 400'000'000;
 constexpr std::uint64_t kPeriodLastsNs = 5'000'000;
-constexpr std::uint64_t kMostRecordsInLife = 500;
+constexpr std::uint64_t kMostSwitchesInLife = 500;
 
 }  // namespace
 
@@ -36,7 +38,7 @@ bool YoungClocks::has_too_brief_children(pid_t tid) const {
 
 void YoungClocks::saw_end(pid_t tid, std::uint64_t life_ns, std::uint64_t time_ns) {
   constexpr std::uint64_t kRemembered = 16;
-  if (life_ns > kLongLifeInPeriods * usual_.period_ns) return;
+  if (life_ns > std::max(kLongLifeNs, kLongLifeInPeriods * usual_.period_ns)) return;
   Parent& parent = parents_[tid];
   parent.last_end_ns = time_ns;
   parent.usual_life_ns += (static_cast<double>(life_ns) - parent.usual_life_ns) /
@@ -51,8 +53,12 @@ void YoungClocks::saw_firing(pid_t tid, bool is_of_use) {
 }
 
 void YoungClocks::check_age(const YoungLife& life) {
-  const bool is_old = life.records() > kMostRecordsInLife ||
-                      life.counters().running_ns > 4 * kLongLifeInPeriods * life.period_ns();
+  const ThreadCounters& counts = life.counters();
+  const bool is_dear = 2 * life.period_ns() < usual_.period_ns;
+  const bool is_old =
+      counts.voluntary_switches + counts.involuntary_switches > kMostSwitchesInLife ||
+      counts.running_ns >
+          std::max(is_dear ? 0 : 2 * kLongLifeNs, 4 * kLongLifeInPeriods * life.period_ns());
   if (is_old) outgrown_.insert(life.clock());
 }
 

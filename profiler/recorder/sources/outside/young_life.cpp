@@ -21,7 +21,6 @@ void YoungLife::saw_running(std::size_t ring, std::uint64_t time_ns) {
 }
 
 void YoungLife::saw_switch(ThreadSwitched change, std::size_t ring, std::uint64_t time_ns) {
-  ++records_;
   // A full ring may have dropped the record of its leaving.
   if (!change.leaves_cpu && state_ == State::running) state_ = State::blocked;
   saw_running(ring, time_ns);
@@ -31,7 +30,6 @@ void YoungLife::saw_switch(ThreadSwitched change, std::size_t ring, std::uint64_
 }
 
 bool YoungLife::saw_firing(std::size_t ring, std::uint64_t period_ns, std::uint64_t time_ns) {
-  ++records_;
   period_ns_ = period_ns;
   saw_running(ring, time_ns);
   OnCpu& cpu = cpus_[ring];

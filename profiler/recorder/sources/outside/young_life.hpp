@@ -17,7 +17,7 @@ class YoungLife {
 
   ClockNumber clock() const { return clock_; }
   std::uint64_t period_ns() const { return period_ns_; }
-  std::uint64_t records() const { return records_; }
+
   /// Its time runnable lacks the delays after wakes.
   const ThreadCounters& counters() const { return counters_; }
 
@@ -45,7 +45,6 @@ class YoungLife {
   std::uint64_t period_ns_;
   ThreadCounters counters_;
   std::map<std::size_t, OnCpu> cpus_;
-  std::uint64_t records_ = 0;
 
   State state_ = State::runnable;
 };

@@ -55,12 +55,4 @@ std::uint64_t period_out_of_step(std::uint64_t wanted_ns) {
   });
 }
 
-std::vector<std::uint64_t> periods_round(std::uint64_t wanted_ns) {
-  std::vector<std::uint64_t> periods;
-  for (const std::uint64_t percent : {88, 92, 96, 104, 108, 112}) {
-    periods.push_back(period_out_of_step(wanted_ns * percent / 100));
-  }
-  return periods;
-}
-
 }  // namespace callsift

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 namespace callsift {
 
@@ -25,8 +24,5 @@ std::uint32_t highest_rate(std::size_t ring_size, bool stacks);
 /// A period within 4% of `wanted_ns` that meets work at round periods at moments all over its
 /// cycle.
 std::uint64_t period_out_of_step(std::uint64_t wanted_ns);
-
-/// Several such periods, up to a seventh longer and shorter.
-std::vector<std::uint64_t> periods_round(std::uint64_t wanted_ns);
 
 }  // namespace callsift
