@@ -1,8 +1,8 @@
 #include "profiler/binaries/build_notes.hpp"
 
+#include <algorithm>
 #include <map>
 #include <numeric>
-#include <algorithm>
 
 #include "model/cancellation_stubs.hpp"
 #include "model/kernel_code.hpp"
@@ -74,7 +74,8 @@ Notes truncation_notes(const Profile& profile) {
   const std::vector<ModuleId> outermost = outermost_modules(profile);
   std::map<ModuleId, double> cut_in;
   double total = 0, beyond_copy = 0;
- for (const Sample& sample : profile.samples) { if (sample.state != State::running || sample.stack >= outermost.size()) continue;
+  for (const Sample& sample : profile.samples) {
+    if (sample.state != State::running || sample.stack >= outermost.size()) continue;
     const auto weight = static_cast<double>(sample.weight);
     total += weight;
     if (is_for_want_of_rules(sample.end)) cut_in[outermost[sample.stack]] += weight;
@@ -82,7 +83,8 @@ Notes truncation_notes(const Profile& profile) {
   }
   Notes notes;
   const auto gives_reason = [](const Note& note) { return is_of(note, "deep_stacks_unread"); };
-  if (beyond_copy > total * kNoticeableTimeShare && std::ranges::none_of(profile.notes, gives_reason)) {
+  if (beyond_copy > total * kNoticeableTimeShare &&
+      std::ranges::none_of(profile.notes, gives_reason)) {
     notes.push_back(make_note("deep_stacks_changed", 100 * beyond_copy / total));
   }
   for (const auto& [module, weight] : cut_in) {

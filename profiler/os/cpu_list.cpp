@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <charconv>
 #include <set>
-#include <stdexcept>
 #include <sstream>
+#include <stdexcept>
 
 #include "profiler/os/descriptor.hpp"
 #include "profiler/os/kernel_files.hpp"

@@ -71,9 +71,9 @@ struct Request {
     finish,  // a preloaded program is exiting: answered once the files are written
     start,   // from `callsift control`, which is trusted for its user and needs no secret
     stop,
-    leave,    // the process goes on without us
-    decline,  // in place of `join`: the program's glibc is too old
-    stand_in,  // before a program that we cannot enter: answered if it will be sampled anyway
+    leave,     // the process goes on without us
+    decline,   // in place of `join`: the program's glibc is too old
+    stand_in,  // before a program that we cannot enter: answered if it will be sampled
   };
 
   std::uint32_t version = kVersion;

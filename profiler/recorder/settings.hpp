@@ -21,7 +21,7 @@ struct RecordSettings {
   bool switches = false;
   bool sharing = false;
   bool from_outside = false;  // even where the agent could enter
-  bool kernel = false;  // its frames
+  bool kernel = false;        // its frames
   bool exports = true;
   bool paused = false;
   bool wait_children = false;

@@ -36,7 +36,7 @@ def is_true(stack, paths):
 
 
 def count_stacks(bench, paths, frequency=None):
-    """Microseconds below `descend` that are `true`, `false` and `cut`, and the number of samples."""
+    """Microseconds below `descend` that are `true`, `false` and `cut`; and how many samples."""
     recorded = bench.record(bench.program("outside/deep_paths.c"), *astuple(paths),
                             frequency=frequency, flags=["--no-export"], unprivileged=True)
     found = Counter()

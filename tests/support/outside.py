@@ -1,4 +1,4 @@
-"""Benches whose programs are sampled from outside, so that any test of the agent can be repeated."""
+"""Benches whose programs are sampled from outside, so that tests of the agent can be repeated."""
 import copy
 import os
 import subprocess

@@ -33,7 +33,6 @@ constexpr std::uint64_t kOnlyEntry = std::uint64_t{1} << 63;
 
 bool describe_unindexed_rule(const CodeModule& module, std::uint64_t address,
                              unw_dyn_info_t& table) {
-  
   const auto after =
       std::ranges::upper_bound(module.unindexed_rules, address, {}, &UnindexedRule::start);
   if (after == module.unindexed_rules.begin()) return false;

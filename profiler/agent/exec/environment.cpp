@@ -8,10 +8,10 @@
 #include <cstring>
 
 #include "profiler/agent/libc/symbols.hpp"
+#include "profiler/agent/process_life.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/protocol/entry.hpp"
 #include "profiler/protocol/session_text.hpp"
-#include "profiler/agent/process_life.hpp"
 
 namespace callsift::agent {
 namespace {

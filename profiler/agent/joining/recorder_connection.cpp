@@ -92,7 +92,8 @@ bool Connection::send(protocol::Request request, std::string_view command, int d
   return is_open_ && system_call(SYS_sendmsg, socket_, &message, MSG_NOSIGNAL) > 0;
 }
 
-long Connection::receive(msghdr& message, std::uint32_t recorder_pid, std::chrono::milliseconds patience) const {
+long Connection::receive(msghdr& message, std::uint32_t recorder_pid,
+                         std::chrono::milliseconds patience) const {
   system_call(SYS_fcntl, socket_, F_SETFL, 0);
   set_timeout(socket_, SO_RCVTIMEO, {.tv_usec = 20'000});
   const std::chrono::nanoseconds deadline = now() + patience;
@@ -105,7 +106,8 @@ long Connection::receive(msghdr& message, std::uint32_t recorder_pid, std::chron
   return size;
 }
 
-Connection::Answer Connection::await_answer(std::uint32_t recorder_pid, std::chrono::milliseconds patience) const {
+Connection::Answer Connection::await_answer(std::uint32_t recorder_pid,
+                                            std::chrono::milliseconds patience) const {
   char first = 0;
   iovec content{&first, 1};
   msghdr message{.msg_iov = &content, .msg_iovlen = 1};

@@ -38,7 +38,8 @@ class Connection {
   bool is_marked_as_stalled(std::chrono::milliseconds patience) const;
 
  private:
-  long receive(msghdr& message, std::uint32_t recorder_pid, std::chrono::milliseconds patience) const;
+  long receive(msghdr& message, std::uint32_t recorder_pid,
+               std::chrono::milliseconds patience) const;
 
   const protocol::Ticket& ticket_;
   long socket_;

@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include <string>
 #include <optional>
+#include <string>
 
 #include "profiler/os/descriptor.hpp"
 

@@ -6,9 +6,9 @@
 
 #include "profiler/os/descriptor_budget.hpp"
 #include "profiler/recorder/process/address_space.hpp"
+#include "profiler/recorder/process/rule_index.hpp"
 #include "profiler/recorder/x86_64/processor.hpp"
 #include "unwinder/loaded_elf.hpp"
-#include "profiler/recorder/process/rule_index.hpp"
 
 namespace callsift {
 

@@ -78,7 +78,8 @@ void ThreadEntry::saw_counters(const ThreadCounters& counters) {
 void ThreadEntry::saw_turns(std::uint64_t turns) {
   const std::uint64_t counted = reading_.voluntary_switches + reading_.involuntary_switches;
   const std::uint64_t more = excess(turns, counted + 1);
-  const std::uint64_t involuntary = counted != 0 ? more * reading_.involuntary_switches / counted : 0;
+  const std::uint64_t involuntary =
+      counted != 0 ? more * reading_.involuntary_switches / counted : 0;
   reading_.involuntary_switches += involuntary;
   reading_.voluntary_switches += more - involuntary;
 }

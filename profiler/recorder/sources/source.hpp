@@ -5,9 +5,9 @@
 #include <poll.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
-#include <optional>
 
 #include "profiler/recorder/sink/thread_entry.hpp"
 

@@ -1,7 +1,5 @@
 #include "profiler/recorder/x86_64/frame_base.hpp"
 
-
-
 #include "profiler/recorder/x86_64/call_targets.hpp"
 #include "profiler/recorder/x86_64/instructions.hpp"
 
@@ -9,8 +7,6 @@ namespace callsift {
 namespace {
 
 using namespace unwinder;
-
-
 
 // How far the prologue moves rsp below rbp. `alloca`, realignment and arguments may add to it.
 std::uint64_t least_frame_size(Target& target, std::uint64_t entry, Frame frame) {

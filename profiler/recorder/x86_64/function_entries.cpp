@@ -22,9 +22,9 @@ bool follows_an_end(Target& target, std::uint64_t address) {
   Decoded code;
   for (unsigned length = 1; length <= 11; ++length) {
     if (!decode(target, address - length, code) || code.instruction.length != length) continue;
-    for (const ZydisMnemonic end : {ZYDIS_MNEMONIC_NOP, ZYDIS_MNEMONIC_RET, ZYDIS_MNEMONIC_JMP,
-                                    ZYDIS_MNEMONIC_CALL, ZYDIS_MNEMONIC_INT3, ZYDIS_MNEMONIC_HLT,
-                                    ZYDIS_MNEMONIC_UD2}) {
+    for (const ZydisMnemonic end :
+         {ZYDIS_MNEMONIC_NOP, ZYDIS_MNEMONIC_RET, ZYDIS_MNEMONIC_JMP, ZYDIS_MNEMONIC_CALL,
+          ZYDIS_MNEMONIC_INT3, ZYDIS_MNEMONIC_HLT, ZYDIS_MNEMONIC_UD2}) {
       if (code.instruction.mnemonic == end) return true;
     }
   }

@@ -1,13 +1,18 @@
-// Stacks far deeper than a sample's copy, whose true callers can be told from their innermost frame:
+// Stacks far deeper than a sample's copy, whose true callers show in their innermost frame:
 //
 //   deep_paths CASE SECONDS DEPTH WORK_US [ODDS]
 //
 // `by_left` and `by_right` have frames of one size, and call one recursion, which ends in
 // `left_leaf` or `right_leaf` as it was called. So only what lies beyond the copy tells them apart.
 //
-// CASE is `steady` (always left), `descending` (the same, with work at every depth), `random` (right
-// once in ODDS), `phases` (a second of each in turn), `visits` (left, between longer shallow work),
-// `naps` (left works, and right sleeps for 100 times as long), `big_frame` (left, below one huge frame), or `tree` (random frames all the way, named in the leaf).
+//   steady       always left
+//   descending   the same, with work at every depth
+//   random       right once in ODDS
+//   phases       a second of each in turn
+//   visits       left, between longer shallow work
+//   naps         left works, and right sleeps for 100 times as long
+//   big_frame    left, below one huge frame
+//   tree         random frames above the recursion
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -57,7 +62,8 @@ KEPT_APART void turn_left(int turns, uint64_t way, int depth, int is_odd);
 
 INLINED void go_on(int turns, uint64_t way, int depth, int is_odd) {
   leaf = is_odd ? right_leaf : left_leaf;
-  turns == 0 ? descend(depth) : (way & 1 ? turn_right : turn_left)(turns - 1, way / 2, depth, is_odd);
+  turns == 0 ? descend(depth)
+             : (way & 1 ? turn_right : turn_left)(turns - 1, way / 2, depth, is_odd);
 }
 
 void turn_left(int turns, uint64_t way, int depth, int is_odd) { go_on(turns, way, depth, is_odd); }

@@ -1,6 +1,8 @@
-// Works for 0.2 s in a function named STAGE, and then runs the next program: relay [HOW PROGRAM ...]
-// HOW is exec, fork, vfork, spawn, or thread for an `exec` from a second thread. Or, as the last:
-// `library PATH` works in that library too, and `threads COUNT` in one of that many threads.
+// Works for 0.2 s in a function named STAGE, and then runs the next program:
+//
+//   relay [HOW PROGRAM ...]   HOW is exec, fork, vfork, spawn, or thread for an `exec` from another
+//   relay library PATH        works in that library too
+//   relay threads COUNT       works for ever in one thread, beside that many idle ones
 #include <dlfcn.h>
 #include <pthread.h>
 #include <spawn.h>

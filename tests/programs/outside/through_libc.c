@@ -58,9 +58,7 @@ OWN void own_lock(void) {
   }
 }
 
-OWN void own_handler(int number) {
-  FOR_A_WHILE for (int i = 0; i < 99999; ++i) sink += number;
-}
+OWN void own_handler(int number) { FOR_A_WHILE for (int i = 0; i < 99999; ++i) sink += number; }
 
 OWN void own_raise(void) {
   signal(SIGUSR1, own_handler);
@@ -79,9 +77,7 @@ OWN void* own_thread(void* unused) {
   return unused;
 }
 
-OWN void own_at_exit(void) {
-  FOR_A_WHILE for (int i = 0; i < 99999; ++i) sink += 2;
-}
+OWN void own_at_exit(void) { FOR_A_WHILE for (int i = 0; i < 99999; ++i) sink += 2; }
 
 OWN void* own_wait_for_lock(void* unused) {
   pthread_mutex_lock(&mutex);

@@ -36,12 +36,13 @@ protocol::Ticket await_recorder(pid_t pid) {
               : fmt::format("process {} belongs to another user. Run this as that user.", pid));
     }
     // One that is sampled from outside shares no memory, but its recorder is above it.
-    for (pid_t one = pid; one > 0; one = static_cast<pid_t>(describe_process(one).process.parent_pid)) {
+    for (pid_t one = pid; one > 0;
+         one = static_cast<pid_t>(describe_process(one).process.parent_pid)) {
       if (const std::optional<protocol::Ticket> ticket = find_recorder(one)) return *ticket;
     }
     std::this_thread::sleep_for(10ms);
   }
-  
+
   throw std::runtime_error(fmt::format(
       "process {} is not being recorded. Start it with `callsift record --paused`.", pid));
 }

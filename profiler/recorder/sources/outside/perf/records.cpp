@@ -95,8 +95,8 @@ std::optional<PerfRecord> parse_perf_record(Words words) {
     record.news = mapping_in(body);
   } else if (header.type == PERF_RECORD_COMM && body.size() > 1) {
     record.task = task_in(body[0]);  // another thread may have given it the name
-    record.news = ThreadNamed{text_in(body.subspan(1)),
-                              (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0};
+    record.news =
+        ThreadNamed{text_in(body.subspan(1)), (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0};
   } else if (header.type == PERF_RECORD_FORK && body.size() > 1) {
     record.news = ThreadBorn{{task_in(body[0]).pid, task_in(body[1]).pid}};
   } else if (header.type == PERF_RECORD_EXIT) {

@@ -23,7 +23,8 @@ void CodeMap::add(const MapsLine& line) {
       known->loaded->bias == loaded->bias) {
     return;
   }
-  const unwinder::CodeModule taken = loaded ? loaded->code : unwinder::CodeModule{line.begin, line.end};
+  const unwinder::CodeModule taken =
+      loaded ? loaded->code : unwinder::CodeModule{line.begin, line.end};
   std::erase_if(entries_, [&](const Entry& entry) {
     return entry.loaded->code.begin < taken.end && taken.begin < entry.loaded->code.end;
   });
@@ -32,8 +33,6 @@ void CodeMap::add(const MapsLine& line) {
       entries_, taken.begin, {}, [](const Entry& entry) { return entry.loaded->code.begin; });
   enter(*entries_.insert(after, {std::move(loaded)}));
 }
-
-
 
 void CodeMap::enter(Entry& entry) {
   if (space_ == nullptr) return;

@@ -21,7 +21,6 @@ class CodeMap {
 
   /// It takes the place of any code that was there. The kernel does not report unmapping.
   void add(const MapsLine& line);
-  
 
   /// Locations come from `space`, which must outlive this map, for these modules and later ones.
   void enter_into(AddressSpace& space);
