@@ -58,7 +58,8 @@ def for_old_glibc(bench):
     (for_old_glibc, "too old.* Run it on glibc 2.17")])
 def test_program_that_cannot_be_entered_runs_and_is_explained(bench, make, advice):
     program = make(bench)
-    bench = without_perf(bench)
+    if make is not set_user_id:  # which a seccomp filter would keep from being that
+        bench = without_perf(bench)
     first = bench.record(program, status=3, frequency=4000)
     assert first.done.stdout == "hello\n" and re.search(advice, first.done.stderr), first.done
     assert not first.recording.exists()

@@ -156,6 +156,7 @@ void AgentSource::turn_away(const Client& client) {
     stand_in_.drain();
     try {
       stand_in_.attach(client.pid);
+      stand_in_.drain();  // which reads its counts while it waits
       if (!processes_.contains(client.pid) && client.pid != session_.root_pid())
         --retired_children_.spawns;
       return;

@@ -140,8 +140,11 @@ void OutsideSource::show_losses(std::uint64_t now_ns) {
 void OutsideSource::set_mode(Mode mode, std::uint64_t now_ns) {
   if (!perf_) return;
   OutsideContext& context = perf_->context;
+  const Mode before = context.mode;
+  // A program that is sampled from its start may be over before its records are first read.
+  if (context.drained_ns == 0 && mode == Mode::sampling) context.mode = mode;
   drain();
-  const Mode before = std::exchange(context.mode, mode);
+  context.mode = mode;
   if (mode == Mode::sampling) perf_->clocked_ns -= perf_->table.clocked_ns();
   if (before == Mode::sampling) perf_->clocked_ns += perf_->table.clocked_ns();
   for (const auto& [pid, process] : perf_->table.processes()) process->set_mode(now_ns);
