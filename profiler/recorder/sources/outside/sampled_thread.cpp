@@ -247,7 +247,11 @@ std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
   const std::uint64_t likely_ns =
       std::max(reckoned_cpu_ns(),
                accounts_.read_cpu_ns + static_cast<std::uint64_t>(was_waiting ? 0 : since_ns));
-  entry_->saw_cpu(cpu_ns.value_or(last ? 0 : std::min(likely_ns, most_ns)), time_ns);
+  // A perf clock also counts what a hypervisor steals, which over a long life is the greater error.
+  const bool is_long = entry_->cpu_ns() - first_.running_ns > 4 * kBusyPollNs;
+  const std::uint64_t final_ns =
+      cpu_ns && !is_long ? *cpu_ns : std::min(likely_ns, cpu_ns.value_or(UINT64_MAX));
+  entry_->saw_cpu(last ? 0 : std::min(final_ns, most_ns), time_ns);
   if (!last && !was_waiting) {
     // Its last time off the CPU is divided as the earlier was.
     const auto runnable_ns = static_cast<double>(entry_->runnable_ns());

@@ -81,7 +81,8 @@ void SampleStacks::find_joint(Task task, const ClockFired& sample, std::size_t d
   if (joint.history.flickers()) return;
   Wanted& wanted = wanted_[&joint];
   wanted = {task, registers, address,
-            wanted.reading ? wanted.reading : std::make_shared<JointReading>(&joint), kMostRounds};
+            wanted.reading ? wanted.reading : std::make_shared<JointReading>(JointReading{&joint}),
+            kMostRounds};
   stack.reading = wanted.reading;
   stack.overlap = depth - inner.depth;
 }
@@ -132,8 +133,8 @@ std::optional<std::uint64_t> SampleStacks::try_reading(Joint& joint, const Wante
   if (const Callers* latest = joint.history.latest();
       latest == nullptr || !std::ranges::equal(callers, latest->frames)) {
     if (!are_plausible(frames, wanted)) return std::nullopt;
-    changed = std::make_shared<Callers>(std::vector(callers.begin(), callers.end()),
-                                        locations_of(callers));
+    changed =
+        std::make_shared<Callers>(Callers{{callers.begin(), callers.end()}, locations_of(callers)});
   }
   const std::uint64_t number = joint.history.add(time_ns, changed);
   have_any_changed_ |= joint.history.has_changed();
