@@ -107,6 +107,11 @@ std::uint64_t ThreadEntry::blocked_ns() const {
   return excess(life_ns, excess(cpu_ns_, first_.running_ns) + runnable_ns());
 }
 
+std::uint64_t ThreadEntry::blocked_when_read_ns() const {
+  return excess(excess(reading_.time_ns, first_.time_ns),
+                reading_.running_ns - first_.running_ns + runnable_ns());
+}
+
 void ThreadEntry::write_entry() {
   thread_.end_ns = sink_.journal.since_start(end_ns_);
   thread_.running_ns = excess(cpu_ns_, first_.running_ns);

@@ -38,6 +38,8 @@ class ThreadEntry {
   bool counts_from_birth() const { return first_.running_ns == 0; }
   std::uint64_t runnable_ns() const { return reading_.runnable_ns - first_.runnable_ns; }
   std::uint64_t blocked_ns() const;
+  /// The same as of the last reading of its counts.
+  std::uint64_t blocked_when_read_ns() const;
   std::uint64_t placed(State state) const { return placed_.at(static_cast<std::size_t>(state)); }
 
   /// Leaves out a sample without weight.

@@ -238,7 +238,7 @@ std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
     entry_->saw_turns(watch_->turns());
   }
   // Samples overshoot, but no thread runs for longer than it lives.
-  const std::uint64_t blocked_ns = entry_->blocked_ns();
+  const std::uint64_t blocked_ns = entry_->blocked_when_read_ns();
   // Where samples do not show the kernel's time, it has likely been as busy as just before.
   const double since_ns =
       context_.plan.samples_kernel
