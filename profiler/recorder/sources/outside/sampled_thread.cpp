@@ -141,6 +141,25 @@ std::uint64_t SampledThread::reckoned_cpu_ns() const {
                                         accounts_.weights_ns - accounts_.weights_at_reading_ns);
 }
 
+// Samples overshoot, but no thread runs for longer than it lives.
+std::uint64_t SampledThread::most_cpu_ns(std::uint64_t time_ns) const {
+  return entry_->cpu_ns() + excess(time_ns, accounts_.read_ns);
+}
+
+std::uint64_t SampledThread::cpu_ns_at_exit(std::uint64_t time_ns,
+                                            std::optional<std::uint64_t> by_clock_ns,
+                                            bool was_waiting) const {
+  // Where samples do not show the kernel's time, it has likely been as busy as just before.
+  const double busy = context_.plan.samples_kernel || was_waiting ? 0 : accounts_.busy;
+  const auto since_ns =
+      static_cast<std::uint64_t>(busy * static_cast<double>(excess(time_ns, accounts_.read_ns)));
+  const std::uint64_t likely_ns = std::max(reckoned_cpu_ns(), accounts_.read_cpu_ns + since_ns);
+  const std::uint64_t bound_ns = std::min(by_clock_ns.value_or(UINT64_MAX), most_cpu_ns(time_ns));
+  // A perf clock also counts what a hypervisor steals, which over a long life is the greater error.
+  const bool is_long = entry_->cpu_ns() - first_.running_ns > 4 * kBusyPollNs;
+  return by_clock_ns && !is_long ? bound_ns : std::min(likely_ns, bound_ns);
+}
+
 // Where the clock should have fired, and no sample came.
 std::uint64_t SampledThread::missed_ns() {
   if (birth.young) {
@@ -229,30 +248,15 @@ std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
     return close(true);
   }
 
-  const std::uint64_t most_ns = entry_->cpu_ns() + excess(time_ns, accounts_.read_ns);
-  std::optional<ThreadCounters> last = has_counts ? read_counters(task_) : std::nullopt;
-  if (last) {
+  if (std::optional<ThreadCounters> last = has_counts ? read_counters(task_) : std::nullopt) {
     last->time_ns = time_ns;
     entry_->saw_counters(*last);
-  } else if (watch_) {
-    entry_->saw_turns(watch_->turns());
+    return close(true);
   }
-  // Samples overshoot, but no thread runs for longer than it lives.
+  if (watch_) entry_->saw_turns(watch_->turns());
   const std::uint64_t blocked_ns = entry_->blocked_when_read_ns();
-  // Where samples do not show the kernel's time, it has likely been as busy as just before.
-  const double since_ns =
-      context_.plan.samples_kernel
-          ? 0
-          : accounts_.busy * static_cast<double>(excess(time_ns, accounts_.read_ns));
-  const std::uint64_t likely_ns =
-      std::max(reckoned_cpu_ns(),
-               accounts_.read_cpu_ns + static_cast<std::uint64_t>(was_waiting ? 0 : since_ns));
-  // A perf clock also counts what a hypervisor steals, which over a long life is the greater error.
-  const bool is_long = entry_->cpu_ns() - first_.running_ns > 4 * kBusyPollNs;
-  const std::uint64_t final_ns =
-      cpu_ns && !is_long ? *cpu_ns : std::min(likely_ns, cpu_ns.value_or(UINT64_MAX));
-  entry_->saw_cpu(last ? 0 : std::min(final_ns, most_ns), time_ns);
-  if (!last && !was_waiting) {
+  entry_->saw_cpu(cpu_ns_at_exit(time_ns, cpu_ns, was_waiting), time_ns);
+  if (!was_waiting) {
     // Its last time off the CPU is divided as the earlier was.
     const auto runnable_ns = static_cast<double>(entry_->runnable_ns());
     const double share = runnable_ns / (runnable_ns + static_cast<double>(blocked_ns) + 1);
@@ -260,7 +264,7 @@ std::uint64_t SampledThread::close_at_exit(std::uint64_t time_ns,
     entry_->saw_runnable(entry_->last_schedule().runnable_ns +
                          static_cast<std::uint64_t>(share * unread_ns));
   }
-  return close(last || cpu_ns);
+  return close(cpu_ns.has_value());
 }
 
 ThreadCounters SampledThread::counters_at_exec(std::uint64_t time_ns) const {
@@ -270,7 +274,7 @@ ThreadCounters SampledThread::counters_at_exec(std::uint64_t time_ns) const {
   counters.time_ns = time_ns;
   counters.running_ns = least_ns;
   if (!entry_) return counters;
-  const std::uint64_t most_ns = entry_->cpu_ns() + excess(time_ns, accounts_.read_ns);
+  const std::uint64_t most_ns = most_cpu_ns(time_ns);
   counters.running_ns =
       std::max(std::min(std::max(reckoned_cpu_ns(), least_ns), most_ns), entry_->cpu_ns());
   counters.runnable_ns = entry_->last_schedule().runnable_ns;

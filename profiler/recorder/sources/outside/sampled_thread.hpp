@@ -76,6 +76,9 @@ class SampledThread {
   void write(HeldSample held);
   void release_held(std::uint64_t until_ns);
   std::uint64_t reckoned_cpu_ns() const;
+  std::uint64_t most_cpu_ns(std::uint64_t time_ns) const;
+  std::uint64_t cpu_ns_at_exit(std::uint64_t time_ns, std::optional<std::uint64_t> by_clock_ns,
+                               bool was_waiting) const;
   std::uint64_t missed_ns();
   void add_missed(std::string_view label, std::uint64_t weight_ns);
   void account_for_missed();
