@@ -29,6 +29,8 @@ class Frame {
   constexpr bool is_return_address() const { return (word_ & kReturnBit) != 0; }
   /// An address inside the instruction that this frame is executing.
   constexpr std::uint64_t lookup_address() const { return address() - (word_ >> 63); }
+  /// That, with the module above it.
+  constexpr std::uint64_t lookup_word() const { return (word_ & ~kReturnBit) - (word_ >> 63); }
   constexpr std::uint64_t word() const { return word_; }
 
   friend constexpr bool operator==(Frame, Frame) = default;

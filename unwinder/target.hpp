@@ -7,9 +7,14 @@
 #include <span>
 
 #include "unwinder/frame.hpp"
+#include "unwinder/x86_64/registers.hpp"
 #include "unwinder/x86_64/rule.hpp"
 
 namespace callsift::unwinder {
+
+/// How an `.eh_frame_hdr` begins: version 1, then the encodings that every linker uses, which put a
+/// 32-bit count at +8 and the table at +12.
+inline constexpr std::uint32_t kUsualIndex = 0x3b031b01;
 
 /// Where the rules of the function at `start` are, laid out as in `.eh_frame`.
 struct UnindexedRule {
@@ -23,8 +28,7 @@ struct CodeModule {
   std::uint64_t eh_frame_hdr = 0;  // 0 if it has none
   ModuleIndex index = kNoModule;
   bool is_loader = false;  // the loader's entry code has no unwind data, and is a root
-  // In glibc 2.17, `pthread_cond_signal` and others in assembly have none, and use no stack.
-  bool is_libpthread = false;
+
   std::span<const UnindexedRule> unindexed_rules;  // in order; those that `eh_frame_hdr` omits
 
   bool contains(std::uint64_t address) const { return address - begin < end - begin; }
@@ -35,6 +39,11 @@ struct StackWindow {
   std::uint64_t begin = 0;
   std::uint64_t size = 0;
   const std::byte* bytes = nullptr;
+};
+
+struct CodeRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
 };
 
 class Target {
@@ -51,12 +60,20 @@ class Target {
   virtual bool enter_decoder() { return true; }
   virtual void leave_decoder() {}
 
+  // For code that the module's loaded tables leave out. Only the recorder can work these out, since
+  // that takes files, decompression and a disassembler. It hands the rules on to the agent.
+  virtual Rule rule_beyond_tables(const CodeModule&, Frame) { return {}; }
+  virtual CodeRange function_beyond_tables(const CodeModule&, Frame) { return {}; }
+  /// For an `elaborate` one: as `step_through_libunwind`.
+  virtual bool step_beyond_tables(const CodeModule&, Frame, Registers&, Stop& stop) {
+    stop = Stop::bad_unwind_data;
+    return false;
+  }
+
   StackWindow stack;
   /// The return address that `makecontext` plants at the base of a fiber.
   std::uint64_t fiber_root = 0;
   bool seeks_fiber_root = false;  // by its code
-  /// For code without unwind data, from a walker that can afford a disassembler.
-  Rule (*rule_from_code)(Target&, const CodeModule&, Frame) = nullptr;
 
  protected:
   ~Target() = default;

@@ -18,9 +18,11 @@ struct Walk {
 /// The frame that `registers` are in, without any unwinding.
 Frame innermost_frame(Target& target, const Registers& registers);
 
-/// Fills `frames`, innermost first. After Stop::unknown_register, `registers` are those of the
-/// last frame, so a caller that can supply the register may walk on from there.
-Walk walk(Target& target, RuleCache& rules, Registers& registers, std::span<Frame> frames);
+/// Fills `frames`, innermost first, and `stack_pointers` alike unless it is null. After
+/// Stop::unknown_register or no_unwind_data, `registers` are those of the last frame, so a caller
+/// that can supply what is lacking may walk on from there.
+Walk walk(Target& target, RuleCache& rules, Registers& registers, std::span<Frame> frames,
+          std::uint64_t* stack_pointers = nullptr);
 
 /// Gives the same frames, in `trail`, at the cost of a load for each one that has not changed.
 Walk walk(Target& target, RuleCache& rules, Registers& registers, Trail& trail);

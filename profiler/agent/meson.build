@@ -22,7 +22,7 @@ agent_settings = {
 handler = static_library('handler',
   'signal/cpu_sampler.cpp', 'signal/handler.cpp', 'signal/handler_lock.cpp',
   'signal/perf_clock.cpp', 'signal/program_memory.cpp', 'signal/program_signals.cpp',
-  'signal/ring_writer.cpp', 'signal/stack_capture.cpp', 'signal/state.cpp',
+  'signal/ring_writer.cpp', 'signal/stack_capture.cpp', 'signal/stack_copy.cpp', 'signal/state.cpp',
   'signal/tick_reading.cpp',
   'signal/modules/in_process_target.cpp', 'signal/modules/loader_search.cpp',
   'signal/modules/module_log.cpp', 'signal/modules/module_table.cpp',

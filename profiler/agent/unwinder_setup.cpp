@@ -13,8 +13,6 @@
 #include "profiler/agent/signal/modules/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/x86_64/processor.hpp"
-#include "profiler/agent/sparse_memory.hpp"
-#include "unwinder/unindexed_rules.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
@@ -29,25 +27,28 @@ struct Listing {
   bool past_loader = false;
 };
 
+LoadedLibrary library_in(const dl_phdr_info& module) {
+  LoadedLibrary library{.name = module.dlpi_name, .bias = module.dlpi_addr};
+  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+    const std::uint64_t start = module.dlpi_addr + segment.p_vaddr;
+    if (segment.p_type == PT_DYNAMIC) library.dynamic = start;
+    if (segment.p_type != PT_LOAD) continue;
+    if (library.end == 0) library.begin = start & ~(protocol::kPageSize - 1);
+    library.end = start + segment.p_memsz;
+  }
+  return library;
+}
+
 int register_module(dl_phdr_info* module, std::size_t, void* argument) {
   auto& listing = *static_cast<Listing*>(argument);
-  for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
-    if (segment.p_type != PT_LOAD) continue;
-    const std::uint64_t begin = (module->dlpi_addr + segment.p_vaddr) & ~(protocol::kPageSize - 1);
-    ModuleRole role = listing.first ? ModuleRole::executable : ModuleRole::library;
-    if (begin == _r_debug.r_ldbase) role = ModuleRole::loader;
-    if (begin == CALLSIFT_LIBC(getauxval)(AT_SYSINFO_EHDR)) role = ModuleRole::vdso;
-    if (begin == reinterpret_cast<std::uint64_t>(__ehdr_start)) role = ModuleRole::agent;
-    const auto unindexed_rules =
-        process.sampling.stacks && role != ModuleRole::vdso
-            ? unwinder::find_unindexed_rules(*module, listing.first, map_sparse_memory)
-            : std::span<const unwinder::UnindexedRule>();
-    // Anything that an earlier constructor opened, and may close, is listed after the loader.
-    add_startup_module(listing.memory, begin, module->dlpi_name, role, !listing.past_loader,
-                       unindexed_rules);
-    listing.past_loader = listing.past_loader || role == ModuleRole::loader;
-    break;
-  }
+  const LoadedLibrary library = library_in(*module);
+  ModuleRole role = listing.first ? ModuleRole::executable : ModuleRole::library;
+  if (library.begin == _r_debug.r_ldbase) role = ModuleRole::loader;
+  if (library.begin == CALLSIFT_LIBC(getauxval)(AT_SYSINFO_EHDR)) role = ModuleRole::vdso;
+  if (library.begin == reinterpret_cast<std::uint64_t>(__ehdr_start)) role = ModuleRole::agent;
+  // Anything that an earlier constructor opened, and may close, is listed after the loader.
+  add_startup_module(listing.memory, library, role, !listing.past_loader);
+  listing.past_loader = listing.past_loader || role == ModuleRole::loader;
   listing.first = false;
   return 0;
 }
@@ -79,12 +80,12 @@ void prepare_loader_search() {
   while (link->l_next != nullptr && link->l_addr != _r_debug.r_ldbase) link = link->l_next;
   process.first_unloadable_link = reinterpret_cast<std::uint64_t>(link);
   process.loader_data = reinterpret_cast<std::uint64_t>(find_in_libc("_rtld_global"));
-  process.kernel_may_copy = kernel_may_copy();
 }
 
 }  // namespace
 
 void register_startup_modules() {
+  process.kernel_may_copy = kernel_may_copy();
   prepare_loader_search();
   Listing listing;
   CALLSIFT_LIBC(dl_iterate_phdr)(register_module, &listing);

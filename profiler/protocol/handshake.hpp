@@ -17,7 +17,7 @@
 namespace callsift::protocol {
 
 /// Agent and recorder must come from one build. This changes with any layout in this folder.
-inline constexpr std::uint32_t kVersion = 6;
+inline constexpr std::uint32_t kVersion = 7;
 
 /// Holds a Ticket, and as a rule Terms.
 inline constexpr const char* kSessionVariable = "CALLSIFT_SESSION";

@@ -17,6 +17,7 @@ enum class RecordType : std::uint32_t {
   register_sample,
   tick,
   edge_cpu,
+  stack_copy,
 };
 
 struct RecordHeader {
@@ -52,6 +53,22 @@ struct StackChange {
   std::uint16_t kept;
   std::uint16_t added;
   std::uint8_t stop;  // an unwinder::Stop
+};
+
+/// Comes just before a stack whose outermost frame has no rule that the agent knows, so that the
+/// recorder can walk on. Entries follow, for the words from `begin` on that may be addresses. The
+/// other words, which are most of a large frame, count as 0.
+struct StackCopy {
+  static constexpr std::uint64_t kLongest = std::uint64_t{2} << 20;
+  /// An entry is a word, and above it how many were left out just before it.
+  static constexpr unsigned kWordBits = 47;
+  static constexpr std::uint64_t kLongestGap = UINT64_MAX >> kWordBits;
+
+  RecordHeader header;
+  std::uint64_t begin;
+  std::uint32_t size;  // in bytes of stack
+  std::uint32_t known_registers;
+  std::array<std::uint64_t, 17> registers;  // of that frame, as in unwinder::Registers
 };
 
 /// A young clock's samples are not evenly spaced.

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "profiler/protocol/given_rules.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/regions.hpp"
 
@@ -118,6 +119,7 @@ struct Header {
   GeneratedCode generated_code;
   std::array<char, 256> next_program;  // during `exec`, in case we never hear from it
   std::array<std::byte, kModuleLogSize> module_log;
+  GivenRules given_rules;
 };
 
 /// One writer, the thread, and one reader. A later thread takes the slot over and writes on.

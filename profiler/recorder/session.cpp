@@ -43,7 +43,9 @@ Run run_of(const RecordSettings& settings) {
 Session::Session(const RecordSettings& settings, OutputFiles& files, SamplingFacts facts)
     : settings_(settings),
       files_(files),
-      sink_(files.file().descriptor(), run_of(settings), std::move(facts)) {}
+      sink_(files.file().descriptor(), run_of(settings), std::move(facts)) {
+  sink_.files.seek_rules_as(settings.naming);
+}
 
 void Session::begin(Process root, std::uint64_t start_ns) {
   allow_all_descriptors();

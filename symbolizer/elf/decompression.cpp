@@ -99,6 +99,13 @@ std::optional<ElfFile> unpack_dwarf(const ElfFile& file) {
   return ElfFile::adopt(std::move(image));
 }
 
+std::vector<std::byte> unpack_section(const Section& section) {
+  if (!is_compressed(&section)) return {section.bytes.begin(), section.bytes.end()};
+  std::vector<std::byte> bytes(compression_header(section).ch_size);
+  unpack(section, bytes.data());
+  return bytes;
+}
+
 std::optional<ElfFile> unpack_mini_debug_info(const ElfFile& file) {
   const Section* section = file.section(".gnu_debugdata");
   if (!section) return std::nullopt;

@@ -12,6 +12,9 @@ namespace callsift::symbolizer {
 /// Throws UnusableFile.
 std::optional<ElfFile> unpack_dwarf(const ElfFile& file);
 
+/// A copy of its contents, uncompressed. Throws UnusableFile.
+std::vector<std::byte> unpack_section(const Section& section);
+
 /// The file of symbols inside `.gnu_debugdata`, if there is a sound one.
 std::optional<ElfFile> unpack_mini_debug_info(const ElfFile& file);
 

@@ -3,7 +3,6 @@
 #include "unwinder/loaded_elf.hpp"
 #include "unwinder/x86_64/code_patterns.hpp"
 #include "unwinder/x86_64/libunwind_api.hpp"
-#include "unwinder/x86_64/read_ahead.hpp"
 #include "unwinder/x86_64/row.hpp"
 
 // Never run: three bytes of code whose rules are known, to try libunwind on.
@@ -44,7 +43,7 @@ bool known_rules_decode_rightly() {
   const auto start = reinterpret_cast<std::uint64_t>(callsift_known_rules);
   const CodeModule module{start, start + 3, elf.eh_frame_hdr};
   const auto rule_at = [&](std::uint64_t offset) {
-    return written_rule(self, module, Frame(Instruction{start + offset}, 0));
+    return written_rule(self, module, Frame(Instruction{start + offset}, 0)).rule;
   };
   return rule_at(0) == Rule{.cfa_offset = 72, .rbx_slot = -3, .kind = Rule::Kind::from_rsp} &&
          rule_at(1) == Rule{.cfa_offset = 16, .rbp_slot = -2, .kind = Rule::Kind::from_rbp} &&
@@ -68,9 +67,10 @@ bool is_in_libunwind(std::uint64_t address) {
   return address >= libunwind.begin && address < libunwind.end;
 }
 
-Rule written_rule(Target& target, const CodeModule& module, Frame frame) {
+RuleSpan written_rule(Target& target, const CodeModule& module, Frame frame) {
   Visit visit{&target, module};
-  return Row(visit, frame).compact();
+  Row row(visit, frame);
+  return {row.range().begin, row.range().end, row.compact()};
 }
 
 Rule decode_rule(Target& target, const CodeModule& module, Frame frame) {
@@ -87,19 +87,16 @@ Rule decode_rule(Target& target, const CodeModule& module, Frame frame) {
     return {.kind = Rule::Kind::signal_frame};
   }
   if (rule.kind != Rule::Kind::missing) return rule;
-  constexpr Rule kWithoutFrame{.cfa_offset = 8, .kind = Rule::Kind::from_rsp};
-  if (is_about_to_leave(target, frame)) return kWithoutFrame;
+  if (is_about_to_leave(target, frame)) return {.cfa_offset = 8, .kind = Rule::Kind::from_rsp};
   if (module.is_loader || is_end_of_boost_fiber(target, frame)) return {.kind = Rule::Kind::root};
-  const Rule inferred = target.rule_from_code != nullptr
-                            ? target.rule_from_code(target, module, frame)
-                            : rule_by_reading_ahead(target, frame);
-  return inferred.kind == Rule::Kind::missing && module.is_libpthread ? kWithoutFrame : inferred;
+  return rule;
 }
 
 CodeRange function_range(Target& target, const CodeModule& module, Frame frame) {
   Visit visit{&target, module};
   const Row row(visit, frame);
-  return {visit.function_start, visit.function_end};
+  return visit.function_end != 0 ? CodeRange{visit.function_start, visit.function_end}
+                                 : target.function_beyond_tables(module, frame);
 }
 
 bool step_through_libunwind(Target& target, const CodeModule& module, Frame frame,

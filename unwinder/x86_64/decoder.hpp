@@ -17,15 +17,10 @@ bool attach_libunwind(int file);
 bool is_in_libunwind(std::uint64_t address);
 
 /// What the module's unwind data says, and nothing else.
-Rule written_rule(Target& target, const CodeModule& module, Frame frame);
+RuleSpan written_rule(Target& target, const CodeModule& module, Frame frame);
 
-/// That, or what the code shows where the data is missing or cannot say.
+/// That, or what a few known instructions show where the data is missing or cannot say.
 Rule decode_rule(Target& target, const CodeModule& module, Frame frame);
-
-struct CodeRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-};
 
 /// Of the function that holds `frame`. Empty if it has no unwind data.
 CodeRange function_range(Target& target, const CodeModule& module, Frame frame);

@@ -9,13 +9,11 @@ LibunwindApi libunwind{};
 namespace {
 
 bool describe_header(Visit& visit, unw_dyn_info_t& table) {
-  // Version 1, then the encodings that every linker uses: a 32-bit count at +8, the table at +12.
-  constexpr std::uint32_t kUsualHeader = 0x3b031b01;
   const std::uint64_t header = visit.module.eh_frame_hdr;
   std::uint64_t encodings = 0;
   std::uint64_t count = 0;
   if (header == 0 || !visit.target->read(header, encodings) ||
-      static_cast<std::uint32_t>(encodings) != kUsualHeader ||
+      static_cast<std::uint32_t>(encodings) != kUsualIndex ||
       !visit.target->read(header + 8, count)) {
     return false;
   }

@@ -69,6 +69,7 @@ int Row::keep_if_matching(void* self, void* row, std::size_t size, unw_word_t be
                           unw_word_t end) {
   auto& wanted = *static_cast<Row*>(self);
   if (wanted.address_ < begin || wanted.address_ >= end) return 0;
+  wanted.range_ = {begin, end};
   wanted.is_found_ = size <= wanted.bytes_.size();
   if (wanted.is_found_) std::memcpy(wanted.bytes_.data(), row, size);
   return -UNW_ESTOPUNWIND;

@@ -15,6 +15,9 @@ class Row {
   /// Finds the row for `frame`, in the module and with the registers of `visit`.
   Row(Visit& visit, Frame frame);
 
+  /// The addresses that it covers.
+  CodeRange range() const { return range_; }
+
   /// `missing` or `broken` if there is no row. Leaves made-up registers in the visit.
   Rule compact();
 
@@ -28,6 +31,7 @@ class Row {
 
   Visit& visit_;
   std::uint64_t address_;
+  CodeRange range_;
   int status_;
   bool is_found_ = false;
   unw_cursor_t cursor_;

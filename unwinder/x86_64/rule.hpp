@@ -17,6 +17,9 @@ struct Rule {
     elaborate,     // too rare to keep: libunwind evaluates it each time
     missing,
     broken,
+    // For assembly that realigns its stack, and keeps the old pointer elsewhere.
+    from_register,  // like the first three, from register `base`
+    from_slot,      // the same, from a word in memory: see `Rule::through_slot`
   };
 
   std::int32_t cfa_offset = 0;
@@ -24,10 +27,28 @@ struct Rule {
   std::int8_t rbp_slot = 0;
   std::int8_t rbx_slot = 0;
   Kind kind = Kind::missing;
-  bool is_provisional = false;  // not to be cached
+  std::uint8_t base : 4 = 0;      // a register's DWARF number
+  std::uint8_t is_guess : 4 = 0;  // worked out from instructions, so each use is checked
+
+  /// The CFA is the word at `slot` bytes from a register, plus `added`. Both are whole words, the
+  /// first under 64 MiB and the second from 0 to 2,040.
+  static constexpr Rule through_slot(std::uint8_t base, std::int32_t slot, std::int32_t added) {
+    return {.cfa_offset = slot / 8 * 256 + added / 8,
+            .kind = Kind::from_slot,
+            .base = static_cast<std::uint8_t>(base & 15)};
+  }
+  constexpr std::int64_t slot() const { return std::int64_t{cfa_offset >> 8} * 8; }
+  constexpr std::int64_t added_to_slot() const { return std::int64_t{cfa_offset & 255} * 8; }
 
   friend bool operator==(const Rule&, const Rule&) = default;
 };
 static_assert(sizeof(Rule) == 8);
+
+/// A rule, and the addresses for which it holds. A caller is looked up inside its call.
+struct RuleSpan {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  Rule rule;
+};
 
 }  // namespace callsift::unwinder

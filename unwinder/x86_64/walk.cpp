@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <cstring>
 
+#include "unwinder/x86_64/code_patterns.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 #include "unwinder/x86_64/generated_code.hpp"
+#include "unwinder/x86_64/prologues.hpp"
 
 namespace callsift::unwinder {
 namespace {
@@ -23,17 +25,22 @@ Frame frame_of(const Registers& registers, ModuleIndex module) {
 // Where a walk without a Trail puts its frames.
 class FrameList {
  public:
-  explicit FrameList(std::span<Frame> frames) : frames_(frames) {}
+  FrameList(std::span<Frame> frames, std::uint64_t* stack_pointers)
+      : frames_(frames), stack_pointers_(stack_pointers) {}
 
   std::size_t depth() const { return depth_; }
   bool is_full() const { return depth_ == frames_.size(); }
   bool rejoins(Target&, Frame, const Registers&) const { return false; }
-  Frame& push(Frame frame, const Registers&) { return frames_[depth_++] = frame; }
+  Frame& push(Frame frame, const Registers& registers) {
+    if (stack_pointers_ != nullptr) stack_pointers_[depth_] = registers.value[kRsp];
+    return frames_[depth_++] = frame;
+  }
   void note_rule(Rule) const {}
   void note_read(std::uint64_t) const {}
 
  private:
   std::span<Frame> frames_;
+  std::uint64_t* stack_pointers_;
   std::size_t depth_ = 0;
 };
 
@@ -117,7 +124,7 @@ class Walker {
     if (!target_.enter_decoder()) return false;
     rule = decode_rule(target_, module, frame);
     target_.leave_decoder();
-    if (!rule.is_provisional) rules_.insert(frame, rule);
+    rules_.insert(frame, rule);
     return true;
   }
 
@@ -140,11 +147,16 @@ class Walker {
       cfa = registers_.value[base];
     }
     cfa += rule.cfa_offset;
-    // Only a frame that keeps its base in another register can have switched stacks.
-    if (cfa == registers_.value[kRsp] ||
-        (cfa < registers_.value[kRsp] && rule.kind == Kind::from_rsp)) {
+    // Only a frame that keeps its base in another register can have switched stacks. One that was
+    // interrupted may have popped its return address, as OCaml does on its way into C.
+    if (cfa <= registers_.value[kRsp] &&
+        (cfa == registers_.value[kRsp] ? registers_.after_call : rule.kind == Kind::from_rsp)) {
       return fail(Stop::bad_unwind_data);
     }
+    return step_to(cfa, rule);
+  }
+
+  [[gnu::always_inline]] bool step_to(std::uint64_t cfa, Rule rule) {
     if (!read(cfa - 8, registers_.value[kRip])) return fail(Stop::unreadable_memory);
     restore(kRbp, cfa, rule.rbp_slot);
     restore(kRbx, cfa, rule.rbx_slot);
@@ -167,11 +179,55 @@ class Walker {
       case Kind::elaborate:
         return elaborate_step(module, frame);
       case Kind::missing:
-        // V8's built-in functions are generated too, though they lie in its file.
-        return (target_.has_generated_code() && inferred_step(frame)) || fail(Stop::no_unwind_data);
+        return step_beyond_tables(module, frame);
       default:
         return fail(Stop::bad_unwind_data);
     }
+  }
+
+  bool step_beyond_tables(const CodeModule& module, Frame frame) {
+    const Rule rule = target_.rule_beyond_tables(module, frame);
+    output_.note_rule(rule);
+    if (rule.kind == Kind::missing) {
+      // V8's built-in functions are generated too, though they lie in its file.
+      return (target_.has_generated_code() && inferred_step(frame)) || fail(Stop::no_unwind_data);
+    }
+    if (rule.kind == Kind::root) return fail(Stop::root);
+    if (rule.kind == Kind::elaborate) {
+      output_.note_rule({});  // nothing has noted its reads
+      return target_.step_beyond_tables(module, frame, registers_, stop_);
+    }
+    const Registers before = registers_;
+    if (!(rule.kind <= Kind::from_rbx ? step(rule) : realigned_step(rule))) return false;
+    if (rule.is_guess == 0 || has_reached_a_caller()) return true;
+    registers_ = before;
+    return fail(Stop::no_unwind_data);
+  }
+
+  bool has_reached_a_caller() {
+    const std::uint64_t address = registers_.value[kRip];
+    if (target_.module_at(address - 1) == nullptr) return target_.is_generated_code(address - 1);
+    const Frame caller(ReturnAddress{address}, kNoModule);
+    return follows_call(target_, address) || is_signal_trampoline(target_, caller) ||
+           is_end_of_context(target_, caller) || is_end_of_boost_fiber(target_, caller);
+  }
+
+  bool realigned_step(Rule rule) {
+    if (rule.kind != Kind::from_register && rule.kind != Kind::from_slot) {
+      return fail(Stop::bad_unwind_data);
+    }
+    if (!registers_.knows(rule.base)) return fail(Stop::unknown_register);
+    std::uint64_t cfa = registers_.value[rule.base];
+    if (rule.kind == Kind::from_slot) {
+      output_.note_read(cfa + rule.slot());
+      if (!read(cfa + rule.slot(), cfa)) return fail(Stop::unreadable_memory);
+    }
+    cfa += rule.kind == Kind::from_slot ? rule.added_to_slot() : rule.cfa_offset;
+    if (cfa <= registers_.value[kRsp]) return fail(Stop::bad_unwind_data);
+    for (const std::int8_t slot : {std::int8_t{-1}, rule.rbp_slot, rule.rbx_slot}) {
+      if (slot != 0) output_.note_read(cfa + slot * 8);
+    }
+    return step_to(cfa, rule);
   }
 
   [[gnu::noinline]] bool inferred_step(Frame frame) {
@@ -223,8 +279,9 @@ Frame innermost_frame(Target& target, const Registers& registers) {
   return frame_of(registers, module != nullptr ? module->index : kNoModule);
 }
 
-Walk walk(Target& target, RuleCache& rules, Registers& registers, std::span<Frame> frames) {
-  FrameList list(frames);
+Walk walk(Target& target, RuleCache& rules, Registers& registers, std::span<Frame> frames,
+          std::uint64_t* stack_pointers) {
+  FrameList list(frames, stack_pointers);
   const Stop stop = Walker(target, rules, registers, list).run();
   return {list.depth(), stop};
 }

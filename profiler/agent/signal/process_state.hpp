@@ -32,7 +32,8 @@ struct ProcessState {
   /// A seccomp filter would end the program for one of our system calls, so we make no more.
   std::atomic<bool> is_confined{false};
   std::atomic<bool> may_not_open_clocks{false};
-  std::atomic<std::size_t> threads{0};  // that have a state of ours
+  std::atomic<bool> kernel_may_copy{false};  // `process_vm_readv` works, and no filter watches it
+  std::atomic<std::size_t> threads{0};       // that have a state of ours
   std::atomic<bool> signalfd_reads_ticks{false};
 
   // libc's own, not whatever stands in front of them.
@@ -44,7 +45,6 @@ struct ProcessState {
   r_debug* debugger_view = nullptr;
   std::uint64_t first_unloadable_link = 0;  // all before it in the loader's list are permanent
   std::uint64_t loader_data = 0;
-  std::atomic<bool> kernel_may_copy{false};  // `process_vm_readv` works, and no filter watches it
 };
 
 extern constinit ProcessState process;

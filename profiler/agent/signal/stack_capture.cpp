@@ -6,6 +6,7 @@
 #include "profiler/agent/signal/modules/in_process_target.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
+#include "profiler/agent/signal/stack_copy.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -53,6 +54,9 @@ unwinder::Walk capture_stack(ThreadState& thread, unwinder::Registers& registers
   self.stack = window_above(thread, registers.value[unwinder::kStackPointer]);
   const unwinder::Walk walk = unwinder::walk(self, rules, registers, thread.trail);
   thread.sent_depth = std::min(thread.sent_depth, thread.trail.unchanged());
+  if (walk.stop == Stop::no_unwind_data && self.awaits_rule() && !self.was_refused()) {
+    send_stack_copy(*thread.slot, registers, self.stack);
+  }
   thread.walk_ns = now_ns() - start;
   return {walk.depth, self.was_refused() ? Stop::busy : walk.stop};
 }

@@ -14,20 +14,27 @@ AddressSpace::AddressSpace(Sink& sink, Process process, pid_t own_pid)
       id_(journal_.writer().add(process_)),
       jit_(journal_, pid(), own_pid) {}
 
-MappedModule& AddressSpace::add_module(MappedModule range, const std::optional<std::string>& path,
-                                       std::span<const std::uint8_t> build_id) {
-  if (path) {
-    // The loader and the kernel may know one file by different paths.
-    const std::string id = fmt::format("{:02x}", fmt::join(build_id, ""));
-    for (MappedModule& known : modules_) {
-      if (known.begin == range.begin && known.file != nullptr && !id.empty() &&
-          known.file->module.build_id == id) {
-        return known;
-      }
+MappedModule& AddressSpace::add_module(MappedModule range, const std::string& path,
+                                       std::span<const std::uint8_t> build_id, bool is_agent) {
+  // The loader and the kernel may know one file by different paths.
+  const std::string id = fmt::format("{:02x}", fmt::join(build_id, ""));
+  for (MappedModule& known : modules_) {
+    if (known.begin == range.begin && known.file != nullptr && !id.empty() &&
+        known.file->module.build_id == id) {
+      return known;
     }
-    range.file = &files_.find(pid(), range.begin, *path, id);
   }
+  (is_agent ? range.hidden_file : range.file) = &files_.find(pid(), range.begin, path, id);
   return modules_.emplace_back(range);
+}
+
+std::pair<MappedModule&, Placement> AddressSpace::add_module(const MapsLine& line) {
+  MappedFile& file = files_.find(FileView(pid()), line);
+  const Placement placed = files_.rules_of(file).code().place(line);
+  for (MappedModule& known : modules_) {
+    if (known.file == &file && known.bias == placed.bias) return {known, placed};
+  }
+  return {add_module({placed.bias, placed.begin, placed.end, &file}), placed};
 }
 
 ModuleId AddressSpace::record(MappedModule& module) {

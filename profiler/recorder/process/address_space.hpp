@@ -18,6 +18,7 @@ struct MappedModule {
   MappedFile* file = nullptr;  // null for the agent, whose frames are never shown
   bool is_recorded = false;
   bool is_vdso = false;
+  MappedFile* hidden_file = nullptr;  // the agent's, through whose frames a walk must go
 };
 
 class AddressSpace {
@@ -29,14 +30,20 @@ class AddressSpace {
   pid_t pid() const { return static_cast<pid_t>(process_.pid); }
   const Process& process() const { return process_; }
   JitWatch& jit() { return jit_; }
+  FileRules& rules_of(const MappedModule& module) const {
+    return files_.rules_of(module.file != nullptr ? *module.file : *module.hidden_file);
+  }
 
-  /// No `path` stands for the agent, and an empty one for a file whose path is not known. The
-  /// result lives as long as this object.
-  MappedModule& add_module(MappedModule range, const std::optional<std::string>& path,
-                           std::span<const std::uint8_t> build_id);
+  /// An empty `path` stands for a file whose path is not known. The result lives as long as this
+  /// object.
+  MappedModule& add_module(MappedModule range, const std::string& path,
+                           std::span<const std::uint8_t> build_id, bool is_agent = false);
 
   /// For one whose `file` has been found.
   MappedModule& add_module(const MappedModule& module) { return modules_.emplace_back(module); }
+
+  /// For a mapping of code that only the kernel has told of.
+  std::pair<MappedModule&, Placement> add_module(const MapsLine& line);
 
   /// The module that most lately held the address, which is then entered in the recording; or null.
   MappedModule* module_holding(std::uint64_t address);

@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "model/system_files.hpp"
-#include "profiler/recorder/x86_64/rules_from_code.hpp"
 
 namespace callsift {
 
@@ -17,9 +16,9 @@ RemoteProcess::RemoteProcess(AddressSpace& space)
       task_{space.pid(), space.pid()},
       memory_(task_, "mem", Worth::watches_process) {}
 
-void RemoteProcess::do_without_agent() {
-  seeks_fiber_root = indexes_rules_ = true;
-  rule_from_code = rule_from_code_in_time;
+RemoteProcess::PlacedRules RemoteProcess::rules_of(const unwinder::CodeModule& module) {
+  const MappedModule& mapped = *modules_[module.index].mapped;
+  return {&space_.rules_of(mapped), mapped.bias};
 }
 
 void RemoteProcess::begin_look(Task task) {
@@ -60,10 +59,6 @@ const RemoteProcess::Page* RemoteProcess::page_at(std::uint64_t address) {
 }
 
 bool RemoteProcess::read(std::uint64_t address, std::uint64_t& word) {
-  if (RuleIndex::is_made_up(address)) {
-    return std::ranges::any_of(modules_,
-                               [&](const Known& known) { return known.rules.read(address, word); });
-  }
   auto* out = reinterpret_cast<std::byte*>(&word);
   for (std::size_t done = 0; done < sizeof word;) {
     const Page* page = page_at(address + done);
@@ -110,22 +105,21 @@ const RemoteProcess::Known* RemoteProcess::discover(std::uint64_t address) {
         !describe_loaded_elf(*this, line.begin, elf) || address >= elf.code_end) {
       continue;
     }
-    const unwinder::CodeModule code{line.begin,
-                                    elf.code_end,
-                                    elf.eh_frame_hdr,
+    const unwinder::CodeModule code{line.begin, elf.code_end, elf.eh_frame_hdr,
                                     static_cast<unwinder::ModuleIndex>(modules_.size()),
-                                    glibc_part(line.path) == "ld",
-                                    glibc_part(line.path) == "libpthread"};
+                                    glibc_part(line.path) == "ld"};
     Known& known = modules_.emplace_back(Known{code, elf, build_id_of(elf), nullptr, look_});
     const bool is_agent = line.path.find("/libcallsift.so") != std::string::npos;
     known.mapped =
-        &space_.add_module({elf.bias, line.begin, elf.end},
-                           is_agent ? std::nullopt : std::optional(line.path), known.build_id);
-    if (indexes_rules_ && !is_agent)
-      known.rules.fill(known, known.mapped->file->descriptor, elf.bias);
+        &space_.add_module({elf.bias, line.begin, elf.end}, line.path, known.build_id, is_agent);
     return &known;
   }
-  return nullptr;
+  // A linker script may leave the header out of every segment.
+  if (holds_generated_code(*holder) || space_.jit().ranges().original_of(address)) return nullptr;
+  auto [mapped, placed] = space_.add_module(*holder);
+  placed.code.index = static_cast<unwinder::ModuleIndex>(modules_.size());
+  if (placed.code.eh_frame_hdr == 0 || !placed.code.contains(address)) return nullptr;
+  return &modules_.emplace_back(Known{placed.code, {}, {}, &mapped, look_});
 }
 
 const unwinder::CodeModule* RemoteProcess::module_at(std::uint64_t address) {

@@ -6,20 +6,16 @@
 
 #include "profiler/os/descriptor_budget.hpp"
 #include "profiler/recorder/process/address_space.hpp"
-#include "profiler/recorder/process/rule_index.hpp"
+#include "profiler/recorder/rules/target_with_files.hpp"
 #include "profiler/recorder/x86_64/processor.hpp"
 #include "unwinder/loaded_elf.hpp"
 
 namespace callsift {
 
-class RemoteProcess final : public unwinder::Target {
+class RemoteProcess final : public TargetWithFiles {
  public:
   /// The memory stays readable even if the process later gives up its privileges.
   explicit RemoteProcess(AddressSpace& space);
-
-  /// Without an agent, which would have done that, it finds fibers' roots and rules with no index.
-  /// It also reads code that has no rules.
-  void do_without_agent();
 
   bool is_readable() const {
     return memory_.with_descriptor([](const Descriptor& file) { return static_cast<bool>(file); });
@@ -45,10 +41,10 @@ class RemoteProcess final : public unwinder::Target {
     MappedModule* mapped = nullptr;
     std::uint64_t checked_in_look = 0;
     bool is_gone = false;
-    RuleIndex rules;
   };
   using Page = std::array<std::byte, kPageSize>;
 
+  PlacedRules rules_of(const unwinder::CodeModule& module) override;
   bool read_from_file(std::uint64_t start, Page& page) const;
   const Page* page_at(std::uint64_t address);
   std::vector<std::uint8_t> build_id_of(const unwinder::LoadedElf& elf);
@@ -59,7 +55,7 @@ class RemoteProcess final : public unwinder::Target {
   const CodeRanges& generated_;
   Task task_;
   TaskFile memory_;
-  bool indexes_rules_ = false;
+
   std::uint64_t look_ = 0;
   std::unordered_map<std::uint64_t, Page> pages_;
   std::deque<Known> modules_;

@@ -12,6 +12,7 @@
 
 #include "profiler/binaries/naming.hpp"
 #include "profiler/os/proc_files.hpp"
+#include "profiler/recorder/rules/file_rules.hpp"
 #include "profiler/recorder/sink/file_view.hpp"
 
 namespace callsift {
@@ -25,6 +26,7 @@ struct MappedFile {
   bool is_readable = false;
   bool is_rebuilt = false;           // from a process's memory, so it has only exported names
   std::shared_ptr<const Root> root;  // where it was found from outside, if it was
+  std::unique_ptr<FileRules> rules;  // see MappedFiles::rules_of
 };
 
 class MappingSearch;
@@ -38,6 +40,17 @@ class MappedFiles {
   /// For a mapping that only the kernel has told of, by its maps or a perf event. Reads the build
   /// ID from the file. Without a `descriptor`, the very file could not be had.
   MappedFile& find(const FileView& view, const MapsLine& line);
+
+  /// Where to look for unwind rules that a file lacks. Nothing is downloaded during a run.
+  void seek_rules_as(symbolizer::Options options) {
+    search_for_rules_ = std::move(options);
+    search_for_rules_.debuginfod = false;
+  }
+  FileRules& rules_of(MappedFile& file) const {
+    if (!file.rules)
+      file.rules = std::make_unique<FileRules>(file.module, file.descriptor, search_for_rules_);
+    return *file.rules;
+  }
 
   OpenModules open_modules() const;
   /// Offers those that have entered the recording, and are no container's.
@@ -65,6 +78,7 @@ class MappedFiles {
   // By the root's serial number, path and inode: for a file that is no longer at its path.
   std::map<std::tuple<std::uint64_t, std::string, std::uint64_t>, Sighting> sightings_;
   MappedFile* vdso_ = nullptr;
+  symbolizer::Options search_for_rules_;
   std::vector<Descriptor> debug_folders_;
 };
 

@@ -200,17 +200,19 @@ Rule rule_from_code(Target& target, const CodeModule& module, Frame frame) {
   return rule.value_or(Rule{});
 }
 
-Rule rule_from_code_in_time(Target& target, const CodeModule& module, Frame frame) {
+std::optional<RuleSpan> rule_from_code_in_time(Target& target, const CodeModule& module,
+                                               Frame frame) {
   constexpr std::int64_t kLongestBurstNs = 60'000'000;
   constexpr std::int64_t kShare = 4;  // one part in so many
   static std::int64_t paid_until_ns = 0;
   const std::int64_t now_ns = nanoseconds_on(CLOCK_MONOTONIC);
-  if (paid_until_ns > now_ns + kShare * kLongestBurstNs) return {.is_provisional = true};
+  if (paid_until_ns > now_ns + kShare * kLongestBurstNs) return std::nullopt;
   const std::int64_t before_ns = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
-  const Rule rule = rule_from_code(target, module, frame);
+  Rule rule = rule_from_code(target, module, frame);
+  rule.is_guess = 1;
   const std::int64_t spent_ns = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - before_ns;
   paid_until_ns = std::max(paid_until_ns, now_ns) + kShare * spent_ns;
-  return rule;
+  return RuleSpan{frame.lookup_address(), frame.lookup_address() + 1, rule};
 }
 
 }  // namespace callsift

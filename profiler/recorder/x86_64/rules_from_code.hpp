@@ -1,6 +1,8 @@
 // Works out the rule for code that has no unwind data, such as all of musl, from its instructions.
 #pragma once
 
+#include <optional>
+
 #include "unwinder/frame.hpp"
 #include "unwinder/target.hpp"
 #include "unwinder/x86_64/rule.hpp"
@@ -12,9 +14,10 @@ namespace callsift {
 unwinder::Rule rule_from_code(unwinder::Target& target, const unwinder::CodeModule& module,
                               unwinder::Frame frame);
 
-/// The same, but a provisional `missing` while it has had more than its share of the recorder's
+/// The same, but nothing while it has had more than its share of the recorder's
 /// time. The rings would overflow, and a lost sample is worse than a truncated one.
-unwinder::Rule rule_from_code_in_time(unwinder::Target& target, const unwinder::CodeModule& module,
-                                      unwinder::Frame frame);
+std::optional<unwinder::RuleSpan> rule_from_code_in_time(unwinder::Target& target,
+                                                         const unwinder::CodeModule& module,
+                                                         unwinder::Frame frame);
 
 }  // namespace callsift

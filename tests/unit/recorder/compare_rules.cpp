@@ -49,7 +49,7 @@ int main(int count, char** words) {
     address += library->l_addr;
     const Frame frame =
         is_return != 0 ? Frame(ReturnAddress{address}, 0) : Frame(Instruction{address}, 0);
-    print(written_rule(self, module, frame), ' ');
+    print(written_rule(self, module, frame).rule, ' ');
     print(callsift::rule_from_code(code, code.module, frame), '\n');
   }
 }

@@ -13,7 +13,8 @@ int main(int count, char** words) {
   constexpr std::array kKinds{"rsp",    "rbp",       "rbx",     "root",
                               "signal", "elaborate", "missing", "broken"};
   for (std::uint64_t address = 0; std::scanf("%" SCNx64, &address) == 1;) {
-    const Rule rule = written_rule(self, module, Frame(Instruction{library->l_addr + address}, 0));
+    const Rule rule =
+        written_rule(self, module, Frame(Instruction{library->l_addr + address}, 0)).rule;
     std::printf("%s %d %d %d\n", kKinds.at(static_cast<std::size_t>(rule.kind)), rule.cfa_offset,
                 rule.rbp_slot * 8, rule.rbx_slot * 8);
   }

@@ -1,5 +1,6 @@
 #include "profiler/agent/signal/modules/in_process_target.hpp"
 
+#include <bit>
 #include <cerrno>
 #include <cstring>
 
@@ -70,6 +71,14 @@ bool InProcessTarget::is_generated_code(std::uint64_t address) {
 bool InProcessTarget::has_generated_code() {
   const protocol::Header* header = shared_header();
   return header != nullptr && !header->generated_code.empty();
+}
+
+unwinder::Rule InProcessTarget::rule_beyond_tables(const unwinder::CodeModule&,
+                                                   unwinder::Frame frame) {
+  const protocol::Header* header = shared_header();
+  std::uint64_t rule = 0;
+  awaits_rule_ = header == nullptr || !header->given_rules.find(frame.lookup_word(), rule);
+  return awaits_rule_ ? unwinder::Rule{} : std::bit_cast<unwinder::Rule>(rule);
 }
 
 bool InProcessTarget::enter_decoder() {

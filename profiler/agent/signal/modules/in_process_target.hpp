@@ -18,6 +18,10 @@ class InProcessTarget final : public unwinder::Target {
   bool has_generated_code() override;
   bool enter_decoder() override;
   void leave_decoder() override;
+  unwinder::Rule rule_beyond_tables(const unwinder::CodeModule&, unwinder::Frame frame) override;
+
+  /// Whether the recorder has yet to answer for the last frame that had no rule.
+  bool awaits_rule() const { return awaits_rule_; }
 
   /// Whether the lock was busy at some point, which also leaves a module unknown.
   bool was_refused() const { return refused_; }
@@ -34,6 +38,7 @@ class InProcessTarget final : public unwinder::Target {
   unsigned unloadable_count_ = 0;
   LoaderSearch loader_;
   bool refused_ = false;
+  bool awaits_rule_ = false;
 };
 
 }  // namespace callsift::agent

@@ -189,7 +189,7 @@ bool LoaderSearch::find(InProcessTarget& memory, std::uint64_t address, LoadedLi
     FoundObject object;
     if (process.find_object(address, &object) != 0) return false;
     library = {object.begin, reinterpret_cast<std::uint64_t>(object.link->l_ld),
-               object.link->l_name};
+               object.link->l_name, object.link->l_addr, object.end};
     return true;
   }
   if (follow_hint(memory, address, library)) return true;

@@ -21,6 +21,8 @@ struct LoadedLibrary {
   std::uint64_t begin = 0;
   std::uint64_t dynamic = 0;   // the address of its dynamic section
   const char* name = nullptr;  // the loader's, so only good while it is loaded
+  std::uint64_t bias = 0;
+  std::uint64_t end = 0;  // 0 if the loader does not say
 };
 
 /// For one walk.

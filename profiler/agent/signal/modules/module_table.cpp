@@ -1,7 +1,5 @@
 #include "profiler/agent/signal/modules/module_table.hpp"
 
-#include <string_view>
-
 #include "profiler/agent/signal/modules/module_log.hpp"
 #include "profiler/agent/signal/modules/steady_pages.hpp"
 #include "profiler/agent/signal/process_state.hpp"
@@ -44,11 +42,11 @@ std::uint64_t fingerprint(Target& memory, const unwinder::LoadedElf& elf, const 
 }
 
 Known* look_up(Target& memory, const LoadedLibrary& library) {
-  const auto [begin, dynamic, name] = library;
-  for (std::size_t bucket = bucket_of(begin);; bucket = (bucket + 1) % kBuckets) {
+  const char* name = library.name;
+  for (std::size_t bucket = bucket_of(library.begin);; bucket = (bucket + 1) % kBuckets) {
     Known* known = buckets[bucket].load(std::memory_order_acquire);
     if (known == nullptr) return nullptr;
-    if (known->begin == begin && known->elf.dynamic == dynamic &&
+    if (known->begin == library.begin && known->elf.dynamic == library.dynamic &&
         known->fingerprint == fingerprint(memory, known->elf, name)) {
       if (known->name.load(std::memory_order_relaxed) != name) known->name = name;
       return known;
@@ -56,9 +54,18 @@ Known* look_up(Target& memory, const LoadedLibrary& library) {
   }
 }
 
-Known* add(Target& memory, std::uint64_t begin, const char* name, ModuleRole role) {
+Known* add(Target& memory, const LoadedLibrary& library, ModuleRole role) {
+  const std::uint64_t begin = library.begin;
+  const char* name = library.name;
   unwinder::LoadedElf elf;
-  if (!describe_loaded_elf(memory, begin, elf)) return nullptr;
+  if (!describe_loaded_elf(memory, begin, elf)) {
+    // A linker script may leave the header out of every segment. The recorder will give the rules.
+    if (library.end == 0) return nullptr;
+    elf = {.bias = library.bias,
+           .end = library.end,
+           .code_end = library.end,
+           .dynamic = library.dynamic};
+  }
   if (known_count == protocol::kMaxModules) {
     report(protocol::Trouble::too_many_modules);
     return nullptr;
@@ -67,8 +74,7 @@ Known* add(Target& memory, std::uint64_t begin, const char* name, ModuleRole rol
                         .end = elf.code_end,
                         .eh_frame_hdr = elf.eh_frame_hdr,
                         .index = static_cast<unwinder::ModuleIndex>(known_count),
-                        .is_loader = role == ModuleRole::loader,
-                        .is_libpthread = std::string_view(name).ends_with("/libpthread.so.0")};
+                        .is_loader = role == ModuleRole::loader};
   auto* known = new (&storage[known_count++ * sizeof(Known)])
       Known{code, elf, fingerprint(memory, elf, name), name, 0, role};
   std::size_t bucket = bucket_of(begin);
@@ -80,18 +86,18 @@ Known* add(Target& memory, std::uint64_t begin, const char* name, ModuleRole rol
 
 }  // namespace
 
-void add_startup_module(Target& memory, std::uint64_t begin, const char* name, ModuleRole role,
-                        bool permanent, std::span<const unwinder::UnindexedRule> unindexed_rules) {
-  Known* known = add(memory, begin, name, role);
+void add_startup_module(Target& memory, const LoadedLibrary& library, ModuleRole role,
+                        bool permanent) {
+  Known* known = add(memory, library, role);
   if (known == nullptr) return;
-  known->unindexed_rules = unindexed_rules;
+
   // At once, so that the recorder has the file open before anyone can delete or rebuild it.
   publish(memory, *known);
   if (!permanent || permanent_count == kMaxPermanent) return;
   add_steady_range(known->elf.tables_begin, known->elf.tables_end);
   std::size_t place = permanent_count++;
   permanent_by_address[place] = known;
-  for (; place > 0 && permanent_by_address[place - 1]->begin > begin; --place) {
+  for (; place > 0 && permanent_by_address[place - 1]->begin > library.begin; --place) {
     std::swap(permanent_by_address[place], permanent_by_address[place - 1]);
   }
 }
@@ -107,7 +113,7 @@ const CodeModule* find_unloadable_module(Target& memory, const LoadedLibrary& li
   const Known* known = look_up(memory, library);
   if (known != nullptr || !memory.enter_decoder()) return known;
   known = look_up(memory, library);
-  if (known == nullptr) known = add(memory, library.begin, library.name, ModuleRole::library);
+  if (known == nullptr) known = add(memory, library, ModuleRole::library);
   memory.leave_decoder();
   return known;
 }

@@ -10,9 +10,8 @@ namespace callsift::agent {
 using ModuleRole = protocol::ModuleEntry::Role;
 
 /// At start-up. A permanent module can never be unloaded, so it is found without asking the loader.
-void add_startup_module(unwinder::Target& memory, std::uint64_t begin, const char* name,
-                        ModuleRole role, bool permanent,
-                        std::span<const unwinder::UnindexedRule> unindexed_rules);
+void add_startup_module(unwinder::Target& memory, const LoadedLibrary& library, ModuleRole role,
+                        bool permanent);
 
 const unwinder::CodeModule* find_permanent_module(std::uint64_t address);
 

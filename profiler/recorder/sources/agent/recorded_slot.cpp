@@ -52,13 +52,12 @@ void ProcessContext::read_module_log() {
         entry.build_id_size > entry.build_id.size()) {
       continue;
     }
-    std::optional path = std::string(bytes + sizeof entry, entry.path_size);
+    std::string path(bytes + sizeof entry, entry.path_size);
     if (entry.role == Role::vdso) path = kVdsoPath;
-    if (entry.role == Role::agent) path.reset();
     if (entry.index >= logged_modules.size()) logged_modules.resize(entry.index + 1);
-    logged_modules[entry.index] =
-        &space.add_module({entry.bias, entry.begin, entry.end}, path,
-                          std::span(entry.build_id).first(entry.build_id_size));
+    logged_modules[entry.index] = &space.add_module(
+        {entry.bias, entry.begin, entry.end}, path,
+        std::span(entry.build_id).first(entry.build_id_size), entry.role == Role::agent);
     logged_modules[entry.index]->is_vdso = entry.role == Role::vdso;
   }
 }
@@ -159,7 +158,7 @@ void RecordedSlot::take(const protocol::ThreadRecord& record) {
 
 void RecordedSlot::take(const protocol::CpuSample& record) {
   if (!entry_) return;
-  const PlacedStack place = place_of(record.stack);
+  const PlacedStack place = stack_.enter();
   if (watch_) watch_->saw_running(place, record.time_ns);
   if (record.probe_cycles != 0) probe_cycles_ = record.probe_cycles;
   sink_.speed.add(record.weight_ns, probe_cycles_);
@@ -178,7 +177,7 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
   if (record.source == CpuSource::young_perf_clock) tally.young_variance += variance_of(sample);
   if (!is_of_tick && record.was_blocked != 0) tally.held_ns += static_cast<double>(sample.weight);
   if (is_of_tick && !has_perf_clock_) {
-    tally.rhythm.place_last(path_.caller(), stopped_in_vdso_ && !sample.in_kernel);
+    tally.rhythm.place_last(stack_.caller(), stack_.stopped_in_vdso() && !sample.in_kernel);
   }
   if (registers_ && registers_->time_ns == record.time_ns) {
     process_.accesses.add(*registers_, entry_->id(), record.weight_ns);
@@ -188,7 +187,7 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
 
 void RecordedSlot::take(const protocol::EdgeCpu& record) {
   if (!process_.is_recording) return;
-  edge_ = {record, place_of(record.stack)};
+  edge_ = {record, stack_.enter()};
 }
 
 // Not through the entry, which makes samples agree with the time for which the clocks ran.
@@ -249,7 +248,7 @@ void RecordedSlot::take(const protocol::Tick& record) {
 
 void RecordedSlot::take(const protocol::CallSample& record) {
   if (!watch_) return;
-  const auto [stack, end] = place_of(record.stack);
+  const auto [stack, end] = stack_.enter();
   Sample sample{.time_ns = record.time_ns,
                 .stack = stack,
                 .end = end,
@@ -317,21 +316,12 @@ void RecordedSlot::take_losses() {
 void RecordedSlot::drain() {
   if (!ring_.has_news()) return;
   AddressSpace& space = process_.space;
-  const std::vector<MappedModule*>& logged = process_.logged_modules;
+
   ring_.drain([&](const RingRecord& any, std::span<const unwinder::Frame> added) {
     std::visit(
         [&](const auto& record) {
-          if constexpr (requires { record.stack; }) {
-            process_.read_module_log();
-            space.jit().saw_walk(static_cast<StackEnd>(record.stack.stop));
-            path_.keep(record.stack.kept);
-            for (const unwinder::Frame frame : added) {
-              MappedModule* module =
-                  frame.module() < logged.size() ? logged[frame.module()] : nullptr;
-              path_.push(space.location(frame, module));
-              stopped_in_vdso_ = module != nullptr && module->is_vdso;
-            }
-          }
+          if constexpr (requires { record.stack; })
+            stack_.change(record.stack, added, ring_.copy());
           take(record);
         },
         any);

@@ -4,6 +4,7 @@
 #include "profiler/recorder/sources/agent/access_log.hpp"
 #include "profiler/recorder/sources/agent/process_regions.hpp"
 #include "profiler/recorder/sources/agent/ring_reader.hpp"
+#include "profiler/recorder/sources/agent/slot_stack.hpp"
 #include "profiler/recorder/sources/looks/thread_watch.hpp"
 
 namespace callsift {
@@ -22,6 +23,7 @@ struct ProcessContext {
   AccessLog accesses{sink.journal, space};
   ProcessRegions regions{sink.journal, header, space};
   std::vector<MappedModule*> logged_modules;  // by the agent's index; some may be null
+  CopiedStacks copied_stacks{space, header, logged_modules};
   std::uint32_t log_read = 0;
   bool is_recording = false;
   bool may_follow_unseen_program = false;
@@ -58,9 +60,7 @@ class RecordedSlot {
   };
 
   Task task() const { return {process_.space.pid(), tid_}; }
-  PlacedStack place_of(const protocol::StackChange& change) {
-    return path_.enter(sink_.journal, static_cast<StackEnd>(change.stop));
-  }
+
   void open(const ThreadCounters& first, std::uint64_t sampled_from_ns, std::string name);
   void close(bool is_whole, std::uint64_t own_ns);
   void on_thread_start(const protocol::ThreadRecord& record);
@@ -82,7 +82,7 @@ class RecordedSlot {
   ProcessContext& process_;
   protocol::Slot& slot_;
   RingReader ring_;
-  StackPath path_;
+  SlotStack stack_{process_};
   std::uint32_t probe_cycles_ = 0;  // the latest
   Sample last_futex_wait_;
   std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next
@@ -90,7 +90,7 @@ class RecordedSlot {
   ThreadId last_thread_ = kNone;
   std::uint64_t lost_ns_ = 0;
   std::uint64_t own_at_open_ns_ = 0;
-  bool stopped_in_vdso_ = false;  // the latest stack
+
   bool has_timer_ = false;
   bool has_perf_clock_ = false;
   pid_t own_tid_ = 0;  // 0 while the slot has no thread

@@ -51,7 +51,18 @@ bool RingReader::read_as(std::span<const std::byte> bytes, const Visit& visit) {
     std::ranges::copy(frames, std::as_writable_bytes(std::span(added_)).begin());
   }
   visit(record, added_);
+  copy_.reset();
   return true;
+}
+
+bool RingReader::read_copy(std::span<const std::byte> bytes) {
+  CopiedStack& copy = copy_.emplace();
+  if (bytes.size() < sizeof copy.record) return false;
+  std::memcpy(&copy.record, bytes.data(), sizeof copy.record);
+  copy.entries.resize((bytes.size() - sizeof copy.record) / 8);
+  std::ranges::copy(bytes.subspan(sizeof copy.record),
+                    std::as_writable_bytes(std::span(copy.entries)).begin());
+  return copy.record.size <= protocol::StackCopy::kLongest;
 }
 
 bool RingReader::read_record(RecordType type, std::span<const std::byte> bytes,
@@ -70,6 +81,8 @@ bool RingReader::read_record(RecordType type, std::span<const std::byte> bytes,
       return read_as<protocol::RegisterSample>(bytes, visit);
     case RecordType::edge_cpu:
       return read_as<protocol::EdgeCpu>(bytes, visit);
+    case RecordType::stack_copy:
+      return read_copy(bytes);
     case RecordType::tick:
       return read_as<protocol::Tick>(bytes, visit);
     case RecordType::call_sample:

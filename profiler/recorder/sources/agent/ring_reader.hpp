@@ -3,12 +3,14 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
 
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/shared_memory.hpp"
+#include "profiler/recorder/sources/agent/copied_stacks.hpp"
 #include "unwinder/frame.hpp"
 
 namespace callsift {
@@ -28,11 +30,14 @@ class RingReader {
   bool has_news() const { return !damaged_ && slot_->written.load() != consumed_; }
   /// Visits what has been written so far.
   void drain(const Visit& visit);
+  /// While a record is visited: the copy that came just before it, or null.
+  const CopiedStack* copy() const { return copy_ ? &*copy_ : nullptr; }
   /// Nothing more is read from a ring once it has been found to hold nonsense.
   bool is_damaged() const { return damaged_; }
 
  private:
   bool read_record(protocol::RecordType type, std::span<const std::byte> bytes, const Visit& visit);
+  bool read_copy(std::span<const std::byte> bytes);
   template <class Record>
   bool read_as(std::span<const std::byte> bytes, const Visit& visit);
 
@@ -40,6 +45,7 @@ class RingReader {
   std::uint64_t consumed_ = 0;
   std::size_t depth_ = 0;
   std::vector<unwinder::Frame> added_;
+  std::optional<CopiedStack> copy_;
   bool damaged_ = false;
 };
 

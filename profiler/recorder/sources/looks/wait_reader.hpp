@@ -49,7 +49,7 @@ class WaitReader {
   /// For a process that has no agent, so that nothing but the looks sees its waits.
   void do_without_wrappers(std::function<Note()> explain_refusal) {
     explain_refusal_ = std::move(explain_refusal);
-    process_.do_without_agent();
+    process_.seeks_fiber_root = true;
   }
   bool has_wrappers() const { return !explain_refusal_; }
 

@@ -37,7 +37,7 @@ void CodeMap::add(const MapsLine& line) {
 void CodeMap::enter(Entry& entry) {
   if (space_ == nullptr) return;
   const LoadedCode& loaded = *entry.loaded;
-  entry.module = &space_->add_module({loaded.bias, loaded.begin, loaded.end, &loaded.file.file()});
+  entry.module = &space_->add_module({loaded.bias, loaded.begin, loaded.end, &loaded.file});
 }
 
 void CodeMap::enter_into(AddressSpace& space) {

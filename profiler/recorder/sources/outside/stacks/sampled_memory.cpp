@@ -58,7 +58,8 @@ bool SampledMemory::read(std::uint64_t address, std::uint64_t& word) {
     return true;
   }
   // libunwind follows a rule's pointer to its personality routine, and has no use for the value.
-  if (last_code_ != nullptr && last_code_->file.read(address - last_code_->bias, word, true)) {
+  if (last_code_ != nullptr &&
+      last_code_->rules.code().read(address - last_code_->bias, word, true)) {
     return true;
   }
   missed_ = address;
@@ -69,7 +70,12 @@ const unwinder::CodeModule* SampledMemory::module_at(std::uint64_t address) {
   LoadedCode* code = code_.code_at(address);
   if (code == nullptr) return nullptr;
   last_code_ = code;
-  return &code->for_walk();
+  return &code->code;
+}
+
+SampledMemory::PlacedRules SampledMemory::rules_of(const unwinder::CodeModule& module) {
+  const LoadedCode& code = *code_.code_at(module.begin);
+  return {&code.rules, code.bias};
 }
 
 }  // namespace callsift

@@ -9,18 +9,16 @@
 #include <vector>
 
 #include "profiler/os/descriptor_budget.hpp"
+#include "profiler/recorder/rules/target_with_files.hpp"
 #include "profiler/recorder/sources/outside/stacks/code_map.hpp"
-#include "profiler/recorder/x86_64/rules_from_code.hpp"
-#include "unwinder/target.hpp"
 
 namespace callsift {
 
-class SampledMemory final : public unwinder::Target {
+class SampledMemory final : public TargetWithFiles {
  public:
   SampledMemory(CodeMap& code, const CodeRanges& generated) : code_(code), generated_(generated) {
     seeks_fiber_root = true;
     fiber_root = code.fiber_root;
-    rule_from_code = rule_from_code_in_time;
   }
 
   /// For the stack as a sample saw it. No word of it outside `copy` can be read.
@@ -44,6 +42,7 @@ class SampledMemory final : public unwinder::Target {
  private:
   using Page = std::array<std::byte, kPageSize + 8>;
 
+  PlacedRules rules_of(const unwinder::CodeModule& module) override;
   const TaskFile& memory();
   bool read_live(std::uint64_t address, std::uint64_t& word);
 

@@ -1,0 +1,97 @@
+#include "profiler/agent/signal/stack_copy.hpp"
+
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/program_memory.hpp"
+#include "profiler/agent/signal/ring_writer.hpp"
+#include "profiler/agent/signal/x86_64/processor.hpp"
+#include "profiler/agent/signal/x86_64/processor_modes.hpp"
+
+namespace callsift::agent {
+namespace {
+
+using protocol::kPageSize;
+using protocol::StackCopy;
+
+// Nothing says where a fiber's stack ends, and what lies beyond may be unmapped at any moment. Only
+// the kernel can read that safely.
+std::span<const std::uint64_t> words_of_other_stack(std::uint64_t begin,
+                                                    std::span<std::uint64_t> room) {
+  constexpr std::size_t kMostWords = 4096;
+  if (!process.kernel_may_copy) {
+    const auto* words = reinterpret_cast<const std::uint64_t*>(begin);
+    return {words, ProgramMemory().can_read(words, 8) ? (kPageSize - begin % kPageSize) / 8 : 0};
+  }
+  // A piece for each page, since it copies none of a piece that it cannot read whole.
+  std::array<iovec, kMostWords * 8 / kPageSize> pieces{};
+  for (iovec& piece : pieces) {
+    piece = {reinterpret_cast<void*>(begin), kPageSize - begin % kPageSize};
+    begin += piece.iov_len;
+  }
+  const iovec to{room.data(), room.size_bytes()};
+  const long size = system_call(SYS_process_vm_readv, system_call(SYS_gettid), &to, 1,
+                                pieces.data(), pieces.size(), 0);
+  return room.first(std::max(size, 0L) / 8);
+}
+
+struct Packed {
+  std::size_t words = 0;
+  std::size_t entries = 0;
+};
+
+// The two may begin at the same place.
+[[gnu::no_sanitize_address]] Packed pack(std::span<const std::uint64_t> words,
+                                         std::span<std::uint64_t> entries) {
+  Packed done;
+  for (std::uint64_t gap = 0; done.words < words.size() && done.entries < entries.size();
+       ++done.words) {
+    const std::uint64_t word = words[done.words];
+    const bool is_kept = word != 0 && word >> StackCopy::kWordBits == 0;
+    if (is_kept || gap == StackCopy::kLongestGap) {
+      entries[done.entries++] = (is_kept ? word : 0) | gap << StackCopy::kWordBits;
+      gap = 0;
+    } else {
+      ++gap;
+    }
+  }
+  return done;
+}
+
+}  // namespace
+
+void send_stack_copy(protocol::Slot& slot, const unwinder::Registers& registers,
+                     unwinder::StackWindow window) {
+  // Valgrind would complain of the words that were never written.
+  if (runs_under_valgrind()) return;
+  const std::uint64_t unread = slot.written.load(std::memory_order_relaxed) - slot.consumed.load();
+  if (unread > protocol::kRingSize / 4 * 3) return;
+  const std::size_t most = (protocol::kRingSize - unread) / 4 / 8;
+  std::byte* place = reserve(slot, protocol::RecordType::stack_copy, sizeof(StackCopy) + most * 8);
+  if (place == nullptr) return;
+  const std::span room(reinterpret_cast<std::uint64_t*>(place + sizeof(StackCopy)), most);
+
+  const std::uint64_t stack_pointer = registers.value[unwinder::kStackPointer] / 8 * 8;
+  const bool is_in_window = stack_pointer - window.begin < window.size;
+  const std::uint64_t begin =
+      is_in_window ? std::max((window.begin + 7) / 8 * 8, stack_pointer - kRedZone) : stack_pointer;
+  const std::uint64_t size = std::min(window.begin + window.size - begin, StackCopy::kLongest);
+  const Packed packed =
+      pack(is_in_window ? std::span(reinterpret_cast<const std::uint64_t*>(begin), size / 8)
+                        : words_of_other_stack(begin, room),
+           room);
+  const StackCopy record{{protocol::RecordType::stack_copy,
+                          static_cast<std::uint32_t>(sizeof record + packed.entries * 8)},
+                         begin,
+                         static_cast<std::uint32_t>(packed.words * 8),
+                         registers.known,
+                         registers.value};
+  std::memcpy(place, &record, sizeof record);
+  commit(slot, record.header.size);
+}
+
+}  // namespace callsift::agent

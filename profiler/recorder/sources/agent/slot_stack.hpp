@@ -1,0 +1,37 @@
+// The latest stack in one thread's ring, which each record gives as a change to the one before.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "profiler/recorder/sink/stack_path.hpp"
+#include "profiler/recorder/sources/agent/copied_stacks.hpp"
+
+namespace callsift {
+
+struct ProcessContext;
+
+class SlotStack {
+ public:
+  explicit SlotStack(ProcessContext& process) : process_(process) {}
+
+  /// `copy` may be null.
+  void change(const protocol::StackChange& change, std::span<const unwinder::Frame> added,
+              const CopiedStack* copy);
+  /// Enters it in the recording.
+  PlacedStack enter();
+
+  /// Of the stack that was last entered.
+  StackId caller() const { return path_.caller(); }
+  bool stopped_in_vdso() const { return stopped_in_vdso_; }
+
+ private:
+  ProcessContext& process_;
+  std::vector<unwinder::Frame> frames_;  // as the agent knows them, outermost first
+  std::size_t callers_ = 0;              // that `path_` has outside those
+  StackPath path_;
+  StackEnd end_ = StackEnd::not_walked;
+  bool stopped_in_vdso_ = false;
+};
+
+}  // namespace callsift
