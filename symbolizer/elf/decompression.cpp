@@ -1,5 +1,6 @@
 #include "symbolizer/elf/decompression.hpp"
 
+#include <endian.h>
 #include <fmt/format.h>
 #include <libdeflate.h>
 #include <lzma.h>
@@ -21,8 +22,13 @@ constexpr Elf64_Word kZstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 does not 
 constexpr std::size_t kLargestRatio = 1032;
 constexpr std::size_t kLargestMiniDebugInfo = std::size_t{256} << 20;
 
+// Before binutils 2.26: "ZLIB", and the plain size in big-endian.
+constexpr std::size_t kGnuHeaderSize = 12;
+
+bool is_in_gnu_form(const Section& section) { return section.name.starts_with(".zdebug"); }
+
 bool is_compressed(const Section* section) {
-  return (section->header.sh_flags & SHF_COMPRESSED) != 0;
+  return (section->header.sh_flags & SHF_COMPRESSED) != 0 || is_in_gnu_form(*section);
 }
 
 [[noreturn]] void throw_corrupt(const Section& section) {
@@ -33,13 +39,17 @@ Elf64_Chdr compression_header(const Section& section) {
   Elf64_Chdr header;
   if (section.bytes.size() < sizeof header) throw_corrupt(section);
   std::memcpy(&header, section.bytes.data(), sizeof header);
+  if (is_in_gnu_form(section)) {
+    std::memcpy(&header.ch_size, &section.bytes[4], sizeof header.ch_size);
+    header = {.ch_type = ELFCOMPRESS_ZLIB, .ch_size = be64toh(header.ch_size)};
+  }
   if (header.ch_size / kLargestRatio > section.bytes.size()) throw_corrupt(section);
   return header;
 }
 
 void unpack(const Section& section, std::byte* out) {
   const Elf64_Chdr header = compression_header(section);
-  const Bytes in = section.bytes.subspan(sizeof header);
+  const Bytes in = section.bytes.subspan(is_in_gnu_form(section) ? kGnuHeaderSize : sizeof header);
   bool whole = false;
   if (header.ch_type == ELFCOMPRESS_ZLIB) {
     const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(

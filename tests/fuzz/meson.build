@@ -4,6 +4,7 @@ foreach name, fuzzer : {
   'callgrind_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_callgrind']],
   'folded_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_folded']],
   'ring_reader': ['ring_reader.cpp', [recorder], []],
+  'unindexed_rules': ['unindexed_rules.cpp', [recorder], []],
 }
   build_target(name, fuzzer[0],
     target_type: get_option('fuzzers') ? 'executable' : 'static_library',

@@ -47,9 +47,12 @@ Section unindexed_eh_frame(const symbolizer::ModuleFiles& files) {
 
 std::vector<std::byte> debug_frame_in(const symbolizer::ModuleFiles& files) {
   for (const ElfFile* file : files.with_symbols()) {
+    if (file == nullptr) continue;
     try {
-      const Section* section = file != nullptr ? file->section(".debug_frame") : nullptr;
-      if (section != nullptr) return symbolizer::unpack_section(*section);
+      for (const char* name : {".debug_frame", ".zdebug_frame"}) {
+        if (const Section* section = file->section(name))
+          return symbolizer::unpack_section(*section);
+      }
     } catch (const symbolizer::UnusableFile&) {
       continue;  // another file may have it, and failing that the code is read
     }

@@ -36,6 +36,15 @@ TEST_F(RuleTest, FrameBaseThatAnInnerFrameSavedIsUsedByAnOuter) {
   EXPECT_EQ(walked(2).second, Stop::too_deep);
 }
 
+TEST_F(RuleTest, OnlyAFrameThatWasInterruptedMayHavePoppedItsReturnAddress) {
+  stack_.define(kLeaf, {.cfa_offset = 0, .kind = Kind::from_rsp});
+  const Registers registers = SketchedStack::stopped_at(kLeaf, kRspValue + 8);
+  stack_.at(kRspValue) = kRoot;
+  EXPECT_EQ(stack_.plain_walk(registers).second, Stop::root);
+  stack_.at(kRspValue) = kLeaf;  // it would be its own caller for ever
+  EXPECT_EQ(stack_.plain_walk(registers).second, Stop::bad_unwind_data);
+}
+
 TEST_F(RuleTest, EveryOtherEndHasItsReason) {
   const auto stop_with = [&](Rule rule) {
     stack_.rules = std::make_unique<RuleCache>();
@@ -45,7 +54,7 @@ TEST_F(RuleTest, EveryOtherEndHasItsReason) {
     return stop;
   };
   EXPECT_EQ(stop_with({.kind = Kind::broken}), Stop::bad_unwind_data);
-  EXPECT_EQ(stop_with({.cfa_offset = 0, .kind = Kind::from_rsp}), Stop::bad_unwind_data);
+  EXPECT_EQ(stop_with({.cfa_offset = -8, .kind = Kind::from_rsp}), Stop::bad_unwind_data);
   EXPECT_EQ(stop_with({.cfa_offset = 16, .kind = Kind::from_rbp}), Stop::unknown_register);
   EXPECT_EQ(stop_with({.cfa_offset = 4096, .kind = Kind::from_rsp}), Stop::unreadable_memory);
   EXPECT_EQ(stop_with({.cfa_offset = 8, .kind = Kind::from_rsp}), Stop::unknown_code);
