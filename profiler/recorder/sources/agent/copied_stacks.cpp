@@ -106,7 +106,7 @@ bool CopiedStacks::fits_its_code(Frame frame) {
          follows_call(*this, frame.address());
 }
 
-Callers CopiedStacks::callers_of(Frame last, const CopiedStack* copy) {
+CopiedCallers CopiedStacks::callers_of(Frame last, const CopiedStack* copy) {
   met_.clear();
   stack = {};
   MappedModule* mapped = last.module() < logged_.size() ? logged_[last.module()] : nullptr;
@@ -125,7 +125,7 @@ Callers CopiedStacks::callers_of(Frame last, const CopiedStack* copy) {
   static std::vector<std::uint64_t> stack_pointers(frames.size());
   const Walk walked = walk(*this, *cache_, registers, frames, stack_pointers.data());
 
-  Callers callers{.end = static_cast<StackEnd>(walked.stop)};
+  CopiedCallers callers{.end = static_cast<StackEnd>(walked.stop)};
   if (walked.stop == Stop::unreadable_memory) callers.end = StackEnd::no_unwind_data;  // in time
   for (std::size_t index = 1; index < walked.depth; ++index) {
     const Frame frame = frames[index];

@@ -20,7 +20,7 @@ struct CopiedStack {
   std::vector<std::uint64_t> entries;
 };
 
-struct Callers {
+struct CopiedCallers {
   struct Caller {
     unwinder::Frame frame;
     MappedModule* module;  // null for generated code
@@ -40,7 +40,7 @@ class CopiedStacks final : private TargetWithFiles {
 
   /// Those of the frame at which the agent stopped. Without a `copy` there are none, but the agent
   /// still gets that frame's rule.
-  Callers callers_of(unwinder::Frame last, const CopiedStack* copy);
+  CopiedCallers callers_of(unwinder::Frame last, const CopiedStack* copy);
 
  private:
   struct Known : unwinder::CodeModule {

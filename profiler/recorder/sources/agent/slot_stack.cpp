@@ -10,7 +10,7 @@ void SlotStack::change(const protocol::StackChange& change, std::span<const unwi
   process_.read_module_log();
   frames_.resize(change.kept);
   frames_.insert(frames_.end(), added.begin(), added.end());
-  Callers callers{.end = static_cast<StackEnd>(change.stop)};
+  CopiedCallers callers{.end = static_cast<StackEnd>(change.stop)};
   if (callers.end == StackEnd::no_unwind_data && !frames_.empty()) {
     callers = process_.copied_stacks.callers_of(frames_.front(), copy);
   }
@@ -20,7 +20,7 @@ void SlotStack::change(const protocol::StackChange& change, std::span<const unwi
   const std::size_t kept = callers_ == 0 && callers.frames.empty() ? change.kept : 0;
   callers_ = callers.frames.size();
   path_.keep(kept);
-  for (const Callers::Caller& caller : callers.frames)
+  for (const CopiedCallers::Caller& caller : callers.frames)
     path_.push(space.location(caller.frame, caller.module));
   const std::vector<MappedModule*>& logged = process_.logged_modules;
   for (const unwinder::Frame frame : std::span(frames_).subspan(kept)) {
