@@ -26,11 +26,14 @@ class RuleCache {
     return false;
   }
 
+  /// It takes the place of any rule that the frame had.
   void insert(Frame frame, Rule rule) {
     auto& entries = sets_[set_of(frame)].entries;
     Entry* victim = &entries[evictions_.fetch_add(1, std::memory_order_relaxed) % kWays];
     for (Entry& entry : entries) {
-      if (entry.check.load(std::memory_order_relaxed) != 0) continue;
+      const std::uint64_t check = entry.check.load(std::memory_order_relaxed);
+      if (check != 0 && check != check_of(frame, entry.rule.load(std::memory_order_relaxed)))
+        continue;
       victim = &entry;
       break;
     }

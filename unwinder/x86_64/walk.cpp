@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include "unwinder/x86_64/code_patterns.hpp"
 #include "unwinder/x86_64/decoder.hpp"
@@ -192,6 +193,7 @@ class Walker {
       // V8's built-in functions are generated too, though they lie in its file.
       return (target_.has_generated_code() && inferred_step(frame)) || fail(Stop::no_unwind_data);
     }
+    if (rule.kind <= Kind::root && rule.is_guess == 0) rules_.insert(frame, rule);
     if (rule.kind == Kind::root) return fail(Stop::root);
     if (rule.kind == Kind::elaborate) {
       output_.note_rule({});  // nothing has noted its reads
@@ -206,6 +208,7 @@ class Walker {
 
   bool has_reached_a_caller() {
     const std::uint64_t address = registers_.value[kRip];
+    if (std::exchange(last_caller_, address) == address) return true;  // as in a recursion
     if (target_.module_at(address - 1) == nullptr) return target_.is_generated_code(address - 1);
     const Frame caller(ReturnAddress{address}, kNoModule);
     return follows_call(target_, address) || is_signal_trampoline(target_, caller) ||
@@ -270,6 +273,7 @@ class Walker {
   Registers& registers_;
   Output& output_;
   Stop stop_ = Stop::root;
+  std::uint64_t last_caller_ = UINT64_MAX;  // that a guess led to
 };
 
 }  // namespace

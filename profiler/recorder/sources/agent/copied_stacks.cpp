@@ -112,10 +112,8 @@ CopiedCallers CopiedStacks::callers_of(Frame last, const CopiedStack* copy) {
   MappedModule* mapped = last.module() < logged_.size() ? logged_[last.module()] : nullptr;
   const Known* module = mapped != nullptr && has_libunwind() ? known_as(*mapped) : nullptr;
   if (module == nullptr) return {};
-  if (copy == nullptr || copy->record.registers[kInstructionPointer] != last.address()) {
-    rule_beyond_tables(*module, last);
-    return {};
-  }
+  rule_beyond_tables(*module, last);
+  if (copy == nullptr || copy->record.registers[kInstructionPointer] != last.address()) return {};
   unpack(*copy);
   fiber_root = header_.fiber_root;
   if (!cache_) cache_ = std::make_unique<RuleCache>();
