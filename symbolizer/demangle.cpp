@@ -24,6 +24,17 @@ constexpr std::size_t kLongestSymbol = 8192;
 constexpr std::array<std::string_view, 9> kCloneWords = {
     "cold", "part", "isra", "constprop", "lto_priv", "localalias", "llvm", "__uniq", "specialized"};
 
+constexpr std::array<std::string_view, 2> kGccBodyMarks = {"._omp_fn.", "._omp_cpyfn."};
+constexpr std::array<std::string_view, 2> kClangBodyMarks = {".omp_outlined", ".omp_task_entry."};
+
+std::size_t find_any(std::string_view symbol, const std::array<std::string_view, 2>& marks) {
+  return std::min(symbol.find(marks[0]), symbol.find(marks[1]));
+}
+
+std::size_t find_body_mark(std::string_view symbol) {
+  return std::min(find_any(symbol, kGccBodyMarks), find_any(symbol, kClangBodyMarks));
+}
+
 struct NameTooLong {};
 
 /// A short symbol can stand for a name of exponential length; only a throw stops the demangler.
@@ -61,7 +72,14 @@ bool is_mangled(std::string_view symbol) {
   return symbol.starts_with("_Z") || symbol.starts_with("_R");
 }
 
+bool is_outlined(std::string_view symbol) { return find_body_mark(symbol) != symbol.npos; }
+
+bool is_outlined_by_clang(std::string_view symbol) {
+  return find_any(symbol, kClangBodyMarks) != symbol.npos;
+}
+
 std::string_view without_clone_suffix(std::string_view symbol) {
+  if (const std::size_t mark = find_body_mark(symbol); mark > 0) symbol = symbol.substr(0, mark);
   std::string_view rest = symbol;
   for (std::size_t dot = 0; (dot = rest.rfind('.')) != rest.npos && dot > 0;) {
     const std::string_view word = rest.substr(dot + 1);

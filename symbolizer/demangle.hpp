@@ -12,7 +12,12 @@ inline constexpr std::size_t kLongestName = 4096;
 /// Whether it is in the scheme of C++ or of Rust.
 bool is_mangled(std::string_view symbol);
 
-/// Drops what optimisers append to pieces and copies of a function: `.cold`, `.isra.0` and so on.
+/// Whether a compiler has made the function of the body of an OpenMP region or task.
+bool is_outlined(std::string_view symbol);
+bool is_outlined_by_clang(std::string_view symbol);
+
+/// Drops what compilers append to pieces and copies of a function: `.cold`, `.isra.0`, `._omp_fn.0`
+/// and so on.
 std::string_view without_clone_suffix(std::string_view symbol);
 
 /// Demangled if it can be, without a clone suffix, on one line and of bounded length.

@@ -34,6 +34,15 @@ Language language_of(const Unit& unit, Entry function) {
 
 }  // namespace
 
+Entry FunctionNames::writer_of(Entry function) {
+  for (int depth = 0; depth < kDeepestNesting && is_outlined(function.name()); ++depth) {
+    const Entry outer = scopes_.around(function.declaration());
+    if (outer.tag() != DW_TAG_subprogram) break;
+    function = outer.origin();
+  }
+  return function;
+}
+
 FunctionName FunctionNames::of(Unit& unit, Entry function) {
   const std::string_view linkage_name = function.linkage_name();
   if (is_mangled(linkage_name)) return {readable_name(linkage_name)};

@@ -19,6 +19,8 @@ class FunctionNames {
  public:
   explicit FunctionNames(const SymbolTable& symbols) : symbols_(symbols) {}
 
+  /// The function, or if GCC has made it of an OpenMP region or task, the one that wrote that.
+  Entry writer_of(Entry function);
   FunctionName of(Unit& unit, Entry function);
   /// The function, or if it has no place in the source (GCC's lambdas), the nearest scope with one.
   Entry placed(Entry function);
