@@ -10,6 +10,7 @@
 #include "symbolizer/dwarf/source_paths.hpp"
 #include "symbolizer/dwarf/variables.hpp"
 #include "symbolizer/file_search.hpp"
+#include "symbolizer/outlined_bodies.hpp"
 #include "symbolizer/x86_64/stubs.hpp"
 
 namespace callsift::symbolizer {
@@ -46,23 +47,31 @@ class CodeNamer {
  private:
   std::vector<Frame> frames_at(std::uint64_t address) {
     Unit* unit = debug_info_ ? debug_info_->unit_at(address) : nullptr;
-    if (!unit) return {{undescribed_function(address)}};
+    const std::optional<std::uint32_t> writer = writer_of_body(address);
+    if (!unit) return {{writer ? *writer : undescribed_function(address)}};
     std::vector<Frame> frames;
     for (const Entry& entry : unit->functions_at(address)) {
-      const std::optional<std::uint32_t> function = described_function(*unit, entry);
+      if (!frames.empty() && is_outlined(entry.name())) continue;  // inlined into its writer
+      const std::optional<std::uint32_t> function =
+          frames.empty() && writer ? writer : described_function(*unit, entry);
       if (!frames.empty()) {
         if (!function) continue;
         frames.back().position = sources_.of_call(*unit, entry);
       }
       frames.push_back({function ? *function : undescribed_function(address)});
     }
-    if (frames.empty()) frames.push_back({undescribed_function(address)});
+    if (frames.empty()) frames.push_back({writer ? *writer : undescribed_function(address)});
     frames.back().position = sources_.of_address(*unit, address);
     return frames;
   }
 
+  std::optional<std::uint32_t> writer_of_body(std::uint64_t address) {
+    const std::optional<std::uint64_t> place = bodies_.place_of_directive(address);
+    return place ? std::optional(frames_at(*place).back().function) : std::nullopt;
+  }
+
   std::optional<std::uint32_t> described_function(Unit& unit, Entry entry) {
-    const Entry origin = entry.origin();
+    const Entry origin = function_names_.writer_of(entry.origin());
     const auto [known, is_new] = by_entry_.try_emplace({&unit, origin.id()});
     if (!is_new) return known->second;
     const FunctionName name = function_names_.of(unit, origin);
@@ -141,6 +150,7 @@ class CodeNamer {
   SourcePaths sources_;
   std::optional<PltStubs> stubs_;
   std::optional<DebugInfo> debug_info_;
+  OutlinedBodies bodies_{file_, symbols_, debug_info_, sources_};
   std::optional<UnwindEntries> unwind_entries_;          // read at first need
   std::optional<CancellationStubs> cancellation_stubs_;  // likewise
   std::map<std::pair<const Unit*, const void*>, std::optional<std::uint32_t>> by_entry_;

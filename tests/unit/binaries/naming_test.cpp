@@ -109,7 +109,7 @@ TEST(Naming, ManyMissingModulesShareANote) {
 
 TEST(Demangling, PiecesAndCopiesTakeTheNameOfTheWhole) {
   EXPECT_EQ(symbolizer::readable_name("_Z1fi.isra.0.part.1.cold"), "f(int)");
-  EXPECT_EQ(symbolizer::readable_name("main._omp_fn.0"), "main._omp_fn.0");
+  EXPECT_EQ(symbolizer::readable_name("main._omp_fn.0"), "main");
 }
 
 TEST(Demangling, DeepAndExponentialNamesAreBounded) {
