@@ -82,7 +82,7 @@ bool is_runtime(const Profile& profile, const Function& function) {
 }
 
 bool is_openmp(const Profile& profile, const Function& function) {
-  return is_in_library(profile, function, {"libgomp", "libomp.so", "libiomp5"}) ||
+  return is_in_library(profile, function, {"libgomp", "libomp.so", "libomp-", "libiomp5"}) ||
          begins_with(function.name, {"GOMP_", "gomp_", "__kmp"});
 }
 
