@@ -25,6 +25,11 @@ inline constexpr NoteKind kReaderNotes[] = {
      "missing. Record each rank, as in `srun callsift record -o run -- PROGRAM`, and merge the "
      "files.",
      NoteTopic::verdict},
+    {"openmp_callers_unknown",
+     "{0:.0f}% of the CPU time is in OpenMP workers whose callers are not known. It counts for the "
+     "function that wrote the region, but is missing from that function's callers. They are all "
+     "known if `callsift record` starts the program, and that links its OpenMP runtime dynamically "
+     "and has no OMPT tool."},
 
     // Selecting and exporting.
     {"selected", "Costs and shares cover only what {subject} selects."},

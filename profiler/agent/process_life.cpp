@@ -14,6 +14,7 @@
 #include "profiler/agent/joining/recorder_link.hpp"
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/libc/straight_to_libc.hpp"
+#include "profiler/agent/openmp/hooks.hpp"
 #include "profiler/agent/program_arguments.hpp"
 #include "profiler/agent/program_handlers.hpp"
 #include "profiler/agent/regions/program_interface.hpp"
@@ -156,6 +157,7 @@ void decline() {
 // by then, and a sanitizer has started.
 CALLSIFT_EXPORT void __gmon_start__() {
   if (environ != nullptr) start_agent();  // a library that does not need libc may come before it
+  hook_module_at(reinterpret_cast<std::uint64_t>(__builtin_return_address(0)));
 }
 
 void start_agent() {
@@ -174,6 +176,7 @@ void start_agent() {
   if (process.sampling.switches) calibrate_watched_calls();
   register_startup_modules();
   if (process.sampling.stacks) prepare_unwinding();
+  if (process.can_unwind) hook_startup_modules();
   find_processor_modes(CALLSIFT_LIBC(getauxval)(AT_HWCAP2));
   adopt_program_handlers();
   watch_thread_exits();

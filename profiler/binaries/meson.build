@@ -6,6 +6,7 @@ binaries = declare_dependency(
     'build_notes.cpp',
     'listing.cpp',
     'naming.cpp',
+    'openmp_note.cpp',
     'symbol_advice.cpp',
     'symbolize_again.cpp',
     'tail_calls.cpp',

@@ -15,6 +15,7 @@
 #include "model/notes/make_note.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/binaries/build_notes.hpp"
+#include "profiler/binaries/openmp_note.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
 
 namespace callsift {
@@ -270,6 +271,7 @@ Notes name_profile(Profile& profile, const OpenModules& open_modules,
   Notes notes = notes_on_names(work, profile, options.debuginfod);
   if (auto note = cancellation_stub_note(profile)) notes.push_back(std::move(*note));
   std::ranges::move(truncation_notes(profile), std::back_inserter(notes));
+  if (auto note = openmp_note(profile)) notes.push_back(std::move(*note));
   return notes;
 }
 

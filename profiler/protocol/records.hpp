@@ -18,6 +18,7 @@ enum class RecordType : std::uint32_t {
   tick,
   edge_cpu,
   stack_copy,
+  team_callers,
 };
 
 struct RecordHeader {
@@ -69,6 +70,17 @@ struct StackCopy {
   std::uint32_t size;  // in bytes of stack
   std::uint32_t known_registers;
   std::array<std::uint64_t, 17> registers;  // of that frame, as in unwinder::Registers
+};
+
+/// The stack of a master, up to where it opened the OpenMP region in which this thread works. It
+/// holds for the stacks that follow.
+struct TeamCallers {
+  /// A `nested` region's master is itself a worker, under the callers that came just before.
+  enum class Level : std::uint8_t { none, outermost, nested };
+
+  alignas(8) RecordHeader header;
+  StackChange stack;
+  Level level;
 };
 
 /// A young clock's samples are not evenly spaced.

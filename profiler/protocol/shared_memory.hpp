@@ -10,6 +10,7 @@
 #include "profiler/protocol/given_rules.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/regions.hpp"
+#include "profiler/protocol/teams.hpp"
 
 namespace callsift::protocol {
 
@@ -137,6 +138,7 @@ struct Slot {
   std::atomic<std::uint64_t> call_object;
   std::atomic<std::uint8_t> call_kind;  // a WaitKind
   std::atomic<RegionPath> region_path;
+  Membership membership;
   alignas(64) std::atomic<std::uint64_t> consumed;
   std::atomic<std::uint32_t> holds_tallies;  // it has no thread, and `ring` is RegionTallies
   alignas(64) std::array<std::byte, kRingSize> ring;

@@ -49,6 +49,7 @@ recorder = declare_dependency(
     'sources/agent/recorded_slot.cpp',
     'sources/agent/ring_reader.cpp',
     'sources/agent/slot_stack.cpp',
+    'sources/agent/team_stacks.cpp',
     'sources/installed_files.cpp',
     'sources/looks/lock_layouts.cpp',
     'sources/looks/thread_watch.cpp',

@@ -5,6 +5,7 @@
 
 #include "profiler/agent/signal/agent_time.hpp"
 #include "profiler/agent/signal/handler.hpp"
+#include "profiler/agent/signal/openmp/team_callers.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
@@ -100,7 +101,8 @@ bool sample(ThreadState& thread, const ucontext_t& context, Weight weight, std::
     send_registers(thread, context, start_ns);
   }
   unwinder::Registers registers = unwinder::interrupted_registers(context);
-  if (!send_with_stack(thread, capture_stack(thread, registers), record.header, record.stack)) {
+  if (!send_team_callers(thread) ||
+      !send_with_stack(thread, capture_stack(thread, registers), record.header, record.stack)) {
     add_to(slot.lost_cpu_ns, record.weight_ns);
   }
   return true;

@@ -88,6 +88,9 @@ struct ThreadRun {
   CallAccount calls;
   std::uint64_t walk_ns = 0;                         // of the sample that is being taken
   std::array<std::uint64_t, 16> code_sent_lately{};  // with --sharing
+  protocol::TeamId sent_team = 0;
+  std::uint16_t started_teams = 0;  // a list, as in protocol::Team, of those that await their end
+  std::uint32_t unfollowed_starts = 0;
 };
 
 /// Outlives its thread, and serves a later one.
@@ -95,6 +98,7 @@ struct ThreadState : ThreadRun {
   protocol::Slot* slot = nullptr;
   struct RegionThread* regions = nullptr;  // once one of its threads has marked a region
   PerfClock clock;                         // its creator may open it
+  std::uint16_t spare_teams = 0;
   stack_t signal_stack{};
   void* walk_stack_top = nullptr;
   std::span<std::byte> room_for_children;  // for the environment, after `vfork`

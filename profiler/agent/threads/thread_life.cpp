@@ -87,6 +87,7 @@ void start_sampling(PooledThread& thread) {
   thread.random.state = ((thread.calls.counts.time_ns + thread.tid) * 0x9e3779b97f4a7c15) | 1;
   thread.slot->call_id = 0;
   thread.slot->region_path = 0;
+  thread.slot->membership.team = thread.sent_team = 0;
   if (!announce(thread, RecordType::thread_start, thread.calls.counts)) {
     report(protocol::Trouble::thread_without_slot);
     return stop_clocks(thread);

@@ -1,6 +1,7 @@
 #include "profiler/agent/waits/watched_call.hpp"
 
 #include "profiler/agent/signal/agent_time.hpp"
+#include "profiler/agent/signal/openmp/team_callers.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
 #include "profiler/agent/threads/thread_life.hpp"
 
@@ -124,6 +125,7 @@ void WatchedCall::look_closely() {
     const SignalsHeld held;
     unwinder::Registers registers = unwinder::current_registers();
     run_on_walk_stack(thread_, [&] {
+      if (!send_team_callers(thread_)) return;
       const auto callee = reinterpret_cast<std::uint64_t>(site_.function);
       send_with_stack(thread_, capture_stack(thread_, registers, callee), record.header,
                       record.stack);

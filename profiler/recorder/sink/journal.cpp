@@ -32,12 +32,19 @@ LocationId Journal::location(LocationKind kind, ModuleId module, std::uint64_t a
   const auto [entry, is_new] = locations_.try_emplace(key);
   if (is_new) {
     entry->second = writer_.add(Location{.kind = kind, .module = module, .address = address});
+    modules_.resize(entry->second + 1, kNone);
+    modules_.back() = module;
   }
   return entry->second;
 }
 
 StackId Journal::stack(StackId caller, LocationId location) {
-  return stacks_.find_or({caller, location}, [&](const Stack& node) { return writer_.add(node); });
+  return stacks_.find_or({caller, location}, [&](const Stack& node) {
+    const StackId id = writer_.add(node);
+    nodes_.resize(id + 1);
+    nodes_[id] = node;
+    return id;
+  });
 }
 
 StackId Journal::label(std::string_view label) {

@@ -37,6 +37,12 @@ class Journal {
   /// A stack of one frame. `label` is one of the model's constants.
   StackId label(std::string_view label);
 
+  /// Of a stack from `stack` or `label`.
+  Stack node(StackId stack) const { return nodes_[stack]; }
+  ModuleId module_of(LocationId location) const {
+    return location < modules_.size() ? modules_[location] : kNone;
+  }
+
   /// Its time is the clock's.
   void add(Sample sample);
   /// Once, however often it is said. Past a hundred, they are only counted.
@@ -67,6 +73,8 @@ class Journal {
   std::uint64_t origin_ns_ = 0;
   std::unordered_map<LocationKey, LocationId, LocationHash> locations_;
   StackIds stacks_;
+  std::vector<Stack> nodes_;
+  std::vector<ModuleId> modules_;  // by location
   std::unordered_map<std::string_view, StackId> labels_;
   std::set<std::string> notes_;
   std::map<std::string, Group> groups_;  // by their kinds and details

@@ -70,7 +70,8 @@ void RecordedSlot::open(const ThreadCounters& first, std::uint64_t sampled_from_
   entry_ = std::make_unique<ThreadEntry>(sink_, std::move(thread), first, sampled_from_ns);
   if (sink_.run.switches) {
     const InsideView inside{[this] { return call_in(slot_); },
-                            [this] { return process_.regions.current_path(slot_); }};
+                            [this] { return process_.regions.current_path(slot_); },
+[this](WaitReader& reader, const auto& look) { return team_.look(slot_.membership, task(), reader, look); }};
     watch_ = std::make_unique<ThreadWatch>(sink_, *entry_, task(), own_tid_, inside);
   }
   entry_->cpu_tally().first_cpu_ns = sampled_from_ns;
@@ -116,6 +117,7 @@ void RecordedSlot::end_entry(std::uint64_t now_ns, bool is_sampled) {
 void RecordedSlot::on_thread_start(const protocol::ThreadRecord& record) {
   const protocol::ThreadCounts& counts = record.counts;
   end_entry(counts.time_ns, false);
+  team_.set_callers(protocol::TeamCallers::Level::none, {});
   own_tid_ = static_cast<pid_t>(record.tid);
   own_at_open_ns_ = record.own_ns;
   has_timer_ = record.has_timer != 0;
@@ -158,7 +160,7 @@ void RecordedSlot::take(const protocol::ThreadRecord& record) {
 
 void RecordedSlot::take(const protocol::CpuSample& record) {
   if (!entry_) return;
-  const PlacedStack place = stack_.enter();
+  const PlacedStack place = team_.of_sample(stack_.enter());
   if (watch_) watch_->saw_running(place, record.time_ns);
   if (record.probe_cycles != 0) probe_cycles_ = record.probe_cycles;
   sink_.speed.add(record.weight_ns, probe_cycles_);
@@ -183,6 +185,11 @@ void RecordedSlot::take(const protocol::CpuSample& record) {
     process_.accesses.add(*registers_, entry_->id(), record.weight_ns);
   }
   entry_->saw_tick(record.cpu_ns, record.time_ns, false);
+}
+
+void RecordedSlot::take(const protocol::TeamCallers& record) {
+  const bool has_stack = record.level != protocol::TeamCallers::Level::none;
+  team_.set_callers(record.level, has_stack ? stack_.enter() : PlacedStack{});
 }
 
 void RecordedSlot::take(const protocol::EdgeCpu& record) {
@@ -248,7 +255,7 @@ void RecordedSlot::take(const protocol::Tick& record) {
 
 void RecordedSlot::take(const protocol::CallSample& record) {
   if (!watch_) return;
-  const auto [stack, end] = stack_.enter();
+  const auto [stack, end] = team_.of_wait(stack_.enter());
   Sample sample{.time_ns = record.time_ns,
                 .stack = stack,
                 .end = end,

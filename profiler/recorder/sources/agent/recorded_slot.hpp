@@ -5,6 +5,7 @@
 #include "profiler/recorder/sources/agent/process_regions.hpp"
 #include "profiler/recorder/sources/agent/ring_reader.hpp"
 #include "profiler/recorder/sources/agent/slot_stack.hpp"
+#include "profiler/recorder/sources/agent/team_stacks.hpp"
 #include "profiler/recorder/sources/looks/thread_watch.hpp"
 
 namespace callsift {
@@ -72,6 +73,7 @@ class RecordedSlot {
   void take(const protocol::Tick& record);
   void take(const protocol::CallSample& record);
   void take(const protocol::RegisterSample& record) { registers_ = record; }
+  void take(const protocol::TeamCallers& record);
   void add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,
                  RegionPathId region = kNone, bool in_kernel = false);
   void take_last_counts(const protocol::ThreadCounts& counts);
@@ -83,6 +85,7 @@ class RecordedSlot {
   protocol::Slot& slot_;
   RingReader ring_;
   SlotStack stack_{process_};
+  TeamStacks team_{sink_.journal, process_.space};
   std::uint32_t probe_cycles_ = 0;  // the latest
   Sample last_futex_wait_;
   std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next

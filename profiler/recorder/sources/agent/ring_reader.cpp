@@ -20,6 +20,9 @@ bool is_plausible(const protocol::UnseenCpu& record) { return record.weight_ns <
 bool is_plausible(const protocol::EdgeCpu& record) {
   return record.kind <= protocol::EdgeCpu::Kind::exit;
 }
+bool is_plausible(const protocol::TeamCallers& record) {
+  return record.level <= protocol::TeamCallers::Level::nested;
+}
 bool is_plausible(const protocol::Tick& record) { return record.weight_ns < kHeaviest; }
 bool is_plausible(const protocol::RegisterSample& record) {
   return std::max(record.bytes_before, record.bytes_after) <= protocol::RegisterSample::kReach;
@@ -83,6 +86,8 @@ bool RingReader::read_record(RecordType type, std::span<const std::byte> bytes,
       return read_as<protocol::EdgeCpu>(bytes, visit);
     case RecordType::stack_copy:
       return read_copy(bytes);
+    case RecordType::team_callers:
+      return read_as<protocol::TeamCallers>(bytes, visit);
     case RecordType::tick:
       return read_as<protocol::Tick>(bytes, visit);
     case RecordType::call_sample:

@@ -17,7 +17,7 @@ namespace callsift {
 
 using RingRecord =
     std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
-                 protocol::CallSample, protocol::RegisterSample, protocol::Tick, protocol::EdgeCpu>;
+                 protocol::CallSample, protocol::RegisterSample, protocol::Tick, protocol::EdgeCpu, protocol::TeamCallers>;
 
 class RingReader {
  public:

@@ -30,12 +30,13 @@ std::optional<Schedule> ThreadWatch::read_counts() const {
 
 // A thread that was just going to sleep has new counts, but no new turn.
 Sighting ThreadWatch::sight(WaitReader& reader, Schedule& schedule) const {
-  return reader.look(task_, system_call_, inside_.call, [&] {
+  const auto has_run = [&] {
     const std::optional<Schedule> later = read_counts();
     if (!later || later->turns != schedule.turns) return true;
     schedule = *later;
     return false;
-  });
+  };
+  return inside_.with_callers(reader, [&] { return reader.look(task_, system_call_, inside_.call, has_run); });
 }
 
 std::optional<Wait> ThreadWatch::glance(WaitReader& reader) {

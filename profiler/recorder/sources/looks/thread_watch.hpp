@@ -12,6 +12,9 @@ namespace callsift {
 struct InsideView {
   std::function<TimedCall()> call = [] { return TimedCall{}; };
   std::function<RegionPathId()> region = [] { return kNone; };
+  /// Makes a look, and adds the callers that an OpenMP worker has in another thread.
+  std::function<Sighting(WaitReader&, const std::function<Sighting()>&)> with_callers =
+      [](WaitReader&, const auto& look) { return look(); };
 };
 
 class ThreadWatch {

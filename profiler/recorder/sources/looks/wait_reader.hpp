@@ -61,6 +61,10 @@ class WaitReader {
   Sighting look(Task task, const TaskFile& system_call, const std::function<TimedCall()>& read_call,
                 const std::function<bool()>& has_run);
 
+  /// For walking on, after a look that found a whole stack.
+  RemoteProcess& process() { return process_; }
+  unwinder::RuleCache& rules() { return *rules_; }
+
   struct Owner {
     pid_t tid = 0;  // as its own process numbers it; 0 if there is none
     bool may_be_foreign = false;
