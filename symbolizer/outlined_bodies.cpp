@@ -29,7 +29,8 @@ Position OutlinedBodies::start_of(const Function& body) {
   Unit* unit = unit_at(body.begin);
   if (unit == nullptr) return {};
   const std::vector<Entry> chain = unit->functions_at(body.begin);
-  return chain.size() > 1 ? sources_.of_call(*unit, chain[1]) : sources_.of_address(*unit, body.begin);
+  return chain.size() > 1 ? sources_.of_call(*unit, chain[1])
+                          : sources_.of_address(*unit, body.begin);
 }
 
 // The address may be taken early, outside the writer's inlined code. The directive's own code

@@ -26,7 +26,9 @@ class OutlinedBodies {
  private:
   using Function = SymbolTable::Entry;
 
-  Unit* unit_at(std::uint64_t address) { return debug_info_ ? debug_info_->unit_at(address) : nullptr; }
+  Unit* unit_at(std::uint64_t address) {
+    return debug_info_ ? debug_info_->unit_at(address) : nullptr;
+  }
   Position start_of(const Function& body);
   std::optional<std::uint64_t> place_of(const Function& body);
   const std::vector<std::uint64_t>& references_to(const Function& body);

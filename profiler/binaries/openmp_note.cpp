@@ -33,9 +33,9 @@ std::optional<Note> openmp_note(const Profile& profile) {
   std::vector<Stage> stages;  // a caller always comes before its callees
   for (const Stack& stack : profile.stacks) {
     const FunctionId function = profile.locations.at(stack.location).frames.front().function;
-    stages.push_back(
-        next_stage(profile, stack.caller < stages.size() ? stages[stack.caller] : Stage{},
-                   profile.functions[function]));
+    stages.push_back(next_stage(profile,
+                                stack.caller < stages.size() ? stages[stack.caller] : Stage{},
+                                profile.functions[function]));
   }
   double total = 0, unjoined = 0;
   for (const Sample& sample : profile.samples) {

@@ -13,8 +13,8 @@ namespace callsift::protocol {
 /// Names one execution of a region, and is never used again. 0 is none.
 using TeamId = std::uint64_t;
 
-inline constexpr std::size_t kMostTeams = 1024;      // each master keeps one for each level
-inline constexpr std::size_t kDeepestTeams = 16;     // of those round one thread
+inline constexpr std::size_t kMostTeams = 1024;   // each master keeps one for each level
+inline constexpr std::size_t kDeepestTeams = 16;  // of those round one thread
 
 constexpr std::size_t index_of_team(TeamId team) { return team % kMostTeams; }
 

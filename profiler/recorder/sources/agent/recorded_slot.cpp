@@ -71,7 +71,9 @@ void RecordedSlot::open(const ThreadCounters& first, std::uint64_t sampled_from_
   if (sink_.run.switches) {
     const InsideView inside{[this] { return call_in(slot_); },
                             [this] { return process_.regions.current_path(slot_); },
-[this](WaitReader& reader, const auto& look) { return team_.look(slot_.membership, task(), reader, look); }};
+                            [this](WaitReader& reader, const auto& look) {
+                              return team_.look(slot_.membership, task(), reader, look);
+                            }};
     watch_ = std::make_unique<ThreadWatch>(sink_, *entry_, task(), own_tid_, inside);
   }
   entry_->cpu_tally().first_cpu_ns = sampled_from_ns;

@@ -15,9 +15,9 @@
 
 namespace callsift {
 
-using RingRecord =
-    std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
-                 protocol::CallSample, protocol::RegisterSample, protocol::Tick, protocol::EdgeCpu, protocol::TeamCallers>;
+using RingRecord = std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
+                                protocol::CallSample, protocol::RegisterSample, protocol::Tick,
+                                protocol::EdgeCpu, protocol::TeamCallers>;
 
 class RingReader {
  public:

@@ -14,7 +14,8 @@ using Level = protocol::TeamCallers::Level;
 bool read_if_open(RemoteProcess& process, std::uint64_t table, protocol::TeamId id,
                   protocol::Team& team) {
   const std::uint64_t address = table + protocol::index_of_team(id) * sizeof team;
-  return id != 0 && read_bytes(process, address, &team, sizeof team) && team.open_as == id && team.entry != 0;
+  return id != 0 && read_bytes(process, address, &team, sizeof team) && team.open_as == id &&
+         team.entry != 0;
 }
 
 }  // namespace

@@ -36,7 +36,8 @@ Sighting ThreadWatch::sight(WaitReader& reader, Schedule& schedule) const {
     schedule = *later;
     return false;
   };
-  return inside_.with_callers(reader, [&] { return reader.look(task_, system_call_, inside_.call, has_run); });
+  return inside_.with_callers(
+      reader, [&] { return reader.look(task_, system_call_, inside_.call, has_run); });
 }
 
 std::optional<Wait> ThreadWatch::glance(WaitReader& reader) {
