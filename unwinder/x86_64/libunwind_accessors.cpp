@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "unwinder/x86_64/libunwind_api.hpp"
+#include "unwinder/x86_64/rule_screening.hpp"
 
 namespace callsift::unwinder {
 
@@ -57,6 +58,9 @@ int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t* 
   if (result != 0) return result;
   visit.function_start = info->start_ip;
   visit.function_end = info->end_ip;
+  // Failing here would leak what libunwind has allocated.
+  const auto* rules = static_cast<const RulesOfFunction*>(info->unwind_info);
+  if (rules != nullptr) visit.is_safe_to_apply = are_safe_to_apply(*visit.target, *rules);
   return 0;
 }
 

@@ -30,6 +30,7 @@ struct Visit {
   Registers registers;
   std::uint64_t function_start = 0;
   std::uint64_t function_end = 0;
+  bool is_safe_to_apply = false;
   Stop failure = Stop::bad_unwind_data;
   // A DWARF expression can loop, but not without reading its own bytes.
   unsigned reads_left = 1U << 18;

@@ -70,7 +70,7 @@ int Row::keep_if_matching(void* self, void* row, std::size_t size, unw_word_t be
   auto& wanted = *static_cast<Row*>(self);
   if (wanted.address_ < begin || wanted.address_ >= end) return 0;
   wanted.range_ = {begin, end};
-  wanted.is_found_ = size <= wanted.bytes_.size();
+  wanted.is_found_ = size <= wanted.bytes_.size() && wanted.visit_.is_safe_to_apply;
   if (wanted.is_found_) std::memcpy(wanted.bytes_.data(), row, size);
   return -UNW_ESTOPUNWIND;
 }
