@@ -42,13 +42,20 @@ inline constexpr std::string_view kInKernelLabel = "[in the kernel]";
 /// its addresses are runtime ones.
 inline constexpr std::string_view kJitPath = "[jit]";
 
-/// One ELF file, whichever processes mapped it.
+enum class ModuleRole : std::uint8_t {
+  native = 0,
+  interpreter = 1,  // the frames of the scripts that it runs lie among its own
+  script = 2,       // a source file, and no ELF file
+};
+
+/// One ELF file or script, whichever processes ran it.
 struct Module {
   std::string path;
   std::string build_id;          // lower-case hexadecimal; empty if it has none
   std::uint64_t file_size = 0;   // with `modified_ns`, identifies a file that has no build ID
   std::int64_t modified_ns = 0;  // since the Unix epoch
   std::vector<std::byte> image;  // the whole file, for a module that is not on disk: the vDSO
+  ModuleRole role = ModuleRole::native;
 
   bool operator==(const Module&) const = default;
 };
@@ -120,7 +127,7 @@ enum class LocationKind : std::uint8_t {
   label = 2,           // no code: only a name
 };
 
-/// One physical frame.
+/// One physical frame. In a script, its address is its line, and its label its function's name.
 struct Location {
   LocationKind kind = LocationKind::instruction;
   ModuleId module = kNone;    // kNone for labels, and for code outside every module
@@ -129,6 +136,7 @@ struct Location {
   /// The function that holds the address, then those inlined into it, outermost first.
   /// Empty until the profile is named; after that, never.
   std::vector<SourceFrame> frames;
+  std::uint32_t first_line = 0;  // of a script's function
 
   bool operator==(const Location&) const = default;
 };

@@ -55,6 +55,8 @@ Module read_module(FieldReader& in) {
   const std::string_view image = in.text();
   const auto* bytes = reinterpret_cast<const std::byte*>(image.data());
   module.image.assign(bytes, bytes + image.size());
+  if (!in.at_end()) module.role = read_code<ModuleRole>(in);
+  if (module.role > ModuleRole::script) module.role = ModuleRole::native;
   return module;
 }
 
@@ -102,7 +104,11 @@ void read_thread(FieldReader& in, Profile& profile) {
 Location read_location(FieldReader& in, const Profile& profile) {
   const auto kind = read_code<LocationKind>(in);
   if (kind > LocationKind::label) throw RecordingDamage("a location is of no known kind");
-  return {kind, in.optional_index(profile.modules.size()), in.number(), std::string(in.text())};
+  return {.kind = kind,
+          .module = in.optional_index(profile.modules.size()),
+          .address = in.number(),
+          .label = std::string(in.text()),
+          .first_line = in.at_end() ? 0 : in.number<std::uint32_t>()};
 }
 
 Stack read_stack(FieldReader& in, const Profile& profile) {

@@ -61,6 +61,7 @@ ModuleId RecordingWriter::add(const Module& module) {
   fields.text(module.path).text(module.build_id);
   fields.number(module.file_size).signed_number(module.modified_ns);
   fields.text({reinterpret_cast<const char*>(module.image.data()), module.image.size()});
+  if (module.role != ModuleRole::native) fields.number(code_of(module.role));
   return pending_->append(ChunkKind::modules, fields);
 }
 
@@ -88,6 +89,7 @@ LocationId RecordingWriter::add(const Location& location) {
   FieldWriter fields;
   fields.number(code_of(location.kind)).optional_index(location.module);
   fields.number(location.address).text(location.label);
+  if (location.first_line != 0) fields.number(location.first_line);
   return pending_->append(ChunkKind::locations, fields);
 }
 

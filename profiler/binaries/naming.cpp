@@ -7,12 +7,14 @@
 #include <future>
 #include <set>
 #include <thread>
+#include <tuple>
 #include <unordered_map>
 
 #include "model/cache_lines.hpp"
 #include "model/cancellation_stubs.hpp"
 #include "model/kernel_code.hpp"
 #include "model/notes/make_note.hpp"
+#include "model/scripts.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/binaries/build_notes.hpp"
 #include "profiler/binaries/openmp_note.hpp"
@@ -37,6 +39,7 @@ struct ModuleWork {
 bool is_module_code(const Profile& profile, const Location& location) {
   return location.kind != LocationKind::label && location.module < profile.modules.size() &&
          profile.modules[location.module].path != kJitPath &&
+         !has_role(profile, location.module, ModuleRole::script) &&
          !is_kernel_module(profile, location.module);
 }
 
@@ -131,6 +134,24 @@ void name_generated_code(Profile& profile) {
   }
 }
 
+// A script's locations carry their own names.
+void name_scripts(Profile& profile) {
+  std::map<ModuleId, FileId> files;
+  std::map<std::tuple<ModuleId, std::string_view, std::uint32_t>, FunctionId> functions;
+  for (Location& location : profile.locations) {
+    if (!has_role(profile, location.module, ModuleRole::script)) continue;
+    const auto [file, is_new_file] = files.try_emplace(location.module, profile.files.size());
+    if (is_new_file) profile.files.push_back(profile.modules[location.module].path);
+    const auto [known, is_new] = functions.try_emplace(
+        {location.module, location.label, location.first_line}, profile.functions.size());
+    if (is_new) {
+      profile.functions.push_back({location.label.empty() ? "???" : location.label, location.module,
+                                   file->second, location.first_line});
+    }
+    location.frames = {{known->second, file->second, static_cast<std::uint32_t>(location.address)}};
+  }
+}
+
 void name_unknown_kernel_code(Profile& profile) {
   std::map<ModuleId, FunctionId> functions;
   for (Location& location : profile.locations) {
@@ -209,7 +230,10 @@ std::pair<double, std::optional<Note>> note_on(const ModuleWork& work, const Mod
 
 Notes notes_on_names(const std::vector<ModuleWork>& work, const Profile& profile,
                      bool asked_debuginfod) {
-  const std::vector<double> shares = self_shares(profile);
+  std::vector<double> shares = self_shares(profile);
+  for (LocationId id = 0; id < shares.size(); ++id) {
+    if (is_folded(profile, profile.locations[id])) shares[id] = 0;  // its name is not missed
+  }
   std::multimap<double, Note, std::greater<>> by_share;
   for (const ModuleWork& one : work) {
     const auto [share, note] = note_on(one, profile.modules[one.module], shares, asked_debuginfod);
@@ -264,6 +288,7 @@ Notes name_profile(Profile& profile, const OpenModules& open_modules,
   for (WaitObject& object : profile.wait_objects) object.symbol.clear();
   store_names(work, profile);
   name_generated_code(profile);
+  name_scripts(profile);
   name_unknown_kernel_code(profile);
   name_locations_outside_modules(profile);
   name_shared_data(profile, open_modules, options);

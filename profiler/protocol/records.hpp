@@ -19,6 +19,8 @@ enum class RecordType : std::uint32_t {
   edge_cpu,
   stack_copy,
   team_callers,
+  python_code,
+  python_frames,
 };
 
 struct RecordHeader {
@@ -81,6 +83,28 @@ struct TeamCallers {
   alignas(8) RecordHeader header;
   StackChange stack;
   Level level;
+};
+
+/// A Python code object, before the first frame in this ring that has its identity. Its name, its
+/// file's and its line table follow, as the interpreter keeps them.
+struct PythonCode {
+  RecordHeader header;
+  std::uint64_t identity;
+  std::uint32_t first_line;
+  std::uint32_t name_size;  // in bytes
+  std::uint32_t file_size;
+  std::uint32_t lines_size;
+  std::uint8_t name_width;  // of a character
+  std::uint8_t file_width;
+  std::uint8_t minor;  // of the interpreter's version
+};
+
+/// The Python frames of the stacks that follow: the outer `kept` of those before, then the
+/// cpython::Frames after this record, outermost first. A function's word is its code's identity.
+struct PythonFrames {
+  RecordHeader header;
+  std::uint32_t kept;
+  std::uint8_t is_cut;
 };
 
 /// A young clock's samples are not evenly spaced.

@@ -36,6 +36,14 @@ enum class Trouble : std::uint32_t {
   count,
 };
 
+/// From the cpython::Runtime that a module holds; zeros for most.
+struct PythonModule {
+  std::uint64_t evaluation;
+  std::uint32_t evaluation_size;
+  std::uint8_t build;
+  std::uint8_t minor;
+};
+
 /// Followed by the path, padded to a multiple of 8 bytes.
 struct ModuleEntry {
   enum class Role : std::uint8_t { library, executable, loader, vdso, agent };
@@ -48,6 +56,7 @@ struct ModuleEntry {
   Role role;
   std::uint8_t build_id_size;
   std::array<std::uint8_t, 42> build_id;
+  PythonModule python;
 };
 static_assert(sizeof(ModuleEntry) % 8 == 0);
 

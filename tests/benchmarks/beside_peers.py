@@ -12,7 +12,7 @@ from pathlib import Path
 from from_outside import attach, whole_stacks
 from measuring import (HERE, PYTHON_WORK, Profilers, above, against, cost_of, interleave, numbers,
                        row, worded)
-from support import ROOT, libunwinds
+from support import ROOT, libunwinds, pythons
 from support.binaries import code_addresses
 from support.commands import run
 from support.recording import Bench
@@ -35,6 +35,17 @@ def pause(bench, build, use):
             f"{worded(ratios['callsift'], '×', 3)}; {statistics.median(gaps['callsift']):.1f} µs",
             f"gperftools {worded(ratios['gperftools'], '×', 1)}; "
             f"perf {worded(against(gaps, 'perf', 'empty'), '×')}")
+
+
+def python_pause(bench, build, use):
+    library = bench.program(HERE / "pause.c", "-shared", "-fPIC")
+    results = interleave({
+        version: partial(numbers, use.callsift("-F", "4k")
+                         + [pythons.python(version), HERE / "python_pause.py", library])
+        for version in pythons.WITH_DEBIANS}, 7)
+    for version, values in results.items():
+        row(f"Pause for each sample, 30 Python frames, {version}",
+            worded([each[2] for each in values], "×", 3), "")
 
 
 def with_rival(benches, bench):
@@ -234,8 +245,8 @@ def symbols(bench, build, use):
 
 
 BENCHMARKS = {each.__name__: each
-              for each in [pause, libunwind, own_cost, lives, sharing, walk, run_time, switches,
-                           finish, start, idle, report, symbols, attach, whole_stacks]}
+              for each in [pause, python_pause, libunwind, own_cost, lives, sharing, walk, run_time,
+                           switches, finish, start, idle, report, symbols, attach, whole_stacks]}
 
 
 def main():

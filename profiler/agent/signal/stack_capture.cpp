@@ -5,6 +5,7 @@
 
 #include "profiler/agent/signal/modules/in_process_target.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/python/python_stack.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 #include "profiler/agent/signal/stack_copy.hpp"
 
@@ -68,6 +69,9 @@ void capture_only(ThreadState& thread, std::uint64_t function) {
 
 bool send_with_stack(ThreadState& thread, unwinder::Walk walk, protocol::RecordHeader& record,
                      protocol::StackChange& change) {
+  if (process.interpreters.load(std::memory_order_relaxed) != 0) {
+    if (!send_python_stack(thread, walk)) return false;
+  }
   const bool has_top = thread.top_frame != Frame{};
   const std::size_t kept = std::min(thread.sent_depth, walk.depth);
   const std::size_t added = walk.depth - kept + (has_top ? 1 : 0);

@@ -8,6 +8,7 @@
 
 #include "model/kernel_code.hpp"
 #include "model/notes/make_note.hpp"
+#include "model/scripts.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/analysis/query/function_lookup.hpp"
 #include "profiler/analysis/query/reshaping.hpp"
@@ -195,7 +196,9 @@ Profile narrow(Profile profile, const Query& query) {
   if (query.selects()) {
     profile.notes.push_back(make_note("selected", printable_command(query.selection_words)));
   }
-  return reshape_as_asked(focus(std::move(profile), query.focus), query);
+  profile = focus(std::move(profile), query.focus);
+  if (!query.interpreter_frames) profile = fold_interpreters(std::move(profile));
+  return reshape_as_asked(std::move(profile), query);
 }
 
 }  // namespace callsift

@@ -28,6 +28,7 @@ struct Query {
   std::vector<NamePattern> hide, collapse;
   bool collapse_recursion = false;
   bool no_inline = false;
+  bool interpreter_frames = false;
 
   /// If so, it needs samples that are not merged.
   bool selects_time() const { return from_ns || to_ns; }

@@ -59,6 +59,10 @@ void ProcessContext::read_module_log() {
         {entry.bias, entry.begin, entry.end}, path,
         std::span(entry.build_id).first(entry.build_id_size), entry.role == Role::agent);
     logged_modules[entry.index]->is_vdso = entry.role == Role::vdso;
+    const protocol::PythonModule& found = entry.python;
+    python.add_runtime(*logged_modules[entry.index],
+                       {static_cast<cpython::Build>(found.build), found.minor, found.evaluation,
+                        found.evaluation + found.evaluation_size});
   }
 }
 

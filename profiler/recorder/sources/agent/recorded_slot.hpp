@@ -25,6 +25,7 @@ struct ProcessContext {
   ProcessRegions regions{sink.journal, header, space};
   std::vector<MappedModule*> logged_modules;  // by the agent's index; some may be null
   CopiedStacks copied_stacks{space, header, logged_modules};
+  PythonProcess python{sink, space};
   std::uint32_t log_read = 0;
   bool is_recording = false;
   bool may_follow_unseen_program = false;
@@ -72,6 +73,8 @@ class RecordedSlot {
   void add_edge(std::uint64_t weight_ns, std::uint64_t time_ns);
   void take(const protocol::Tick& record);
   void take(const protocol::CallSample& record);
+  void take(const SentCode& sent) { process_.python.add_code(sent.identity, sent.code); }
+  void take(const SentFrames& sent) { stack_.change_python(sent); }
   void take(const protocol::RegisterSample& record) { registers_ = record; }
   void take(const protocol::TeamCallers& record);
   void add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,

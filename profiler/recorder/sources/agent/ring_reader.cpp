@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpython/text.hpp"
+
 namespace callsift {
 namespace {
 
@@ -32,7 +34,41 @@ bool is_plausible(const protocol::CallSample& record) {
          std::max(record.kind, record.released_kind) <= protocol::WaitKind::barrier;
 }
 
+bool read_python_code(std::span<const std::byte> bytes, const RingReader::Visit& visit) {
+  protocol::PythonCode record;
+  if (bytes.size() < sizeof record) return false;
+  std::memcpy(&record, bytes.data(), sizeof record);
+  const std::string copy(reinterpret_cast<const char*>(bytes.data()) + sizeof record,
+                         bytes.size() - sizeof record);
+  const std::string_view parts = copy;
+  const std::size_t texts_size = std::size_t{record.name_size} + record.file_size;
+  if (texts_size + record.lines_size > parts.size()) return false;
+  visit(SentCode{record.identity,
+                 {cpython::to_utf8(parts.substr(0, record.name_size), record.name_width),
+                  cpython::to_utf8(parts.substr(record.name_size, record.file_size),
+                                   record.file_width),
+                  copy.substr(texts_size, record.lines_size), record.first_line, record.minor}},
+        {});
+  return true;
+}
+
 }  // namespace
+
+bool RingReader::read_python_frames(std::span<const std::byte> bytes, const Visit& visit) {
+  protocol::PythonFrames record;
+  if (bytes.size() < sizeof record) return false;
+  std::memcpy(&record, bytes.data(), sizeof record);
+  bytes = bytes.subspan(sizeof record);
+  std::vector<cpython::Frame> added(bytes.size() / sizeof(cpython::Frame));
+  if (bytes.size() % sizeof(cpython::Frame) != 0 || record.kept > python_depth_ ||
+      record.kept + added.size() > cpython::kMaxFrames) {
+    return false;
+  }
+  std::ranges::copy(bytes, std::as_writable_bytes(std::span(added)).begin());
+  python_depth_ = record.kept + added.size();
+  visit(SentFrames{record.kept, added, record.is_cut != 0}, {});
+  return true;
+}
 
 template <class Record>
 bool RingReader::read_as(std::span<const std::byte> bytes, const Visit& visit) {
@@ -88,6 +124,10 @@ bool RingReader::read_record(RecordType type, std::span<const std::byte> bytes,
       return read_copy(bytes);
     case RecordType::team_callers:
       return read_as<protocol::TeamCallers>(bytes, visit);
+    case RecordType::python_code:
+      return read_python_code(bytes, visit);
+    case RecordType::python_frames:
+      return read_python_frames(bytes, visit);
     case RecordType::tick:
       return read_as<protocol::Tick>(bytes, visit);
     case RecordType::call_sample:

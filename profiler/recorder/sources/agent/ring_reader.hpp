@@ -10,14 +10,27 @@
 
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/shared_memory.hpp"
+#include "profiler/recorder/process/python/python_process.hpp"
 #include "profiler/recorder/sources/agent/copied_stacks.hpp"
 #include "unwinder/frame.hpp"
 
 namespace callsift {
 
+struct SentCode {
+  std::uint64_t identity = 0;
+  PythonCode code;
+};
+
+/// It never keeps more frames than there were.
+struct SentFrames {
+  std::size_t kept = 0;
+  std::span<const cpython::Frame> added;
+  bool is_cut = false;
+};
+
 using RingRecord = std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
                                 protocol::CallSample, protocol::RegisterSample, protocol::Tick,
-                                protocol::EdgeCpu, protocol::TeamCallers>;
+                                protocol::EdgeCpu, protocol::TeamCallers, SentCode, SentFrames>;
 
 class RingReader {
  public:
@@ -38,6 +51,7 @@ class RingReader {
  private:
   bool read_record(protocol::RecordType type, std::span<const std::byte> bytes, const Visit& visit);
   bool read_copy(std::span<const std::byte> bytes);
+  bool read_python_frames(std::span<const std::byte> bytes, const Visit& visit);
   template <class Record>
   bool read_as(std::span<const std::byte> bytes, const Visit& visit);
 
@@ -45,6 +59,7 @@ class RingReader {
   std::uint64_t consumed_ = 0;
   std::size_t depth_ = 0;
   std::vector<unwinder::Frame> added_;
+  std::size_t python_depth_ = 0;
   std::optional<CopiedStack> copy_;
   bool damaged_ = false;
 };

@@ -4,6 +4,8 @@
 
 namespace callsift {
 
+SlotStack::SlotStack(ProcessContext& process) : process_(process), woven_(process.python) {}
+
 void SlotStack::change(const protocol::StackChange& change, std::span<const unwinder::Frame> added,
                        const CopiedStack* copy) {
   AddressSpace& space = process_.space;
@@ -17,17 +19,27 @@ void SlotStack::change(const protocol::StackChange& change, std::span<const unwi
   end_ = callers.end;
   space.jit().saw_walk(end_);
 
-  const std::size_t kept = callers_ == 0 && callers.frames.empty() ? change.kept : 0;
+  const bool is_woven = process_.python.has_runtime();
+  std::size_t kept = callers_ == 0 && callers.frames.empty() ? change.kept : 0;
+  if (is_woven) kept = std::min(kept, woven_.native_depth());
   callers_ = callers.frames.size();
-  path_.keep(kept);
-  for (const CopiedCallers::Caller& caller : callers.frames)
-    path_.push(space.location(caller.frame, caller.module));
+  is_woven ? woven_.keep_native(kept) : path_.keep(kept);
+  const auto push = [&](unwinder::Frame frame, MappedModule* module) {
+    const LocationId location = space.location(frame, module);
+    is_woven ? woven_.push_native(frame, module, location) : path_.push(location);
+  };
+  std::vector<std::uint64_t> stack_pointers;
+  for (const CopiedCallers::Caller& caller : callers.frames) {
+    push(caller.frame, caller.module);
+    stack_pointers.push_back(caller.stack_pointer);
+  }
   const std::vector<MappedModule*>& logged = process_.logged_modules;
   for (const unwinder::Frame frame : std::span(frames_).subspan(kept)) {
     MappedModule* module = frame.module() < logged.size() ? logged[frame.module()] : nullptr;
-    path_.push(space.location(frame, module));
+    push(frame, module);
     stopped_in_vdso_ = module != nullptr && module->is_vdso;
   }
+  if (is_woven) end_ = woven_.weave_into(path_, end_, stack_pointers);
 }
 
 PlacedStack SlotStack::enter() { return path_.enter(process_.sink.journal, end_); }

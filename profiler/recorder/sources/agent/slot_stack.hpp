@@ -4,8 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "profiler/recorder/process/python/woven_stack.hpp"
 #include "profiler/recorder/sink/stack_path.hpp"
 #include "profiler/recorder/sources/agent/copied_stacks.hpp"
+#include "profiler/recorder/sources/agent/ring_reader.hpp"
 
 namespace callsift {
 
@@ -13,11 +15,15 @@ struct ProcessContext;
 
 class SlotStack {
  public:
-  explicit SlotStack(ProcessContext& process) : process_(process) {}
+  explicit SlotStack(ProcessContext& process);
 
   /// `copy` may be null.
   void change(const protocol::StackChange& change, std::span<const unwinder::Frame> added,
               const CopiedStack* copy);
+  /// For the changes that follow.
+  void change_python(const SentFrames& sent) {
+    woven_.change_python(sent.kept, sent.added, sent.is_cut);
+  }
   /// Enters it in the recording.
   PlacedStack enter();
 
@@ -28,7 +34,8 @@ class SlotStack {
  private:
   ProcessContext& process_;
   std::vector<unwinder::Frame> frames_;  // as the agent knows them, outermost first
-  std::size_t callers_ = 0;              // that `path_` has outside those
+  std::size_t callers_ = 0;              // that were found outside those
+  WovenStack woven_;                     // once the process has a Python, `path_` follows this
   StackPath path_;
   StackEnd end_ = StackEnd::not_walked;
   bool stopped_in_vdso_ = false;

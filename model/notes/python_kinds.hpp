@@ -1,0 +1,15 @@
+// The kinds of note on Python programs.
+#pragma once
+
+#include "model/notes/note.hpp"
+
+namespace callsift {
+
+inline constexpr NoteKind kPythonNotes[] = {
+    {"python_unknown",
+     "'{subject}' runs {detail}, so its stacks hold only native frames. To see the script's "
+     "functions and lines, run it with an ordinary build of a release of Python 3.9 to 3.14."},
+    {"script_has_no_instructions", "A script's function has no machine instructions to show."},
+};
+
+}  // namespace callsift

@@ -1,0 +1,80 @@
+#include "profiler/recorder/process/python/python_process.hpp"
+
+#include <fmt/format.h>
+
+#include "cpython/line_table.hpp"
+#include "profiler/recorder/process/python/x86_64/cold_part.hpp"
+#include "symbolizer/demangle.hpp"
+
+namespace callsift {
+namespace {
+
+using cpython::Build;
+
+std::string description_of(const cpython::Runtime& runtime) {
+  if (runtime.build == Build::older) return "a Python older than 3.9";
+  const char* build = runtime.build == Build::prerelease      ? "an alpha or beta of "
+                      : runtime.build == Build::debug         ? "a debug build of "
+                      : runtime.build == Build::free_threaded ? "a free-threaded build of "
+                                                              : "";
+  return fmt::format("{}Python 3.{}", build, runtime.minor);
+}
+
+bool is_in_cold_evaluation(const MappedModule& module, const cpython::Runtime& runtime,
+                           std::uint64_t address) {
+  std::optional<unwinder::CodeRange>& cold = module.file->cold_evaluation;
+  if (!cold) {
+    cold = cold_part_of(module.file->descriptor, {runtime.evaluation_begin - module.bias,
+                                                  runtime.evaluation_end - module.bias});
+  }
+  return address - module.bias >= cold->begin && address - module.bias < cold->end;
+}
+
+}  // namespace
+
+void PythonProcess::add_runtime(MappedModule& module, const cpython::Runtime& runtime) {
+  if (runtime.build == Build::none || module.file == nullptr) return;
+  runtimes_[&module] = {runtime};
+  if (runtime.build == Build::readable) module.file->module.role = ModuleRole::interpreter;
+}
+
+cpython::Native PythonProcess::classify(unwinder::Frame frame, const MappedModule* module) {
+  if (module == nullptr) return cpython::Native::generated;
+  const auto known = runtimes_.find(module);
+  if (known == runtimes_.end()) return cpython::Native::other;
+  const cpython::Runtime& runtime = known->second.runtime;
+  if (runtime.build != Build::readable) {
+    if (!std::exchange(known->second.is_noted, true)) {
+      const Process& process = space_.process();
+      sink_.journal.note(process,
+                         make_note("python_unknown", process.name, description_of(runtime)));
+    }
+    return cpython::Native::other;
+  }
+  const std::uint64_t address = frame.lookup_address();
+  const bool evaluates =
+      (address >= runtime.evaluation_begin && address < runtime.evaluation_end) ||
+      is_in_cold_evaluation(*module, runtime, address);
+  return evaluates ? cpython::Native::evaluation : cpython::Native::interpreter;
+}
+
+void PythonProcess::add_code(std::uint64_t identity, PythonCode code) {
+  code.name = code.name.empty() ? "???" : symbolizer::printable(code.name);
+  if (code.file.empty()) code.file = "<unknown>";
+  by_identity_[identity] = codes_.try_emplace(std::move(code)).first;
+}
+
+LocationId PythonProcess::location(const cpython::Frame& frame) {
+  const auto found = by_identity_.find(frame.word);
+  if (found == by_identity_.end()) return kNone;
+  auto& [code, locations] = *found->second;
+  const auto [known, is_new] = locations.try_emplace(frame.offset);
+  if (is_new) {
+    known->second = sink_.scripts.location(
+        code.file, code.name, code.first_line,
+        cpython::line_at(code.minor, code.line_table, code.first_line, frame.offset));
+  }
+  return known->second;
+}
+
+}  // namespace callsift

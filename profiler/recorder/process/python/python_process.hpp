@@ -1,0 +1,56 @@
+// What is known of the Python in one process: which modules hold an interpreter, and the names and
+// lines of its code objects. It does not know who read them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "cpython/runtime.hpp"
+#include "cpython/weaving.hpp"
+#include "profiler/recorder/process/address_space.hpp"
+
+namespace callsift {
+
+struct PythonCode {
+  std::string name;  // in UTF-8
+  std::string file;
+  std::string line_table;
+  std::uint32_t first_line = 0;
+  unsigned minor = 0;  // of its interpreter's version
+
+  bool operator<(const PythonCode& other) const {
+    return std::tie(first_line, name, file, line_table, minor) <
+           std::tie(other.first_line, other.name, other.file, other.line_table, other.minor);
+  }
+};
+
+class PythonProcess {
+ public:
+  PythonProcess(Sink& sink, const AddressSpace& space) : sink_(sink), space_(space) {}
+
+  /// Before any frame in the module is entered in the recording.
+  void add_runtime(MappedModule& module, const cpython::Runtime& runtime);
+  bool has_runtime() const { return !runtimes_.empty(); }
+  /// `module` may be null. The first frame in a build that cannot be read brings a note.
+  cpython::Native classify(unwinder::Frame frame, const MappedModule* module);
+
+  void add_code(std::uint64_t identity, PythonCode code);
+  /// For a function's frame whose word is such an identity. kNone if there is no such code.
+  LocationId location(const cpython::Frame& frame);
+
+ private:
+  struct Known {
+    cpython::Runtime runtime;
+    bool is_noted = false;
+  };
+  using Codes = std::map<PythonCode, std::unordered_map<std::uint32_t, LocationId>>;  // by offset
+
+  Sink& sink_;
+  const AddressSpace& space_;
+  std::map<const MappedModule*, Known> runtimes_;
+  Codes codes_;
+  std::unordered_map<std::uint64_t, Codes::iterator> by_identity_;
+};
+
+}  // namespace callsift
