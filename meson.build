@@ -24,6 +24,7 @@ subdir('model')
 subdir('formats')
 subdir('symbolizer')
 subdir('unwinder')
+subdir('cpython')
 subdir('profiler')
 
 callsift = executable('callsift', 'profiler/cli/main.cpp',

@@ -10,6 +10,7 @@ model = declare_dependency(
     'metric.cpp',
     'notes/note.cpp',
     'notes/note_from_sentence.cpp',
+    'scripts.cpp',
     'signals.cpp',
     'system_files.cpp',
     'text/printable.cpp',

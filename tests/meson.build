@@ -3,6 +3,7 @@ gtest = [dependency('gtest', main: true), dependency('gmock')]
 subdir('unit/analysis')
 subdir('unit/binaries')
 subdir('unit/cli')
+subdir('unit/cpython')
 subdir('unit/formats')
 subdir('unit/model')
 subdir('unit/os')

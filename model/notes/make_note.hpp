@@ -1,17 +1,19 @@
-// Makes a note of one of the kinds in the three tables.
+// Makes a note of one of the kinds in the tables.
 #pragma once
 
 #include <algorithm>
 #include <optional>
 #include <utility>
 
+#include "model/notes/python_kinds.hpp"
 #include "model/notes/reader_kinds.hpp"
 #include "model/notes/recorder_kinds.hpp"
 #include "model/notes/run_kinds.hpp"
 
 namespace callsift {
 
-inline constexpr std::span<const NoteKind> kNoteKinds[] = {kReaderNotes, kRecorderNotes, kRunNotes};
+inline constexpr std::span<const NoteKind> kNoteKinds[] = {kReaderNotes, kRecorderNotes, kRunNotes,
+                                                           kPythonNotes};
 
 constexpr const NoteKind* find_note_kind(std::string_view word) {
   for (const std::span<const NoteKind> table : kNoteKinds) {

@@ -28,10 +28,13 @@ handler = static_library('handler',
   'signal/modules/module_log.cpp', 'signal/modules/module_table.cpp',
   'signal/modules/steady_pages.cpp',
   'signal/openmp/team_callers.cpp',
+  'signal/python/interpreter_memory.cpp', 'signal/python/interpreters.cpp',
+  'signal/python/python_stack.cpp',
   'signal/x86_64/call_on_stack.cpp', 'signal/x86_64/handler_entry.cpp',
   'signal/x86_64/handler_stubs.cpp', 'signal/x86_64/interrupted_call.cpp',
   'signal/x86_64/memory_primitives.cpp', 'signal/x86_64/processor_modes.cpp',
   'signal/x86_64/register_capture.cpp', 'signal/x86_64/returned_call.cpp',
+  cpython_signal_safe_sources,
   unwinder_signal_safe_sources,
   kwargs: agent_settings)
 

@@ -21,6 +21,7 @@
 #include "profiler/agent/signal/handler_lock.hpp"
 #include "profiler/agent/signal/modules/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/python/python_stack.hpp"
 #include "profiler/agent/signal/x86_64/processor_modes.hpp"
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
@@ -106,6 +107,7 @@ void after_fork_in_child() {
   const std::uint64_t born_ns = now_ns();
   reset_handler_lock();
   forget_what_was_published();
+  forget_python_stacks();
   if (process.sampling.switches) forget_waiters();
   process.can_unwind = process.can_unwind && this_thread.holds_lock_for_fork;
   if (join()) shared_header()->fiber_root = process.fiber_root;

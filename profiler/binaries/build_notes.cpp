@@ -7,6 +7,7 @@
 #include "model/cancellation_stubs.hpp"
 #include "model/kernel_code.hpp"
 #include "model/notes/make_note.hpp"
+#include "model/scripts.hpp"
 #include "model/system_files.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/binaries/naming.hpp"
@@ -31,7 +32,9 @@ std::vector<ModuleId> outermost_modules(const Profile& profile) {
   modules.reserve(profile.stacks.size());
   for (const Stack& stack : profile.stacks) {
     const ModuleId outer = stack.caller < modules.size() ? modules[stack.caller] : kNone;
-    modules.push_back(outer != kNone ? outer : profile.locations.at(stack.location).module);
+    const ModuleId own = profile.locations.at(stack.location).module;
+    // A script's frames are known even beyond the native frame at which a walk ended.
+    modules.push_back(outer != kNone || has_role(profile, own, ModuleRole::script) ? outer : own);
   }
   return modules;
 }
@@ -121,7 +124,8 @@ std::optional<Note> unoptimised_code_note(const Profile& profile,
     // The system's libraries are optimised, and their debug files are slow to open.
     const bool from_system =
         (is_packaged(module.path) && module.path.find("/lib") != std::string::npos) ||
-        !glibc_part(module.path).empty() || is_kernel_module(profile, id);
+        !glibc_part(module.path).empty() || is_kernel_module(profile, id) ||
+        module.role == ModuleRole::script;
     if (time.share < kWorthOpeningShare || from_system || !module.image.empty()) continue;
     const std::vector<bool> unoptimised =
         symbolizer::unoptimised_at(binary_of(profile, id), time.addresses, options);

@@ -210,6 +210,9 @@ void list_instructions(const Profile& profile, const FunctionPositions& position
     return;
   }
   const Module& module = profile.modules[function.module];
+  if (module.role == ModuleRole::script) {
+    return listing.notes.push_back(make_note("script_has_no_instructions"));
+  }
   if (module.path == kJitPath) return list_generated_code(profile, positions, listing);
   const symbolizer::Binary binary = binary_of(profile, function.module);
   const symbolizer::ModuleFiles files = symbolizer::find_module_files(binary, naming);

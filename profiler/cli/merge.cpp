@@ -73,7 +73,7 @@ std::vector<Profile> load_ranks(const Words& inputs, const Query& query) {
 }  // namespace
 
 int run_merge(const Words& words) {
-  Query query;
+  Query query{.interpreter_frames = true};  // the result is a recording, and keeps them
   std::string output = "merged";
   const Syntax syntax{
       .command = "merge",

@@ -3,6 +3,7 @@
 
 #include <iostream>
 
+#include "model/scripts.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/binaries/symbolize_again.hpp"
 #include "profiler/cli/commands.hpp"
@@ -25,7 +26,7 @@ int run_symbolize(const Words& words) {
   const std::filesystem::path path = recording_operand(*arguments);
   Profile profile = symbolize_again(path, naming);
   note_if_unfinished(profile);
-  print_summary(profile, std::cerr);
+  print_summary(fold_interpreters(profile), std::cerr);
   std::cerr << fmt::format("Next: callsift report {0}\n      callsift export {0} -o {1}\n",
                            shell_word(path),
                            shell_word(std::filesystem::path(path).replace_extension(".callgrind")));

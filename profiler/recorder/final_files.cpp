@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/recording/reader.hpp"
+#include "model/scripts.hpp"
 
 namespace callsift {
 namespace {
@@ -57,6 +58,7 @@ FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& 
   } catch (const std::runtime_error& error) {
     written.failures.emplace_back(error.what());
   }
+  profile = fold_interpreters(std::move(profile));
   return written;
 }
 

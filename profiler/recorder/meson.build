@@ -1,7 +1,7 @@
 bindir_to_libdir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
   '--relative-to', get_option('prefix') / get_option('bindir'),
   get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
-recorder_libraries = [binaries, formats, os, protocol, symbolizer, unwinder, threads, zydis]
+recorder_libraries = [binaries, cpython, formats, os, protocol, symbolizer, unwinder, threads, zydis]
 
 recorder = declare_dependency(
   link_with: static_library('recorder',
@@ -13,6 +13,9 @@ recorder = declare_dependency(
     'process/jit/code_ranges.cpp',
     'process/jit/jit_watch.cpp',
     'process/jit/perf_map.cpp',
+    'process/python/python_process.cpp',
+    'process/python/woven_stack.cpp',
+    'process/python/x86_64/cold_part.cpp',
     'process/remote_process.cpp',
     
     'process/title_watch.cpp',
@@ -33,6 +36,7 @@ recorder = declare_dependency(
     'sink/journal.cpp',
     'sink/kernel_frames.cpp',
     'sink/mapped_files.cpp',
+    'sink/script_locations.cpp',
     'sink/thread_entry.cpp',
     'sink/wake_delays.cpp',
     'sources/agent/access_log.cpp',

@@ -10,6 +10,7 @@
 
 #include "formats/callgrind/writer.hpp"
 #include "formats/recording/chunks.hpp"
+#include "model/scripts.hpp"
 
 namespace callsift {
 namespace fs = std::filesystem;
@@ -162,7 +163,10 @@ void OutputFiles::copy_to(const fs::path& target) const {
 }
 
 void OutputFiles::write_export(const Profile& named) const {
-  write_file(callgrind_, [&](std::ostream& out) { write_callgrind(named, out); });
+  write_file(callgrind_, [&](std::ostream& out) {
+    if (!has_interpreter(named)) return write_callgrind(named, out);
+    write_callgrind(fold_interpreters(named), out);
+  });
 }
 
 void OutputFiles::require_intact() const {

@@ -28,6 +28,7 @@ class Trail {
   /// Outermost first.
   Frame frame(std::size_t index) const { return steps_[index].frame; }
   std::uint64_t stack_pointer(std::size_t index) const { return steps_[index].rsp; }
+  const StackWindow& stack() const { return stack_; }
   /// How many outer frames the last walk has in common with the one before it.
   std::size_t unchanged() const { return unchanged_; }
   /// How many of those it did not have to walk.

@@ -29,6 +29,7 @@ struct ProcessState {
   SignalMask claimed_signals = 0;
   std::uint64_t fiber_root = 0;
   bool can_unwind = false;
+  std::atomic<std::uint8_t> interpreters{0};  // copies of Python that can be read
   /// A seccomp filter would end the program for one of our system calls, so we make no more.
   std::atomic<bool> is_confined{false};
   std::atomic<bool> may_not_open_clocks{false};

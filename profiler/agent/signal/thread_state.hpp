@@ -108,6 +108,7 @@ struct ThreadState : ThreadRun {
   std::size_t sent_depth = 0;   // the outer frames of `trail` that the recorder has too
   unwinder::Frame top_frame{};  // one that was captured without being walked, if not 0
   unwinder::Trail trail;
+  struct PythonStack* python = nullptr;
 };
 
 /// All of the agent's thread-local storage.

@@ -7,6 +7,7 @@
 
 #include "profiler/agent/joining/recorder_link.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/python/python_stack.hpp"
 #include "profiler/agent/sparse_memory.hpp"
 
 namespace callsift::agent {
@@ -42,10 +43,11 @@ class PoolLock {
   static constexpr int kContended = 2;
 };
 
-// A guard page, the signal stack, the walk stack, the state, and the trail.
+// A guard page, the signal stack, the walk stack, the state, the trail, and Python's frames.
 PooledThread* make_thread() {
-  constexpr std::size_t kSize = kPageSize + kSignalStackSize + kWalkStackSize + kPageSize +
-                                unwinder::Trail::storage_size(kTrailCapacity);
+  constexpr std::size_t kTrailSize = unwinder::Trail::storage_size(kTrailCapacity);
+  constexpr std::size_t kSize =
+      kPageSize + kSignalStackSize + kWalkStackSize + kPageSize + kTrailSize + sizeof(PythonStack);
   static_assert(sizeof(PooledThread) <= kPageSize);
   void* mapping = map_sparse_memory(kSize);
   if (mapping == nullptr) return nullptr;
@@ -56,6 +58,7 @@ PooledThread* make_thread() {
   thread->signal_stack = {.ss_sp = signal_stack, .ss_size = kSignalStackSize};
   thread->walk_stack_top = state;
   thread->trail = {state + kPageSize, kTrailCapacity};
+  thread->python = reinterpret_cast<PythonStack*>(state + kPageSize + kTrailSize);
   thread->next_made = std::exchange(all_threads, thread);
   return thread;
 }

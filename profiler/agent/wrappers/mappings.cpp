@@ -8,6 +8,7 @@
 #include "profiler/agent/libc/next.hpp"
 #include "profiler/agent/signal/modules/steady_pages.hpp"
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/python/interpreter_memory.hpp"
 #include "profiler/agent/threads/thread_pool.hpp"
 
 namespace callsift::agent {
@@ -22,6 +23,7 @@ void before_mapping_changes(Word address, Word size) {
           std::max(thread->stack_bottom, reinterpret_cast<Word>(__builtin_frame_address(0)))) {
     thread->stack_top = 0;
   }
+  if (process.interpreters != 0) InterpreterMemory::give_up(address, size);
   if (give_up_steady_pages(address, size) && owns_this_memory()) await_running_samples();
 }
 

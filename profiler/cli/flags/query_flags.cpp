@@ -42,7 +42,9 @@ Flags narrowing_flags(Query& query) {
           {"collapse-recursion", "", "show each function once on a stack",
            sets(query.collapse_recursion)},
           {"no-inline", "", "count inlined code as part of the function that holds it",
-           sets(query.no_inline)}};
+           sets(query.no_inline)},
+          {"interpreter-frames", "", "show Python's own functions among the script's",
+           sets(query.interpreter_frames)}};
 }
 
 Flag metric_flag(std::optional<Metric>& metric, const std::string& remark) {

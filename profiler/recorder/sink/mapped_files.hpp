@@ -27,6 +27,7 @@ struct MappedFile {
   bool is_rebuilt = false;           // from a process's memory, so it has only exported names
   std::shared_ptr<const Root> root;  // where it was found from outside, if it was
   std::unique_ptr<FileRules> rules;  // see MappedFiles::rules_of
+  std::optional<unwinder::CodeRange> cold_evaluation;  // of a Python, once it has been looked for
 };
 
 class MappingSearch;

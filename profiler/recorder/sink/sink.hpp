@@ -4,6 +4,7 @@
 #include "profiler/recorder/sink/blocked_estimates.hpp"
 #include "profiler/recorder/sink/cpu/calibration.hpp"
 #include "profiler/recorder/sink/mapped_files.hpp"
+#include "profiler/recorder/sink/script_locations.hpp"
 #include "profiler/recorder/sink/wake_delays.hpp"
 
 namespace callsift {
@@ -17,6 +18,7 @@ struct Sink {
   Run run;
   Journal journal;
   MappedFiles files;
+  ScriptLocations scripts{journal};
   CpuCalibration calibration;
   CpuSpeed speed;
   BriefThreads brief_threads{journal};

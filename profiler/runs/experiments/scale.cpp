@@ -6,6 +6,7 @@
 
 #include "model/joined.hpp"
 #include "model/notes/make_note.hpp"
+#include "model/scripts.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/runs/experiments/experiments.hpp"
 #include "profiler/runs/measurement_verdict.hpp"
@@ -114,7 +115,8 @@ void measure_scaling(ScaleResult& result, std::vector<unsigned> threads, Words r
   std::vector<Variant> variants;
   for (std::size_t i = 0; i < threads.size(); ++i) {
     const auto inspect = [&, i](RunOutcome& outcome, bool timed) {
-      const Profile profile = recorder.take_recording(outcome, SampleDetail::each);
+      const Profile profile =
+          fold_interpreters(recorder.take_recording(outcome, SampleDetail::each));
       ThreadBudget budget = thread_budget(profile, threads[i]);
       if (first_round.size() < threads.size()) {
         first_round.push_back(budget);

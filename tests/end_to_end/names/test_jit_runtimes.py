@@ -74,9 +74,9 @@ def test_node_without_a_map_is_told_the_flag(bench):
     assert "Run node with --perf-basic-prof" in run.done.stderr
 
 
-def test_python_functions_are_named_through_their_trampolines(bench, build):
+def test_python_functions_are_whole_through_their_trampolines(bench, build):
     python = tool(build, "python/bin/python3")
     run = record_and_tidy(bench, python, "-X", "perf", PROGRAMS / "jit/hot.py")
-    complete, share = share_complete(run, "Py_RunMain")
+    complete, share = share_complete(run, "<module>")
     assert share > 0.9
     assert {tuple(chain_in(stack)) for stack in complete} == {tuple(CHAIN)}

@@ -56,7 +56,7 @@ def test_parallel_build(bench, mode):
 def test_cpython(bench, mode):
     script = PROGRAMS / "real/threads_and_children.py"
     recorded = same_as_bare(bench, mode, "/usr/bin/python3", script)
-    assert_sensible(recorded, "_PyEval_EvalFrameDefault", "deflate")
+    assert_sensible(recorded, "Thread.run", "deflate")
 
 
 @both_extremes

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "profiler/agent/signal/process_state.hpp"
+#include "profiler/agent/signal/python/interpreters.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -67,6 +68,7 @@ bool append_to_module_log(unwinder::Target& memory, const unwinder::CodeModule& 
       read_bytes(memory, elf.build_id, entry.build_id.data(), elf.build_id_size)) {
     entry.build_id_size = static_cast<std::uint8_t>(elf.build_id_size);
   }
+  entry.python = look_for_python(memory, elf, module.index);
   char* place = reinterpret_cast<char*>(&header.module_log[used]);
   entry.path_size =
       static_cast<std::uint16_t>(write_path(module, elf, name, role, place + sizeof entry));
