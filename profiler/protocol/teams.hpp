@@ -23,7 +23,8 @@ struct Team {
   alignas(64) TeamId id;
   std::uint64_t body;
   void* master;
-  void* unbound_hook;  // the one that opened it, if the loader had yet to bind that call
+  std::uint64_t python_state;  // the master's, or 0
+  void* unbound_hook;          // the one that opened it, if the loader had yet to bind that call
 
   alignas(64) std::atomic<TeamId> open_as;
   std::atomic<std::uint64_t> entry;  // the runtime's function that the master called

@@ -5,6 +5,7 @@
 #include "profiler/agent/openmp/hooks.hpp"
 #include "profiler/agent/openmp/x86_64/stubs.hpp"
 #include "profiler/agent/signal/openmp/team_callers.hpp"
+#include "profiler/agent/signal/python/python_stack.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -53,6 +54,7 @@ Team* open_team(ThreadState& master, HookedCall& call, Hook& hook, const Destina
   team->id += protocol::kMostTeams;
   team->body = std::exchange(call.arguments[hook.entry->body_argument],
                              body_stub(protocol::index_of_team(team->id)));
+  team->python_state = own_python_state(master);
   team->unbound_hook = to.is_unbound ? &hook : nullptr;
   team->entry.store(to.is_unbound ? 0 : to.function, std::memory_order_relaxed);
   team->outer = master.slot->membership.team.load(std::memory_order_relaxed);

@@ -89,6 +89,7 @@ struct ThreadRun {
   std::uint64_t walk_ns = 0;                         // of the sample that is being taken
   std::array<std::uint64_t, 16> code_sent_lately{};  // with --sharing
   protocol::TeamId sent_team = 0;
+  const protocol::Team* walked_team = nullptr;  // while the stack is its master's
   std::uint16_t started_teams = 0;  // a list, as in protocol::Team, of those that await their end
   std::uint32_t unfollowed_starts = 0;
 };

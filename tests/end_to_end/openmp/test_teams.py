@@ -131,3 +131,18 @@ def test_from_outside_the_writer_has_the_cost_and_a_note_says_what_is_left(bench
     split_of(recorded, least=0)
     assert recorded.under("region", "worker_of_a") == recorded.under("worker_of_a") > 0
     assert "OpenMP workers whose callers are not known" in notes_of(recorded)
+
+
+def test_workers_lie_under_the_python_functions_that_called(bench):
+    script = f"""
+import ctypes
+library = ctypes.CDLL("{built(bench, "libgomp", "-shared", "-fPIC")}")
+def first(): library.run_teams(b"flat", 200)
+def second(): library.run_teams(b"tasks", 200)
+first()
+second()
+"""
+    recorded = bench.record("/usr/bin/python3", "-c", script, env=PASSIVE, frequency=FREQUENCY)
+    for caller, writer in (("first", "region"), ("second", "tasks")):
+        assert recorded.under(caller, writer, "worker_of_a") == \
+            recorded.under(writer, "worker_of_a") > 0

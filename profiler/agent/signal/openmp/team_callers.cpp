@@ -54,7 +54,9 @@ bool send_callers_of_team(ThreadState& thread) {
     if (is_sent) {
       const unwinder::Walk walk = capture_stack(thread, registers, team.entry);
       is_whole = is_whole && walk.stop == unwinder::Stop::root;
+      thread.walked_team = &team;
       is_sent = send(thread, walk, level == 0 ? Level::outermost : Level::nested);
+      thread.walked_team = nullptr;
     }
     --team.readers;
   }

@@ -7,6 +7,7 @@
 #include "cpython/frame_reader.hpp"
 #include "cpython/weaving.hpp"
 #include "profiler/agent/signal/modules/in_process_target.hpp"
+#include "profiler/agent/signal/modules/module_table.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/python/interpreter_memory.hpp"
 #include "profiler/agent/signal/python/interpreters.hpp"
@@ -39,6 +40,7 @@ const Interpreter* interpreter_of(const unwinder::Trail& trail, unwinder::Walk w
 std::uint64_t state_of(const ThreadState& thread, const Interpreter& python) {
   const bool may_be_freed =
       thread.tid != process.pid && reinterpret_cast<int (*)()>(python.is_finalizing)() != 0;
+  if (!may_be_freed && thread.walked_team != nullptr) return thread.walked_team->python_state;
   return may_be_freed ? 0 : reinterpret_cast<std::uint64_t (*)()>(python.this_threads_state)();
 }
 
@@ -143,6 +145,14 @@ bool send_change(protocol::Slot& slot, PythonStack& stack, cpython::Reading read
                                [&](std::size_t index) { return trail.stack_pointer(index); });
   }
   return send_change(*thread.slot, stack, reading);
+}
+
+std::uint64_t own_python_state(const ThreadState& thread) {
+  const std::span known = interpreters();
+  if (known.empty()) return 0;
+  // Only the program's own interpreter is sure not to be unloaded.
+  const unwinder::CodeModule* module = find_permanent_module(known.back().evaluation_begin);
+  return module != nullptr ? state_of(thread, known.back()) : 0;
 }
 
 void forget_python_stacks() {
