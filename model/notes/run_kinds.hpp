@@ -61,9 +61,11 @@ inline constexpr NoteKind kRunNotes[] = {
     {"unoptimised_program", "{subject} was built without optimisation.", NoteTopic::verdict},
     {"build_optimised", "Build with -O2 -g to measure what you would ship."},
     {"bad_unwind_rules",
-     "{0:.0f}% of the stacks end in {subject}, whose unwind rules are missing or wrong there."},
+     "{0:.0f}% of the stacks end in {subject}, whose unwind rules are wrong there, or are missing "
+     "and cannot be worked out from its instructions."},
     {"build_unwind_tables",
-     "Build it with -fasynchronous-unwind-tables, and give its assembly .cfi directives."},
+     "Give its assembly true .cfi directives, and build the rest with -g or "
+     "-fasynchronous-unwind-tables."},
     {"self_costs_right", "Self costs are still right."},
     {"cancellation_stub",
      "{0:.0f}% of the time is in system calls such as read and write, which this glibc makes "

@@ -5,6 +5,7 @@ foreach name, fuzzer : {
   'folded_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_folded']],
   'python_reader': ['python_reader.cpp', [cpython], []],
   'ring_reader': ['ring_reader.cpp', [recorder], []],
+  'code_reader': ['code_reader.cpp', [recorder], []],
   'unindexed_rules': ['unindexed_rules.cpp', [recorder], []],
 }
   build_target(name, fuzzer[0],

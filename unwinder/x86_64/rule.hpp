@@ -22,13 +22,18 @@ struct Rule {
     from_slot,      // the same, from a word in memory: see `Rule::through_slot`
   };
 
+  /// As the slot of a guess: the caller's value is nowhere that a rule can name.
+  static constexpr std::int8_t kLost = 1;
+
   std::int32_t cfa_offset = 0;
   // Where the caller's value was saved, in words from the CFA. 0: the register still holds it.
   std::int8_t rbp_slot = 0;
   std::int8_t rbx_slot = 0;
   Kind kind = Kind::missing;
   std::uint8_t base : 4 = 0;      // a register's DWARF number
-  std::uint8_t is_guess : 4 = 0;  // worked out from instructions, so each use is checked
+  std::uint8_t is_guess : 1 = 0;  // worked out from instructions, so each use is checked
+  // It saves no register but rbp and rbx, so any other that its caller relies on is still in place.
+  std::uint8_t keeps_registers : 3 = 0;
 
   /// The CFA is the word at `slot` bytes from a register, plus `added`. Both are whole words, the
   /// first under 64 MiB and the second from 0 to 2,040.

@@ -40,7 +40,7 @@ class Screening {
   std::uint8_t byte() {
     if (next_ / 8 != held_) is_sound_ = is_sound_ && target_.read((held_ = next_ / 8) * 8, word_);
     is_sound_ = is_sound_ && next_ < end_;
-    return is_sound_ ? static_cast<std::uint8_t>(word_ >> next_++ % 8 * 8) : 0;
+    return static_cast<std::uint8_t>(is_sound_ ? word_ >> next_++ % 8 * 8 : 0);
   }
 
   std::uint64_t number() {

@@ -201,7 +201,11 @@ class Walker {
     }
     const Registers before = registers_;
     if (!(rule.kind <= Kind::from_rbx ? step(rule) : realigned_step(rule))) return false;
-    if (rule.is_guess == 0 || has_reached_a_caller()) return true;
+    if (rule.is_guess == 0) return true;
+    if (rule.keeps_registers != 0) registers_.known |= before.known & ~kTracked;
+    if (rule.rbp_slot == Rule::kLost) registers_.known &= ~Registers::bit(kRbp);
+    if (rule.rbx_slot == Rule::kLost) registers_.known &= ~Registers::bit(kRbx);
+    if (has_reached_a_caller()) return true;
     registers_ = before;
     return fail(Stop::no_unwind_data);
   }
@@ -220,6 +224,7 @@ class Walker {
       return fail(Stop::bad_unwind_data);
     }
     if (!registers_.knows(rule.base)) return fail(Stop::unknown_register);
+    if (rule.kind == Kind::from_register) output_.note_rule({});  // a trail does not compare it
     std::uint64_t cfa = registers_.value[rule.base];
     if (rule.kind == Kind::from_slot) {
       output_.note_read(cfa + rule.slot());

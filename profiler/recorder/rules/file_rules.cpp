@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "profiler/recorder/x86_64/rules_from_code.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 
 namespace callsift {
@@ -40,18 +39,24 @@ class FileRules::View final : public unwinder::Target {
   Target* process_;
 };
 
+FileRules::Tables::Tables(const symbolizer::ModuleFiles& files, CodeFile& code)
+    : unindexed(files),
+      from_code([&code](std::uint64_t at, std::uint64_t& word) { return code.read(at, word); },
+                {code.place(0).code.begin, code.place(0).code.end},
+                inference::find_landmarks(files)) {}
+
 FileRules::Tables& FileRules::tables() {
   if (tables_) return *tables_;
   const symbolizer::Binary binary{module_.path,        module_.build_id, module_.file_size,
                                   module_.modified_ns, module_.image,    descriptor_.get()};
-  return tables_.emplace(symbolizer::find_module_files(binary, options_));
+  return tables_.emplace(symbolizer::find_module_files(binary, options_), code_);
 }
 
 std::optional<RuleSpan> FileRules::work_out(Frame frame) {
   View view(*this);
   const RuleSpan written = written_rule(view, view.module, frame);
   if (written.rule.kind != Rule::Kind::missing) return written;
-  return rule_from_code_in_time(view, view.module, frame);
+  return tables().from_code.find_in_time(frame);
 }
 
 std::optional<RuleSpan> FileRules::find(Frame frame) {

@@ -8,6 +8,7 @@
 
 #include "profiler/recorder/rules/code_file.hpp"
 #include "profiler/recorder/rules/unindexed_rules.hpp"
+#include "profiler/recorder/rules/x86_64/rules_from_code.hpp"
 #include "symbolizer/options.hpp"
 
 namespace callsift {
@@ -33,9 +34,10 @@ class FileRules {
   /// What is taken from the file and its debug file at first need. It keeps no mapping of them,
   /// which would fault if they were cut short.
   struct Tables {
-    explicit Tables(const symbolizer::ModuleFiles& files) : unindexed(files) {}
+    Tables(const symbolizer::ModuleFiles& files, CodeFile& code);
 
     UnindexedRules unindexed;
+    inference::RulesFromCode from_code;
   };
 
   Tables& tables();

@@ -103,7 +103,9 @@ def test_stacks(bench, hazard, mode):
 @in_every_mode(
     unwind_data("wrong_rules", under=("[truncated]", "a_sixth", "work"), whole=False,
                 note="stacks end in unwind_data, whose unwind rules"),
-    unwind_data("no_rules", under=("undescribed", "work"), whole=False),
+    unwind_data("no_rules", under=("main", "undescribed", "work")),
+    unwind_data("no_rules_to_be_found", under=("[truncated]", "unreadable", "work"), whole=False,
+                note="stacks end in unwind_data"),
     unwind_data("made_at_run_time", under=("all", "work"), whole=False),
     unwind_data("prologues_and_stubs", under=("main", "prologues_and_stubs")),
     unwind_data("prologues_and_stubs", under=("main", "prologues_and_stubs"),
@@ -114,8 +116,8 @@ def test_stacks(bench, hazard, mode):
                 flags=("-fno-asynchronous-unwind-tables", "-Wa,--gdwarf-cie-version=4")),
     unwind_data("plain", under=("main", "middle", "work"), label="no_eh_frame_hdr",
                 flags=("-Wl,--no-eh-frame-hdr",)),
-    unwind_data("plain", under=("[truncated]", "work"), label="no_rules_at_all", whole=False,
-                flags=("-fno-asynchronous-unwind-tables", "-g0"), note="stacks end in unwind_data"),
+    unwind_data("plain", under=("main", "middle", "work"), label="no_rules_at_all",
+                flags=("-fno-asynchronous-unwind-tables", "-g0")),
     unwind_data("hides_rules_of_libc", under=(), whole=False),
     unwind_data("in_the_vdso", under=("main", "in_the_vdso")))
 def test_unwind_data(bench, hazard, mode):

@@ -19,6 +19,13 @@ MISDESCRIBED(divides_by_zero, ".cfi_escape 0x0f, 3, 0x31, 0x30, 0x1b");
 MISDESCRIBED(takes_from_nothing, ".cfi_escape 0x0f, 1, 0x06");  // DW_OP_deref, with no operand
 CALLER(undescribed, "", "", "");
 
+// Its frame is as high as its second argument says, and full of stale return addresses.
+void unreadable(void (*)(void), long);
+__asm__(
+    ".text\n.type unreadable, @function\nunreadable:\n"
+    "mov (%rsp), %rax\n sub %rsi, %rsp\n mov %rsi, (%rsp)\n mov %rax, 8(%rsp)\n"
+    "call *%rdi\n add (%rsp), %rsp\n ret\n.size unreadable, . - unreadable");
+
 static void a_sixth(void) { work(1.0 / 6); }
 static void all(void) { work(1); }
 
@@ -32,6 +39,7 @@ CASE(wrong_rules) {
 }
 
 CASE(no_rules) { undescribed(all); }
+CASE(no_rules_to_be_found) { unreadable(all, 24); }
 
 CASE(made_at_run_time) {
   // push %rbp; mov $1, %ebp; call *%rdi; pop %rbp; ret

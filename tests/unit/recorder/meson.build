@@ -15,5 +15,5 @@ endforeach
 test('mapped_files', executable('mapped_files_test', 'mapped_files_test.cpp',
   dependencies: [recorder, gtest]), depends: mapped_libraries, protocol: 'gtest')
 executable('list_stacks', 'list_stacks.cpp', dependencies: [formats, fmt])
-executable('compare_rules', 'compare_rules.cpp', cpp_args: libunwind_folder,
-  dependencies: [recorder, unwinder])
+executable('compare_rules', 'compare_rules.cpp', dependencies: [recorder])
+executable('trace_rules', 'trace_rules.cpp', dependencies: [recorder])
