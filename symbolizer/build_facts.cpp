@@ -4,6 +4,7 @@
 
 #include "symbolizer/dwarf/debug_info.hpp"
 #include "symbolizer/file_search.hpp"
+#include "symbolizer/go/table_search.hpp"
 
 namespace callsift::symbolizer {
 namespace {
@@ -65,6 +66,8 @@ BuildFacts build_facts(const std::string& path, const Options& options) {
                    .has_symbols = files.binary->section(".symtab") || files.separate || files.mini,
                    .has_dwarf = files.with_dwarf() != nullptr,
                    .has_unwind_table = files.binary->section(".eh_frame") != nullptr};
+  facts.has_dwarf |= find_go_tables(*files.binary).has_value();  // they tell the same
+  facts.has_unwind_table |= has_go_code(*files.binary);
   if (const Section* text = files.binary->section(".text")) {
     // The C library's start-up code comes first, and is most of a small program.
     constexpr std::uint64_t kStartUpBytes = 256;

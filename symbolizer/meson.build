@@ -29,9 +29,12 @@ symbolizer = declare_dependency(
     'elf/symbol_table.cpp',
     'elf/unwind_entries.cpp',
     'file_search.cpp',
+    'go/table_search.cpp',
+    'go/tables.cpp',
     'outlined_bodies.cpp',
     'symbolizer.cpp',
     'x86_64/references.cpp',
+    'x86_64/relocations.cpp',
     'x86_64/stubs.cpp',
     include_directories: root,
     dependencies: symbolizer_libraries))

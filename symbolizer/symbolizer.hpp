@@ -52,6 +52,8 @@ struct Names {
   std::string file_problem;
   /// Why debug information that exists went unread, and what would mend that.
   std::string debug_problem;
+  bool has_go_code = false;
+  bool has_go_tables = false;  // that could be read
 };
 
 /// Addresses are the ELF file's own. A file that is missing, changed or corrupt is reported in the

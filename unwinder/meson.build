@@ -6,7 +6,7 @@ libunwind_folder = '-DCALLSIFT_LIBUNWIND_FOLDER="@0@"'.format(libunwind.get_vari
 unwinder_signal_safe_sources = files(
   'loaded_elf.cpp', 'x86_64/code_patterns.cpp', 'x86_64/decoder.cpp', 'x86_64/generated_code.cpp',
   'x86_64/libunwind_accessors.cpp', 'x86_64/libunwind_imports.cpp', 'x86_64/prologues.cpp',
-   'x86_64/row.cpp', 'x86_64/rule_screening.cpp',
+  'x86_64/go_steps.cpp', 'x86_64/row.cpp', 'x86_64/rule_screening.cpp',
    'x86_64/trail.cpp', 'x86_64/walk.cpp')
 unwinder_setup_sources = files(
   'dynamic_section.cpp', 'x86_64/libunwind_binding.cpp',

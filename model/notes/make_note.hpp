@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "model/notes/go_kinds.hpp"
 #include "model/notes/python_kinds.hpp"
 #include "model/notes/reader_kinds.hpp"
 #include "model/notes/recorder_kinds.hpp"
@@ -13,7 +14,7 @@
 namespace callsift {
 
 inline constexpr std::span<const NoteKind> kNoteKinds[] = {kReaderNotes, kRecorderNotes, kRunNotes,
-                                                           kPythonNotes};
+                                                           kPythonNotes, kGoNotes};
 
 constexpr const NoteKind* find_note_kind(std::string_view word) {
   for (const std::span<const NoteKind> table : kNoteKinds) {

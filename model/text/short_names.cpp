@@ -36,6 +36,7 @@ std::size_t false_brackets(std::string_view before, std::string_view rest) {
 
 /// In the order in which they open. None, if the brackets do not pair up.
 std::vector<Group> groups_of(std::string_view name) {
+  if (name.find(".(*") != name.npos) return {};  // the receiver of a method in Go
   std::vector<Group> groups;
   std::vector<std::size_t> open;
   for (std::size_t at = 0; at < name.size(); ++at) {

@@ -100,6 +100,9 @@ bool is_in_our_libraries(std::uint64_t address) {
 void prepare_unwinding() {
   if (!process.can_unwind) report(protocol::Trouble::no_libunwind);
   shared_header()->fiber_root = process.fiber_root = find_fiber_root();
+  // Every Go program that can be entered exports this. The recorder tells of libraries opened
+  // later.
+  shared_header()->go_code = reinterpret_cast<std::uint64_t>(find_anywhere("_cgo_topofstack"));
 }
 
 }  // namespace callsift::agent

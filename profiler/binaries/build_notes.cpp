@@ -73,7 +73,7 @@ std::vector<double> self_shares(const Profile& profile) {
   return shares;
 }
 
-Notes truncation_notes(const Profile& profile) {
+Notes truncation_notes(const Profile& profile, const std::set<ModuleId>& in_go) {
   const std::vector<ModuleId> outermost = outermost_modules(profile);
   std::map<ModuleId, double> cut_in;
   double total = 0, beyond_copy = 0;
@@ -94,6 +94,10 @@ Notes truncation_notes(const Profile& profile) {
     if (is_kernel_module(profile, module)) continue;  // not one frame of the program was found
     if (module >= profile.modules.size() || weight <= total * kNoticeableTimeShare) continue;
     const std::string& path = profile.modules[module].path;
+    if (in_go.contains(module)) {
+      notes.push_back(make_note("go_stacks_cut", base_name(path), 100 * weight / total));
+      continue;
+    }
     const bool can_rebuild = path.starts_with('/') && is_user_built(path);
     notes.push_back(
         make_note("bad_unwind_rules", base_name(path), 100 * weight / total,

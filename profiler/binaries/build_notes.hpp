@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "model/profile.hpp"
 #include "symbolizer/options.hpp"
@@ -14,7 +15,7 @@ inline constexpr double kNoticeableTimeShare = 0.05;
 std::vector<double> self_shares(const Profile& profile);
 
 /// On the modules in which many stacks end for want of good unwind rules.
-Notes truncation_notes(const Profile& profile);
+Notes truncation_notes(const Profile& profile, const std::set<ModuleId>& in_go = {});
 
 /// For a named profile that has no stacks.
 std::optional<Note> cancellation_stub_note(const Profile& profile);

@@ -215,6 +215,8 @@ std::pair<double, std::optional<Note>> note_on(const ModuleWork& work, const Mod
     note = make_note("unusable_binary", module.path, names.file_problem);
   } else if (!module.image.empty()) {
     // Nothing can be installed for the vDSO.
+  } else if (names.has_go_code && !names.has_go_tables) {
+    note = make_note("go_tables_unread", name);
   } else if (!names.debug_problem.empty() &&
              (undescribed >= kNoticeableTimeShare || looks_user_built(module.path))) {
     note = make_note("debug_info_unread", name, names.debug_problem);
@@ -295,7 +297,11 @@ Notes name_profile(Profile& profile, const OpenModules& open_modules,
   skip_cancellation_stubs(profile);
   Notes notes = notes_on_names(work, profile, options.debuginfod);
   if (auto note = cancellation_stub_note(profile)) notes.push_back(std::move(*note));
-  std::ranges::move(truncation_notes(profile), std::back_inserter(notes));
+  std::set<ModuleId> in_go;
+  for (const ModuleWork& one : work) {
+    if (one.names.has_go_code) in_go.insert(one.module);
+  }
+  std::ranges::move(truncation_notes(profile, in_go), std::back_inserter(notes));
   if (auto note = openmp_note(profile)) notes.push_back(std::move(*note));
   return notes;
 }

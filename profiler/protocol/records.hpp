@@ -72,6 +72,7 @@ struct StackCopy {
   std::uint32_t size;  // in bytes of stack
   std::uint32_t known_registers;
   std::array<std::uint64_t, 17> registers;  // of that frame, as in unwinder::Registers
+  std::uint64_t chain_length;  // so many of the last entries are Go's callers, by frame pointers
 };
 
 /// The stack of a master, up to where it opened the OpenMP region in which this thread works. It

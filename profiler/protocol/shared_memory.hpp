@@ -130,6 +130,7 @@ struct Header {
   std::array<char, 256> next_program;  // during `exec`, in case we never hear from it
   std::array<std::byte, kModuleLogSize> module_log;
   GivenRules given_rules;
+  std::atomic<std::uint64_t> go_code;  // an address in a module that is Go's, or 0
 };
 
 /// One writer, the thread, and one reader. A later thread takes the slot over and writes on.

@@ -61,6 +61,14 @@ std::uint32_t SourcePaths::numbered_file(const Unit& unit, Entry entry, unsigned
   return intern(dwarf_filesrc(table, number, nullptr, nullptr), owner);
 }
 
+std::uint32_t SourcePaths::of_path(std::string_view path) {
+  if (path.empty()) return 0;
+  const std::string whole = mapped_source(std::string(path), map_);
+  const auto [file, is_new] = by_path_.try_emplace(whole, files_.size());
+  if (is_new) files_.push_back(whole);
+  return file->second;
+}
+
 std::uint32_t SourcePaths::intern(const char* path, Entry line_table_owner) {
   if (!path || !*path) return 0;
   const auto [known, is_new] = by_pointer_.try_emplace(path);
@@ -69,10 +77,7 @@ std::uint32_t SourcePaths::intern(const char* path, Entry line_table_owner) {
   // libdw has put the compilation folder before the files directly in it, and before no others.
   const std::string folder(line_table_owner.text(DW_AT_comp_dir));
   const bool joined = std::string_view(path).starts_with(folder + '/');
-  const std::string whole = mapped_source(tidied(joined ? path : fs::path(folder) / path), map_);
-  const auto [file, is_new_path] = by_path_.try_emplace(whole, files_.size());
-  if (is_new_path) files_.push_back(whole);
-  return known->second = file->second;
+  return known->second = of_path(tidied(joined ? path : fs::path(folder) / path).string());
 }
 
 }  // namespace callsift::symbolizer

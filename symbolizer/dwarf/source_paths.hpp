@@ -19,6 +19,8 @@ class SourcePaths {
   Position of_address(const Unit& unit, std::uint64_t address);
   Position of_definition(const Unit& unit, Entry function);
   Position of_call(const Unit& unit, Entry inlined_call);
+  /// For a path from elsewhere than DWARF.
+  std::uint32_t of_path(std::string_view path);
 
  private:
   std::uint32_t numbered_file(const Unit& unit, Entry entry, unsigned attribute_name);

@@ -3,6 +3,7 @@ foreach name, fuzzer : {
   'recording_reader': ['recording_reader.cpp', [formats], []],
   'callgrind_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_callgrind']],
   'folded_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_folded']],
+  'go_reader': ['go_reader.cpp', [recorder], []],
   'python_reader': ['python_reader.cpp', [cpython], []],
   'ring_reader': ['ring_reader.cpp', [recorder], []],
   'code_reader': ['code_reader.cpp', [recorder], []],

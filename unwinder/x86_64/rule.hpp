@@ -20,6 +20,7 @@ struct Rule {
     // For assembly that realigns its stack, and keeps the old pointer elsewhere.
     from_register,  // like the first three, from register `base`
     from_slot,      // the same, from a word in memory: see `Rule::through_slot`
+    go,             // see go_steps.hpp
   };
 
   /// As the slot of a guess: the caller's value is nowhere that a rule can name.

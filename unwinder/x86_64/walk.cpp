@@ -7,6 +7,7 @@
 #include "unwinder/x86_64/code_patterns.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 #include "unwinder/x86_64/generated_code.hpp"
+#include "unwinder/x86_64/go_steps.hpp"
 #include "unwinder/x86_64/prologues.hpp"
 
 namespace callsift::unwinder {
@@ -198,6 +199,10 @@ class Walker {
     if (rule.kind == Kind::elaborate) {
       output_.note_rule({});  // nothing has noted its reads
       return target_.step_beyond_tables(module, frame, registers_, stop_);
+    }
+    if (rule.kind == Kind::go) {
+      output_.note_rule({});
+      return step_in_go(target_, rule, registers_, stop_);
     }
     const Registers before = registers_;
     if (!(rule.kind <= Kind::from_rbx ? step(rule) : realigned_step(rule))) return false;

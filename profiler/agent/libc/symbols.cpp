@@ -44,6 +44,8 @@ const link_map* definer_after_agent(const char* name) {
 
 bool is_defined_after_agent(const char* name) { return definer_after_agent(name) != nullptr; }
 
+void* find_anywhere(const char* name) { return find_in(definer_of(name), name); }
+
 void* find_after_agent(const char* name) { return find_in(definer_after_agent(name), name); }
 
 void* find_in_libc(const char* name) {

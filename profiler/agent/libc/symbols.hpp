@@ -6,6 +6,8 @@
 
 namespace callsift::agent {
 
+/// The first definition in the program or a library, or null.
+void* find_anywhere(const char* name);
 /// The first definition in a library that comes after the agent, or null.
 void* find_after_agent(const char* name);
 /// Safe even while the loader is still relocating.

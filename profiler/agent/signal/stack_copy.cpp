@@ -6,11 +6,13 @@
 #include <cstring>
 #include <span>
 
+#include "profiler/agent/signal/modules/in_process_target.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/ring_writer.hpp"
 #include "profiler/agent/signal/x86_64/processor.hpp"
 #include "profiler/agent/signal/x86_64/processor_modes.hpp"
+#include "unwinder/x86_64/go_steps.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -62,6 +64,13 @@ struct Packed {
   return done;
 }
 
+bool is_in_go(InProcessTarget& self, const unwinder::Registers& registers) {
+  const protocol::Header* header = shared_header();
+  const std::uint64_t go_code = header != nullptr ? header->go_code.load() : 0;
+  const unwinder::CodeModule* module = go_code != 0 ? self.module_at(go_code) : nullptr;
+  return module != nullptr && module->contains(registers.value[unwinder::kInstructionPointer]);
+}
+
 }  // namespace
 
 void send_stack_copy(protocol::Slot& slot, const unwinder::Registers& registers,
@@ -69,7 +78,14 @@ void send_stack_copy(protocol::Slot& slot, const unwinder::Registers& registers,
   // Valgrind would complain of the words that were never written.
   if (runs_under_valgrind()) return;
   const std::uint64_t unread = slot.written.load(std::memory_order_relaxed) - slot.consumed.load();
-  if (unread > protocol::kRingSize / 4 * 3) return;
+  // After the ring has wrapped early, most of it counts as unread until the recorder's next turn.
+  if (unread > protocol::kRingSize / 16 * 15) return;
+  // Go's frame pointers lead on from its first frames, also to other stacks. A large program needs
+  // many rules at its start, and whole copies would fill the ring before those came.
+  constexpr std::size_t kLongestChain = 2048;
+  InProcessTarget self;
+  const bool has_chain = is_in_go(self, registers);
+  const bool is_brief = has_chain && unread > protocol::kRingSize / 16;
   const std::size_t most = (protocol::kRingSize - unread) / 4 / 8;
   std::byte* place = reserve(slot, protocol::RecordType::stack_copy, sizeof(StackCopy) + most * 8);
   if (place == nullptr) return;
@@ -80,16 +96,24 @@ void send_stack_copy(protocol::Slot& slot, const unwinder::Registers& registers,
   const std::uint64_t begin =
       is_in_window ? std::max((window.begin + 7) / 8 * 8, stack_pointer - kRedZone) : stack_pointer;
   const std::uint64_t size = std::min(window.begin + window.size - begin, StackCopy::kLongest);
-  const Packed packed =
-      pack(is_in_window ? std::span(reinterpret_cast<const std::uint64_t*>(begin), size / 8)
-                        : words_of_other_stack(begin, room),
-           room);
+  const std::size_t wanted = is_brief ? words_to_frame_pointer(registers, begin) : SIZE_MAX;
+  const Packed packed = pack(
+      is_in_window
+          ? std::span(reinterpret_cast<const std::uint64_t*>(begin), std::min(size / 8, wanted))
+          : words_of_other_stack(begin, room.first(std::min(most, wanted))),
+      room);
+  const std::span rest = room.subspan(packed.entries);
+  const std::size_t links =
+      has_chain
+          ? follow_frame_pointers(self, registers, rest.first(std::min(rest.size(), kLongestChain)))
+          : 0;
   const StackCopy record{{protocol::RecordType::stack_copy,
-                          static_cast<std::uint32_t>(sizeof record + packed.entries * 8)},
+                          static_cast<std::uint32_t>(sizeof record + (packed.entries + links) * 8)},
                          begin,
                          static_cast<std::uint32_t>(packed.words * 8),
                          registers.known,
-                         registers.value};
+                         registers.value,
+                         links};
   std::memcpy(place, &record, sizeof record);
   commit(slot, record.header.size);
 }

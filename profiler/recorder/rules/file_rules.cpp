@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "symbolizer/go/table_search.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 
 namespace callsift {
@@ -49,11 +50,16 @@ FileRules::Tables& FileRules::tables() {
   if (tables_) return *tables_;
   const symbolizer::Binary binary{module_.path,        module_.build_id, module_.file_size,
                                   module_.modified_ns, module_.image,    descriptor_.get()};
-  return tables_.emplace(symbolizer::find_module_files(binary, options_), code_);
+  const symbolizer::ModuleFiles files = symbolizer::find_module_files(binary, options_);
+  if (auto go = files.binary ? find_go_tables(*files.binary) : std::nullopt) {
+    go_.emplace(std::move(*go), code_);
+  }
+  return tables_.emplace(files, code_);
 }
 
 std::optional<RuleSpan> FileRules::work_out(Frame frame) {
   View view(*this);
+  if (auto span = go_ ? go_->find(frame.lookup_address()) : std::nullopt) return span;
   const RuleSpan written = written_rule(view, view.module, frame);
   if (written.rule.kind != Rule::Kind::missing) return written;
   return tables().from_code.find_in_time(frame);
@@ -73,6 +79,8 @@ std::optional<RuleSpan> FileRules::find(Frame frame) {
 
 unwinder::CodeRange FileRules::function_of(Frame frame) {
   View view(*this);
+  const auto in_go = go_ ? go_->function_at(frame.lookup_address()) : unwinder::CodeRange{};
+  if (in_go.end != 0) return in_go;
   return function_range(view, view.module, frame);
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "profiler/recorder/rules/code_file.hpp"
+#include "profiler/recorder/rules/go_rules.hpp"
 #include "profiler/recorder/rules/unindexed_rules.hpp"
 #include "profiler/recorder/rules/x86_64/rules_from_code.hpp"
 #include "symbolizer/options.hpp"
@@ -20,6 +21,8 @@ class FileRules {
       : module_(module), descriptor_(descriptor), options_(options), code_(module, descriptor) {}
 
   CodeFile& code() { return code_; }
+  /// Null if the file has no Go code, or nothing has needed rules from it yet.
+  GoRules* go() { return go_ ? &*go_ : nullptr; }
 
   /// The span holds the frame's lookup address, and its rule is `missing` if there is none to be
   /// had. Nothing if there is no time to look just now.
@@ -48,6 +51,7 @@ class FileRules {
   const symbolizer::Options& options_;
   CodeFile code_;
   std::optional<Tables> tables_;
+  std::optional<GoRules> go_;
   std::map<std::uint64_t, unwinder::RuleSpan> spans_;  // by their ends; they do not overlap
 };
 

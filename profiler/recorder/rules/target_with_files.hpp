@@ -19,6 +19,8 @@ class TargetWithFiles : public unwinder::Target {
                           unwinder::Registers& registers, unwinder::Stop& stop) override;
 
  protected:
+  friend class GoChain;
+
   struct PlacedRules {
     FileRules* rules = nullptr;
     std::uint64_t bias = 0;

@@ -41,7 +41,7 @@ Registers registers_at(std::uint64_t instruction, std::uint64_t stack_pointer) {
   return registers;
 }
 
-Walk walk_without_frame_base(Target& target, RuleCache& rules, Registers registers,
+Walk walk_without_frame_base(Target& target, RuleCache& rules, Registers& registers,
                              std::span<Frame> frames) {
   constexpr std::uint64_t kFurthestScan = 1 << 17;
   const Walk inner = walk(target, rules, registers, frames);

@@ -10,7 +10,7 @@ namespace callsift {
 unwinder::Registers registers_at(std::uint64_t instruction, std::uint64_t stack_pointer = 0);
 
 unwinder::Walk walk_without_frame_base(unwinder::Target& target, unwinder::RuleCache& rules,
-                                       unwinder::Registers registers,
+                                       unwinder::Registers& registers,
                                        std::span<unwinder::Frame> frames);
 
 }  // namespace callsift

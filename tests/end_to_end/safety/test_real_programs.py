@@ -154,7 +154,7 @@ def build_go(bench, name, *flags, cgo):
 @both_extremes
 def test_go_with_cgo(bench, mode):
     recorded = same_as_bare(bench, mode, build_go(bench, "busy", cgo=True))
-    assert_sensible(recorded, r"main\.inGo", "in_c", complete=0)
+    assert_sensible(recorded, r"main\.inGo", "in_c", complete=0.9)
 
 
 @pytest.mark.parametrize("flags, reason", [((), "statically linked"),

@@ -17,3 +17,4 @@ test('mapped_files', executable('mapped_files_test', 'mapped_files_test.cpp',
 executable('list_stacks', 'list_stacks.cpp', dependencies: [formats, fmt])
 executable('compare_rules', 'compare_rules.cpp', dependencies: [recorder])
 executable('trace_rules', 'trace_rules.cpp', dependencies: [recorder])
+executable('go_without_rules', 'go_without_rules.cpp', dependencies: recorder)

@@ -78,7 +78,9 @@ unwinder::Rule InProcessTarget::rule_beyond_tables(const unwinder::CodeModule&,
   const protocol::Header* header = shared_header();
   std::uint64_t rule = 0;
   awaits_rule_ = header == nullptr || !header->given_rules.find(frame.lookup_word(), rule);
-  return awaits_rule_ ? unwinder::Rule{} : std::bit_cast<unwinder::Rule>(rule);
+  const auto given = awaits_rule_ ? unwinder::Rule{} : std::bit_cast<unwinder::Rule>(rule);
+  awaits_rule_ |= given.kind == unwinder::Rule::Kind::go;  // if that fails, a copy may yet serve
+  return given;
 }
 
 bool InProcessTarget::enter_decoder() {

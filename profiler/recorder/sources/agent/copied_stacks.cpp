@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
+#include "profiler/recorder/rules/x86_64/go_chain.hpp"
 #include "profiler/recorder/sources/walking.hpp"
 #include "unwinder/walk.hpp"
 #include "unwinder/x86_64/prologues.hpp"
@@ -85,6 +87,15 @@ Rule CopiedStacks::rule_beyond_tables(const CodeModule& module, Frame frame) {
     };
     header_.given_rules.give(place(frame.lookup_address()), place(span->begin), place(span->end),
                              std::bit_cast<std::uint64_t>(span->rule));
+    Known& known = modules_[module.index];
+    if (GoRules* go = known.rules->go(); go != nullptr && !std::exchange(known.is_go, true)) {
+      header_.go_code = frame.lookup_address();
+      for (const RuleSpan& ahead : go->rules_needed_ahead()) {
+        const std::uint64_t begin = place(ahead.begin + known.mapped->bias);
+        header_.given_rules.give(begin, begin, begin + (ahead.end - ahead.begin),
+                                 std::bit_cast<std::uint64_t>(ahead.rule));
+      }
+    }
   }
   return span->rule;
 }
@@ -92,7 +103,8 @@ Rule CopiedStacks::rule_beyond_tables(const CodeModule& module, Frame frame) {
 void CopiedStacks::unpack(const CopiedStack& copy) {
   words_.assign(copy.record.size / 8, 0);
   std::size_t next = 0;
-  for (const std::uint64_t entry : copy.entries) {
+  for (const std::uint64_t entry :
+       std::span(copy.entries).first(copy.entries.size() - copy.chain().size())) {
     next += entry >> StackCopy::kWordBits;
     if (next >= words_.size()) break;
     words_[next++] = entry & ((std::uint64_t{1} << StackCopy::kWordBits) - 1);
@@ -121,7 +133,10 @@ CopiedCallers CopiedStacks::callers_of(Frame last, const CopiedStack* copy) {
                       last.is_return_address()};
   const std::span<Frame> frames = room_for_walk();
   static std::vector<std::uint64_t> stack_pointers(frames.size());
-  const Walk walked = walk(*this, *cache_, registers, frames, stack_pointers.data());
+  const Registers first = registers;
+  const Walk in_copy = walk(*this, *cache_, registers, frames, stack_pointers.data());
+  const Walk walked = GoChain(*this, frames).finish(in_copy, first, registers, copy->chain());
+  std::ranges::fill(std::span(stack_pointers).first(walked.depth).subspan(in_copy.depth), 0);
 
   CopiedCallers callers{.end = static_cast<StackEnd>(walked.stop)};
   if (walked.stop == Stop::unreadable_memory) callers.end = StackEnd::no_unwind_data;  // in time

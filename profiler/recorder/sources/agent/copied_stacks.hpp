@@ -18,6 +18,10 @@ namespace callsift {
 struct CopiedStack {
   protocol::StackCopy record;
   std::vector<std::uint64_t> entries;
+
+  std::span<const std::uint64_t> chain() const {
+    return std::span(entries).last(std::min<std::size_t>(record.chain_length, entries.size()));
+  }
 };
 
 struct CopiedCallers {
@@ -46,6 +50,7 @@ class CopiedStacks final : private TargetWithFiles {
   struct Known : unwinder::CodeModule {
     MappedModule* mapped = nullptr;
     FileRules* rules = nullptr;
+    bool is_go = false;  // and the agent has been told
   };
 
   bool read(std::uint64_t address, std::uint64_t& word) override;

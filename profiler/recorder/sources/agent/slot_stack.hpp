@@ -32,10 +32,13 @@ class SlotStack {
   bool stopped_in_vdso() const { return stopped_in_vdso_; }
 
  private:
+  std::size_t frames_before_signal() const;
+
   ProcessContext& process_;
   std::vector<unwinder::Frame> frames_;  // as the agent knows them, outermost first
   std::size_t callers_ = 0;              // that were found outside those
   WovenStack woven_;                     // once the process has a Python, `path_` follows this
+  bool is_cut_ = false;                  // `path_` lacks the innermost
   StackPath path_;
   StackEnd end_ = StackEnd::not_walked;
   bool stopped_in_vdso_ = false;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "model/system_files.hpp"
+#include "profiler/recorder/rules/x86_64/go_chain.hpp"
 #include "profiler/recorder/sources/looks/lock_layouts.hpp"
 #include "profiler/recorder/sources/walking.hpp"
 #include "profiler/recorder/x86_64/frame_base.hpp"
@@ -74,13 +75,14 @@ void WaitReader::note_no_access(int error) {
 }
 
 unwinder::Walk WaitReader::walk(std::uint64_t stack_pointer, std::uint64_t instruction) {
-  const unwinder::Registers registers = registers_at(instruction, stack_pointer);
+  unwinder::Registers registers = registers_at(instruction, stack_pointer);
   if (!stacks_ || !has_libunwind()) {
     room_for_walk()[0] = innermost_frame(process_, registers);
     return {1, unwinder::Stop::not_walked};
   }
   if (!rules_) rules_ = std::make_unique<unwinder::RuleCache>();
-  return walk_without_frame_base(process_, *rules_, registers, room_for_walk());
+  const auto walked = walk_without_frame_base(process_, *rules_, registers, room_for_walk());
+  return GoChain(process_, room_for_walk()).finish(walked, registers);
 }
 
 Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id) {

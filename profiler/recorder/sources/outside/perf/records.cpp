@@ -34,14 +34,20 @@ Words take(Words& words, std::uint64_t count) {
 
 std::uint64_t take_one(Words& words) { return words.empty() ? 0 : take(words, 1).front(); }
 
+Words part_of(Words chain, std::uint64_t marker) {
+  const auto is_marker = [](std::uint64_t word) { return word >= PERF_CONTEXT_MAX; };
+  chain = {std::ranges::find(chain, marker), chain.end()};
+  take(chain, 1);
+  return {chain.begin(), std::ranges::find_if(chain, is_marker)};
+}
+
 ClockFired sample_in(Words words, std::uint16_t flags) {
   ClockFired sample{.period_ns = take_one(words),
                     .in_kernel = (flags & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER};
-  Words chain = take(words, take_one(words));
-  if (take_one(chain) == PERF_CONTEXT_KERNEL) {
-    const auto is_marker = [](std::uint64_t word) { return word >= PERF_CONTEXT_MAX; };
-    sample.kernel_frames = {chain.begin(), std::ranges::find_if(chain, is_marker)};
-  }
+  const Words chain = take(words, take_one(words));
+  sample.kernel_frames = part_of(chain, PERF_CONTEXT_KERNEL);
+  sample.user_chain = part_of(chain, PERF_CONTEXT_USER);
+  take(sample.user_chain, 1);  // the instruction
   const std::uint64_t abi = take_one(words);
   const Words registers = take(words, abi != PERF_SAMPLE_REGS_ABI_NONE ? kPerfRegisterCount : 0);
   if (abi != PERF_SAMPLE_REGS_ABI_64 || registers.size() != kPerfRegisterCount) return sample;

@@ -19,6 +19,7 @@ struct ClockFired {
   std::uint64_t period_ns = 0;
   bool in_kernel = false;
   std::span<const std::uint64_t> kernel_frames;  // innermost first
+  std::span<const std::uint64_t> user_chain;     // return addresses, by the frame pointers
   std::optional<unwinder::Registers> registers;  // the user's, of a 64-bit program
   unwinder::StackWindow stack;
 };

@@ -23,7 +23,9 @@ perf_event_attr sampling_event(const ClockPlan& plan, TaskClock::Role role) {
   event.sample_type = perf_sample_type(plan.copy_size != 0);
   event.sample_regs_user = kPerfRegisterMask;
   event.sample_stack_user = plan.copy_size;
-  event.inherit = event.sample_id_all = event.exclude_callchain_user = 1;
+  event.inherit = event.sample_id_all = 1;
+  // For Go, which any process may become: its callers may lie on a stack other than the one copied.
+  event.exclude_callchain_user = plan.copy_size == 0;
   event.exclude_callchain_kernel = !plan.has_kernel_frames;
   event.exclude_kernel = !plan.samples_kernel;
   event.disabled = event.enable_on_exec = role.awaits_exec;

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "model/excess.hpp"
+#include "profiler/recorder/rules/x86_64/go_chain.hpp"
 #include "profiler/recorder/sources/walking.hpp"
 #include "unwinder/walk.hpp"
 
@@ -48,8 +49,10 @@ WalkedStack SampleStacks::walk(Task task, const ClockFired& sample, bool may_lac
       sample.in_kernel && (is_in_no_code || (stacks_ && sample.stack.size == 0));
   if (!sample.registers || is_without_program || (is_in_no_code && may_lack_code))
     return {.end = StackEnd::not_walked};
-  const unwinder::Walk walked = stacks_ ? unwinder::walk(memory_, code_.rules(), registers, frames)
-                                        : unwinder::Walk{1, Stop::not_walked};
+  unwinder::Walk walked = stacks_ ? unwinder::walk(memory_, code_.rules(), registers, frames)
+                                  : unwinder::Walk{1, Stop::not_walked};
+  GoChain go(memory_, frames);
+  walked = go.finish(walked, *sample.registers, registers, sample.user_chain);
   WalkedStack stack{locations_of(frames.first(walked.depth)), static_cast<StackEnd>(walked.stop)};
   space_.jit().saw_walk(stack.end);
   // From a signal stack, the walk goes on in another, of which there is no copy.
@@ -57,6 +60,8 @@ WalkedStack SampleStacks::walk(Task task, const ClockFired& sample, bool may_lac
       memory_.missed() - registers.value[unwinder::kStackPointer] < kLongestReach) {
     stack.end = StackEnd::beyond_copy;
     find_joint(task, sample, walked.depth, stack);
+  } else if (const std::uint64_t record = go.record_of_call(walked, registers)) {
+    find_goroutine(task, registers, record, frames[walked.depth > 1 ? walked.depth - 2 : 0], stack);
   }
   return stack;
 }
@@ -75,16 +80,32 @@ void SampleStacks::find_joint(Task task, const ClockFired& sample, std::size_t d
       last.address() != registers.value[unwinder::kInstructionPointer]) {
     return;
   }
-  const std::pair key(address, start_of_function(memory_, last));
+  want({address, start_of_function(memory_, last)}, {task, registers, address}, stack);
+  stack.overlap = depth - inner.depth;
+}
+
+// C has put something else in the frame pointer's place. The joint is the same for all goroutines,
+// so that it shows if they reach one function at one depth by different ways.
+void SampleStacks::find_goroutine(Task task, const unwinder::Registers& registers,
+                                  std::uint64_t record, Frame callee, WalkedStack& stack) {
+  Wanted wanted{task, registers, record, {0, 0}};
+  if (refusal_ == 0 && memory_.read(record, wanted.as_sampled[0]) &&
+      memory_.read(record + 8, wanted.as_sampled[1])) {
+    want({wanted.as_sampled[0], start_of_function(memory_, callee)}, wanted, stack);
+  }
+}
+
+void SampleStacks::want(std::pair<std::uint64_t, std::uint64_t> key, const Wanted& anew,
+                        WalkedStack& stack) {
   if (joints_.size() == kMostJoints && !joints_.contains(key)) return;
   Joint& joint = joints_[key];
   if (joint.history.flickers()) return;
   Wanted& wanted = wanted_[&joint];
-  wanted = {task, registers, address,
-            wanted.reading ? wanted.reading : std::make_shared<JointReading>(JointReading{&joint}),
-            kMostRounds};
-  stack.reading = wanted.reading;
-  stack.overlap = depth - inner.depth;
+  auto reading =
+      wanted.reading ? wanted.reading : std::make_shared<JointReading>(JointReading{&joint});
+  wanted = anew;
+  stack.reading = wanted.reading = std::move(reading);
+  wanted.rounds_left = kMostRounds;
 }
 
 // A stack that has since been unwound still holds its old frames, under the new ones.
@@ -116,7 +137,7 @@ std::optional<std::uint64_t> SampleStacks::try_reading(Joint& joint, const Wante
   // Even if it is not, the first time, to learn whether we may.
   if (!is_at_work && has_read_) return std::nullopt;
   has_read_ = true;
-  if (!memory_.begin_live(wanted.task, wanted.address, joint.reach)) {
+  if (!memory_.begin_live(wanted.task, wanted.address, joint.reach, wanted.as_sampled)) {
     if (errno == EACCES || errno == EPERM) refusal_ = errno;
     return std::nullopt;
   }

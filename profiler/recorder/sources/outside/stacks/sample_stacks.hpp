@@ -60,11 +60,15 @@ class SampleStacks {
     Task task;
     unwinder::Registers registers;
     std::uint64_t address;                  // of the first word beyond the copy that the walk needs
+    std::vector<std::uint64_t> as_sampled;  // the words there, if the copy had them
     std::shared_ptr<JointReading> reading;  // null if no sample waits for it
-    int rounds_left;
+    int rounds_left = 0;
   };
 
   void find_joint(Task task, const ClockFired& sample, std::size_t depth, WalkedStack& stack);
+  void find_goroutine(Task task, const unwinder::Registers& registers, std::uint64_t record,
+                      unwinder::Frame callee, WalkedStack& stack);
+  void want(std::pair<std::uint64_t, std::uint64_t> key, const Wanted& anew, WalkedStack& stack);
   std::optional<std::uint64_t> try_reading(Joint& joint, const Wanted& wanted);
   bool are_plausible(std::span<const unwinder::Frame> frames, const Wanted& wanted);
   std::vector<LocationId> locations_of(std::span<const unwinder::Frame> frames) const;

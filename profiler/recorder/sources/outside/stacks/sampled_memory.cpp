@@ -21,7 +21,9 @@ const TaskFile& SampledMemory::memory() {
   return *memory_;
 }
 
-bool SampledMemory::begin_live(Task task, std::uint64_t address, std::size_t size) {
+bool SampledMemory::begin_live(Task task, std::uint64_t address, std::size_t size,
+                               std::span<const std::uint64_t> as_sampled) {
+  if (!as_sampled.empty()) size = as_sampled.size_bytes();
   begin_copy(task, {});
   is_live_ = true;
   if (live_stack_.size() < size) live_stack_.resize(size);
@@ -30,11 +32,16 @@ bool SampledMemory::begin_live(Task task, std::uint64_t address, std::size_t siz
   stack = {address, static_cast<std::uint64_t>(got), live_stack_.data()};
   echo_.resize(std::min<std::size_t>(stack.size, kPageSize));
   memory().read(echo_.data(), echo_.size(), address + stack.size - echo_.size());
+  if (!as_sampled.empty()) {
+    std::memcpy(echo_.data(), as_sampled.data(), echo_.size());
+    take_echo();
+  }
   return true;
 }
 
 void SampledMemory::take_echo() {
   std::ranges::copy(echo_, &live_stack_[stack.size - echo_.size()]);
+  pages_.clear();
 }
 
 bool SampledMemory::read_live(std::uint64_t address, std::uint64_t& word) {

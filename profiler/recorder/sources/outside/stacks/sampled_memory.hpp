@@ -25,8 +25,9 @@ class SampledMemory final : public TargetWithFiles {
   void begin_copy(Task task, unwinder::StackWindow copy);
   /// For the stack as it is now, of which about `size` bytes from `address` will be wanted. They
   /// are read at once, to leave the thread little time to change them. False, with errno, if it
-  /// fails.
-  bool begin_live(Task task, std::uint64_t address, std::size_t size);
+  /// fails. With `as_sampled`, those words stand for the stack, and the rest is read at need.
+  bool begin_live(Task task, std::uint64_t address, std::size_t size,
+                  std::span<const std::uint64_t> as_sampled = {});
 
   /// Goes on with the outermost page as it was a few microseconds later.
   void take_echo();
