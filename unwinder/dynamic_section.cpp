@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "unwinder/symbol_hashes.hpp"
+
 namespace callsift::unwinder {
 namespace {
 
@@ -10,21 +12,6 @@ constexpr Elf64_Sxword kPackedSizeTag = 35;  // DT_RELRSZ
 constexpr Elf64_Sxword kPackedTag = 36;      // DT_RELR
 
 constexpr Elf64_Half kNotTheDefaultVersion = 0x8000;
-
-std::uint32_t gnu_hash(const char* name) {
-  std::uint32_t hash = 5381;
-  for (; *name != '\0'; ++name) hash = hash * 33 + static_cast<unsigned char>(*name);
-  return hash;
-}
-
-std::uint32_t old_hash(const char* name) {
-  std::uint32_t hash = 0;
-  for (; *name != '\0'; ++name) {
-    hash = hash * 16 + static_cast<unsigned char>(*name);
-    hash ^= hash >> 24 & 0xf0;
-  }
-  return hash & 0x0fffffff;
-}
 
 }  // namespace
 

@@ -8,6 +8,10 @@ unwinder_signal_safe_sources = files(
   'x86_64/libunwind_accessors.cpp', 'x86_64/libunwind_imports.cpp', 'x86_64/prologues.cpp',
   'x86_64/go_steps.cpp', 'x86_64/row.cpp', 'x86_64/rule_screening.cpp',
    'x86_64/trail.cpp', 'x86_64/walk.cpp')
+unwinder_signal_safe_sources += files(
+  'exported_symbols.cpp', 'runtimes/jvm_blobs.cpp', 'runtimes/jvm_layout.cpp',
+  'runtimes/x86_64/beam_frames.cpp', 'runtimes/x86_64/jvm_frames.cpp',
+  'runtimes/x86_64/v8_frames.cpp')
 unwinder_setup_sources = files(
   'dynamic_section.cpp', 'x86_64/libunwind_binding.cpp',
   'x86_64/private_library.cpp')

@@ -46,6 +46,18 @@ struct CodeRange {
   std::uint64_t end = 0;
 };
 
+class Target;
+struct JvmLayout;
+
+enum class Engine : std::uint8_t { none, v8, beam };
+
+/// What is known of the makers of a process's generated code.
+struct Runtime {
+  const JvmLayout* layout = nullptr;  // null if there is no JVM
+  Target* memory = nullptr;           // in which their code can be read
+  Engine engine = Engine::none;
+};
+
 class Target {
  public:
   /// False, and no fault, if the word cannot be read.
@@ -56,6 +68,8 @@ class Target {
   virtual bool is_generated_code(std::uint64_t) { return false; }
   /// Only then are frames without unwind data walked by their frame pointers.
   virtual bool has_generated_code() { return false; }
+  /// Asked only once a walk has met code that has no rule.
+  virtual Runtime runtime() { return {}; }
   /// libunwind takes locks, so a walk enters it only between these two. False if it may not.
   virtual bool enter_decoder() { return true; }
   virtual void leave_decoder() {}

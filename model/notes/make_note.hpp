@@ -10,11 +10,12 @@
 #include "model/notes/reader_kinds.hpp"
 #include "model/notes/recorder_kinds.hpp"
 #include "model/notes/run_kinds.hpp"
+#include "model/notes/runtime_kinds.hpp"
 
 namespace callsift {
 
-inline constexpr std::span<const NoteKind> kNoteKinds[] = {kReaderNotes, kRecorderNotes, kRunNotes,
-                                                           kPythonNotes, kGoNotes};
+inline constexpr std::span<const NoteKind> kNoteKinds[] = {
+    kReaderNotes, kRecorderNotes, kRunNotes, kPythonNotes, kGoNotes, kRuntimeNotes};
 
 constexpr const NoteKind* find_note_kind(std::string_view word) {
   for (const std::span<const NoteKind> table : kNoteKinds) {

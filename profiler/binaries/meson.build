@@ -4,6 +4,7 @@ binaries = declare_dependency(
   include_directories: root,
   link_with: static_library('binaries',
     'build_notes.cpp',
+    'language_notes.cpp',
     'listing.cpp',
     'naming.cpp',
     'openmp_note.cpp',

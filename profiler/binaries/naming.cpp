@@ -17,6 +17,7 @@
 #include "model/scripts.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/binaries/build_notes.hpp"
+#include "profiler/binaries/language_notes.hpp"
 #include "profiler/binaries/openmp_note.hpp"
 #include "profiler/binaries/symbol_advice.hpp"
 
@@ -303,6 +304,7 @@ Notes name_profile(Profile& profile, const OpenModules& open_modules,
   }
   std::ranges::move(truncation_notes(profile, in_go), std::back_inserter(notes));
   if (auto note = openmp_note(profile)) notes.push_back(std::move(*note));
+  add_language_notes(profile, open_modules, options, notes);
   return notes;
 }
 

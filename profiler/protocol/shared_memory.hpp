@@ -82,6 +82,7 @@ struct GeneratedCode {
   static constexpr std::uint64_t kLongest = (std::uint64_t{1} << kLengthBits) - 1;
 
   std::array<std::atomic<std::uint64_t>, 256> ranges;
+  std::atomic<std::uint64_t> jvm_library;  // where the start of its file is mapped, or 0
 
   static constexpr std::uint64_t pack(std::uint64_t begin, std::uint64_t end) {
     return begin / kPageSize << kLengthBits | ((end - begin) / kPageSize & kLongest);

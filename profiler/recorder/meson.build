@@ -13,6 +13,7 @@ recorder = declare_dependency(
     'process/jit/code_ranges.cpp',
     'process/jit/jit_watch.cpp',
     'process/jit/perf_map.cpp',
+    'process/jit/remote_runtime.cpp',
     'process/python/python_process.cpp',
     'process/python/woven_stack.cpp',
     'process/python/x86_64/cold_part.cpp',

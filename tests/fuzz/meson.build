@@ -5,6 +5,7 @@ foreach name, fuzzer : {
   'folded_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_folded']],
   'go_reader': ['go_reader.cpp', [recorder], []],
   'python_reader': ['python_reader.cpp', [cpython], []],
+  'runtime_reader': ['runtime_reader.cpp', [unwinder], []],
   'ring_reader': ['ring_reader.cpp', [recorder], []],
   'code_reader': ['code_reader.cpp', [recorder], []],
   'unindexed_rules': ['unindexed_rules.cpp', [recorder], []],

@@ -3,14 +3,14 @@ from pathlib import Path
 
 from support.commands import run
 
-JVM_FLAGS = ["-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
-             "-XX:+DumpPerfMapAtExit"]
+JVM_FLAGS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
 
 
 def record_and_tidy(bench, *command, **options):
     recorded = bench.record(*command, **options)
     for pid in {thread["pid"] for thread in recorded.json("--by", "thread")["threads"]}:
         Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+        Path(f"/tmp/jit-{pid}.dump").unlink(missing_ok=True)
     return recorded
 
 

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "unwinder/x86_64/code_bytes.hpp"
+
 namespace callsift::unwinder {
 namespace {
 
@@ -10,50 +12,7 @@ using namespace std::string_view_literals;
 constexpr std::string_view kPushRbp = "\x55"sv;
 constexpr std::string_view kPopRbp = "\x5d"sv;
 constexpr std::string_view kSaveRbpInFrame = "\x48\x89\x6c\x24"sv;  // mov %rbp, N(%rsp)
-// Each with a constant of one byte, and then of four.
-constexpr std::string_view kSubRsp[] = {"\x48\x83\xec"sv, "\x48\x81\xec"sv};
 constexpr std::string_view kAddRbp[] = {"\x48\x83\xc5"sv, "\x48\x81\xc5"sv};
-
-/// Reads code a byte at a time, in either direction. Unreadable bytes match nothing.
-class Code {
- public:
-  explicit Code(Target& target) : target_(target) {}
-
-  int byte(std::uint64_t address) {
-    if (address / 8 != held_) {
-      held_ = address / 8;
-      is_readable_ = target_.read(held_ * 8, word_);
-    }
-    return is_readable_ ? static_cast<int>(word_ >> address % 8 * 8 & 0xff) : -1;
-  }
-
-  bool has(std::uint64_t address, std::string_view bytes) {
-    for (const char expected : bytes) {
-      if (byte(address++) != static_cast<std::uint8_t>(expected)) return false;
-    }
-    return true;
-  }
-
-  /// `mov %rsp, %rbp`, in either encoding.
-  bool sets_rbp(std::uint64_t address) {
-    return has(address, "\x48\x89\xe5"sv) || has(address, "\x48\x8b\xec"sv);
-  }
-
-  /// The constant of either form of an instruction, or 0.
-  std::uint32_t constant(std::uint64_t address, const std::string_view (&forms)[2]) {
-    if (has(address, forms[0])) return byte(address + 3) & 0xff;
-    if (!has(address, forms[1])) return 0;
-    std::uint32_t value = 0;
-    for (unsigned place = 4; place-- > 0;) value = value << 8 | (byte(address + 3 + place) & 0xff);
-    return value;
-  }
-
- private:
-  Target& target_;
-  std::uint64_t held_ = 0;
-  std::uint64_t word_ = 0;
-  bool is_readable_ = false;
-};
 
 Rule from_rsp(std::uint32_t offset, std::int8_t rbp_slot = 0) {
   return {.cfa_offset = static_cast<std::int32_t>(offset),
@@ -62,27 +21,26 @@ Rule from_rsp(std::uint32_t offset, std::int8_t rbp_slot = 0) {
 }
 
 // sub $8, %rsp; call *%rcx; add $8, %rsp; ret
-Rule rule_in_python_trampoline(Code& code, std::uint64_t address) {
+Rule rule_in_python_trampoline(CodeBytes& code, std::uint64_t address) {
   constexpr std::string_view kTrampoline = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"sv;
   if (code.has(address, kTrampoline)) return from_rsp(8);
   const bool is_inside = code.has(address - 4, kTrampoline) || code.has(address - 6, kTrampoline);
   return is_inside ? from_rsp(16) : Rule{};
 }
 
-bool is_at_entry(Code& code, std::uint64_t address) {
+bool is_at_entry(CodeBytes& code, std::uint64_t address) {
   if (code.has(address, "\x89\x84\x24"sv)) address += 7;  // HotSpot tests for room on the stack
   return code.has(address, kPushRbp) && code.sets_rbp(address + 1);
 }
 
-bool is_at_exit(Code& code, std::uint64_t address) {
+bool is_at_exit(CodeBytes& code, std::uint64_t address) {
   // HotSpot polls for a safepoint: cmp N(%r15), %rsp; ja
   if (code.has(address, "\x49\x3b\xa7"sv)) address += 7;
   if (code.has(address, "\x0f\x87"sv) && code.has(address - 8, "\x5d\x49\x3b\xa7"sv)) address += 6;
   return code.has(address, "\xc3"sv) || code.has(address, "\xc2"sv);
 }
 
-/// What pushes and a subtraction reserve from `address` on, as far as they ran before `end`.
-std::uint64_t reserved_from(Code& code, std::uint64_t address, std::uint64_t end) {
+std::uint64_t reserved_from(CodeBytes& code, std::uint64_t address, std::uint64_t end) {
   for (std::uint64_t size = 0;; size += 8) {
     if (address >= end) return size;
     if (code.byte(address) == 0x41 && code.byte(address + 1) >> 3 == 0x50 >> 3) ++address;
@@ -99,7 +57,7 @@ std::uint64_t reserved_from(Code& code, std::uint64_t address, std::uint64_t end
 }  // namespace
 
 bool follows_call(Target& target, std::uint64_t address) {
-  Code code(target);
+  CodeBytes code(target);
   if (code.byte(address - 5) == 0xe8) return true;
   for (const unsigned length : {2U, 3U, 4U, 6U, 7U}) {
     if (code.byte(address - length) != 0xff) continue;
@@ -114,11 +72,11 @@ bool follows_call(Target& target, std::uint64_t address) {
 }
 
 bool follows_local_call(Target& target, std::uint64_t address) {
-  return Code(target).has(address - 5, "\xe8\x05\0\0\0\xe9"sv);
+  return CodeBytes(target).has(address - 5, "\xe8\x05\0\0\0\xe9"sv);
 }
 
 Rule rule_spelled_out(Target& target, Frame frame) {
-  Code code(target);
+  CodeBytes code(target);
   const std::uint64_t address = frame.address();
   const Rule in_trampoline = rule_in_python_trampoline(code, address);
   if (in_trampoline.kind != Rule::Kind::missing || frame.is_return_address()) return in_trampoline;
@@ -138,7 +96,7 @@ Rule rule_spelled_out(Target& target, Frame frame) {
 }
 
 bool relies_on_frame_pointer(Target& target, std::uint64_t address) {
-  Code code(target);
+  CodeBytes code(target);
   return code.has(address, "\xc9"sv) ||          // leave
          code.has(address, "\x48\x8b\xe5"sv) ||  // mov %rbp, %rsp
          code.has(address, "\x48\x89\xec"sv) ||  // the same
@@ -148,7 +106,7 @@ bool relies_on_frame_pointer(Target& target, std::uint64_t address) {
 bool may_be_outside_frame(Target& target, std::uint64_t address) {
   constexpr std::uint64_t kLongestEntry = 48;
   constexpr std::uint64_t kLongestExit = 24;
-  Code code(target);
+  CodeBytes code(target);
   for (std::uint64_t ahead = 0; ahead < kLongestEntry; ++ahead) {
     if (code.sets_rbp(address + ahead)) return true;
   }
@@ -162,9 +120,14 @@ bool may_be_outside_frame(Target& target, std::uint64_t address) {
   return false;
 }
 
+std::uint64_t reserved_after(Target& target, std::uint64_t address, std::uint64_t end) {
+  CodeBytes code(target);
+  return reserved_from(code, address, end);
+}
+
 std::uint64_t reserved_below_frame_pointer(Target& target, std::uint64_t address) {
   constexpr std::uint64_t kFurthestPrologue = 1 << 14;
-  Code code(target);
+  CodeBytes code(target);
   for (std::uint64_t at = address - 1; address - at < kFurthestPrologue; --at) {
     const int first = code.byte(at);
     const bool is_padding = (first == 0xcc || first == 0xf4) &&  // int3 or hlt, between functions

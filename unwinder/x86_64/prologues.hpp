@@ -19,6 +19,9 @@ bool relies_on_frame_pointer(Target& target, std::uint64_t address);
 /// Whether a prologue comes soon after the address, or an epilogue just before it.
 bool may_be_outside_frame(Target& target, std::uint64_t address);
 
+/// What pushes and a subtraction reserve from `address` on, as far as they ran before `end`.
+std::uint64_t reserved_after(Target& target, std::uint64_t address, std::uint64_t end);
+
 /// How far the nearest prologue before the address moves rsp below rbp. 0 if it sets no rbp.
 std::uint64_t reserved_below_frame_pointer(Target& target, std::uint64_t address);
 

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "unwinder/runtimes/jvm_layout.hpp"
+#include "unwinder/runtimes/x86_64/steps.hpp"
 #include "unwinder/x86_64/code_patterns.hpp"
 #include "unwinder/x86_64/decoder.hpp"
 #include "unwinder/x86_64/generated_code.hpp"
@@ -81,11 +83,11 @@ class Walker {
     while (!output_.is_full()) {
       const std::uint64_t address = registers_.value[kRip] - (registers_.after_call ? 1 : 0);
       if (!module->contains(address)) module = target_.module_at(address);
-      if (module == nullptr && target_.is_generated_code(address)) {
+      if (module == nullptr && is_generated(address)) {
         module = &kNowhere;
         const Frame here = frame_of(registers_, kNoModule);
         if (output_.rejoins(target_, here, registers_)) return Stop::root;
-        if (!inferred_step(output_.push(here, registers_))) return Stop::unknown_code;
+        if (!generated_step(output_.push(here, registers_))) return stop_;
         continue;
       }
       if (module == nullptr) {
@@ -188,10 +190,11 @@ class Walker {
   }
 
   bool step_beyond_tables(const CodeModule& module, Frame frame) {
+    if (runtime().engine == Engine::v8 && built_in_step()) return true;
     const Rule rule = target_.rule_beyond_tables(module, frame);
     output_.note_rule(rule);
     if (rule.kind == Kind::missing) {
-      // V8's built-in functions are generated too, though they lie in its file.
+      // A runtime may keep code that it has generated in its file.
       return (target_.has_generated_code() && inferred_step(frame)) || fail(Stop::no_unwind_data);
     }
     if (rule.kind <= Kind::root && rule.is_guess == 0) rules_.insert(frame, rule);
@@ -243,6 +246,61 @@ class Walker {
     return step_to(cfa, rule);
   }
 
+  const Runtime& runtime() {
+    if (runtime_.memory == nullptr) runtime_ = target_.runtime();
+    return runtime_;
+  }
+
+  bool is_in_jvm(std::uint64_t address) {
+    return runtime().layout != nullptr && runtime_.layout->heap_holding(address) != nullptr;
+  }
+
+  // An engine's newest code is walked before the recorder has told of it.
+  [[gnu::noinline]] bool is_generated(std::uint64_t address) {
+    return is_in_jvm(address) || target_.is_generated_code(address) ||
+           (runtime_.engine != Engine::none && (!registers_.after_call || is_vouched_for_ ||
+                                                follows_call(*runtime_.memory, address + 1)));
+  }
+
+  [[gnu::noinline]] bool generated_step(Frame& frame) {
+    const bool is_java = is_in_jvm(frame.lookup_address());
+    if (!is_java && runtime_.engine == Engine::none) {
+      return inferred_step(frame) || fail(Stop::unknown_code);
+    }
+    const auto leave = is_java                         ? step_in_jvm
+                       : runtime_.engine == Engine::v8 ? step_in_v8
+                                                       : step_in_beam;
+    const std::uint64_t rbp = registers_.value[kRbp];
+    const RuntimeStep step = leave(target_, runtime_, registers_);
+    output_.note_rule(step.rule);
+    if (step.rule.kind == Kind::elaborate) {
+      for (const std::uint64_t address : {rbp - 8, rbp, rbp + 8}) output_.note_read(address);
+    }
+    if (step.stop == Stop::root && !follows_call(*runtime_.memory, frame.address())) {
+      frame = Frame(Instruction{frame.address()}, frame.module());  // it was planted
+    }
+    is_vouched_for_ = !is_java && target_.module_at(registers_.value[kRip] - 1) == nullptr;
+    return step.stop == Stop::not_walked || fail(step.stop);
+  }
+
+  // V8's built-in functions lie in its file, beside assembly of other kinds. Unlike that, they are
+  // called only by V8's own code, or through an entry.
+  [[gnu::noinline]] bool built_in_step() {
+    Registers caller = registers_;
+    const RuntimeStep step = step_in_v8(target_, runtime_, caller);
+    if (step.stop != Stop::not_walked) return false;
+    const CodeModule* module = target_.module_at(caller.value[kRip] - 1);
+    if (module != nullptr && !step.may_leave_runtime) {
+      const Frame frame = frame_of(caller, module->index);
+      Rule rule;
+      if (!rules_.find(frame, rule) && !decode(*module, frame, rule)) return false;
+      if (rule.kind != Kind::missing) return false;
+    }
+    output_.note_rule(step.rule);
+    registers_ = caller;
+    return true;
+  }
+
   [[gnu::noinline]] bool inferred_step(Frame frame) {
     const Rule rule = infer_rule(target_, frame, registers_);
     if (rule.kind == Kind::missing) return false;
@@ -282,6 +340,8 @@ class Walker {
   RuleCache& rules_;
   Registers& registers_;
   Output& output_;
+  Runtime runtime_;
+  bool is_vouched_for_ = false;  // an engine's step has checked the address that the walk is at
   Stop stop_ = Stop::root;
   std::uint64_t last_caller_ = UINT64_MAX;  // that a guess led to
 };

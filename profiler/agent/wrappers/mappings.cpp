@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "profiler/agent/libc/next.hpp"
+#include "profiler/agent/signal/modules/own_runtime.hpp"
 #include "profiler/agent/signal/modules/steady_pages.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/python/interpreter_memory.hpp"
@@ -24,7 +25,9 @@ void before_mapping_changes(Word address, Word size) {
     thread->stack_top = 0;
   }
   if (process.interpreters != 0) InterpreterMemory::give_up(address, size);
-  if (give_up_steady_pages(address, size) && owns_this_memory()) await_running_samples();
+  const bool held_jvm = give_up_jvm_pages(address, size);
+  if ((give_up_steady_pages(address, size) || held_jvm) && owns_this_memory())
+    await_running_samples();
 }
 
 static bool note_protection_keys() {

@@ -25,7 +25,7 @@ MappedModule& AddressSpace::add_module(MappedModule range, const std::string& pa
     }
   }
   (is_agent ? range.hidden_file : range.file) = &files_.find(pid(), range.begin, path, id);
-  return modules_.emplace_back(range);
+  return add_module(range);
 }
 
 std::pair<MappedModule&, Placement> AddressSpace::add_module(const MapsLine& line) {
@@ -63,7 +63,12 @@ LocationId AddressSpace::location(unwinder::Frame frame, MappedModule* module) {
   if (module == nullptr) {
     const std::optional<std::uint64_t> original = jit_.original_of(address);
     if (original) module = module_holding(*original);
-    if (module == nullptr) return jit_.location(kind, address);
+    if (module == nullptr) {
+      const LocationId generated = jit_.location(kind, address);
+      // The recording is to show whose code this is, even if no frame lies in the runtime's file.
+      if (const std::uint64_t in_runtime = jit_.take_runtimes_address()) module_holding(in_runtime);
+      return generated;
+    }
     address = original.value_or(address);
   }
   if (module->file == nullptr) return kNone;

@@ -40,7 +40,11 @@ class AddressSpace {
                            std::span<const std::uint8_t> build_id, bool is_agent = false);
 
   /// For one whose `file` has been found.
-  MappedModule& add_module(const MappedModule& module) { return modules_.emplace_back(module); }
+  MappedModule& add_module(const MappedModule& module) {
+    if (module.file != nullptr)
+      jit_.ranges().runtime().saw_module(module.file->module.path, module.begin);
+    return modules_.emplace_back(module);
+  }
 
   /// For a mapping of code that only the kernel has told of.
   std::pair<MappedModule&, Placement> add_module(const MapsLine& line);

@@ -30,6 +30,7 @@ class RemoteProcess final : public TargetWithFiles {
   const unwinder::CodeModule* module_at(std::uint64_t address) override;
   bool is_generated_code(std::uint64_t address) override { return generated_.contains(address); }
   bool has_generated_code() override { return !generated_.empty(); }
+  unwinder::Runtime runtime() override { return space_.jit().ranges().runtime().view(); }
 
   /// Null for a frame outside every module.
   MappedModule* module_of(unwinder::Frame frame);

@@ -44,20 +44,10 @@ def test_java_methods_are_named_and_walked_into_the_jvm(bench, java):
     assert "-XX:" not in " ".join(run.report["notes"])
 
 
-def test_a_jvm_without_frame_pointers_is_never_walked_wrongly(bench, java):
-    run = record_and_tidy(bench, *java, *JVM_FLAGS[1:], "Hot", frequency=1000)
-    complete, _ = share_complete(run)
-    for stack in complete:
-        last = next(n for n, frame in enumerate(stack) if "innermost" in frame)
-        assert stack[last - 4].startswith("StubRoutines"), stack
-    assert "Run java with -XX:+PreserveFramePointer" in run.done.stderr
-    assert "DumpPerfMapAtExit" not in run.done.stderr
-
-
 def test_a_jvm_without_a_map_is_told_the_flags(bench, java):
     run = record_and_tidy(bench, *java, "Hot")
     assert "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" in run.done.stderr
-    assert "-XX:+PreserveFramePointer" in run.done.stderr
+    assert "PreserveFramePointer" not in run.done.stderr
 
 
 def test_javascript_functions_are_named_and_walked_into_node(bench):

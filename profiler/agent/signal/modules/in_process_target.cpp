@@ -6,6 +6,7 @@
 
 #include "profiler/agent/signal/handler_lock.hpp"
 #include "profiler/agent/signal/modules/module_table.hpp"
+#include "profiler/agent/signal/modules/own_runtime.hpp"
 #include "profiler/agent/signal/modules/steady_pages.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
@@ -25,13 +26,14 @@ InProcessTarget::InProcessTarget() { fiber_root = process.fiber_root; }
 bool InProcessTarget::is_readable(std::uint64_t page) {
   if (page == 0) return false;
   std::uint64_t& remembered = readable_pages_[page % readable_pages_.size()];
-  if (remembered == page) return true;
+  if (remembered == page || is_readable_jvm_page(page)) return true;
   const auto [was_readable, last_page] = steady_page(page);
   if (was_readable != nullptr && was_readable->load(std::memory_order_relaxed) &&
       (last_page == last_page_seen_ || probe(last_page))) {
     last_page_seen_ = last_page;
   } else {
     if (!probe(page)) return false;
+    note_readable_page(page);
     if (was_readable != nullptr) was_readable->store(true, std::memory_order_relaxed);
   }
   remembered = page;
@@ -64,6 +66,7 @@ const unwinder::CodeModule* InProcessTarget::module_at(std::uint64_t address) {
 }
 
 bool InProcessTarget::is_generated_code(std::uint64_t address) {
+  if (known_jvm() != nullptr && known_jvm()->heap_holding(address) != nullptr) return true;
   const protocol::Header* header = shared_header();
   return header != nullptr && header->generated_code.contains(address);
 }
@@ -82,6 +85,8 @@ unwinder::Rule InProcessTarget::rule_beyond_tables(const unwinder::CodeModule&,
   awaits_rule_ |= given.kind == unwinder::Rule::Kind::go;  // if that fails, a copy may yet serve
   return given;
 }
+
+unwinder::Runtime InProcessTarget::runtime() { return seek_runtime(*this); }
 
 bool InProcessTarget::enter_decoder() {
   refused_ = refused_ || !take_handler_lock();

@@ -16,6 +16,7 @@ class InProcessTarget final : public unwinder::Target {
   const unwinder::CodeModule* module_at(std::uint64_t address) override;
   bool is_generated_code(std::uint64_t address) override;
   bool has_generated_code() override;
+  unwinder::Runtime runtime() override;
   bool enter_decoder() override;
   void leave_decoder() override;
   unwinder::Rule rule_beyond_tables(const unwinder::CodeModule&, unwinder::Frame frame) override;

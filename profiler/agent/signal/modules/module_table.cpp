@@ -1,6 +1,7 @@
 #include "profiler/agent/signal/modules/module_table.hpp"
 
 #include "profiler/agent/signal/modules/module_log.hpp"
+#include "profiler/agent/signal/modules/own_runtime.hpp"
 #include "profiler/agent/signal/modules/steady_pages.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 
@@ -70,6 +71,7 @@ Known* add(Target& memory, const LoadedLibrary& library, ModuleRole role) {
     report(protocol::Trouble::too_many_modules);
     return nullptr;
   }
+  if (unwinder::is_jvm_library(name)) note_jvm_library(begin);
   const CodeModule code{.begin = begin,
                         .end = elf.code_end,
                         .eh_frame_hdr = elf.eh_frame_hdr,
@@ -107,6 +109,10 @@ const CodeModule* find_permanent_module(std::uint64_t address) {
   const Known* const* after = std::partition_point(
       first, first + permanent_count, [&](const Known* known) { return known->begin <= address; });
   return after != first && after[-1]->contains(address) ? after[-1] : nullptr;
+}
+
+const CodeModule* permanent_module(std::size_t index) {
+  return index < permanent_count ? permanent_by_address[index] : nullptr;
 }
 
 const CodeModule* find_unloadable_module(Target& memory, const LoadedLibrary& library) {

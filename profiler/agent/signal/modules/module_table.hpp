@@ -14,6 +14,8 @@ void add_startup_module(unwinder::Target& memory, const LoadedLibrary& library, 
                         bool permanent);
 
 const unwinder::CodeModule* find_permanent_module(std::uint64_t address);
+/// Null beyond the last.
+const unwinder::CodeModule* permanent_module(std::size_t index);
 
 /// Checks that what the loader has there now is what the table knew. That needs no
 /// `dlclose` wrapper, and so also holds for the libraries that glibc unloads itself.

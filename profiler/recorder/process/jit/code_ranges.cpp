@@ -26,11 +26,11 @@ std::optional<std::uint64_t> CodeRanges::original_of(std::uint64_t address) cons
 
 bool CodeRanges::contains(std::uint64_t address) const {
   const auto range = std::ranges::upper_bound(ranges_, address, {}, &Range::second);
-  return range != ranges_.end() && range->first <= address;
+  return (range != ranges_.end() && range->first <= address) || runtime_.is_jvms_code(address);
 }
 
 void CodeRanges::saw_code_at(std::uint64_t address) {
-  if (!contains(address)) is_wanted_ = true;
+  if (ranges_.empty() || !contains(address)) is_wanted_ = true;
   update();
 }
 
@@ -45,6 +45,10 @@ void CodeRanges::update() {
   if (!maps.empty()) file_code_.clear();
   for (const MapsLine& line : maps) {
     if (line.is_code && !holds_generated_code(line)) file_code_.push_back(line);
+    if (runtime_.jvm_library() == 0 && line.offset == 0 &&
+        unwinder::is_jvm_library(line.path.c_str())) {
+      runtime_.saw_module(line.path, line.begin);
+    }
   }
   for (const MapsLine& line : maps) {
     if (!holds_generated_code(line) && !original_of(line.begin)) continue;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "profiler/os/proc_files.hpp"
+#include "profiler/recorder/process/jit/remote_runtime.hpp"
 
 namespace callsift {
 
@@ -16,12 +17,14 @@ class CodeRanges {
   using Range = std::pair<std::uint64_t, std::uint64_t>;  // begin and end
   static constexpr std::size_t kMostRanges = 256;
 
-  explicit CodeRanges(pid_t pid) : pid_(pid) {}
+  explicit CodeRanges(pid_t pid) : pid_(pid), runtime_(pid) {}
 
   /// For an unwinder that cannot ask, as in the program's signal handler.
   void publish_to(std::function<void(std::span<const Range>)> take) { publish_ = std::move(take); }
   bool empty() const { return ranges_.empty(); }
   bool contains(std::uint64_t address) const;
+
+  RemoteRuntime& runtime() { return runtime_; }
 
   /// A thread was running here, in no module.
   void saw_code_at(std::uint64_t address);
@@ -36,6 +39,7 @@ class CodeRanges {
 
  private:
   pid_t pid_;
+  RemoteRuntime runtime_;
   std::vector<Range> ranges_;
   std::function<void(std::span<const Range>)> publish_;
   std::vector<MapsLine> file_code_;

@@ -2,18 +2,33 @@
 
 #include "model/text/printable.hpp"
 #include "symbolizer/demangle.hpp"
+#include "unwinder/runtimes/x86_64/steps.hpp"
 
 namespace callsift {
 namespace {
 
-// By what the living process has mapped, whatever it calls itself.
-Runtime runtime_of(pid_t pid) {
+constexpr std::pair<const char*, Runtime> kExports[] = {{"gHotSpotVMStructs", Runtime::jvm},
+                                                        {"node_module_register", Runtime::node},
+                                                        {"enif_alloc", Runtime::erlang},
+                                                        {"luaJIT_setmode", Runtime::luajit}};
+
+// By what the living process has mapped, whatever it calls itself. Also gives an address in the
+// runtime's file.
+std::pair<Runtime, std::uint64_t> runtime_of(pid_t pid, RemoteRuntime& remote) {
+  for (const auto& [name, runtime] : kExports) {
+    if (const std::uint64_t address = remote.find(name)) return {runtime, address};
+  }
+  // Its memory may be closed to us, and a program need not export what it has linked in.
   for (const MapsLine& line : read_maps({pid, pid})) {
     const std::string_view name = base_name(line.path);
-    if (name == "libjvm.so") return Runtime::jvm;
-    if (name == "node" || name == "nodejs" || name.starts_with("libnode.so")) return Runtime::node;
+    if (name == "libjvm.so") return {Runtime::jvm, line.begin};
+    if (name == "node" || name == "nodejs" || name.starts_with("libnode.so")) {
+      return {Runtime::node, line.begin};
+    }
+    if (name == "beam.smp") return {Runtime::erlang, line.begin};
+    if (name.find("luajit") != name.npos) return {Runtime::luajit, line.begin};
   }
-  return Runtime::other;
+  return {Runtime::other, 0};
 }
 
 bool was_given(const Process& process, std::string_view flag) {
@@ -28,7 +43,14 @@ Note way_to_names(const Process& process, Runtime runtime, const std::string& ma
   if (was_asked_for_map && (is_node || is_refused)) return make_note("let_write_perf_map", map);
   if (is_node) return make_note("use_node_flag");
   if (runtime == Runtime::other) return make_note("seek_perf_map_option", map);
-  return was_asked_for_map ? make_note("use_jcmd") : make_note("use_java_flags");
+  if (runtime == Runtime::old_jvm) return make_note("use_newer_java");
+  if (runtime == Runtime::erlang) {
+    return was_given(process, "-JPperf") ? make_note("let_write_perf_map", map)
+                                         : make_note("use_erlang_flag");
+  }
+  if (was_asked_for_map) return make_note("use_jcmd");
+  // javac and its like take no such flags.
+  return process.name == "java" ? make_note("use_java_flags") : make_note("use_java_variable");
 }
 
 }  // namespace
@@ -38,7 +60,9 @@ LocationId JitWatch::location(LocationKind kind, std::uint64_t address) {
   if (!copy_) {
     copy_.emplace(pid_);
     file_.keep_folder();
-    runtime_ = runtime_of(pid_);
+    std::tie(runtime_, in_runtime_) = runtime_of(pid_, ranges_.runtime());
+    const unwinder::JvmLayout* jvm = ranges_.runtime().view().layout;
+    if (jvm != nullptr && jvm->is_before_java_15) runtime_ = Runtime::old_jvm;
   }
   if (!file_size_) file_size_ = file_.size();
   const auto [entry, is_new] = places_.try_emplace({address, kind});
@@ -48,6 +72,9 @@ LocationId JitWatch::location(LocationKind kind, std::uint64_t address) {
     place = {journal_.writer().add(Location{.kind = kind, .module = module_, .address = address}),
              {.address = inside, .first_file_size = had_no_map_ ? 0 : *file_size_},
              copy_->look_at(inside)};
+    if (runtime_ == Runtime::jvm && kind == LocationKind::return_address) {
+      has_virtual_threads_ |= awaits_frames_from_heap(*ranges_.runtime().view().memory, address);
+    }
   }
   place.sighting.last_file_size = *file_size_;
   return place.location;
@@ -65,6 +92,7 @@ void JitWatch::end_round() {
   if (file_size_) had_no_map_ = file_size_ == 0;
   file_size_.reset();
   ranges_.update();
+  ranges_.runtime().end_round();
 }
 
 void JitWatch::checkpoint(std::uint64_t now_ns) {
@@ -110,14 +138,18 @@ void JitWatch::advise(const Process& process, const PerfMapFile::Reading& readin
     journal_.note(process, make_note("perf_map_bad_line", file_.path(), map.first_bad_line(),
                                      note_if(bad > 1, "like_more_lines", bad - 1)));
   }
-  if (map.empty() && (!refusal || runtime_ != Runtime::other)) {
+  // LuaJIT writes no map as it is shipped, and has a note of its own.
+  if (map.empty() && runtime_ != Runtime::luajit && (!refusal || runtime_ != Runtime::other)) {
     const Note advice = way_to_names(process, runtime_, file_.path(), refusal.has_value());
     journal_.note(process, make_note("generated_code_unnamed", process.name, advice));
   }
-  // The flag may also have come from a file or a variable, so its absence alone proves nothing.
-  if (runtime_ == Runtime::jvm && 10 * dead_ends_ > walks_ &&
-      !was_given(process, "-XX:+PreserveFramePointer")) {
-    journal_.note(process, make_note("java_stacks_cut", process.name));
+  if (10 * dead_ends_ <= walks_) return;
+  if (runtime_ == Runtime::jvm && ranges_.runtime().view().layout == nullptr) {
+    journal_.note(process, make_note("jvm_unread", process.name));
+  }
+  if (has_virtual_threads_) journal_.note(process, make_note("virtual_threads_cut", process.name));
+  if (runtime_ == Runtime::erlang && !map.empty()) {
+    journal_.note(process, make_note("erlang_callers_unread", process.name));
   }
 }
 

@@ -9,7 +9,7 @@
 
 namespace callsift {
 
-enum class Runtime : std::uint8_t { other, jvm, node };
+enum class Runtime : std::uint8_t { other, jvm, old_jvm, node, erlang, luajit };
 
 class JitWatch {
  public:
@@ -20,9 +20,13 @@ class JitWatch {
 
   /// The process was running before we came.
   void trust_earlier_names() { file_.trust_earlier_lines(); }
+  /// It began then, and may have written names before we came.
+  void trust_names_since(std::uint64_t start_ns) { file_.trust_lines_since(start_ns); }
 
   /// For an address in no module.
   LocationId location(LocationKind kind, std::uint64_t address);
+  /// Once, after the first of those: an address in the file of the runtime that makes the code.
+  std::uint64_t take_runtimes_address() { return std::exchange(in_runtime_, 0); }
   /// Where else the code at such an address is mapped, if it is a file's.
   std::optional<std::uint64_t> original_of(std::uint64_t address) {
     ranges_.saw_code_at(address);
@@ -62,6 +66,8 @@ class JitWatch {
   std::uint64_t walks_ = 0;
   std::uint64_t dead_ends_ = 0;
   Runtime runtime_ = Runtime::other;
+  std::uint64_t in_runtime_ = 0;
+  bool has_virtual_threads_ = false;
 };
 
 }  // namespace callsift

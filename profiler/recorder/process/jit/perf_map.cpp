@@ -131,6 +131,14 @@ void PerfMapFile::trust_earlier_lines() {
   stale_was_refused_ = false;
 }
 
+void PerfMapFile::trust_lines_since(std::uint64_t start_ns) {
+  struct stat file {};
+  if (stale_size_ == 0 || stat(place().c_str(), &file) != 0) return;
+  const std::int64_t written_ns = file.st_mtim.tv_sec * 1'000'000'000 + file.st_mtim.tv_nsec;
+  const std::uint64_t age_ns = excess(monotonic_ns(), start_ns);
+  if (std::cmp_greater(written_ns, read_clock(CLOCK_REALTIME) - age_ns)) trust_earlier_lines();
+}
+
 void PerfMapFile::keep_folder() {
   kept_folder_ = kept_if_spare(Descriptor(open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
                                Worth::watches_process);

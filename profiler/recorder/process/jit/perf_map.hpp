@@ -57,6 +57,8 @@ class PerfMapFile {
 
   /// For a process that was already running: what the file holds is its own, unless that is older.
   void trust_earlier_lines();
+  /// For one that we came to a moment after its start: the same, if it was written since then.
+  void trust_lines_since(std::uint64_t start_ns);
   /// Holds on to the process's own /tmp, which in a container goes with it.
   void keep_folder();
   /// 0 if there is no file.

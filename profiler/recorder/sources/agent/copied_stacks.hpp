@@ -59,6 +59,7 @@ class CopiedStacks final : private TargetWithFiles {
     return space_.jit().ranges().contains(address);
   }
   bool has_generated_code() override { return !space_.jit().ranges().empty(); }
+  unwinder::Runtime runtime() override { return space_.jit().ranges().runtime().view(); }
   unwinder::Rule rule_beyond_tables(const unwinder::CodeModule& module,
                                     unwinder::Frame frame) override;
   PlacedRules rules_of(const unwinder::CodeModule& module) override;

@@ -32,7 +32,8 @@ ProcessContext::ProcessContext(Sink& into, protocol::Header& shared, Process pro
     : sink(into), header(shared), own_pid(pid_inside), space(sink, std::move(process), own_pid) {
   static_assert(std::tuple_size_v<decltype(header.generated_code.ranges)> ==
                 CodeRanges::kMostRanges);
-  space.jit().ranges().publish_to([&table = header.generated_code](auto ranges) {
+  space.jit().ranges().publish_to([this, &table = header.generated_code](auto ranges) {
+    table.jvm_library = space.jit().ranges().runtime().jvm_library();
     for (std::size_t index = 0; index < table.ranges.size(); ++index) {
       const auto [begin, end] = index < ranges.size() ? ranges[index] : CodeRanges::Range();
       table.ranges[index] = protocol::GeneratedCode::pack(begin, end);

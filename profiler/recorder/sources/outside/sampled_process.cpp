@@ -129,6 +129,7 @@ void SampledProcess::admit() {
     recorded_->space.jit().trust_earlier_names();
     return set_mode(monotonic_ns());
   }
+  recorded_->space.jit().trust_names_since(began_ns_);
   for (const auto& [tid, thread] : threads_)
     open(*thread, first.value_or(ThreadCounters{began_ns_}));
 }

@@ -16,7 +16,7 @@ namespace callsift {
 
 class SampledMemory final : public TargetWithFiles {
  public:
-  SampledMemory(CodeMap& code, const CodeRanges& generated) : code_(code), generated_(generated) {
+  SampledMemory(CodeMap& code, CodeRanges& generated) : code_(code), generated_(generated) {
     seeks_fiber_root = true;
     fiber_root = code.fiber_root;
   }
@@ -39,6 +39,7 @@ class SampledMemory final : public TargetWithFiles {
   const unwinder::CodeModule* module_at(std::uint64_t address) override;
   bool is_generated_code(std::uint64_t address) override { return generated_.contains(address); }
   bool has_generated_code() override { return !generated_.empty(); }
+  unwinder::Runtime runtime() override { return generated_.runtime().view(); }
 
  private:
   using Page = std::array<std::byte, kPageSize + 8>;
@@ -48,7 +49,7 @@ class SampledMemory final : public TargetWithFiles {
   bool read_live(std::uint64_t address, std::uint64_t& word);
 
   CodeMap& code_;
-  const CodeRanges& generated_;
+  CodeRanges& generated_;
   Task task_;
   std::optional<TaskFile> memory_;
   bool is_live_ = false;
