@@ -165,7 +165,8 @@ class FrameReader {
   }
 
   const std::byte* view_code(std::uint64_t address) {
-    const std::byte* code = address % 8 == 0 ? memory_.view(address, layout_.code_size()) : nullptr;
+    const std::byte* code =
+        address % 8 == 0 ? view_lasting(memory_, address, layout_.code_size()) : nullptr;
     if (code == nullptr) return nullptr;
     const std::uint64_t type = field(code, kTypeOffset);
     if (type == code_type_ && type != 0) return code;

@@ -17,6 +17,17 @@ concept Memory = requires(Type& memory, std::uint64_t address, std::size_t size)
   memory.doubt(true);
 };
 
+/// For bytes that stay as they are while their object lives, which a memory may therefore keep.
+template <Memory Process>
+[[gnu::always_inline]] inline const std::byte* view_lasting(Process& memory, std::uint64_t address,
+                                                            std::size_t size) {
+  if constexpr (requires { memory.view_lasting(address, size); }) {
+    return memory.view_lasting(address, size);
+  } else {
+    return memory.view(address, size);
+  }
+}
+
 template <class Value = std::uint64_t>
 [[gnu::always_inline]] inline Value field(const std::byte* object, std::size_t offset) {
   Value value;

@@ -135,7 +135,9 @@ Runtime find_runtime(unwinder::Target& memory, std::uint64_t bias, std::uint64_t
   const Symbol evaluation = exports.find("_PyEval_EvalFrameDefault");
   runtime.evaluation_begin = evaluation.address;
   runtime.evaluation_end = evaluation.address + evaluation.size;
-  runtime.state = exports.find("_PyRuntime").address;
+  const Symbol state = exports.find("_PyRuntime");
+  runtime.state = state.address;
+  runtime.state_size = state.size;
   runtime.this_threads_state = exports.find("PyGILState_GetThisThreadState").address;
   runtime.is_finalizing = runtime.minor >= 13 ? exports.find("Py_IsFinalizing").address
                                               : exports.find("_Py_IsFinalizing").address;

@@ -18,6 +18,7 @@ struct Runtime {
   std::uint64_t evaluation_begin = 0;
   std::uint64_t evaluation_end = 0;
   std::uint64_t state = 0;  // `_PyRuntime`
+  std::uint64_t state_size = 0;
   // Functions that take no argument and no lock, for a caller inside the process.
   std::uint64_t this_threads_state = 0;
   std::uint64_t is_finalizing = 0;

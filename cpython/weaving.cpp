@@ -55,7 +55,8 @@ std::vector<Group> place_by_count(const Stacks& stacks) {
   if (is_whole && groups.size() > evaluations.size()) groups = groups_of(stacks.python, false);
   // The innermost evaluation has yet to link its frame, or has unlinked it. If more are to spare,
   // they are the outer ones, which a greenlet keeps from its creator.
-  if (is_whole && evaluations.size() == groups.size() + 1) evaluations.pop_back();
+  if (is_whole && !stacks.is_in_call && evaluations.size() == groups.size() + 1)
+    evaluations.pop_back();
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
     group->native = evaluations.empty() ? kNowhere : evaluations.back();
     if (!evaluations.empty()) evaluations.pop_back();

@@ -32,6 +32,7 @@ struct Stacks {
   std::span<const Frame> python;
   bool native_is_cut = false;
   bool python_is_cut = false;
+  bool is_in_call = false;  // so the innermost evaluation is sure to have linked its frame
 };
 
 /// Outermost first. Functions whose evaluations were cut off come before all native frames, and

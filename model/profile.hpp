@@ -183,6 +183,7 @@ enum class WaitKind : std::uint8_t {
   condition = 3,
   semaphore = 4,
   barrier = 5,
+  gil = 6,  // Python's
 };
 
 /// A lock, or anything else in memory that threads wait on.

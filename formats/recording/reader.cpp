@@ -120,7 +120,7 @@ Stack read_stack(FieldReader& in, const Profile& profile) {
 WaitObject read_wait_object(FieldReader& in, const Profile& profile) {
   WaitObject object{in.index(profile.processes.size()), read_code<WaitKind>(in), in.number(),
                     in.optional_index(profile.modules.size()), in.number()};
-  if (object.kind > WaitKind::barrier) object.kind = WaitKind::futex;
+  if (object.kind > WaitKind::gil) object.kind = WaitKind::futex;
   return object;
 }
 

@@ -18,7 +18,8 @@ constexpr std::array kRecordedKinds = {  // by WaitKind
     LockKind{"rwlock", "read-write lock", WaitRole::lock},
     LockKind{"condition", "condition variable", WaitRole::idle},
     LockKind{"semaphore", "semaphore", WaitRole::idle},
-    LockKind{"barrier", "barrier", WaitRole::barrier}};
+    LockKind{"barrier", "barrier", WaitRole::barrier},
+    LockKind{"gil", "Python's GIL", WaitRole::lock}};
 
 constexpr LockKind kOwnLock{"futex_lock", "futex lock", WaitRole::lock};
 constexpr LockKind kOpenMpLock{"openmp_lock", "OpenMP lock", WaitRole::lock};

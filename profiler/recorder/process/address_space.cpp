@@ -77,6 +77,7 @@ LocationId AddressSpace::location(unwinder::Frame frame, MappedModule* module) {
 
 WaitObjectId AddressSpace::wait_object(std::optional<WaitKind> kind, std::uint64_t address) {
   if (!kind) return kNone;
+  if (kind != WaitKind::gil && is_gil(address)) return wait_object(WaitKind::gil, gil_.begin);
   if (kind == WaitKind::futex && lock_behind_.contains(address)) {
     return wait_object(WaitKind::mutex, lock_behind_.at(address));
   }

@@ -19,6 +19,7 @@ struct MappedModule {
   bool is_recorded = false;
   bool is_vdso = false;
   MappedFile* hidden_file = nullptr;  // the agent's, through whose frames a walk must go
+  bool is_searched_for_python = false;
 };
 
 class AddressSpace {
@@ -58,6 +59,9 @@ class AddressSpace {
   WaitObjectId wait_object(std::optional<WaitKind> kind, std::uint64_t address);
   /// From now on, waits on `futex` count for `lock`, on whose behalf a library sleeps there.
   void park_for(std::uint64_t futex, std::uint64_t lock) { lock_behind_[futex] = lock; }
+  /// A Python's static state, in which only the parts of its GIL are ever waited on.
+  void set_gil(unwinder::CodeRange state) { gil_ = state; }
+  bool is_gil(std::uint64_t address) const { return address >= gil_.begin && address < gil_.end; }
 
  private:
   ModuleId record(MappedModule& module);
@@ -70,6 +74,7 @@ class AddressSpace {
   std::deque<MappedModule> modules_;
   std::map<std::pair<std::uint64_t, WaitKind>, WaitObjectId> wait_objects_;
   std::map<std::uint64_t, std::uint64_t> lock_behind_;
+  unwinder::CodeRange gil_;
 };
 
 }  // namespace callsift

@@ -55,6 +55,11 @@ Placement CodeFile::place(const MapsLine& line) const {
   return placed;
 }
 
+std::uint64_t CodeFile::dynamic_section() const {
+  const auto found = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
+  return found != segments_.end() ? found->p_vaddr : 0;
+}
+
 // Not through a mapping, which would fault if the file were cut short.
 bool CodeFile::read_bytes(void* out, std::size_t size, std::uint64_t offset) const {
   const std::vector<std::byte>& image = module_.image;

@@ -35,6 +35,9 @@ class CodeFile {
   /// By one of its mappings of code. If the file cannot be read, that is all that is known of it.
   Placement place(const MapsLine& line) const;
 
+  /// The ELF address of its dynamic section, or 0.
+  std::uint64_t dynamic_section() const;
+
   /// At an ELF address, in the segments that the process can change, or else in the others.
   bool read(std::uint64_t address, std::uint64_t& word, bool is_writable = false);
 

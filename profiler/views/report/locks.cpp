@@ -44,13 +44,18 @@ class LockPrinter {
     out_ << emphasized(fmt::format("{}:", section.heading), terminal_) << '\n';
     const std::size_t shown = std::min(locks.size(), cells_.options.limit);
     for (const LockWaits& lock : locks.first(shown)) {
-      std::string text = fmt::format("{} {}: {} waited", lock.kind.title, lock_name(lock),
-                                     time_text(lock.microseconds));
+      const bool is_gil = lock.kind.word == "gil";
+      const std::string title(lock.kind.title);
+      std::string text =
+          fmt::format("{}: {} waited",
+                      is_gil ? with_process(title, lock.object) : title + " " + lock_name(lock),
+                      time_text(lock.microseconds));
       if (lock.waits > 0) text += " in " + counted(lock.waits, "wait");
       out_ << '\n';
       print_paragraph(printable(text + ", by " + counted(lock.threads, "thread")), out_);
       print_stacks("Waited in", lock.waiters);
       print_stacks(lock.kind.word.starts_with("openmp") ? "Meanwhile the only thread at work was in"
+                   : is_gil                             ? "Held by"
                                                         : section.releasers,
                    lock.releasers);
       print_stacks("Held while blocked in", lock.blocked_holders);

@@ -5,6 +5,9 @@
 #include <frameobject.h>
 #include <stddef.h>
 #include <stdio.h>
+// These must follow Python.h.
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
 #if PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
 #endif
@@ -30,6 +33,28 @@ static void print_thread(void) {
   FIELD(thread.top, PyThreadState, datastack_top);
   FIELD(thread.limit, PyThreadState, datastack_limit);
 #endif
+}
+
+static void print_lists(void) {
+#if PY_MINOR_VERSION >= 13
+  FIELD(lists.interpreters, _PyRuntimeState, debug_offsets.runtime_state.interpreters_head);
+  FIELD(lists.next_interpreter, _PyRuntimeState, debug_offsets.interpreter_state.next);
+  FIELD(lists.threads, _PyRuntimeState, debug_offsets.interpreter_state.threads_head);
+#else
+  FIELD(lists.interpreters, _PyRuntimeState, interpreters.head);
+  FIELD(lists.next_interpreter, PyInterpreterState, next);
+#if PY_MINOR_VERSION >= 11
+  FIELD(lists.threads, PyInterpreterState, threads.head);
+#else
+  FIELD(lists.threads, PyInterpreterState, tstate_head);
+#endif
+#endif
+  FIELD(lists.pthread, PyThreadState, thread_id);
+  FIELD(next_thread, PyThreadState, next);
+  FIELD(gil_holder, struct _gil_runtime_state, last_holder);
+  FIELD(gil_locked, struct _gil_runtime_state, locked);
+  FIELD(gil_condition, struct _gil_runtime_state, cond);
+  VALUE(gil_size, sizeof(struct _gil_runtime_state));
 }
 
 static void print_frame(void) {
@@ -66,6 +91,7 @@ static void print_code(void) {
 #endif
 #if PY_MINOR_VERSION <= 10
   FIELD(code.name, PyCodeObject, co_name);
+  FIELD(code.instructions, PyCodeObject, co_code);
 #else
   FIELD(code.name, PyCodeObject, co_qualname);
   FIELD(code.first_traceable, PyCodeObject, _co_firsttraceable);
@@ -83,6 +109,7 @@ static int state_bits(int kind, int compact, int ascii) {
 
 int main(void) {
   print_thread();
+  print_lists();
   print_frame();
   print_code();
   VALUE(text.ascii, sizeof(PyASCIIObject));

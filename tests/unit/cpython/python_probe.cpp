@@ -118,6 +118,15 @@ unsigned line_of(unsigned minor, const char* table, std::size_t size, unsigned f
 void print_layout(unsigned minor) {
   const Layout& at = *layout_of(minor);
   const std::initializer_list<std::pair<const char*, unsigned>> values = {
+      {"lists.interpreters", at.lists.interpreters},
+      {"lists.next_interpreter", at.lists.next_interpreter},
+      {"lists.threads", at.lists.threads},
+      {"lists.pthread", at.lists.pthread},
+      {"next_thread", kNextThreadOffset},
+      {"gil_holder", kGilHolderOffset},
+      {"gil_locked", kGilLockedOffset},
+      {"gil_condition", kGilConditionOffset},
+      {"gil_size", kGilSize},
       {"thread.current", at.thread.current},
       {"thread.chunk", at.thread.chunk},
       {"thread.top", at.thread.top},

@@ -53,7 +53,8 @@ class OutsideSource final : public Source {
   Sink& sink_;
   AddressSpace space_;
   Task task_;
-  WatchedProcess watched_{{sink_, space_}};
+  PythonProcess python_{sink_, space_};
+  WatchedProcess watched_{{sink_, space_, python_}};
   std::optional<ThreadEntry> entry_;
   std::optional<ThreadWatch> watch_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cpython/line_table.hpp"
+#include "profiler/os/proc_files.hpp"
 #include "profiler/recorder/process/python/x86_64/cold_part.hpp"
 #include "symbolizer/demangle.hpp"
 
@@ -30,7 +31,42 @@ bool is_in_cold_evaluation(const MappedModule& module, const cpython::Runtime& r
   return address - module.bias >= cold->begin && address - module.bias < cold->end;
 }
 
+/// A file as if it were loaded.
+class LoadedFile final : public unwinder::Target {
+ public:
+  LoadedFile(CodeFile& file, std::uint64_t bias) : file_(file), bias_(bias) {}
+
+  bool read(std::uint64_t address, std::uint64_t& word) override {
+    return file_.read(address - bias_, word) || file_.read(address - bias_, word, true);
+  }
+  const unwinder::CodeModule* module_at(std::uint64_t) override { return nullptr; }
+
+ private:
+  CodeFile& file_;
+  std::uint64_t bias_;
+};
+
 }  // namespace
+
+void PythonProcess::search_file(MappedModule& module) {
+  if (module.file == nullptr || !sink_.run.stacks) return;
+  CodeFile& file = space_.rules_of(module).code();
+  if (file.dynamic_section() == 0) return;
+  LoadedFile loaded(file, module.bias);
+  const cpython::Runtime runtime =
+      cpython::find_runtime(loaded, module.bias, module.bias + file.dynamic_section());
+  if (runtime.build == Build::readable) {
+    space_.set_gil({runtime.state, runtime.state + runtime.state_size});
+    // To fold the interpreter's frames away with none to show for them would be a loss.
+    if (!runtimes_.contains(&module) && !open_task_file({space_.pid(), space_.pid()}, "mem") &&
+        (errno == EACCES || errno == EPERM)) {
+      const Process& process = space_.process();
+      return sink_.journal.note(process, make_note("python_unreadable", process.name));
+    }
+    found_ = runtime;
+  }
+  if (!runtimes_.contains(&module)) add_runtime(module, runtime);
+}
 
 void PythonProcess::add_runtime(MappedModule& module, const cpython::Runtime& runtime) {
   if (runtime.build == Build::none || module.file == nullptr) return;

@@ -27,14 +27,22 @@ struct PythonCode {
 
 class PythonProcess {
  public:
-  PythonProcess(Sink& sink, const AddressSpace& space) : sink_(sink), space_(space) {}
+  PythonProcess(Sink& sink, AddressSpace& space) : sink_(sink), space_(space) {}
 
   /// Before any frame in the module is entered in the recording.
   void add_runtime(MappedModule& module, const cpython::Runtime& runtime);
+  /// Likewise, but looks for one in the module's file. `module` may be null.
+  void search(MappedModule* module) {
+    if (module != nullptr && !std::exchange(module->is_searched_for_python, true))
+      search_file(*module);
+  }
+  /// The readable one that a search has found, or null.
+  const cpython::Runtime* found() const { return found_ ? &*found_ : nullptr; }
   bool has_runtime() const { return !runtimes_.empty(); }
   /// `module` may be null. The first frame in a build that cannot be read brings a note.
   cpython::Native classify(unwinder::Frame frame, const MappedModule* module);
 
+  bool has_code(std::uint64_t identity) const { return by_identity_.contains(identity); }
   void add_code(std::uint64_t identity, PythonCode code);
   /// For a function's frame whose word is such an identity. kNone if there is no such code.
   LocationId location(const cpython::Frame& frame);
@@ -46,8 +54,11 @@ class PythonProcess {
   };
   using Codes = std::map<PythonCode, std::unordered_map<std::uint32_t, LocationId>>;  // by offset
 
+  void search_file(MappedModule& module);
+
   Sink& sink_;
-  const AddressSpace& space_;
+  AddressSpace& space_;
+  std::optional<cpython::Runtime> found_;
   std::map<const MappedModule*, Known> runtimes_;
   Codes codes_;
   std::unordered_map<std::uint64_t, Codes::iterator> by_identity_;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "profiler/recorder/rules/x86_64/switches.hpp"
 

@@ -54,7 +54,7 @@ RecordedProcess::RecordedProcess(Sink& sink, const protocol::Ticket& ticket, Cli
   context_.may_follow_unseen_program = joining.may_follow_unseen_program;
   context_.main_thread_start = counts_at_start(client, joining.at_exec, sink.journal.origin_ns());
   if (!sink.run.switches || !is_selected_) return;
-  watched_.emplace(WatchedProcess{{sink, context_.space}});
+  watched_.emplace(WatchedProcess{{sink, context_.space, context_.python}});
   watched_->is_in_exec = [&exec = header().exec] { return exec.tid != 0; };
 }
 

@@ -64,6 +64,7 @@ void ProcessContext::read_module_log() {
     python.add_runtime(*logged_modules[entry.index],
                        {static_cast<cpython::Build>(found.build), found.minor, found.evaluation,
                         found.evaluation + found.evaluation_size});
+    if (found.build != 0) python.search(logged_modules[entry.index]);
   }
 }
 
@@ -290,6 +291,8 @@ void RecordedSlot::take(const protocol::CallSample& record) {
   entry_->add(with(State::runnable, record.preempted_ns));
   entry_->add(with(State::involuntary_switches, record.involuntary_switches));
 
+  // Its waiters time out and begin again, which hides most of their wait from a release.
+  if (process_.space.is_gil(record.released_object)) return;
   // If this thread was in the same queue, it did not hold the lock for all that time.
   const std::uint64_t asleep_ns =
       record.released_kind != protocol::WaitKind::futex

@@ -38,6 +38,10 @@ class ThreadWatch {
   bool look(WaitReader& reader, Round round);
   /// Where it is blocked just now, even in a short call. Writes nothing.
   std::optional<Wait> glance(WaitReader& reader);
+  /// Likewise, but sees that a thread has been woken even before it gets a CPU.
+  std::optional<Wait> look_afresh(WaitReader& reader) {
+    return run_state_of(system_call_) == RunState::blocked ? glance(reader) : std::nullopt;
+  }
 
   /// Null unless the last look found it waiting.
   const Wait* wait() const { return wait_ ? &*wait_ : nullptr; }

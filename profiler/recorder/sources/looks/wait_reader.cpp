@@ -85,7 +85,33 @@ unwinder::Walk WaitReader::walk(std::uint64_t stack_pointer, std::uint64_t instr
   return GoChain(process_, room_for_walk()).finish(walked, registers);
 }
 
-Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id) {
+std::optional<ScriptStack> WaitReader::read_script(Task task, unwinder::Walk walk) {
+  bool runs_script = false;
+  for (const Frame frame : room_for_walk().first(walk.depth)) {
+    MappedModule* module = process_.module_of(frame);
+    python_.search(module);
+    runs_script = runs_script || python_.classify(frame, module) == cpython::Native::evaluation;
+  }
+  return runs_script ? scripts_.read_blocked(task) : std::nullopt;
+}
+
+PlacedStack WaitReader::enter(std::span<const LocationId> locations, StackEnd end) {
+  StackPath path;
+  for (const LocationId location : locations) path.push(location);
+  return path.enter(journal_, end);
+}
+
+std::optional<PlacedStack> WaitReader::place_in_script(Task task) {
+  const std::optional<ScriptStack> script = scripts_.read_running(task);
+  if (!script) return std::nullopt;
+  std::vector<LocationId> locations;
+  for (const ScriptStack::Entry& entry : script->entries) locations.push_back(entry.location);
+  return enter(locations, script->is_cut ? StackEnd::too_deep : StackEnd::root);
+}
+
+Wait WaitReader::place(unwinder::Walk walk, const std::optional<ScriptStack>& script,
+                       const TimedCall& call) {
+  std::uint64_t call_id = call.id;
   std::span<Frame> shown = room_for_walk().first(walk.depth);
   if (call_id != 0) {
     // End in the wrapped function, as the wrapper's own stack will. The agent also has a frame at
@@ -101,20 +127,25 @@ Wait WaitReader::place(unwinder::Walk walk, std::uint64_t wrapped_function, std:
       call_id = 0;  // a `longjmp` has left that call
     }
   }
-  if (call_id != 0) shown.front() = innermost_frame(process_, registers_at(wrapped_function));
+  if (call_id != 0) shown.front() = innermost_frame(process_, registers_at(call.function));
   Wait wait{.call_id = call_id};
-  StackPath path;
+  std::vector<LocationId> locations;
+  std::vector<cpython::Native> kinds;
   for (std::size_t index = shown.size(); index-- > 0;) {
     MappedModule* module = process_.module_of(shown[index]);
-    path.push(space_.location(shown[index], module));
+    locations.push_back(space_.location(shown[index], module));
+    if (script) kinds.push_back(python_.classify(shown[index], module));
     // Whose wait it is shows in the innermost frame outside the C library.
     if (module != nullptr && module->file != nullptr &&
         glibc_part(module->file->module.path).empty()) {
       wait.in_openmp = is_openmp(*module->file);
     }
   }
-  space_.jit().saw_walk(static_cast<StackEnd>(walk.stop));
-  wait.place = path.enter(journal_, static_cast<StackEnd>(walk.stop));
+  const auto end = static_cast<StackEnd>(walk.stop);
+  space_.jit().saw_walk(end);
+  if (script)
+    locations = woven({locations, kinds, end != StackEnd::root}, script->entries, script->is_cut);
+  wait.place = enter(locations, script && script->is_cut ? StackEnd::too_deep : end);
   return wait;
 }
 
@@ -130,8 +161,9 @@ std::optional<Wait> WaitReader::find_wait(Task task, Position position, const Ti
   }
   if (!has_run()) {
     const unwinder::Walk walked = walk(position.first, position.second);
-    if (walked.stop <= unwinder::Stop::not_walked || !has_run()) {
-      const Wait wait = place(walked, call.function, call.id);
+    const std::optional<ScriptStack> script = read_script(task, walked);
+    if ((walked.stop <= unwinder::Stop::not_walked && !script) || !has_run()) {
+      const Wait wait = place(walked, script, call);
       if (last_seen_at_.size() == kMostPositions) last_seen_at_.clear();
       if (wait.call_id == 0) last_seen_at_[position] = wait;
       return wait;

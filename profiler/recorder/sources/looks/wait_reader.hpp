@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 
+#include "profiler/recorder/process/python/remote_python.hpp"
 #include "profiler/recorder/process/remote_process.hpp"
 #include "profiler/recorder/sink/stack_path.hpp"
 #include "unwinder/walk.hpp"
@@ -43,8 +44,12 @@ struct TimedCall {
 
 class WaitReader {
  public:
-  WaitReader(Sink& sink, AddressSpace& space)
-      : journal_(sink.journal), space_(space), stacks_(sink.run.stacks), process_(space) {}
+  WaitReader(Sink& sink, AddressSpace& space, PythonProcess& python)
+      : journal_(sink.journal),
+        space_(space),
+        stacks_(sink.run.stacks),
+        process_(space),
+        python_(python) {}
 
   /// For a process that has no agent, so that nothing but the looks sees its waits.
   void do_without_wrappers(std::function<Note()> explain_refusal) {
@@ -71,6 +76,10 @@ class WaitReader {
   };
   /// Who holds a pthread mutex, or writes under a read-write lock.
   Owner owner_of(Task task, WaitKind kind, std::uint64_t lock);
+  bool is_gil(std::uint64_t address) const { return space_.is_gil(address); }
+  RemotePython& scripts() { return scripts_; }
+  /// Where a running thread's script is, without native frames.
+  std::optional<PlacedStack> place_in_script(Task task);
   WaitObjectId object(WaitKind kind, std::uint64_t address) {
     return space_.wait_object(kind, address);
   }
@@ -79,7 +88,9 @@ class WaitReader {
   using Position = std::pair<std::uint64_t, std::uint64_t>;  // stack pointer and instruction
 
   unwinder::Walk walk(std::uint64_t stack_pointer, std::uint64_t instruction);
-  Wait place(unwinder::Walk walk, std::uint64_t wrapped_function, std::uint64_t call_id);
+  std::optional<ScriptStack> read_script(Task task, unwinder::Walk walk);
+  PlacedStack enter(std::span<const LocationId> locations, StackEnd end);
+  Wait place(unwinder::Walk walk, const std::optional<ScriptStack>& script, const TimedCall& call);
   std::optional<Wait> find_wait(Task task, Position position, const TimedCall& call,
                                 const std::function<bool()>& has_run);
 
@@ -91,6 +102,8 @@ class WaitReader {
   std::function<Note()> explain_refusal_;
   bool has_noted_refusal_ = false;
   RemoteProcess process_;
+  PythonProcess& python_;
+  RemotePython scripts_{python_};
   std::unique_ptr<unwinder::RuleCache> rules_;
   std::map<Position, Wait> last_seen_at_;  // of waits that no wrapper times
 };

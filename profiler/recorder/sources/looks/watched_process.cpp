@@ -42,7 +42,10 @@ void blame_own_holders(WatchedProcess& process, Round round) {
   std::optional<ThreadWatch*> at_work;
   for (ThreadWatch* waiter : process.threads) {
     const Wait* wait = waiter->wait();
-    if (wait == nullptr || wait->object == kNone || !waiter->was_looked_at(round)) continue;
+    if (wait == nullptr || wait->object == kNone || !waiter->was_looked_at(round) ||
+        process.reader.is_gil(wait->address)) {
+      continue;
+    }
     const bool is_unwrapped_rwlock =
         wait->kind == WaitKind::rwlock && !process.reader.has_wrappers();
     if (wait->kind == WaitKind::mutex || is_unwrapped_rwlock) {
@@ -64,6 +67,35 @@ void blame_own_holders(WatchedProcess& process, Round round) {
           holder->wait() ? holder->wait()->place : holder->last_running().first;
       if (place.stack != kNone) waiter->blame(holder->thread(), place, wait->object);
     }
+  }
+}
+
+// The holder's script is read at once, since its last sample may be of a call without the GIL.
+void blame_gil_holder(WatchedProcess& process, Round round) {
+  WaitReader& reader = process.reader;
+  ThreadWatch* holder = nullptr;
+  std::optional<PlacedStack> place;
+  State state = State::waking;
+  for (ThreadWatch* waiter : process.threads) {
+    if (!waiter->was_looked_at(round)) continue;
+    const TimedCall call = waiter->timed_call();
+    const Wait* wait = waiter->wait();
+    const std::uint64_t awaited = wait != nullptr ? wait->address : call.id != 0 ? call.object : 0;
+    if (!reader.is_gil(awaited)) continue;
+    if (holder == nullptr) {
+      const pid_t own_tid = reader.scripts().gil_holder(waiter->task(), awaited);
+      holder = thread_of(process, own_tid);
+      if (holder == nullptr) return;
+      // It may have been in its wait when the round began, and have taken the GIL since.
+      const std::optional<Wait> held_up =
+          holder->wait() ? holder->look_afresh(reader) : std::nullopt;
+      place = held_up ? held_up->place : reader.place_in_script(holder->task());
+      if (held_up) state = State::holding;
+      if (!place || reader.scripts().gil_holder(waiter->task(), awaited) != own_tid) return;
+    }
+    if (holder == waiter) continue;
+    const WaitObjectId gil = reader.object(WaitKind::condition, awaited);
+    waiter->blame(holder->thread(), *place, gil, state);
   }
 }
 
@@ -101,6 +133,7 @@ bool look_at(std::span<WatchedProcess* const> processes, Round round) {
   }
   for (WatchedProcess* process : processes) {
     blame_own_holders(*process, round);
+    blame_gil_holder(*process, round);
     if (processes.size() > 1) blame_foreign_holders(*process, processes, round);
   }
   return wants_more_looks;

@@ -7,6 +7,7 @@
 #include "profiler/recorder/sink/kernel_frames.hpp"
 #include "profiler/recorder/sources/outside/perf/clock_plan.hpp"
 #include "profiler/recorder/sources/outside/stacks/code_files.hpp"
+#include "profiler/recorder/sources/outside/stacks/reading_budget.hpp"
 
 namespace callsift {
 
@@ -19,6 +20,7 @@ struct OutsideContext {
   Sink& sink = session.sink();
   CodeFiles code{sink.files};
   KernelFrames kernel{sink.journal};
+  ReadingBudget script_budget;
   Mode mode = session.mode();
   std::uint64_t drained_ns = 0;  // all records before this have been taken
   std::uint64_t lost_ns = 0;     // at most this much of the unsampled time met a full ring

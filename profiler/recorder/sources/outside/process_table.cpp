@@ -240,11 +240,11 @@ void ProcessTable::retire(pid_t pid, std::uint64_t now_ns) {
 }
 
 bool ProcessTable::end_round(std::uint64_t now_ns) {
-  bool is_deep = false;
+  bool reads_more = false;
   std::vector<pid_t> ending;
   for (const auto& [pid, process] : processes_) {
     if (process->is_ours_by(now_ns)) process->admit();
-    is_deep |= process->end_round(now_ns);
+    reads_more |= process->end_round(now_ns);
     if (!process->has_threads()) ending.push_back(pid);
   }
   for (const pid_t pid : ending) retire(pid, now_ns);
@@ -256,7 +256,7 @@ bool ProcessTable::end_round(std::uint64_t now_ns) {
   }
   for (const pid_t pid : std::exchange(ended_, {})) clocks_.close_deserted_of(pid, in_use);
   young_.tend(now_ns);
-  return is_deep;
+  return reads_more;
 }
 
 void ProcessTable::checkpoint(std::uint64_t now_ns) {

@@ -31,7 +31,7 @@ class ProcessTable {
   std::uint64_t clocked_ns() const { return clocks_.cpu_ns(); }
 
   void take(const PerfRecord& record);
-  /// After each batch of records. True if a stack was deeper than its copy.
+  /// After each batch of records. True if more than the samples bring is being read.
   bool end_round(std::uint64_t now_ns);
   void checkpoint(std::uint64_t now_ns);
 

@@ -32,11 +32,12 @@ Note on_refusal(KnownKind kind, const Process& process) {
 SampledProcess::Recorded::Recorded(OutsideContext& context, const Process& process, CodeMap& code)
     : own_pid(own_number({static_cast<pid_t>(process.pid), static_cast<pid_t>(process.pid)})),
       space(context.sink, process, own_pid != 0 ? own_pid : static_cast<pid_t>(process.pid)),
-      stacks(code, space, context.sink.run.stacks),
+      python(context.sink, space),
+      stacks(code, space, python, context.sink.run.stacks),
       title(context.sink.journal, space) {
   code.enter_into(space);
   if (!context.sink.run.switches) return;
-  watched.emplace(WatchedProcess{{context.sink, space}});
+  watched.emplace(WatchedProcess{{context.sink, space, python}});
   watched->reader.do_without_wrappers(
       [this] { return on_refusal("waits_unseen", space.process()); });
 }
@@ -245,9 +246,12 @@ void SampledProcess::set_mode(std::uint64_t now_ns) {
 bool SampledProcess::end_round(std::uint64_t now_ns) {
   constexpr std::uint64_t kPollPeriodNs = 15'000'000;
   if (!recorded_) return false;
-  const bool is_deep = recorded_->stacks.read_callers();
+  bool reads_more = recorded_->stacks.read_callers();
+  if (recorded_->python.found() != nullptr) {
+    for (const auto& [tid, thread] : threads_) reads_more |= thread->read_script(now_ns);
+  }
   recorded_->space.jit().end_round();
-  if (now_ns < poll_due_ns_) return is_deep;
+  if (now_ns < poll_due_ns_) return reads_more;
   poll_due_ns_ = now_ns + kPollPeriodNs;
   if (has_lost_thread_ && counted_cpu_ns_) read_cpu_clock();
   has_lost_thread_ = false;
@@ -260,7 +264,7 @@ bool SampledProcess::end_round(std::uint64_t now_ns) {
     if (!thread->poll(now_ns)) missing_.push_back(tid);
   }
   if (now_ns > began_ns_ + kPollPeriodNs / 3) look_at_title(now_ns);
-  return is_deep;
+  return reads_more;
 }
 
 WatchedProcess* SampledProcess::watched() {

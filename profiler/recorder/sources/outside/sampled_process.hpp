@@ -58,7 +58,7 @@ class SampledProcess {
   void find_code();
 
   void set_mode(std::uint64_t now_ns);
-  /// After each batch of records. True if a stack was deeper than its copy.
+  /// After each batch of records. True if more than its samples bring is being read.
   bool end_round(std::uint64_t now_ns);
   /// Null unless its waits are being recorded.
   WatchedProcess* watched();
@@ -77,6 +77,7 @@ class SampledProcess {
 
     pid_t own_pid;
     AddressSpace space;
+    PythonProcess python;
     SampleStacks stacks;
     TitleWatch title;
     std::optional<WatchedProcess> watched;

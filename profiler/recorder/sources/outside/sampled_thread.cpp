@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "model/excess.hpp"
+#include "model/notes/make_note.hpp"
+#include "model/scripts.hpp"
 
 namespace callsift {
 namespace {
@@ -74,14 +76,46 @@ void SampledThread::take(const PerfRecord& record, const ClockFired& fired, bool
                   stacks_->walk(task_, fired, context_.lost_ns != 0),
                   kernel_frames_of(fired)};
   if (!context_.sink.run.stacks && !held.kernel_frames.empty()) held.stack.locations.clear();
-  if (!held.stack.reading) return write(std::move(held));
+  if (held.stack.clues) {
+    if (!scripts_) scripts_ = std::make_unique<ScriptReadings>();
+    scripts_->expect(*held.stack.clues, record.time_ns);
+  } else if (!held.stack.reading) {
+    return write(std::move(held));
+  }
   held_frames_ += held.stack.locations.size();
   held_.push_back(std::move(held));
+}
+
+bool SampledThread::read_script(std::uint64_t now_ns) {
+  if (!scripts_) return false;
+  while (!held_.empty() && held_.front().stack.clues &&
+         scripts_->has_passed(held_.front().sample.time_ns, now_ns)) {
+    release_held(held_.front().sample.time_ns);
+  }
+  if (!scripts_->is_wanted(now_ns)) return false;
+  context_.script_budget.spend(now_ns, [&] { stacks_->read_script(task_, *scripts_); });
+  return true;
+}
+
+void SampledThread::add_script(HeldSample& held) {
+  WalkedStack& stack = held.stack;
+  if (!stack.clues) return;
+  Journal& journal = context_.sink.journal;
+  ScriptReadings::Result woven = scripts_->weave(
+      {stack.locations, stacks_->kinds_of(stack.locations), stack.end != StackEnd::root},
+      *stack.clues, held.sample.time_ns, journal.node(journal.label(kUnreadFramesLabel)).location);
+  stack.locations = std::move(woven.locations);
+  if (woven.is_cut) stack.end = StackEnd::too_deep;
+  // Samples that rest on one reading vary as one, so their variances add up to a square.
+  if (woven.sharers != 0) held.sample.grain = held.sample.weight * (2 * woven.sharers + 1);
+  ++accounts_.script_samples;
+  if (woven.has_unread) ++accounts_.unread_script_samples;
 }
 
 void SampledThread::write(HeldSample held) {
   Journal& journal = context_.sink.journal;
   stacks_->join(held.stack, held.sample.time_ns);
+  add_script(held);
   std::vector<LocationId>& locations = held.stack.locations;
   PlacedStack place{kNone, held.stack.end};
   if (!locations.empty()) {
@@ -215,6 +249,12 @@ void SampledThread::checkpoint(std::uint64_t now_ns) {
 
 std::uint64_t SampledThread::close(bool is_whole) {
   release_held(UINT64_MAX);
+  scripts_.reset();
+  constexpr std::uint64_t kUnreadWorthNoting = 10;
+  if (accounts_.unread_script_samples > kUnreadWorthNoting + accounts_.script_samples / 50) {
+    const Process& process = space_->process();
+    context_.sink.journal.note(process, make_note("python_frames_unread", process.name));
+  }
   account_for_missed();
   if (watch_) watch_->timeline().close(space_->process().name);
   entry_->close(is_whole);

@@ -53,6 +53,8 @@ class SampledThread {
   void open(const AddressSpace& space, SampleStacks& stacks, bool has_own_numbers,
             const std::optional<ThreadCounters>& first);
   void take(const PerfRecord& record, const ClockFired& fired, bool is_young);
+  /// Reads its Python frames if that is due. False if no sample wants them.
+  bool read_script(std::uint64_t now_ns);
   /// Reads its counts if that is due. False if it is gone.
   bool poll(std::uint64_t now_ns);
   void checkpoint(std::uint64_t now_ns);
@@ -73,6 +75,7 @@ class SampledThread {
   };
 
   std::vector<LocationId> kernel_frames_of(const ClockFired& fired) const;
+  void add_script(HeldSample& held);
   void write(HeldSample held);
   void release_held(std::uint64_t until_ns);
   std::uint64_t reckoned_cpu_ns() const;
@@ -101,6 +104,7 @@ class SampledThread {
   std::vector<LocationId> path_locations_;
   std::deque<HeldSample> held_;
   std::size_t held_frames_ = 0;
+  std::unique_ptr<ScriptReadings> scripts_;  // once it has run one
   ThreadCounters first_;
   struct Accounts {
     std::uint64_t weights_ns = 0;
@@ -110,6 +114,8 @@ class SampledThread {
     std::uint64_t read_cpu_ns = 0;
     std::uint64_t read_ns = 0;
     std::uint64_t poll_due_ns = 0;
+    std::uint64_t script_samples = 0;
+    std::uint64_t unread_script_samples = 0;
     double busy = 0;  // the share of the time before that reading for which it ran
   } accounts_;
 };

@@ -56,9 +56,9 @@ LoadedCode* CodeMap::code_at(std::uint64_t address) const {
   return entry != nullptr ? entry->loaded.get() : nullptr;
 }
 
-LocationId CodeMap::location(unwinder::Frame frame) const {
+MappedModule* CodeMap::module_of(unwinder::Frame frame) const {
   const Entry* entry = entry_at(frame.lookup_address());
-  return space_->location(frame, entry != nullptr ? entry->module : nullptr);
+  return entry != nullptr ? entry->module : nullptr;
 }
 
 bool CodeMap::read(std::uint64_t address, std::uint64_t& word) const {

@@ -22,9 +22,10 @@ class CodeMap {
   /// It takes the place of any code that was there. The kernel does not report unmapping.
   void add(const MapsLine& line);
 
-  /// Locations come from `space`, which must outlive this map, for these modules and later ones.
+  /// These modules and later ones are added to `space`, which must outlive this map.
   void enter_into(AddressSpace& space);
-  LocationId location(unwinder::Frame frame) const;
+  /// Null for a frame outside every module.
+  MappedModule* module_of(unwinder::Frame frame) const;
 
   LoadedCode* code_at(std::uint64_t address) const;
   bool read(std::uint64_t address, std::uint64_t& word) const;

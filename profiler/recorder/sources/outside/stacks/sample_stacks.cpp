@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "model/excess.hpp"
+#include "model/text/printable.hpp"
 #include "profiler/recorder/rules/x86_64/go_chain.hpp"
 #include "profiler/recorder/sources/walking.hpp"
 #include "unwinder/walk.hpp"
@@ -11,6 +12,7 @@
 namespace callsift {
 namespace {
 
+using cpython::Native;
 using unwinder::Frame;
 using unwinder::Stop;
 
@@ -22,20 +24,48 @@ constexpr std::size_t kLongestReach = 16 << 20;
 
 }  // namespace
 
-SampleStacks::SampleStacks(CodeMap& code, AddressSpace& space, bool stacks)
+SampleStacks::SampleStacks(CodeMap& code, AddressSpace& space, PythonProcess& python, bool stacks)
     : code_(code),
       space_(space),
+      python_(python),
       stacks_(stacks && has_libunwind()),
       memory_(code, space.jit().ranges()) {}
 
-std::vector<LocationId> SampleStacks::locations_of(std::span<const Frame> frames) const {
+std::vector<LocationId> SampleStacks::locations_of(std::span<const Frame> frames) {
   std::vector<LocationId> locations;
   locations.reserve(frames.size());
   for (std::size_t index = frames.size(); index-- > 0;) {
     const bool repeats = !locations.empty() && frames[index] == frames[index + 1];
-    locations.push_back(repeats ? locations.back() : code_.location(frames[index]));
+    if (repeats) {
+      locations.push_back(locations.back());
+      continue;
+    }
+    MappedModule* module = code_.module_of(frames[index]);
+    python_.search(module);
+    locations.push_back(space_.location(frames[index], module));
+    if (!python_.has_runtime()) continue;
+    // A greenlet has no link to the Python frames that started it, so no clue could lead to them.
+    const bool switches_stacks = module != nullptr && module->file != nullptr &&
+                                 base_name(module->file->module.path).starts_with("_greenlet.");
+    const Native kind =
+        switches_stacks ? Native::interpreter : python_.classify(frames[index], module);
+    if (kind != Native::other) kinds_[locations.back()] = kind;
   }
   return locations;
+}
+
+std::vector<Native> SampleStacks::kinds_of(std::span<const LocationId> locations) const {
+  std::vector<Native> kinds;
+  kinds.reserve(locations.size());
+  for (const LocationId location : locations) {
+    const auto found = kinds_.find(location);
+    kinds.push_back(found != kinds_.end() ? found->second : Native::other);
+  }
+  return kinds;
+}
+
+void SampleStacks::read_script(Task task, ScriptReadings& readings) {
+  if (work_.is_at_work(task)) readings.read(scripts_, task);
 }
 
 WalkedStack SampleStacks::walk(Task task, const ClockFired& sample, bool may_lack_code) {
@@ -49,12 +79,19 @@ WalkedStack SampleStacks::walk(Task task, const ClockFired& sample, bool may_lac
       sample.in_kernel && (is_in_no_code || (stacks_ && sample.stack.size == 0));
   if (!sample.registers || is_without_program || (is_in_no_code && may_lack_code))
     return {.end = StackEnd::not_walked};
-  unwinder::Walk walked = stacks_ ? unwinder::walk(memory_, code_.rules(), registers, frames)
-                                  : unwinder::Walk{1, Stop::not_walked};
+  static std::vector<std::uint64_t> stack_pointers(frames.size());
+  unwinder::Walk walked =
+      stacks_ ? unwinder::walk(memory_, code_.rules(), registers, frames, stack_pointers.data())
+              : unwinder::Walk{1, Stop::not_walked};
   GoChain go(memory_, frames);
   walked = go.finish(walked, *sample.registers, registers, sample.user_chain);
   WalkedStack stack{locations_of(frames.first(walked.depth)), static_cast<StackEnd>(walked.stop)};
   space_.jit().saw_walk(stack.end);
+  if (python_.found() != nullptr && stacks_) {
+    std::vector<Native> kinds = kinds_of(stack.locations);
+    std::ranges::reverse(kinds);
+    stack.clues = find_clues(sample, kinds, stack_pointers);
+  }
   // From a signal stack, the walk goes on in another, of which there is no copy.
   if (walked.stop == Stop::unreadable_memory &&
       memory_.missed() - registers.value[unwinder::kStackPointer] < kLongestReach) {

@@ -13,6 +13,7 @@
 #include "profiler/recorder/sources/outside/perf/records.hpp"
 #include "profiler/recorder/sources/outside/stacks/joint_history.hpp"
 #include "profiler/recorder/sources/outside/stacks/sampled_memory.hpp"
+#include "profiler/recorder/sources/outside/stacks/script_readings.hpp"
 #include "profiler/recorder/sources/outside/stacks/work_check.hpp"
 #include "profiler/recorder/x86_64/call_targets.hpp"
 
@@ -36,12 +37,13 @@ struct WalkedStack {
   StackEnd end = StackEnd::root;
   /// Of a stack that goes on beyond its copy.
   std::shared_ptr<const JointReading> reading;
-  std::size_t overlap = 0;  // how many of `locations` are callers of the joint
+  std::size_t overlap = 0;           // how many of `locations` are callers of the joint
+  std::optional<ScriptClues> clues;  // if it is running a script
 };
 
 class SampleStacks {
  public:
-  SampleStacks(CodeMap& code, AddressSpace& space, bool stacks);
+  SampleStacks(CodeMap& code, AddressSpace& space, PythonProcess& python, bool stacks);
 
   /// It has no locations if the thread had no user stack just then, as in `exec` and `exit`; or if
   /// it was in unknown code, and a full ring `may_lack_code`.
@@ -54,6 +56,11 @@ class SampleStacks {
 
   /// Makes it whole, if the readings so far allow.
   void join(WalkedStack& stack, std::uint64_t sampled_ns) const;
+
+  /// Does nothing unless the thread is at work.
+  void read_script(Task task, ScriptReadings& readings);
+  /// For the locations of a stack that has clues.
+  std::vector<cpython::Native> kinds_of(std::span<const LocationId> locations) const;
 
  private:
   struct Wanted {
@@ -71,10 +78,13 @@ class SampleStacks {
   void want(std::pair<std::uint64_t, std::uint64_t> key, const Wanted& anew, WalkedStack& stack);
   std::optional<std::uint64_t> try_reading(Joint& joint, const Wanted& wanted);
   bool are_plausible(std::span<const unwinder::Frame> frames, const Wanted& wanted);
-  std::vector<LocationId> locations_of(std::span<const unwinder::Frame> frames) const;
+  std::vector<LocationId> locations_of(std::span<const unwinder::Frame> frames);
 
   CodeMap& code_;
   AddressSpace& space_;
+  PythonProcess& python_;
+  RemotePython scripts_{python_};
+  std::unordered_map<LocationId, cpython::Native> kinds_;  // but for `other`
   bool stacks_;
   SampledMemory memory_;
   WorkCheck work_;

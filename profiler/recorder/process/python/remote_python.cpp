@@ -1,0 +1,169 @@
+#include "profiler/recorder/process/python/remote_python.hpp"
+
+#include <algorithm>
+
+#include "cpython/code_reader.hpp"
+#include "cpython/text.hpp"
+#include "cpython/threads.hpp"
+#include "profiler/recorder/process/python/x86_64/thread_numbers.hpp"
+
+namespace callsift {
+namespace {
+
+using cpython::Frame;
+using cpython::value_at;
+
+bool is_function(const Frame& frame) { return frame.kind == Frame::Kind::function; }
+
+/// How many outer frames the two share. Only the last of those may be at another instruction.
+std::size_t shared_depth(std::span<const Frame> one, std::span<const Frame> other) {
+  const auto [mine, theirs] = std::ranges::mismatch(one, other);
+  const bool has_moved = mine != one.end() && theirs != other.end() && is_function(*mine) &&
+                         is_function(*theirs) && mine->word == theirs->word;
+  return mine - one.begin() + (has_moved ? 1 : 0);
+}
+
+}  // namespace
+
+// False if it is not due: a thread that cannot be found must not have many others read each time.
+bool RemotePython::list_threads() {
+  constexpr std::uint64_t kRestsForEachListing = 20;
+  const std::uint64_t began_ns = monotonic_ns();
+  if (began_ns < listing_due_ns_) return false;
+  threads_.clear();
+  own_tids_.clear();
+  for (const std::uint64_t state : cpython::thread_states(memory_, *process_.found())) {
+    const std::uint64_t pthread = value_at(memory_, state + layout().lists.pthread);
+    threads_[state] = {number_of_thread(memory_, pthread), pthread};
+  }
+  listing_due_ns_ = began_ns + (monotonic_ns() - began_ns) * kRestsForEachListing;
+  return true;
+}
+
+bool RemotePython::is_current(std::uint64_t state) {
+  const auto found = threads_.find(state);
+  return found != threads_.end() &&
+         value_at(memory_, state + layout().lists.pthread) == found->second.pthread;
+}
+
+RemotePython::Chain RemotePython::read_chain(std::uint64_t state) {
+  static std::array<Frame, cpython::kMaxFrames> room;
+  memory_.forget_changing();
+  const auto [depth, is_cut] =
+      cpython::FrameReader(memory_, layout(), code_type_, room).read(state);
+  return {{room.rend() - static_cast<std::ptrdiff_t>(depth), room.rend()}, is_cut};
+}
+
+// A thread may have several states: one that it has made for a child has no frames yet.
+std::pair<std::uint64_t, RemotePython::Chain> RemotePython::first_chain(Task task) {
+  constexpr int kTries = 4;  // a chain that changes while it is read is often unsound
+  if (process_.found() == nullptr) return {};
+  memory_.begin(task);
+  for (int tried = 0; tried < kTries; ++tried) {
+    const auto [own_tid, is_new] = own_tids_.try_emplace(task.tid);
+    if (is_new) own_tid->second = own_number(task);
+    for (const auto& [state, thread] : threads_) {
+      if (thread.own_tid != own_tid->second || !is_current(state)) continue;
+      if (Chain chain = read_chain(state); !chain.frames.empty()) return {state, std::move(chain)};
+    }
+    if (tried == kTries / 2) list_threads();
+  }
+  return {};
+}
+
+std::uint64_t RemotePython::identify(std::uint64_t code) {
+  cpython::CodeReader reader(memory_, layout());
+  const std::uint64_t identity = reader.identity_of(code);
+  if (process_.has_code(identity)) return identity;
+  const auto bytes_of = [&](const cpython::Extent& extent) {
+    std::string bytes(extent.size, '\0');
+    return memory_.copy(extent.address, bytes.data(), bytes.size()) ? bytes : "";
+  };
+  const cpython::CodeParts parts = reader.parts_of(code);
+  process_.add_code(identity, {cpython::to_utf8(bytes_of(parts.name), parts.name.width),
+                               cpython::to_utf8(bytes_of(parts.file), parts.file.width),
+                               bytes_of(parts.lines), parts.first_line, layout().minor});
+  return identity;
+}
+
+ScriptStack RemotePython::name(const Chain& chain) {
+  ScriptStack stack{.is_cut = chain.is_cut};
+  for (const Frame& frame : chain.frames) {
+    ScriptStack::Entry& entry = stack.entries.emplace_back(ScriptStack::Entry{frame.kind});
+    if (!is_function(frame)) continue;
+    entry.location = process_.location({identify(frame.word), frame.offset, frame.kind});
+    std::uint64_t first = frame.word + layout().code.instructions;
+    if (layout().minor < 11) first = value_at(memory_, first) + cpython::kBytesOffset;
+    if (frame.offset != cpython::kNowhere) entry.instruction = first + frame.offset;
+  }
+  return stack;
+}
+
+std::optional<ScriptStack> RemotePython::read_blocked(Task task) {
+  const Chain chain = first_chain(task).second;
+  return chain.frames.empty() ? std::nullopt : std::optional(name(chain));
+}
+
+// One pass takes several system calls, so it may join a function to a line that its caller reached
+// later. Three passes hardly ever agree on such a stack.
+std::optional<ScriptStack> RemotePython::read_running(Task task, std::uint64_t address,
+                                                      std::span<std::uint64_t> native) {
+  constexpr std::size_t kPasses = 3, kMostPasses = 12, kWatchedFrames = 8;
+  const auto [state, first] = first_chain(task);
+  if (first.frames.empty()) return std::nullopt;
+  // Code that `exec` makes may be freed, and other code take its place, before it is named.
+  std::map<std::uint64_t, std::uint64_t> identities;
+  for (const Frame& frame :
+       std::span(first.frames).last(std::min(first.frames.size(), kWatchedFrames))) {
+    if (is_function(frame)) identities[frame.word] = identify(frame.word);
+  }
+
+  std::vector<Chain> passes;
+  for (std::size_t tried = 0; tried < kMostPasses && passes.size() < kPasses; ++tried) {
+    Chain chain = read_chain(state);
+    // Before 3.11, a frame that has just returned looks like a root.
+    if (!passes.empty() && shared_depth(chain.frames, passes.front().frames) < 2) {
+      if (chain.frames.size() <= passes.front().frames.size()) continue;
+      passes.clear();
+    }
+    if (chain.frames.empty()) continue;
+    passes.push_back(std::move(chain));
+    if (passes.size() == 1 && !memory_.copy(address, native.data(), native.size_bytes()))
+      std::ranges::fill(native, 0);
+  }
+  if (passes.size() < kPasses) return std::nullopt;
+
+  Chain kept = passes.front();
+  std::size_t depth = kept.frames.size();
+  for (const Chain& pass : passes) depth = std::min(depth, shared_depth(kept.frames, pass.frames));
+  memory_.begin(task);
+  const auto is_replaced = [&](const Frame& frame) {
+    const auto known = is_function(frame) ? identities.find(frame.word) : identities.end();
+    return known != identities.end() && known->second != identify(frame.word);
+  };
+  const std::span shared = std::span(kept.frames).first(depth);
+  depth = std::ranges::find_if(shared, is_replaced) - shared.begin();
+  const bool has_callees = std::ranges::any_of(std::span(kept.frames).subspan(depth), is_function);
+  while (depth > 0 && !is_function(kept.frames[depth - 1])) --depth;
+  if (depth == 0) return std::nullopt;
+  kept.frames.resize(depth);
+
+  ScriptStack stack = name(kept);
+  stack.has_unread_callees = has_callees;
+  stack.is_steady =
+      std::ranges::all_of(passes, [&](const Chain& pass) { return pass.frames == kept.frames; });
+  return stack;
+}
+
+pid_t RemotePython::gil_holder(Task waiter, std::uint64_t awaited) {
+  if (process_.found() == nullptr) return 0;
+  memory_.begin(waiter);
+  if (gil_ == 0) {
+    gil_ = cpython::gil_round(memory_, awaited, cpython::thread_states(memory_, *process_.found()));
+  }
+  const std::uint64_t state = gil_ != 0 ? cpython::holder_of(memory_, gil_) : 0;
+  const bool is_known = state != 0 && (is_current(state) || (list_threads() && is_current(state)));
+  return is_known ? threads_[state].own_tid : 0;
+}
+
+}  // namespace callsift
