@@ -1,5 +1,5 @@
 // Takes the fuzzer's bytes for a process's memory, and runs each of the readers of CPython's state
-// over them: the runtime's symbols, a thread's frames, their names and lines, and their weaving.
+// over them: the runtime's symbols, its threads and GIL, frames, their names, and their weaving.
 #include <algorithm>
 #include <cstring>
 #include <vector>
@@ -9,6 +9,7 @@
 #include "cpython/line_table.hpp"
 #include "cpython/runtime.hpp"
 #include "cpython/text.hpp"
+#include "cpython/threads.hpp"
 #include "cpython/weaving.hpp"
 
 namespace {
@@ -88,6 +89,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   line_at(layout.minor, text, field<std::uint32_t>(raw.data(), 0), data[2] * data[3]);
   to_utf8(text, data[1] % 5);
   read_code(memory, layout, {data[1], data[2]});
+  const std::vector states = thread_states(memory, {.minor = layout.minor, .state = data[1]});
+  holder_of(memory, gil_round(memory, data[2] * data[3], states));
 
   std::vector<Frame> frames(2 + data[2] % 32);
   std::uint64_t code_type = data[1];  // so that it need not find the type's name to get further

@@ -1,6 +1,7 @@
 """Each version of CPython from conda-forge, and the stacks of a recorded script."""
 import gzip
 import json
+import re
 import subprocess
 from collections import Counter, namedtuple
 from functools import cache
@@ -46,3 +47,25 @@ def stacks_with_lines(recorded, *flags):
 
 def script_frames(stack):
     return tuple(frame for frame in stack if frame.file.endswith((".py", ">")))
+
+
+def names(stack):
+    return [frame.function for frame in stack]
+
+
+def is_in_order(functions, *patterns):
+    rest = iter(functions)
+    return all(any(re.search(pattern, function) for function in rest) for pattern in patterns)
+
+
+def line_split(recorded):
+    """Of split.py's heavy line: its share, the share that it measured, and the samples."""
+    heavy, light = map(float, recorded.done.stdout.split())
+    lines = (SCRIPTS / "split.py").read_text().splitlines()
+    rows = {lines[row["line"] - 1].split()[-1]: row
+            for row in recorded.json("--by", "line")["lines"]
+            if row["file"] == str(SCRIPTS / "split.py")}
+    assert rows["heavy"]["self"] > 0.8 * rows["heavy"]["total"]
+    return (rows["heavy"]["total"] / (rows["heavy"]["total"] + rows["light"]["total"]),
+            heavy / (heavy + light),
+            rows["heavy"]["total_samples"] + rows["light"]["total_samples"])

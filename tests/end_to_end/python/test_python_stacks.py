@@ -5,35 +5,19 @@ import re
 import pytest
 
 from support.perf_maps import record_and_tidy
-from support.pythons import (SCRIPTS, WITH_DEBIANS, Frame, prefix_of, python, script_frames,
-                             stacks_with_lines)
+from support.pythons import (SCRIPTS, WITH_DEBIANS, Frame, is_in_order, line_split, names,
+                             prefix_of, python, script_frames, stacks_with_lines)
 from support.recording import share_tolerance
 
 EVALUATION = "_PyEval_EvalFrameDefault"
 
 
-def names(stack):
-    return [frame.function for frame in stack]
-
-
-def is_in_order(functions, *patterns):
-    rest = iter(functions)
-    return all(any(re.search(pattern, function) for function in rest) for pattern in patterns)
-
-
 @pytest.mark.parametrize("version", WITH_DEBIANS)
 def test_two_lines_split_their_time_as_the_script_measured_it(bench, version):
     run = bench.record(python(version), SCRIPTS / "split.py", frequency=2000)
-    heavy, light = map(float, run.done.stdout.split())
-    lines = (SCRIPTS / "split.py").read_text().splitlines()
-    rows = {lines[row["line"] - 1].split()[-1]: row for row in run.json("--by", "line")["lines"]
-            if row["file"] == str(SCRIPTS / "split.py")}
-    samples = rows["heavy"]["total_samples"] + rows["light"]["total_samples"]
-    share = rows["heavy"]["total"] / (rows["heavy"]["total"] + rows["light"]["total"])
-    truth = heavy / (heavy + light)
+    share, truth, samples = line_split(run)
     assert samples > 100
     assert share == pytest.approx(truth, abs=share_tolerance(truth, samples))
-    assert rows["heavy"]["self"] > 0.8 * rows["heavy"]["total"]
     assert "symbols" not in run.done.stderr
 
 

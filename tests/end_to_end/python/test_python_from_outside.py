@@ -1,0 +1,115 @@
+"""A script's frames where no handler can read them: from outside, and in threads that wait."""
+import json
+
+import pytest
+
+from support.outside import attached, needs_perf
+from support.pythons import (SCRIPTS, WITH_DEBIANS, Frame, is_in_order, line_split, names, python,
+                             script_frames, stacks_with_lines)
+from support.recording import share_tolerance
+
+OUTSIDE = ["--from-outside"]
+UNREAD = "[unread frames]"
+SOURCES = pytest.mark.parametrize("flags", [[], OUTSIDE], ids=["agent", "outside"])
+
+
+@pytest.fixture(autouse=True)
+def with_perf(bench):
+    needs_perf(bench)
+
+
+@pytest.mark.parametrize("version", WITH_DEBIANS)
+def test_two_lines_of_an_attached_script_split_as_it_measured(bench, version):
+    run = attached(bench).record(python(version), SCRIPTS / "split.py", frequency=500)
+    share, truth, samples = line_split(run)
+    assert samples > 100
+    # The samples take their frames from readings, which may be only a quarter as many.
+    assert share == pytest.approx(truth, abs=share_tolerance(truth, samples / 4))
+
+
+@pytest.mark.parametrize("version", WITH_DEBIANS)
+def test_stacks_from_outside_are_the_interpreters_own_tracebacks(bench, version):
+    run = bench.record(python(version), SCRIPTS / "scenes.py", frequency=1000, flags=OUTSIDE)
+    theirs = {tuple(Frame(*frame) for frame in json.loads(line))
+              for line in run.done.stdout.splitlines()}
+    ours = {script_frames(stack[:names(stack).index("spin")]) for stack in stacks_with_lines(run)
+            if "spin" in names(stack)}
+    assert ours <= theirs
+    # A scene lasts 40 ms, for which a busy machine can keep the recorder from its CPU.
+    assert len(ours) >= 9
+
+
+@pytest.mark.parametrize("version", WITH_DEBIANS)
+def test_a_library_lies_only_under_the_lines_that_call_it(bench, version):
+    run = bench.record(python(version), SCRIPTS / "libraries.py", frequency=1000, flags=OUTSIDE)
+    callers = {"deflate": {"pack_often", "pack_seldom"}, "PKCS5_PBKDF2_HMAC": {"derive"}}
+    functions = {"pack_often", "pack_seldom", "derive", "count"}
+    for routine, true_callers in callers.items():
+        assert {function for stack in run.stacks() if routine in stack
+                for function in functions & set(stack)} == true_callers
+        assert run.under(routine, UNREAD) < 0.1 * run.under(routine)
+    often, seldom = map(float, run.done.stdout.split())
+    truth = often / (often + seldom)
+    seen = run.under("pack_often", "deflate") + run.under("pack_seldom", "deflate")
+    assert run.under("pack_often", "deflate") / seen == pytest.approx(
+        truth, abs=share_tolerance(truth, seen / 1000 / 4))
+
+
+@pytest.mark.parametrize("version", ["3.9", "debian", "3.14"])
+def test_calls_too_brief_to_read_are_marked_and_never_misplaced(bench, version):
+    run = bench.record(python(version), SCRIPTS / "tiny_calls.py", frequency=1000, flags=OUTSIDE)
+    true_calls = {(), ("left",), ("right",), ("left", "of_left"), ("right", "of_right")}
+    inside = {stack[stack.index("work") + 1:] for stack in run.stacks() if "work" in stack}
+    assert {tuple(name for name in stack if name.endswith(("left", "right")))
+            for stack in inside} <= true_calls
+    assert run.under("work") > 0.8 * run.under()
+    # Where the recorder shares the script's CPU, the script stands still while it is read.
+    assert run.under(UNREAD) + run.under("left") + run.under("right") > 0.3 * run.under("work")
+    if run.under(UNREAD) > 0.1 * run.under():
+        assert "too brief to be read from outside" in " ".join(run.done.stderr.split())
+
+
+def test_an_attached_script_calls_numpy_which_calls_blas(bench):
+    run = attached(bench).record("env", "OPENBLAS_NUM_THREADS=1",
+                                 python("numpy", "python=3.12", "numpy"), SCRIPTS / "matrices.py")
+    kernels = {stack: amount for stack, amount in run.stacks().items() if "dgemm" in stack[-1]}
+    placed = sum(amount for stack, amount in kernels.items()
+                 if is_in_order(stack, "^<module>$", "^multiply$", "cblas_dgemm"))
+    assert placed > 0.9 * sum(kernels.values()) > 200_000
+
+
+def test_a_script_that_may_not_be_read_gives_native_frames_and_a_note(bench):
+    withheld = bench.program("outside/memory_withheld.c", "-shared", "-fPIC")
+    run = attached(bench).record(python("debian"), SCRIPTS / "split.py",
+                                 through=["env", f"LD_PRELOAD={withheld}"])
+    assert "may not be read" in " ".join(run.done.stderr.split())
+    assert run.under("_PyEval_EvalFrameDefault") > 0.5 * run.under()
+    assert run.under("work") == 0
+
+
+@SOURCES
+@pytest.mark.parametrize("version", WITH_DEBIANS)
+def test_threads_that_wait_long_have_the_scripts_frames(bench, version, flags):
+    run = bench.record(python(version), SCRIPTS / "blocked.py", switches=True, flags=flags)
+    for function in ["nap", "await_job", "await_byte"]:
+        assert run.under(function, metric="blocked") > 400_000, function
+    for stack in run.stacks("blocked"):
+        assert len({"nap", "await_job", "await_byte"} & set(stack)) <= 1, stack
+
+
+@SOURCES
+@pytest.mark.parametrize("version", WITH_DEBIANS)
+def test_the_gil_is_a_lock_that_is_held_by_the_line_that_keeps_it(bench, version, flags):
+    run = bench.record(python(version), SCRIPTS / "gil.py", switches=True, flags=flags)
+    gil, = (lock for lock in run.json("--locks")["locks"] if lock["kind"] == "gil")
+    late_ns = float(run.done.stdout) * 1e9
+    assert gil["role"] == "lock"
+    assert gil["waiters"][0]["function"] == "victim"
+    # It is late by its waits for a CPU too.
+    runnable_ns = run.under(metric="runnable") * 1000
+    assert 0.7 * late_ns - runnable_ns < gil["waiters"][0]["time"] < 1.2 * late_ns
+    held = {function: sum(entry["time"] for entry in gil["holders"] if entry["function"] == function)
+            for function in ["hog", "without_gil"]}
+    assert held["hog"] > 0.7 * gil["time"]
+    assert held["without_gil"] < 0.05 * gil["time"]
+    assert "Python's GIL" in run.output_of("report", "--locks")
