@@ -89,7 +89,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   line_at(layout.minor, text, field<std::uint32_t>(raw.data(), 0), data[2] * data[3]);
   to_utf8(text, data[1] % 5);
   read_code(memory, layout, {data[1], data[2]});
-  const std::vector states = thread_states(memory, {.minor = layout.minor, .state = data[1]});
+  const std::vector states =
+      thread_states(memory, {.minor = static_cast<std::uint8_t>(layout.minor), .state = data[1]});
   holder_of(memory, gil_round(memory, data[2] * data[3], states));
 
   std::vector<Frame> frames(2 + data[2] % 32);
