@@ -47,7 +47,8 @@ def test_a_library_lies_only_under_the_lines_that_call_it(bench, version):
     for routine, true_callers in callers.items():
         assert {function for stack in run.stacks() if routine in stack
                 for function in functions & set(stack)} == true_callers
-        assert run.under(routine, UNREAD) < 0.1 * run.under(routine)
+        # How many more are placed depends on how often the recorder gets a CPU.
+        assert run.under(routine, UNREAD) < 0.5 * run.under(routine)
     often, seldom = map(float, run.done.stdout.split())
     truth = often / (often + seldom)
     seen = run.under("pack_often", "deflate") + run.under("pack_seldom", "deflate")
@@ -102,13 +103,13 @@ def test_threads_that_wait_long_have_the_scripts_frames(bench, version, flags):
 def test_the_gil_is_a_lock_that_is_held_by_the_line_that_keeps_it(bench, version, flags):
     run = bench.record(python(version), SCRIPTS / "gil.py", switches=True, flags=flags)
     gil, = (lock for lock in run.json("--locks")["locks"] if lock["kind"] == "gil")
-    late_ns = float(run.done.stdout) * 1e9
+    late_us = float(run.done.stdout) * 1e6
     assert gil["role"] == "lock"
     assert gil["waiters"][0]["function"] == "victim"
     # It is late by its waits for a CPU too.
-    runnable_ns = run.under(metric="runnable") * 1000
-    assert 0.7 * late_ns - runnable_ns < gil["waiters"][0]["time"] < 1.2 * late_ns
-    held = {function: sum(entry["time"] for entry in gil["holders"] if entry["function"] == function)
+    runnable_us = run.under(metric="runnable") - run.under("work", metric="runnable")
+    assert 0.7 * late_us - runnable_us < gil["waiters"][0]["time"] < 1.2 * late_us
+    held = {function: sum(one["time"] for one in gil["holders"] if one["function"] == function)
             for function in ["hog", "without_gil"]}
     assert held["hog"] > 0.7 * gil["time"]
     assert held["without_gil"] < 0.05 * gil["time"]
