@@ -29,4 +29,25 @@ struct Frame {
   friend constexpr bool operator==(const Frame&, const Frame&) = default;
 };
 
+/// Where a function's frame lies.
+struct Home {
+  enum class Kind : std::uint8_t {
+    heap,
+    stack,  // the thread's stack of frames, from 3.11: the address follows from the callers
+    generator,
+  };
+
+  std::uint64_t address = 0;
+  Kind kind = Kind::heap;
+
+  friend constexpr bool operator==(const Home&, const Home&) = default;
+};
+
+/// A thread's current frame at a call out of the interpreter. While that call lasts, the chain from
+/// there stays as it is, whatever is called back.
+struct Caller {
+  std::uint64_t thread = 0;  // its `PyThreadState`
+  std::uint64_t frame = 0;
+};
+
 }  // namespace callsift::cpython

@@ -21,10 +21,11 @@ struct Reading {
 template <Memory Process>
 class FrameReader {
  public:
-  /// `code_type` is the address of that type, which is learnt here; 0 at first.
+  /// `code_type` is the address of that type, which is learnt here; 0 at first. `homes` is null,
+  /// or gets an entry at each function's index.
   FrameReader(Process& memory, const Layout& layout, std::uint64_t& code_type,
-              std::span<Frame> frames)
-      : memory_(memory), layout_(layout), code_type_(code_type), frames_(frames) {}
+              std::span<Frame> frames, Home* homes = nullptr)
+      : memory_(memory), layout_(layout), code_type_(code_type), frames_(frames), homes_(homes) {}
 
   /// Fills `frames`, innermost first. `thread` is the address of a `PyThreadState`.
   Reading read(std::uint64_t thread) {
@@ -39,8 +40,14 @@ class FrameReader {
     }
     // Before 3.11 a frame is complete before it is linked, and is unlinked before it is freed.
     doubt(layout_.minor >= 11);
+    return read_from({thread, current});
+  }
+
+  /// The same from a frame that is known to be alive.
+  Reading read_from(Caller caller) {
     const bool has_c_frames = layout_.minor == 11 || layout_.minor == 12;
-    const bool holds = has_c_frames ? follow_c_frames(current, thread) : follow(current, 0);
+    const bool holds =
+        has_c_frames ? follow_c_frames(caller.frame, caller.thread) : follow(caller.frame, 0);
     doubt(false);
     return holds ? Reading{depth_, is_cut_} : Reading{};
   }
@@ -98,7 +105,7 @@ class FrameReader {
       const std::uint64_t previous = field(frame, at.previous);
       const std::uint64_t code = field(frame, at.code) & ~std::uint64_t{3};  // 3.14 tags it
       const bool holds = layout_.minor <= 10
-                             ? add_frame_object(frame, code)
+                             ? add_frame_object(address, frame, code)
                              : add_frame(address, code, field(frame, at.instruction),
                                          field<std::uint8_t>(frame, at.owner));
       if (!holds) return false;
@@ -108,7 +115,7 @@ class FrameReader {
     return is_cut_ || layout_.minor < 12 || ends_in_evaluation_;
   }
 
-  bool add_frame_object(const std::byte* frame, std::uint64_t code) {
+  bool add_frame_object(std::uint64_t address, const std::byte* frame, std::uint64_t code) {
     const auto& at = layout_.frame;
     const auto last = field<std::int32_t>(frame, at.instruction);
     const auto state = field<std::uint8_t>(frame, at.owner);
@@ -116,7 +123,9 @@ class FrameReader {
                               ? state == 1
                               : state == 0 && field<std::int32_t>(frame, at.stack_depth) < 0;
     // A generator that passes an exception on has no link to whoever threw it.
-    is_cut_ = !executes && field(frame, at.generator) != 0 && field(frame, at.previous) == 0;
+    const bool is_generator = field(frame, at.generator) != 0;
+    is_cut_ = !executes && is_generator && field(frame, at.previous) == 0;
+    note_home({address, is_generator ? Home::Kind::generator : Home::Kind::heap});
     if (view_code(code) == nullptr) return false;
     const std::uint32_t unit = layout_.minor == 9 ? 1 : 2;
     push({code, last < 0 ? kNowhere : static_cast<std::uint32_t>(last) * unit, Kind::function});
@@ -137,6 +146,7 @@ class FrameReader {
     const Finding finding = locate(code, instruction, owner, offset);
     if (finding == Finding::nonsense) return depth_ == 0 && owner == kOwnedByThread;
     doubt(false);
+    note_home({address, owner == kOwnedByGenerator ? Home::Kind::generator : Home::Kind::stack});
     if (finding == Finding::running) push({code, offset, Kind::function});
     return true;
   }
@@ -179,6 +189,9 @@ class FrameReader {
   }
 
   void doubt(bool is_in_doubt) { memory_.doubt(is_in_doubt_ = is_in_doubt); }
+  void note_home(Home home) {
+    if (homes_ != nullptr) homes_[depth_] = home;
+  }
   void push(const Frame& frame) { frames_[depth_++] = frame; }
 
   bool is_full() {
@@ -197,6 +210,7 @@ class FrameReader {
   const Layout layout_;
   std::uint64_t& code_type_;
   std::span<Frame> frames_;
+  Home* homes_;
   std::size_t depth_ = 0;
   bool is_cut_ = false;
   bool is_in_doubt_ = false;  // until one frame has proved to be alive

@@ -10,7 +10,7 @@ namespace callsift {
 
 /// Stands for an interpreter's frames in a stack that holds none of a script's.
 inline constexpr std::string_view kInterpreterLabel = "[interpreter]";
-/// Stands for a script's frames that changed too quickly to be read from outside.
+/// Stands for a script's frames that were too brief or rare to be read from outside.
 inline constexpr std::string_view kUnreadFramesLabel = "[unread frames]";
 
 inline bool has_role(const Profile& profile, ModuleId module, ModuleRole role) {

@@ -13,7 +13,7 @@ inline constexpr NoteKind kGoNotes[] = {
     {"go_stacks_cut",
      "{0:.0f}% of the stacks end in {subject} before their goroutine's entry. Self costs are still "
      "right. From outside, callers are out of sight while a goroutine's stack grows, and at times "
-     "while it is in C. The agent sees them: build with -ldflags=-linkmode=external, and start the "
+     "while it is in C. The agent sees them: add `import _ \"runtime/cgo\"`, and start the "
      "program with `callsift record`."},
 };
 

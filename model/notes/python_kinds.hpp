@@ -13,8 +13,12 @@ inline constexpr NoteKind kPythonNotes[] = {
      "Stacks of '{subject}' hold only native frames, since its memory, where Python keeps a "
      "script's, may not be read. To see them, start it under `callsift record`."},
     {"python_frames_unread",
-     "Some of the Python calls in '{subject}' were too brief to be read from outside, and show as "
+     "Some of the Python calls in '{subject}' were too brief or rare to be read from outside, and "
+     "show as "
      "[unread frames]. To see them all, start it under `callsift record`."},
+    {"script_changed",
+     "'{subject}' was changed after its process started, so lines may be those of an earlier "
+     "version. To be sure of them, restart the process."},
     {"script_has_no_instructions", "A script's function has no machine instructions to show."},
 };
 

@@ -55,14 +55,35 @@ std::string_view take_until(std::string_view& text, std::string_view separators)
   return taken;
 }
 
-// One that needs none, such as Go's without cgo, replaces our handlers and our thread-local
-// storage.
-bool needs_a_library(const ProgramFile& file, const Elf64_Phdr& dynamic) {
-  constexpr std::uint64_t kLargest = 16 << 10;
-  for (std::uint64_t at = 0; at < std::min(dynamic.p_filesz, kLargest); at += sizeof(Elf64_Dyn)) {
-    if (file.read<Elf64_Dyn>(dynamic.p_offset + at).d_tag == DT_NEEDED) return true;
+Elf64_Phdr segment_at(const ProgramFile& file, const Elf64_Ehdr& header, unsigned index) {
+  return file.read<Elf64_Phdr>(header.e_phoff + index * sizeof(Elf64_Phdr));
+}
+
+bool has_go_note(const ProgramFile& file, const Elf64_Ehdr& header) {
+  constexpr std::string_view kTypeAndOwner("\4\0\0\0Go\0\0", 8);
+  for (unsigned index = 0; index < header.e_phnum; ++index) {
+    const Elf64_Phdr segment = segment_at(file, header, index);
+    if (segment.p_type != PT_NOTE) continue;
+    const auto notes = file.read<Line>(segment.p_offset);
+    if (!std::ranges::search(notes, kTypeAndOwner).empty()) return true;
   }
   return false;
+}
+
+// Go without cgo replaces our handlers and our thread-local storage. It needs no library, unless a
+// C linker has made it, and then it names far fewer symbols than cgo would.
+bool uses_libc(const ProgramFile& file, const Elf64_Ehdr& header, const Elf64_Phdr& dynamic) {
+  constexpr std::uint64_t kLargest = 16 << 10, kNamesOfStartUp = 256;
+  bool needs_library = false;
+  std::uint64_t names = 0;
+  for (std::uint64_t at = 0;
+       at < std::min(dynamic.p_filesz, kLargest) && (!needs_library || names == 0);
+       at += sizeof(Elf64_Dyn)) {
+    const auto entry = file.read<Elf64_Dyn>(dynamic.p_offset + at);
+    needs_library = needs_library || entry.d_tag == DT_NEEDED;
+    if (entry.d_tag == DT_STRSZ) names = entry.d_un.d_val;
+  }
+  return needs_library && (names > kNamesOfStartUp || !has_go_note(file, header));
 }
 
 Obstacle obstacle_in_elf(const ProgramFile& file, const Elf64_Ehdr& header) {
@@ -72,7 +93,7 @@ Obstacle obstacle_in_elf(const ProgramFile& file, const Elf64_Ehdr& header) {
   Elf64_Phdr interpreter{};
   Elf64_Phdr dynamic{};
   for (unsigned index = 0; index < header.e_phnum; ++index) {
-    const auto segment = file.read<Elf64_Phdr>(header.e_phoff + index * sizeof(Elf64_Phdr));
+    const Elf64_Phdr segment = segment_at(file, header, index);
     if (segment.p_type == PT_INTERP) interpreter = segment;
     if (segment.p_type == PT_DYNAMIC) dynamic = segment;
     if (interpreter.p_type != PT_NULL && dynamic.p_type != PT_NULL) break;
@@ -80,7 +101,7 @@ Obstacle obstacle_in_elf(const ProgramFile& file, const Elf64_Ehdr& header) {
   if (interpreter.p_type == PT_NULL) return Obstacle::static_link;
   const auto loader = file.read<Line>(interpreter.p_offset);
   if (std::strstr(loader.data(), "ld-musl") != nullptr) return Obstacle::other_libc;
-  return needs_a_library(file, dynamic) ? Obstacle::none : Obstacle::no_libc;
+  return uses_libc(file, header, dynamic) ? Obstacle::none : Obstacle::no_libc;
 }
 
 Obstacle find_obstacle(const char* program, int scripts_left) {

@@ -24,6 +24,7 @@ struct Team {
   std::uint64_t body;
   void* master;
   std::uint64_t python_state;  // the master's, or 0
+  std::uint64_t python_frame;  // which was current; the body may call others
   void* unbound_hook;          // the one that opened it, if the loader had yet to bind that call
 
   alignas(64) std::atomic<TeamId> open_as;

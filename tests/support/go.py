@@ -12,6 +12,7 @@ LINKINGS = {
     "static": (False, ["-ldflags=-s"]),
     "unstripped": (False, []),
     "pie": (False, ["-buildmode=pie", "-ldflags=-s"]),
+    "external": (False, ["-ldflags=-linkmode=external"]),  # needs libc, and does not use it
     "cgo": (True, ["-buildmode=pie", "-ldflags=-linkmode=external -extldflags=-Wl,-x"]),
 }
 

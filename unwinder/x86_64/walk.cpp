@@ -329,10 +329,25 @@ class Walker {
     NotingTarget noting(target_, module, output_);
     const bool stepped = step_through_libunwind(noting, module, frame, registers_, stop_);
     target_.leave_decoder();
-    if (!stepped) return false;
+    if (!stepped)
+      return stop_ == Stop::unknown_register && step_with_leafs_registers(module, frame);
     const bool moved = registers_.knows(kRip) && registers_.knows(kRsp) &&
                        (registers_.value[kRip] != rip || registers_.value[kRsp] != rsp);
     return moved || fail(Stop::bad_unwind_data);
+  }
+
+  // OpenSSL keeps a frame's base in rax, across calls of helpers that have no frame and spare it.
+  bool step_with_leafs_registers(const CodeModule& module, Frame frame) {
+    const Registers before = registers_;
+    if (before.value[kRsp] != first_rsp_ + 8 || (first_known_ & ~before.known) == 0) return false;
+    output_.note_rule({});  // a trail does not compare those registers
+    registers_.known |= first_known_;
+    if (elaborate_step(module, frame) && registers_.value[kRsp] > before.value[kRsp] &&
+        has_reached_a_caller()) {
+      return true;
+    }
+    registers_ = before;
+    return fail(Stop::unknown_register);
   }
 
   Target& target_;
@@ -340,6 +355,8 @@ class Walker {
   RuleCache& rules_;
   Registers& registers_;
   Output& output_;
+  const std::uint64_t first_rsp_ = registers_.value[kRsp];
+  const std::uint32_t first_known_ = registers_.known;
   Runtime runtime_;
   bool is_vouched_for_ = false;  // an engine's step has checked the address that the walk is at
   Stop stop_ = Stop::root;

@@ -5,6 +5,7 @@
 #include "profiler/agent/openmp/hooks.hpp"
 #include "profiler/agent/openmp/x86_64/stubs.hpp"
 #include "profiler/agent/signal/openmp/team_callers.hpp"
+#include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/python/python_stack.hpp"
 
 namespace callsift::agent {
@@ -16,6 +17,9 @@ using Span = RuntimeEntry::Span;
 static_assert(protocol::kMostTeams == kStubCount);
 
 constinit std::atomic<std::size_t> teams_used{0};
+
+// The child of a raw `fork` keeps the state, but not its slot.
+ThreadState* recorded_thread() { return shared_header() != nullptr ? this_thread.state : nullptr; }
 
 void push(std::uint16_t& list, Team& team) {
   team.next = std::exchange(list, static_cast<std::uint16_t>(&team - teams.data() + 1));
@@ -54,7 +58,9 @@ Team* open_team(ThreadState& master, HookedCall& call, Hook& hook, const Destina
   team->id += protocol::kMostTeams;
   team->body = std::exchange(call.arguments[hook.entry->body_argument],
                              body_stub(protocol::index_of_team(team->id)));
-  team->python_state = own_python_state(master);
+  const cpython::Caller python = own_python_caller(master);
+  team->python_state = python.thread;
+  team->python_frame = python.frame;
   team->unbound_hook = to.is_unbound ? &hook : nullptr;
   team->entry.store(to.is_unbound ? 0 : to.function, std::memory_order_relaxed);
   team->outer = master.slot->membership.team.load(std::memory_order_relaxed);
@@ -90,7 +96,7 @@ Forwarding callsift_before_hooked_call(HookedCall& call) {
   const Destination to = destination_of(hook);
   const Span span = hook.entry->span;
   Team* team = nullptr;
-  if (ThreadState* master = this_thread.state) {
+  if (ThreadState* master = recorded_thread()) {
     if (span == Span::end) {
       team = team_at_end(*master, call);
     } else if (to.may_follow && (span == Span::whole || master->unfollowed_starts == 0)) {
@@ -112,7 +118,7 @@ void callsift_after_hooked_call(HookedCall& call) { close_team(*static_cast<Team
 std::uint64_t callsift_before_body(std::size_t index) {
   Team& team = teams[index];
   if (team.unbound_hook != nullptr) team.entry = hook_again(*static_cast<Hook*>(team.unbound_hook));
-  ThreadState* worker = this_thread.state;
+  ThreadState* worker = recorded_thread();
   if (worker != nullptr && worker != team.master) {
     protocol::Membership& membership = worker->slot->membership;
     membership.table.store(reinterpret_cast<std::uint64_t>(teams.data()),

@@ -7,13 +7,15 @@ using protocol::kRingSize;
 std::byte* reserve(protocol::Slot& slot, protocol::RecordType type, std::size_t size) {
   // While the recorder keeps up, only this much of the ring ever becomes resident.
   constexpr std::size_t kUsualExtent = std::size_t{96} << 10;
-  constexpr std::size_t kKeptForThreadEnd = 2 * sizeof(protocol::ThreadRecord);
+  // A thread must be able to end, and brief ones that get its slot next to begin.
+  const std::size_t records_kept = type == protocol::RecordType::thread_end     ? 0
+                                   : type == protocol::RecordType::thread_start ? 2
+                                                                                : 128;
 
   const std::uint64_t written = slot.written.load(std::memory_order_relaxed);
   const std::uint64_t unread = written - slot.consumed.load(std::memory_order_acquire);
   const std::size_t offset = written % kRingSize;
-  const std::size_t needed =
-      size + (type == protocol::RecordType::thread_end ? 0 : kKeptForThreadEnd);
+  const std::size_t needed = size + records_kept * sizeof(protocol::ThreadRecord);
   if (unread > kRingSize) return nullptr;
 
   const bool must_wrap = offset + size > kRingSize;

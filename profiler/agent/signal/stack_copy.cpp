@@ -20,6 +20,16 @@ namespace {
 using protocol::kPageSize;
 using protocol::StackCopy;
 
+// A walk steps over a buffer that the program has protected, but a copy would not.
+std::span<const std::uint64_t> words_of_own_stack(std::uint64_t begin, std::size_t most) {
+  const auto* words = reinterpret_cast<const std::uint64_t*>(begin);
+  std::size_t count = 0;
+  for (ProgramMemory memory; count < most && memory.can_read(&words[count], 8);) {
+    count += (kPageSize - (begin + 8 * count) % kPageSize) / 8;
+  }
+  return {words, std::min(count, most)};
+}
+
 // Nothing says where a fiber's stack ends, and what lies beyond may be unmapped at any moment. Only
 // the kernel can read that safely.
 std::span<const std::uint64_t> words_of_other_stack(std::uint64_t begin,
@@ -97,11 +107,10 @@ void send_stack_copy(protocol::Slot& slot, const unwinder::Registers& registers,
       is_in_window ? std::max((window.begin + 7) / 8 * 8, stack_pointer - kRedZone) : stack_pointer;
   const std::uint64_t size = std::min(window.begin + window.size - begin, StackCopy::kLongest);
   const std::size_t wanted = is_brief ? words_to_frame_pointer(registers, begin) : SIZE_MAX;
-  const Packed packed = pack(
-      is_in_window
-          ? std::span(reinterpret_cast<const std::uint64_t*>(begin), std::min(size / 8, wanted))
-          : words_of_other_stack(begin, room.first(std::min(most, wanted))),
-      room);
+  const Packed packed =
+      pack(is_in_window ? words_of_own_stack(begin, std::min(size / 8, wanted))
+                        : words_of_other_stack(begin, room.first(std::min(most, wanted))),
+           room);
   const std::span rest = room.subspan(packed.entries);
   const std::size_t links =
       has_chain

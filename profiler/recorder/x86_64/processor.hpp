@@ -1,8 +1,6 @@
-// What only the processor can tell: its name, its page size, its registers and its time-stamp
-// counter.
+// What only the processor can tell: its name, its page size and its time-stamp counter.
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "model/regions.hpp"
@@ -10,8 +8,6 @@
 namespace callsift {
 
 inline constexpr std::size_t kPageSize = 4096;
-/// Those that a call leaves as they were, by their DWARF numbers.
-inline constexpr std::array kPreservedRegisters = {3U, 6U, 12U, 13U, 14U, 15U};
 
 std::string processor_name();
 

@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
+from support import PROGRAMS
 from support.outside import needs_perf
+from support.pythons import python
 from support.recording import share_tolerance, ticks_in
 
 # The compiler, and how it compiles and links.
@@ -146,3 +148,15 @@ second()
     for caller, writer in (("first", "region"), ("second", "tasks")):
         assert recorded.under(caller, writer, "worker_of_a") == \
             recorded.under(writer, "worker_of_a") > 0
+
+
+@pytest.mark.parametrize("leaf, metric", [("worker_spins", "cpu"), ("worker_sleeps", "blocked")])
+@pytest.mark.parametrize("version", ["3.9", "debian", "3.13"])
+def test_workers_do_not_see_the_python_that_their_master_calls_back(bench, version, leaf, metric):
+    library = built(bench, "libgomp", "-shared", "-fPIC", source="openmp/calling_back.c")
+    sleeps = metric == "blocked"
+    recorded = bench.record(python(version), PROGRAMS / "openmp/calling_back.py", library,
+                            int(sleeps), env=PASSIVE, frequency=4000, switches=sleeps)
+    assert recorded.under(leaf, "callback", metric=metric) == 0
+    assert recorded.under(leaf, "<module>", "caller", metric=metric) > \
+        0.95 * recorded.under(leaf, metric=metric)

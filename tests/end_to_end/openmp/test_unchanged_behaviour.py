@@ -33,12 +33,24 @@ def test_an_ompt_tool_is_told_the_same(bench, variable):
     assert f"region in {program}+" in same_as_bare(bench, program, "all", env={variable: tool})
 
 
+@pytest.mark.parametrize("linker", ["bfd", "mold"])
 @pytest.mark.parametrize("binding", ["lazy", "now"])
-def test_a_preloaded_wrapper_gets_every_call_as_it_was_made(bench, binding):
+def test_a_preloaded_wrapper_gets_every_call_as_it_was_made(bench, binding, linker):
     wrapper = bench.program("openmp/wrapper.c", "-shared", "-fPIC")
-    program = constructs(bench, "g++", f"-Wl,-z,{binding}")
+    program = constructs(bench, "g++", f"-Wl,-z,{binding}", f"-fuse-ld={linker}")
     assert f"region in {program}\n" in same_as_bare(bench, program, "all",
                                                     env={"LD_PRELOAD": wrapper})
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_the_loader_binds_each_linkers_lazy_call_among_two_runtimes(bench, linker):
+    program = constructs(bench, "g++", "-Wl,-z,lazy", f"-fuse-ld={linker}", "-Wl,--no-as-needed",
+                         "-lgomp", "-l:libomp.so.5")
+    assert "arguments 1308882" in same_as_bare(bench, program, "all")
+
+
+def test_the_child_of_a_raw_fork_opens_a_region(bench):
+    assert same_as_bare(bench, constructs(bench, "g++"), "raw_fork") == "status 0\n"
 
 
 def test_read_only_slots_stay_so(bench):

@@ -1,9 +1,10 @@
 """A script's frames where no handler can read them: from outside, and in threads that wait."""
 import json
+import subprocess
 
 import pytest
 
-from support.outside import attached, needs_perf
+from support.outside import Attachment, attached, needs_perf
 from support.pythons import (SCRIPTS, WITH_DEBIANS, Frame, is_in_order, line_split, names, python,
                              script_frames, stacks_with_lines)
 from support.recording import share_tolerance
@@ -23,8 +24,7 @@ def test_two_lines_of_an_attached_script_split_as_it_measured(bench, version):
     run = attached(bench).record(python(version), SCRIPTS / "split.py", frequency=500)
     share, truth, samples = line_split(run)
     assert samples > 100
-    # The samples take their frames from readings, which may be only a quarter as many.
-    assert share == pytest.approx(truth, abs=share_tolerance(truth, samples / 4))
+    assert share == pytest.approx(truth, abs=share_tolerance(truth, samples))
 
 
 @pytest.mark.parametrize("version", WITH_DEBIANS)
@@ -53,21 +53,52 @@ def test_a_library_lies_only_under_the_lines_that_call_it(bench, version):
     truth = often / (often + seldom)
     seen = run.under("pack_often", "deflate") + run.under("pack_seldom", "deflate")
     assert run.under("pack_often", "deflate") / seen == pytest.approx(
-        truth, abs=share_tolerance(truth, seen / 1000 / 4))
+        truth, abs=share_tolerance(truth, seen / 1000))
 
 
-@pytest.mark.parametrize("version", ["3.9", "debian", "3.14"])
-def test_calls_too_brief_to_read_are_marked_and_never_misplaced(bench, version):
+@pytest.mark.parametrize("version", WITH_DEBIANS)
+def test_calls_too_brief_to_read_are_named_and_never_misplaced(bench, version):
+    """In 3.10, `left` and `right` share their instructions."""
     run = bench.record(python(version), SCRIPTS / "tiny_calls.py", frequency=1000, flags=OUTSIDE)
-    true_calls = {(), ("left",), ("right",), ("left", "of_left"), ("right", "of_right")}
-    inside = {stack[stack.index("work") + 1:] for stack in run.stacks() if "work" in stack}
-    assert {tuple(name for name in stack if name.endswith(("left", "right")))
-            for stack in inside} <= true_calls
+    true_calls = {("work", "left"), ("work", "right"), ("left", "of_left"), ("right", "of_right")}
+    calls = {call for stack in run.stacks() for call in zip(stack, stack[1:])
+             if call[1].endswith(("left", "right")) and call[0] != UNREAD}
+    assert calls <= true_calls
     assert run.under("work") > 0.8 * run.under()
-    # Where the recorder shares the script's CPU, the script stands still while it is read.
-    assert run.under(UNREAD) + run.under("left") + run.under("right") > 0.3 * run.under("work")
+    for function in ["left", "right", "of_left", "of_right"]:
+        assert run.under(function) > 0.02 * run.under()
     if run.under(UNREAD) > 0.1 * run.under():
-        assert "too brief to be read from outside" in " ".join(run.done.stderr.split())
+        assert "too brief or rare to be read from outside" in " ".join(run.done.stderr.split())
+
+
+@pytest.mark.parametrize("version", ["3.9", "debian", "3.13"])
+def test_bursts_and_system_calls_take_no_time_from_other_lines(bench, version):
+    """An ordinary user's samples lack the kernel's time, in which the script is read all the same."""
+    run = attached(bench).record(python(version), SCRIPTS / "uneven.py", frequency=1000)
+    bursts, long_runs = (float(word) * 1e6 for word in run.done.stdout.split())
+    samples = (bursts + long_runs) / 1000
+    assert run.under("helper") == pytest.approx(bursts + long_runs, rel=4 / samples ** 0.5)
+    truth = bursts / (bursts + long_runs)
+    assert run.under("bursts", "helper") / run.under("helper") == pytest.approx(
+        truth, abs=share_tolerance(truth, samples))
+
+
+def test_a_script_that_was_edited_before_we_attached_gets_a_note(bench):
+    script = bench.new_folder() / "edited.py"
+    script.write_text("print(flush=True)\nwhile True: pass\n")
+    with subprocess.Popen([python("debian"), script], stdout=subprocess.PIPE) as target:
+        def is_noted():
+            run = Attachment(bench, target.pid, "--duration", "0.2s", unprivileged=False).finish()
+            return f"'{script}' was changed after its process started" in " ".join(
+                run.report["notes"])
+
+        try:
+            target.stdout.readline()
+            assert not is_noted()
+            script.write_text("\n" + script.read_text())
+            assert is_noted()
+        finally:
+            target.kill()
 
 
 def test_an_attached_script_calls_numpy_which_calls_blas(bench):

@@ -83,6 +83,12 @@ def test_x264(bench):
 
 
 @each_source
-def test_openssl_speed(bench, outside):
+@pytest.mark.parametrize("work", ["ecdhp256 sha1 aes-128-cbc", "-evp aes-256-gcm"])
+def test_openssl_speed(bench, outside, work):
     assert_whole(record(bench, outside, "openssl", "speed", "-seconds", 1, "-bytes", 4096,
-                        "ecdhp256", "sha1", "aes-128-cbc", frequency=1000).stacks())
+                        *work.split(), frequency=1000).stacks())
+
+
+def test_a_copy_of_the_stack_stops_at_a_protected_page(bench):
+    recorded = bench.record(bench.program("assembly/guarded.c"))
+    assert recorded.under("main", "spin") > 0.5 * recorded.under()

@@ -13,7 +13,7 @@ from support.recording import share_tolerance
 ENTRIES = {"runtime.goexit", "runtime.mstart", "runtime.mcall", "runtime.rt0_go", "runtime.clone",
            "runtime.newstack", "gogo", "runtime.gogo"}
 BUILDS = [("debian", "static"), ("debian", "pie"), ("debian", "cgo"), ("1.26", "static"),
-          ("1.26", "cgo"), ("1.17", "pie"), ("1.15", "static")]
+          ("1.26", "cgo"), ("1.17", "pie"), ("1.15", "static"), ("debian", "external")]
 BOTH_SOURCES = [(release, linking) for release in ("debian", "1.26")
                 for linking in ("static", "cgo")]
 

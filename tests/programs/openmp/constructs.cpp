@@ -2,6 +2,9 @@
 #include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
@@ -115,7 +118,18 @@ APART void region_through_dlsym(long steps) {
                                                                                    2, 0);
 }
 
+void region_after_raw_fork() {
+  if (syscall(SYS_fork) == 0) {
+    hooked_region();
+    _exit(0);
+  }
+  int status = -1;
+  wait(&status);
+  std::printf("status %d\n", status);
+}
+
 int main(int, char** argv) {
+  if (std::strcmp(argv[1], "raw_fork") == 0) region_after_raw_fork();
   if (std::strcmp(argv[1], "all") == 0) {
     for (int round = 0; round < 2; ++round) {
       many_arguments(1, 2, 3, 4, 5, 600000.0);

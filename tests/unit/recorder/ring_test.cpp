@@ -57,8 +57,14 @@ TEST_F(RingTest, WhatIsAcceptedArrivesWholeAndInOrderHoweverLateTheReader) {
   EXPECT_GT(refused, 0);
 }
 
-TEST_F(RingTest, AFullRingStillTakesTheThreadsLastRecord) {
+TEST_F(RingTest, AFullRingStillTakesBriefThreadsAndTheLastRecord) {
   while (write(1, 0)) {
+  }
+  for (int thread = 0; thread < 50; ++thread) {
+    ASSERT_TRUE(agent::write_record(*slot_, RecordType::thread_end, protocol::ThreadRecord{}));
+    ASSERT_TRUE(agent::write_record(*slot_, RecordType::thread_start, protocol::ThreadRecord{}));
+  }
+  while (agent::write_record(*slot_, RecordType::thread_start, protocol::ThreadRecord{})) {
   }
   EXPECT_TRUE(agent::write_record(*slot_, RecordType::thread_end, protocol::ThreadRecord{}));
 }

@@ -1,11 +1,11 @@
 #include "profiler/agent/openmp/x86_64/stubs.hpp"
 
 using callsift::agent::HookedCall;
-static_assert(offsetof(HookedCall, result) == 48 && offsetof(HookedCall, rbp) == 80);
+static_assert(offsetof(HookedCall, result) == 48 && offsetof(HookedCall, rbp) == 96);
 static_assert(callsift::agent::kStubCount == 1024 && callsift::agent::kStubSize == 16);
 
-// No argument of these functions is a floating-point number. A stub's number travels in r11, which
-// any call through the PLT may overwrite.
+// No argument of these functions is a floating-point number. A stub's number travels in r10, which
+// no C function expects. r11 is handed on, since mold's PLT has the loader's index there.
 asm(R"(
   .pushsection .text
   .macro callsift_stubs name, common
@@ -18,7 +18,7 @@ asm(R"(
   .set .Lnumber, 0
   .rept 1024
   .byte 0xf3, 0x0f, 0x1e, 0xfa  # endbr64
-  mov $.Lnumber, %r11d
+  mov $.Lnumber, %r10d
   .byte 0xe9
   .long \common - . - 4
   int3
@@ -59,13 +59,15 @@ callsift_hooked_call:
   .cfi_offset %rbp, -16
   mov %rsp, %rbp
   .cfi_def_cfa_register %rbp
-  sub $80, %rsp
+  sub $96, %rsp
   callsift_save_arguments
-  mov %r11, 56(%rsp)
-  mov %rbx, 72(%rsp)
+  mov %r10, 56(%rsp)
+  mov %r11, 72(%rsp)
+  mov %rbx, 88(%rsp)
   mov %rsp, %rdi
   call callsift_before_hooked_call
-  mov %rax, %r11
+  mov %rax, %r10
+  mov 72(%rsp), %r11
   test %rdx, %rdx
   js 3f
   jz 2f
@@ -77,12 +79,12 @@ callsift_hooked_call:
   dec %rdx
   jnz 1b
 2:
-  callsift_load_arguments -80, %rbp
-  call *%r11
-  mov %rax, -32(%rbp)
-  lea -80(%rbp), %rdi
+  callsift_load_arguments -96, %rbp
+  call *%r10
+  mov %rax, -48(%rbp)
+  lea -96(%rbp), %rdi
   call callsift_after_hooked_call
-  mov -32(%rbp), %rax
+  mov -48(%rbp), %rax
   .cfi_remember_state
   leave
   .cfi_def_cfa %rsp, 8
@@ -90,11 +92,11 @@ callsift_hooked_call:
   ret
 3:
   .cfi_restore_state
-  callsift_load_arguments -80, %rbp
+  callsift_load_arguments -96, %rbp
   leave
   .cfi_def_cfa %rsp, 8
   .cfi_restore %rbp
-  jmp *%r11
+  jmp *%r10
   .cfi_endproc
   .size callsift_hooked_call, . - callsift_hooked_call
 
@@ -104,7 +106,7 @@ callsift_enter_body:
   sub $56, %rsp
   .cfi_def_cfa_offset 64
   callsift_save_arguments
-  mov %r11, %rdi
+  mov %r10, %rdi
   call callsift_before_body
   mov %rax, %r11
   callsift_load_arguments 0, %rsp

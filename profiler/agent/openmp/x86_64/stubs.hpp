@@ -28,6 +28,8 @@ struct HookedCall {
   std::uint64_t result;
   std::uint64_t hook;  // the stub's number
   void* kept;          // from before the call until after it
+  std::uint64_t r11;
+  std::uint64_t padding;
   std::uint64_t rbx;
   std::uint64_t rbp;
   std::uint64_t return_address;

@@ -37,11 +37,12 @@ const Interpreter* interpreter_of(const unwinder::Trail& trail, unwinder::Walk w
 
 // Where the interpreter keeps these two moves even between patch releases, so it is asked. Each
 // function reads a variable, and the first then `pthread_getspecific`. Neither needs the GIL.
-std::uint64_t state_of(const ThreadState& thread, const Interpreter& python) {
-  const bool may_be_freed =
-      thread.tid != process.pid && reinterpret_cast<int (*)()>(python.is_finalizing)() != 0;
-  if (!may_be_freed && thread.walked_team != nullptr) return thread.walked_team->python_state;
-  return may_be_freed ? 0 : reinterpret_cast<std::uint64_t (*)()>(python.this_threads_state)();
+bool may_be_freed(const ThreadState& thread, const Interpreter& python) {
+  return thread.tid != process.pid && reinterpret_cast<int (*)()>(python.is_finalizing)() != 0;
+}
+
+std::uint64_t own_state(const Interpreter& python) {
+  return reinterpret_cast<std::uint64_t (*)()>(python.this_threads_state)();
 }
 
 [[gnu::noinline]] bool send_code(protocol::Slot& slot, InterpreterMemory& memory,
@@ -137,8 +138,12 @@ bool send_change(protocol::Slot& slot, PythonStack& stack, cpython::Reading read
   if (const Interpreter* python = interpreter_of(trail, walk)) {
     InterpreterMemory memory(trail.stack());
     const cpython::Layout& layout = *cpython::layout_of(python->minor);
-    reading = cpython::FrameReader(memory, layout, stack.code_type, stack.read)
-                  .read(state_of(thread, *python));
+    cpython::FrameReader reader(memory, layout, stack.code_type, stack.read);
+    // Asked only now that `memory` keeps others from unmapping.
+    if (const protocol::Team* team = thread.walked_team; !may_be_freed(thread, *python)) {
+      reading = team != nullptr ? reader.read_from({team->python_state, team->python_frame})
+                                : reader.read(own_state(*python));
+    }
     const std::span frames = std::span(stack.read).first(reading.depth);
     if (!identify_code(thread, memory, layout, frames)) return false;
     cpython::place_evaluations(frames, walk.depth,
@@ -147,12 +152,16 @@ bool send_change(protocol::Slot& slot, PythonStack& stack, cpython::Reading read
   return send_change(*thread.slot, stack, reading);
 }
 
-std::uint64_t own_python_state(const ThreadState& thread) {
-  const std::span known = interpreters();
-  if (known.empty()) return 0;
+cpython::Caller own_python_caller(const ThreadState& thread) {
+  if (interpreters().empty()) return {};
+  const Interpreter& python = interpreters().back();
   // Only the program's own interpreter is sure not to be unloaded.
-  const unwinder::CodeModule* module = find_permanent_module(known.back().evaluation_begin);
-  return module != nullptr ? state_of(thread, known.back()) : 0;
+  if (find_permanent_module(python.evaluation_begin) == nullptr || may_be_freed(thread, python))
+    return {};
+  const std::uint64_t state = own_state(python);
+  if (state == 0) return {};
+  return {state, cpython::field(reinterpret_cast<const std::byte*>(state),
+                                cpython::layout_of(python.minor)->thread.current)};
 }
 
 void forget_python_stacks() {

@@ -25,8 +25,8 @@ struct PythonStack {
 /// For the native stack that has just been walked. False if the ring is full.
 bool send_python_stack(ThreadState& thread, unwinder::Walk walk);
 
-/// For OpenMP workers, which read their master's frames. 0 if it has none.
-std::uint64_t own_python_state(const ThreadState& thread);
+/// For OpenMP workers, which read their master's frames. Zeros if it has none.
+cpython::Caller own_python_caller(const ThreadState& thread);
 
 /// In a fork child, whose rings are empty.
 void forget_python_stacks();

@@ -1,6 +1,7 @@
 #include "profiler/recorder/process/python/python_process.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "cpython/line_table.hpp"
 #include "profiler/os/proc_files.hpp"
@@ -94,9 +95,26 @@ cpython::Native PythonProcess::classify(unwinder::Frame frame, const MappedModul
   return evaluates ? cpython::Native::evaluation : cpython::Native::interpreter;
 }
 
+// A change during or after the run is noticed when the source is shown.
+void PythonProcess::note_if_changed(const std::string& file) {
+  const std::optional<TaskState> state = read_state({space_.pid(), space_.pid()});
+  const std::string path =
+      process_folder(space_.pid()) + (file.starts_with('/') ? "/root" : "/cwd/") + file;
+  struct stat status {};
+  if (!state || ::stat(path.c_str(), &status) != 0) return;
+  constexpr std::int64_t kTickNs = 10'000'000;  // to which its birth is rounded down
+  const auto born_ns = static_cast<std::int64_t>(read_clock(CLOCK_REALTIME) -
+                                                 read_clock(CLOCK_BOOTTIME) + state->born_ns);
+  const std::int64_t changed_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  if (changed_ns > born_ns + kTickNs && changed_ns < sink_.run.started_unix_ns) {
+    sink_.journal.note(make_note("script_changed", file));
+  }
+}
+
 void PythonProcess::add_code(std::uint64_t identity, PythonCode code) {
   code.name = code.name.empty() ? "???" : symbolizer::printable(code.name);
   if (code.file.empty()) code.file = "<unknown>";
+  if (files_.insert(code.file).second) note_if_changed(code.file);
   by_identity_[identity] = codes_.try_emplace(std::move(code)).first;
 }
 

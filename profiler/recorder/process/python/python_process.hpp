@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -55,12 +56,14 @@ class PythonProcess {
   using Codes = std::map<PythonCode, std::unordered_map<std::uint32_t, LocationId>>;  // by offset
 
   void search_file(MappedModule& module);
+  void note_if_changed(const std::string& file);
 
   Sink& sink_;
   AddressSpace& space_;
   std::optional<cpython::Runtime> found_;
   std::map<const MappedModule*, Known> runtimes_;
   Codes codes_;
+  std::set<std::string> files_;
   std::unordered_map<std::uint64_t, Codes::iterator> by_identity_;
 };
 

@@ -46,12 +46,14 @@ bool RemotePython::is_current(std::uint64_t state) {
          value_at(memory_, state + layout().lists.pthread) == found->second.pthread;
 }
 
-RemotePython::Chain RemotePython::read_chain(std::uint64_t state) {
+RemotePython::Chain RemotePython::read_chain(std::uint64_t state, std::uint64_t frame) {
   static std::array<Frame, cpython::kMaxFrames> room;
+  static std::array<cpython::Home, cpython::kMaxFrames> homes;
   memory_.forget_changing();
-  const auto [depth, is_cut] =
-      cpython::FrameReader(memory_, layout(), code_type_, room).read(state);
-  return {{room.rend() - static_cast<std::ptrdiff_t>(depth), room.rend()}, is_cut};
+  cpython::FrameReader reader(memory_, layout(), code_type_, room, homes.data());
+  const auto [depth, is_cut] = frame != 0 ? reader.read_from({state, frame}) : reader.read(state);
+  const auto count = static_cast<std::ptrdiff_t>(depth);
+  return {{room.rend() - count, room.rend()}, {homes.rend() - count, homes.rend()}, is_cut};
 }
 
 // A thread may have several states: one that it has made for a child has no frames yet.
@@ -86,14 +88,34 @@ std::uint64_t RemotePython::identify(std::uint64_t code) {
   return identity;
 }
 
+std::uint64_t RemotePython::note_place(std::uint64_t code, std::uint64_t identity) {
+  constexpr std::uint64_t kLargest = 16 << 20;
+  const auto word_at = [&](std::uint64_t address) {
+    const std::byte* bytes = memory_.view_lasting(address, 8);
+    return bytes != nullptr ? cpython::field(bytes, 0) : 0;
+  };
+  std::uint64_t first = code + layout().code.instructions;
+  std::uint64_t size = 2 * word_at(code + cpython::kSizeOffset);
+  if (layout().minor < 11) {
+    const std::uint64_t bytes = word_at(first);
+    first = bytes + cpython::kBytesOffset;
+    size = word_at(bytes + cpython::kSizeOffset);
+  }
+  const bool may_share = layout().minor == 10;
+  if (size < kLargest) places_.add(identity, may_share ? code : 0, first, size, monotonic_ns());
+  return first;
+}
+
 ScriptStack RemotePython::name(const Chain& chain) {
   ScriptStack stack{.is_cut = chain.is_cut};
-  for (const Frame& frame : chain.frames) {
+  for (std::size_t index = 0; index < chain.frames.size(); ++index) {
+    const Frame& frame = chain.frames[index];
     ScriptStack::Entry& entry = stack.entries.emplace_back(ScriptStack::Entry{frame.kind});
     if (!is_function(frame)) continue;
-    entry.location = process_.location({identify(frame.word), frame.offset, frame.kind});
-    std::uint64_t first = frame.word + layout().code.instructions;
-    if (layout().minor < 11) first = value_at(memory_, first) + cpython::kBytesOffset;
+    entry.code = identify(frame.word);
+    entry.location = location(entry.code, frame.offset);
+    entry.home = chain.homes[index];
+    const std::uint64_t first = note_place(frame.word, entry.code);
     if (frame.offset != cpython::kNowhere) entry.instruction = first + frame.offset;
   }
   return stack;
@@ -101,6 +123,13 @@ ScriptStack RemotePython::name(const Chain& chain) {
 
 std::optional<ScriptStack> RemotePython::read_blocked(Task task) {
   const Chain chain = first_chain(task).second;
+  return chain.frames.empty() ? std::nullopt : std::optional(name(chain));
+}
+
+std::optional<ScriptStack> RemotePython::read_caller(Task task, cpython::Caller caller) {
+  if (process_.found() == nullptr || caller.frame == 0) return std::nullopt;
+  memory_.begin(task);
+  const Chain chain = read_chain(caller.thread, caller.frame);
   return chain.frames.empty() ? std::nullopt : std::optional(name(chain));
 }
 
@@ -113,10 +142,13 @@ std::optional<ScriptStack> RemotePython::read_running(Task task, std::uint64_t a
   if (first.frames.empty()) return std::nullopt;
   // Code that `exec` makes may be freed, and other code take its place, before it is named.
   std::map<std::uint64_t, std::uint64_t> identities;
-  for (const Frame& frame :
-       std::span(first.frames).last(std::min(first.frames.size(), kWatchedFrames))) {
-    if (is_function(frame)) identities[frame.word] = identify(frame.word);
-  }
+  const auto watch = [&](const std::vector<Frame>& frames) {
+    for (const Frame& frame : std::span(frames).last(std::min(frames.size(), kWatchedFrames))) {
+      if (!is_function(frame) || identities.contains(frame.word)) continue;
+      note_place(frame.word, identities[frame.word] = identify(frame.word));
+    }
+  };
+  watch(first.frames);
 
   std::vector<Chain> passes;
   for (std::size_t tried = 0; tried < kMostPasses && passes.size() < kPasses; ++tried) {
@@ -134,6 +166,7 @@ std::optional<ScriptStack> RemotePython::read_running(Task task, std::uint64_t a
   if (passes.size() < kPasses) return std::nullopt;
 
   Chain kept = passes.front();
+  watch(kept.frames);
   std::size_t depth = kept.frames.size();
   for (const Chain& pass : passes) depth = std::min(depth, shared_depth(kept.frames, pass.frames));
   memory_.begin(task);
@@ -143,13 +176,16 @@ std::optional<ScriptStack> RemotePython::read_running(Task task, std::uint64_t a
   };
   const std::span shared = std::span(kept.frames).first(depth);
   depth = std::ranges::find_if(shared, is_replaced) - shared.begin();
-  const bool has_callees = std::ranges::any_of(std::span(kept.frames).subspan(depth), is_function);
+  std::vector<std::uint64_t> brief_callees;
+  for (const Frame& frame : std::span(kept.frames).subspan(depth)) {
+    if (is_function(frame)) brief_callees.push_back(identify(frame.word));
+  }
   while (depth > 0 && !is_function(kept.frames[depth - 1])) --depth;
   if (depth == 0) return std::nullopt;
   kept.frames.resize(depth);
 
   ScriptStack stack = name(kept);
-  stack.has_unread_callees = has_callees;
+  stack.brief_callees = std::move(brief_callees);
   stack.is_steady =
       std::ranges::all_of(passes, [&](const Chain& pass) { return pass.frames == kept.frames; });
   return stack;

@@ -13,16 +13,17 @@ struct ScriptStack {
   struct Entry {
     cpython::Frame::Kind kind = cpython::Frame::Kind::function;
     LocationId location = kNone;    // of a function
+    std::uint64_t code = 0;         // its identity
     std::uint64_t instruction = 0;  // its address in the process
+    cpython::Home home;
 
     bool is_function() const { return kind == cpython::Frame::Kind::function; }
-    friend bool operator==(const Entry&, const Entry&) = default;
   };
 
-  std::vector<Entry> entries;  // outermost first
-  bool is_cut = false;         // the outer ones are missing
-  bool is_steady = true;       // it stood at one instruction for the whole reading
-  bool has_unread_callees = false;
+  std::vector<Entry> entries;                // outermost first
+  bool is_cut = false;                       // the outer ones are missing
+  bool is_steady = true;                     // it stood at one instruction for the whole reading
+  std::vector<std::uint64_t> brief_callees;  // codes that were seen inside, but did not stay
 };
 
 /// Outermost first.

@@ -88,7 +88,7 @@ class RecordedSlot {
   protocol::Slot& slot_;
   RingReader ring_;
   SlotStack stack_{process_};
-  TeamStacks team_{sink_.journal, process_.space};
+  TeamStacks team_{sink_.journal};
   std::uint32_t probe_cycles_ = 0;  // the latest
   Sample last_futex_wait_;
   std::optional<protocol::RegisterSample> registers_;  // of the sample that comes next

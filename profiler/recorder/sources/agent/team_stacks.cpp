@@ -51,8 +51,8 @@ void TeamStacks::set_callers(Level level, PlacedStack callers) {
                                       : joined(sent_, callers, false);
 }
 
-PlacedStack TeamStacks::read_callers(WaitReader& reader, std::uint64_t table, protocol::TeamId id,
-                                     std::size_t depth) {
+PlacedStack TeamStacks::read_callers(WaitReader& reader, Task task, std::uint64_t table,
+                                     protocol::TeamId id, std::size_t depth) {
   RemoteProcess& process = reader.process();
   protocol::Team team{};
   if (depth == protocol::kDeepestTeams || !read_if_open(process, table, id, team)) return {};
@@ -61,12 +61,9 @@ PlacedStack TeamStacks::read_callers(WaitReader& reader, std::uint64_t table, pr
       unwinder::registers_of_caller(team.return_address, team.stack_pointer, team.frame_bases);
   frames[0] = innermost_frame(process, registers_at(team.entry));
   const unwinder::Walk walked = walk(process, reader.rules(), registers, frames.subspan(1));
-  StackPath path;
-  for (std::size_t index = walked.depth + 1; index-- > 0;) {
-    path.push(space_.location(frames[index], process.module_of(frames[index])));
-  }
-  const PlacedStack own = path.enter(journal_, static_cast<StackEnd>(walked.stop));
-  return joined(read_callers(reader, table, team.outer, depth + 1), own, false);
+  const PlacedStack own = reader.place_caller(task, {walked.depth + 1, walked.stop},
+                                              {team.python_state, team.python_frame});
+  return joined(read_callers(reader, task, table, team.outer, depth + 1), own, false);
 }
 
 // If the worker had joined before the look, and the region is open after all has been read, then
@@ -77,7 +74,7 @@ Sighting TeamStacks::look(const protocol::Membership& membership, Task task, Wai
   const std::uint64_t table = membership.table;
   Sighting sighting = look();
   if (id == 0 || !sighting.wait || sighting.wait->place.end != StackEnd::root) return sighting;
-  const PlacedStack callers = read_callers(reader, table, id, 0);
+  const PlacedStack callers = read_callers(reader, task, table, id, 0);
   reader.process().begin_look(task);
   if (protocol::Team team{};
       callers.stack != kNone && read_if_open(reader.process(), table, id, team)) {

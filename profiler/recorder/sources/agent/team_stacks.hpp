@@ -10,7 +10,7 @@ namespace callsift {
 /// For one thread at a time. Any stack that cannot be joined is returned as it is.
 class TeamStacks {
  public:
-  TeamStacks(Journal& journal, AddressSpace& space) : journal_(journal), space_(space) {}
+  explicit TeamStacks(Journal& journal) : journal_(journal) {}
 
   /// The callers that the agent has sent hold for all that it sends next.
   void set_callers(protocol::TeamCallers::Level level, PlacedStack callers);
@@ -23,11 +23,10 @@ class TeamStacks {
 
  private:
   PlacedStack joined(PlacedStack callers, PlacedStack own, bool is_wait) const;
-  PlacedStack read_callers(WaitReader& reader, std::uint64_t table, protocol::TeamId id,
+  PlacedStack read_callers(WaitReader& reader, Task task, std::uint64_t table, protocol::TeamId id,
                            std::size_t depth);
 
   Journal& journal_;
-  AddressSpace& space_;
   PlacedStack sent_;
 };
 

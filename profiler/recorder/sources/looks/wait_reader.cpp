@@ -85,14 +85,19 @@ unwinder::Walk WaitReader::walk(std::uint64_t stack_pointer, std::uint64_t instr
   return GoChain(process_, room_for_walk()).finish(walked, registers);
 }
 
-std::optional<ScriptStack> WaitReader::read_script(Task task, unwinder::Walk walk) {
-  bool runs_script = false;
+bool WaitReader::runs_script(unwinder::Walk walk) {
+  bool runs = false;
   for (const Frame frame : room_for_walk().first(walk.depth)) {
     MappedModule* module = process_.module_of(frame);
     python_.search(module);
-    runs_script = runs_script || python_.classify(frame, module) == cpython::Native::evaluation;
+    runs = runs || python_.classify(frame, module) == cpython::Native::evaluation;
   }
-  return runs_script ? scripts_.read_blocked(task) : std::nullopt;
+  return runs;
+}
+
+PlacedStack WaitReader::place_caller(Task task, unwinder::Walk walk, cpython::Caller caller) {
+  return place(walk, runs_script(walk) ? scripts_.read_caller(task, caller) : std::nullopt, {})
+      .place;
 }
 
 PlacedStack WaitReader::enter(std::span<const LocationId> locations, StackEnd end) {
@@ -161,7 +166,8 @@ std::optional<Wait> WaitReader::find_wait(Task task, Position position, const Ti
   }
   if (!has_run()) {
     const unwinder::Walk walked = walk(position.first, position.second);
-    const std::optional<ScriptStack> script = read_script(task, walked);
+    const std::optional<ScriptStack> script =
+        runs_script(walked) ? scripts_.read_blocked(task) : std::nullopt;
     if ((walked.stop <= unwinder::Stop::not_walked && !script) || !has_run()) {
       const Wait wait = place(walked, script, call);
       if (last_seen_at_.size() == kMostPositions) last_seen_at_.clear();

@@ -80,6 +80,8 @@ class WaitReader {
   RemotePython& scripts() { return scripts_; }
   /// Where a running thread's script is, without native frames.
   std::optional<PlacedStack> place_in_script(Task task);
+  /// Enters the frames in `room_for_walk`, which stand still, with those of the script among them.
+  PlacedStack place_caller(Task task, unwinder::Walk walk, cpython::Caller caller);
   WaitObjectId object(WaitKind kind, std::uint64_t address) {
     return space_.wait_object(kind, address);
   }
@@ -88,7 +90,7 @@ class WaitReader {
   using Position = std::pair<std::uint64_t, std::uint64_t>;  // stack pointer and instruction
 
   unwinder::Walk walk(std::uint64_t stack_pointer, std::uint64_t instruction);
-  std::optional<ScriptStack> read_script(Task task, unwinder::Walk walk);
+  bool runs_script(unwinder::Walk walk);
   PlacedStack enter(std::span<const LocationId> locations, StackEnd end);
   Wait place(unwinder::Walk walk, const std::optional<ScriptStack>& script, const TimedCall& call);
   std::optional<Wait> find_wait(Task task, Position position, const TimedCall& call,

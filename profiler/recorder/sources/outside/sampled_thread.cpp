@@ -101,9 +101,8 @@ void SampledThread::add_script(HeldSample& held) {
   WalkedStack& stack = held.stack;
   if (!stack.clues) return;
   Journal& journal = context_.sink.journal;
-  ScriptReadings::Result woven = scripts_->weave(
-      {stack.locations, stacks_->kinds_of(stack.locations), stack.end != StackEnd::root},
-      *stack.clues, held.sample.time_ns, journal.node(journal.label(kUnreadFramesLabel)).location);
+  WovenSample woven = stacks_->weave(stack, *stack.clues, held.sample.time_ns, *scripts_,
+                                     journal.node(journal.label(kUnreadFramesLabel)).location);
   stack.locations = std::move(woven.locations);
   if (woven.is_cut) stack.end = StackEnd::too_deep;
   // Samples that rest on one reading vary as one, so their variances add up to a square.

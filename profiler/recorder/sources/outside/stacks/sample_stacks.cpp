@@ -44,28 +44,37 @@ std::vector<LocationId> SampleStacks::locations_of(std::span<const Frame> frames
     python_.search(module);
     locations.push_back(space_.location(frames[index], module));
     if (!python_.has_runtime()) continue;
-    // A greenlet has no link to the Python frames that started it, so no clue could lead to them.
-    const bool switches_stacks = module != nullptr && module->file != nullptr &&
-                                 base_name(module->file->module.path).starts_with("_greenlet.");
-    const Native kind =
-        switches_stacks ? Native::interpreter : python_.classify(frames[index], module);
+    const Native kind = python_.classify(frames[index], module);
     if (kind != Native::other) kinds_[locations.back()] = kind;
+    if (module != nullptr && module->file != nullptr &&
+        base_name(module->file->module.path).starts_with("_greenlet.")) {
+      in_greenlet_.insert(locations.back());
+    }
   }
   return locations;
 }
 
+// A greenlet has no link to the Python frames that started it, so their evaluations do not count.
 std::vector<Native> SampleStacks::kinds_of(std::span<const LocationId> locations) const {
   std::vector<Native> kinds;
   kinds.reserve(locations.size());
+  std::size_t creators = 0;
   for (const LocationId location : locations) {
     const auto found = kinds_.find(location);
+    if (in_greenlet_.contains(location)) creators = kinds.size();
     kinds.push_back(found != kinds_.end() ? found->second : Native::other);
+    if (kinds.back() != Native::evaluation) continue;
+    std::ranges::replace(std::span(kinds).first(std::exchange(creators, 0)), Native::evaluation,
+                         Native::interpreter);
   }
   return kinds;
 }
 
-void SampleStacks::read_script(Task task, ScriptReadings& readings) {
-  if (work_.is_at_work(task)) readings.read(scripts_, task);
+WovenSample SampleStacks::weave(const WalkedStack& stack, const ScriptClues& clues,
+                                std::uint64_t time_ns, ScriptReadings& readings,
+                                LocationId unread) {
+  return weaver_.weave({stack.locations, kinds_of(stack.locations), stack.end != StackEnd::root},
+                       clues, time_ns, readings.around(time_ns), unread);
 }
 
 WalkedStack SampleStacks::walk(Task task, const ClockFired& sample, bool may_lack_code) {
@@ -90,7 +99,9 @@ WalkedStack SampleStacks::walk(Task task, const ClockFired& sample, bool may_lac
   if (python_.found() != nullptr && stacks_) {
     std::vector<Native> kinds = kinds_of(stack.locations);
     std::ranges::reverse(kinds);
-    stack.clues = find_clues(sample, kinds, stack_pointers);
+    ScriptClues clues = find_clues(memory_, *sample.registers,
+                                   {frames.first(walked.depth), kinds, stack_pointers}, saved_);
+    if (!clues.evaluations.empty()) stack.clues = std::move(clues);
   }
   // From a signal stack, the walk goes on in another, of which there is no copy.
   if (walked.stop == Stop::unreadable_memory &&
@@ -178,7 +189,7 @@ std::optional<std::uint64_t> SampleStacks::try_reading(Joint& joint, const Wante
     if (errno == EACCES || errno == EPERM) refusal_ = errno;
     return std::nullopt;
   }
-  if (!is_at_work || !WorkCheck::is_still_awake(wanted.task)) return std::nullopt;
+  if (!is_at_work || !WorkCheck::is_awake(wanted.task)) return std::nullopt;
   const std::uint64_t time_ns = monotonic_ns();
   unwinder::Registers registers = wanted.registers;
   const unwinder::Walk outer = unwinder::walk(memory_, code_.rules(), registers, room_for_walk());

@@ -8,12 +8,13 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_set>
 #include <vector>
 
 #include "profiler/recorder/sources/outside/perf/records.hpp"
 #include "profiler/recorder/sources/outside/stacks/joint_history.hpp"
 #include "profiler/recorder/sources/outside/stacks/sampled_memory.hpp"
-#include "profiler/recorder/sources/outside/stacks/script_readings.hpp"
+#include "profiler/recorder/sources/outside/stacks/script_weaver.hpp"
 #include "profiler/recorder/sources/outside/stacks/work_check.hpp"
 #include "profiler/recorder/x86_64/call_targets.hpp"
 
@@ -57,10 +58,9 @@ class SampleStacks {
   /// Makes it whole, if the readings so far allow.
   void join(WalkedStack& stack, std::uint64_t sampled_ns) const;
 
-  /// Does nothing unless the thread is at work.
-  void read_script(Task task, ScriptReadings& readings);
-  /// For the locations of a stack that has clues.
-  std::vector<cpython::Native> kinds_of(std::span<const LocationId> locations) const;
+  void read_script(Task task, ScriptReadings& readings) { readings.read(scripts_, task); }
+  WovenSample weave(const WalkedStack& stack, const ScriptClues& clues, std::uint64_t time_ns,
+                    ScriptReadings& readings, LocationId unread);
 
  private:
   struct Wanted {
@@ -79,12 +79,16 @@ class SampleStacks {
   std::optional<std::uint64_t> try_reading(Joint& joint, const Wanted& wanted);
   bool are_plausible(std::span<const unwinder::Frame> frames, const Wanted& wanted);
   std::vector<LocationId> locations_of(std::span<const unwinder::Frame> frames);
+  std::vector<cpython::Native> kinds_of(std::span<const LocationId> locations) const;
 
   CodeMap& code_;
   AddressSpace& space_;
   PythonProcess& python_;
   RemotePython scripts_{python_};
   std::unordered_map<LocationId, cpython::Native> kinds_;  // but for `other`
+  std::unordered_set<LocationId> in_greenlet_;
+  SavedRegisters saved_;
+  ScriptWeaver weaver_{scripts_};
   bool stacks_;
   SampledMemory memory_;
   WorkCheck work_;

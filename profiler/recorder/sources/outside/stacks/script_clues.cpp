@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include "profiler/recorder/x86_64/processor.hpp"
-
 namespace callsift {
 namespace {
 
 using cpython::Native;
 
-constexpr std::uint64_t kMostNearBytes = 4096;
+constexpr std::size_t kMostEvaluations = 8;
+constexpr std::uint64_t kMostNearBytes = 4096, kMostFrameBytes = 1024;
 
 StackWords words_between(const unwinder::StackWindow& copy, std::uint64_t begin,
                          std::uint64_t end) {
@@ -22,12 +21,51 @@ StackWords words_between(const unwinder::StackWindow& copy, std::uint64_t begin,
   return part;
 }
 
+EvaluationClues clues_of(const unwinder::StackWindow& copy, const unwinder::Registers& registers,
+                         const CopiedFrames& copied, std::size_t index) {
+  EvaluationClues clues{index};
+  std::ranges::transform(kPreservedRegisters, clues.registers.begin(),
+                         [&](unsigned number) { return registers.value[number]; });
+  const auto words_up_to = [&](std::size_t frame) {
+    const std::uint64_t begin = copied.stack_pointers[index];
+    const std::uint64_t end =
+        frame < copied.frames.size() ? copied.stack_pointers[frame] : UINT64_MAX;
+    return words_between(copy, begin, std::min(end, begin + kMostFrameBytes)).words;
+  };
+  if (index == 0) clues.others.assign(registers.value.begin(), registers.value.end());
+  std::vector<std::uint64_t> slots = words_up_to(index + 1);
+  // The outermost hold its return address, and its caller's registers.
+  slots.resize(slots.size() - std::min(slots.size(), kPreservedRegisters.size() + 1));
+  clues.others.insert(clues.others.end(), slots.begin(), slots.end());
+
+  const auto outer = copied.kinds.subspan(index + 1);
+  clues.all =
+      words_up_to(index + 1 + (std::ranges::find(outer, Native::evaluation) - outer.begin()));
+  clues.all.insert(clues.all.end(), clues.registers.begin(), clues.registers.end());
+  if (index == 0) clues.all.insert(clues.all.end(), registers.value.begin(), registers.value.end());
+  std::ranges::sort(clues.all);
+  return clues;
+}
+
+void add_near_words(ScriptClues& clues, const unwinder::StackWindow& copy,
+                    const CopiedFrames& copied) {
+  const std::size_t caller = clues.evaluations.front().callees;
+  const std::uint64_t end = copied.stack_pointers[std::min(caller + 1, copied.frames.size() - 1)];
+  clues.near = words_between(copy, std::max(copied.stack_pointers[0], end - kMostNearBytes), end);
+  for (const std::uint64_t stack_pointer : copied.stack_pointers.subspan(1, caller)) {
+    if (stack_pointer - 8 >= clues.near.address) clues.return_slots.push_back(stack_pointer - 8);
+  }
+}
+
 }  // namespace
 
-bool ScriptClues::points_to(std::uint64_t instruction) const {
-  constexpr std::uint64_t kLongestInstruction = 20;  // with its caches
-  const auto found = std::ranges::lower_bound(pointers, instruction);
-  return instruction != 0 && found != pointers.end() && *found - instruction <= kLongestInstruction;
+bool EvaluationClues::has_word(std::uint64_t least, std::uint64_t most) const {
+  const auto found = std::ranges::lower_bound(all, least);
+  return found != all.end() && *found <= most;
+}
+
+bool EvaluationClues::points_to(std::uint64_t instruction) const {
+  return instruction != 0 && has_word(instruction, instruction + kLongestInstruction);
 }
 
 std::size_t ScriptClues::likeness(const StackWords& other) const {
@@ -39,40 +77,20 @@ std::size_t ScriptClues::likeness(const StackWords& other) const {
   return count;
 }
 
-std::optional<ScriptClues> find_clues(const ClockFired& sample, std::span<const Native> kinds,
-                                      std::span<const std::uint64_t> stack_pointers) {
-  const auto index_of = [&](Native kind, std::size_t from) -> std::size_t {
-    return std::find(kinds.begin() + static_cast<std::ptrdiff_t>(from), kinds.end(), kind) -
-           kinds.begin();
-  };
-  if (index_of(Native::evaluation, 0) == kinds.size() || !sample.registers) return std::nullopt;
-  const std::size_t foreign = index_of(Native::other, 0);
-  ScriptClues clues{.callees = index_of(Native::evaluation, foreign)};
-  clues.has_called_out = clues.callees < kinds.size();
-  if (!clues.has_called_out) clues.callees = index_of(Native::evaluation, 0);
-  for (std::size_t index = 0; clues.has_called_out && index < foreign; ++index) {
-    if (kinds[index] == Native::evaluation) clues.callback = index + 1;
+ScriptClues find_clues(unwinder::Target& process, unwinder::Registers registers,
+                       const CopiedFrames& copied, SavedRegisters& saved) {
+  const auto wanted =
+      std::min<std::size_t>(std::ranges::count(copied.kinds, Native::evaluation), kMostEvaluations);
+  ScriptClues clues;
+  for (std::size_t index = 0; clues.evaluations.size() < wanted; ++index) {
+    if (index > 0)
+      saved.restore(process, copied.frames[index - 1], copied.stack_pointers[index], registers);
+    if (copied.kinds[index] == Native::other && clues.evaluations.empty())
+      clues.has_called_out = true;
+    if (copied.kinds[index] == Native::evaluation)
+      clues.evaluations.push_back(clues_of(process.stack, registers, copied, index));
   }
-
-  const std::size_t caller = clues.callees;
-  const std::uint64_t end = stack_pointers[std::min(caller + 1, kinds.size() - 1)];
-  clues.near = words_between(sample.stack, std::max(stack_pointers[0], end - kMostNearBytes), end);
-  const auto add = [&](const StackWords& part) {
-    clues.pointers.insert(clues.pointers.end(), part.words.begin(), part.words.end());
-  };
-  add(words_between(sample.stack, std::max(stack_pointers[caller], end - kMostNearBytes), end));
-  for (std::size_t index = std::max<std::size_t>(clues.callback, 1); index <= caller; ++index) {
-    const std::uint64_t return_slot = stack_pointers[index] - 8;
-    add(words_between(
-        sample.stack,
-        std::max(return_slot - 8 * kPreservedRegisters.size(), stack_pointers[index - 1]),
-        return_slot));
-    if (return_slot >= clues.near.address) clues.return_slots.push_back(return_slot);
-  }
-  for (const unsigned number : kPreservedRegisters) {
-    if (clues.callback == 0) clues.pointers.push_back(sample.registers->value[number]);
-  }
-  std::ranges::sort(clues.pointers);
+  if (clues.has_called_out) add_near_words(clues, process.stack, copied);
   return clues;
 }
 

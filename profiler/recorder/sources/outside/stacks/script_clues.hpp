@@ -1,6 +1,6 @@
-// What a sample from outside tells of the Python instruction that was running. Its copy of the
-// stack has no Python frames, but an evaluation keeps a pointer to its next instruction in a
-// register or a slot, and a callee that needs the register saves it.
+// What a sample from outside tells of the Python instructions that were running. Its copy of the
+// stack has no Python frames, but each evaluation keeps pointers to its next instruction and to its
+// frame, in registers or in slots.
 #pragma once
 
 #include <cstdint>
@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "cpython/weaving.hpp"
-#include "profiler/recorder/sources/outside/perf/records.hpp"
+#include "profiler/recorder/sources/outside/stacks/x86_64/saved_registers.hpp"
 
 namespace callsift {
+
+inline constexpr std::uint64_t kLongestInstruction = 20;  // in bytes, with its caches
 
 /// Words of a stack, from an address up.
 struct StackWords {
@@ -24,26 +26,35 @@ struct StackWords {
   }
 };
 
-/// They are of one evaluation, the caller: the last that has called out of the interpreter, or
-/// failing that the innermost.
-struct ScriptClues {
-  bool has_called_out = false;
-  std::size_t callees = 0;  // native frames inside the caller
-  std::size_t callback =
-      0;  // of those, how many are an evaluation that was called back, and its own
-  std::vector<std::uint64_t> pointers;      // in order; some are left over, or are no pointers
-  StackWords near;                          // the caller's frame, and the nearest callees
-  std::vector<std::uint64_t> return_slots;  // in those
+struct EvaluationClues {
+  std::size_t callees = 0;  // native frames inside it
+  std::array<std::uint64_t, kPreservedRegisters.size()> registers{};
+  std::vector<std::uint64_t> others;  // scratch registers and slots; some are left over
+  std::vector<std::uint64_t> all;     // those, and the slots of its nearest callers; in order
 
+  bool has_word(std::uint64_t least, std::uint64_t most) const;
   bool points_to(std::uint64_t instruction) const;
+};
+
+struct ScriptClues {
+  std::vector<EvaluationClues> evaluations;  // the innermost few, from the inside
+  bool has_called_out = false;               // the first of them is in another module's code
+  StackWords near;                           // if so, its frame and its nearest callees
+  std::vector<std::uint64_t> return_slots;   // in those
+
   /// How many words agree with another time's stack; 0 unless that is in the same calls.
   std::size_t likeness(const StackWords& other) const;
 };
 
-/// `kinds` and `stack_pointers` are of the frames that the copy holds, innermost first. None if no
-/// evaluation is among them.
-std::optional<ScriptClues> find_clues(const ClockFired& sample,
-                                      std::span<const cpython::Native> kinds,
-                                      std::span<const std::uint64_t> stack_pointers);
+/// The frames that a sample's copy holds, innermost first.
+struct CopiedFrames {
+  std::span<const unwinder::Frame> frames;
+  std::span<const cpython::Native> kinds;
+  std::span<const std::uint64_t> stack_pointers;
+};
+
+/// `process` shows the copy. They have no evaluations if the frames have none.
+ScriptClues find_clues(unwinder::Target& process, unwinder::Registers registers,
+                       const CopiedFrames& copied, SavedRegisters& saved);
 
 }  // namespace callsift

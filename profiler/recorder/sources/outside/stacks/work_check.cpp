@@ -6,7 +6,7 @@
 
 namespace callsift {
 
-bool WorkCheck::is_at_work(Task task) {
+const WorkCheck::Seen& WorkCheck::check(Task task) {
   constexpr std::size_t kMostThreads = 4096;
   // Turns first, so that a switch between the two readings does not pass for a turn that goes on.
   const std::uint64_t turns =
@@ -21,13 +21,18 @@ bool WorkCheck::is_at_work(Task task) {
 
   const bool has_run_since_sleep =
       !is_new && sleeps == seen.sleeps && (seen.was_at_work || turns > seen.turns);
-  seen = {sleeps, turns,
-          field_in(status, "State").value_or("").starts_with('R') &&
-              (is_on_cpu || has_run_since_sleep)};
-  return seen.was_at_work;
+  seen = {
+      sleeps, turns,
+      field_in(status, "State").value_or("").starts_with('R') && (is_on_cpu || has_run_since_sleep),
+      is_on_cpu || turns > seen.turns};
+  return seen;
 }
 
-bool WorkCheck::is_still_awake(Task task) {
+bool WorkCheck::is_at_work(Task task) { return check(task).was_at_work; }
+
+bool WorkCheck::has_run_again(Task task) { return check(task).had_run_again; }
+
+bool WorkCheck::is_awake(Task task) {
   char first = 0;
   return pread(open_task_file(task, "syscall").get(), &first, 1, 0) == 1 && first == 'r';
 }

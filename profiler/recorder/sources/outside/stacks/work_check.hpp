@@ -15,15 +15,20 @@ class WorkCheck {
   /// True if it is on a CPU, or has been preempted. One that has been woken, and has yet to run,
   /// still has the stack of its sleep.
   bool is_at_work(Task task);
-  /// A moment after that.
-  static bool is_still_awake(Task task);
+  /// True if it is on a CPU, or has had a turn on one since it was last checked.
+  bool has_run_again(Task task);
+  /// Much quicker than either.
+  static bool is_awake(Task task);
 
  private:
   struct Seen {
     std::uint64_t sleeps = 0;
     std::uint64_t turns = 0;
     bool was_at_work = false;
+    bool had_run_again = false;
   };
+
+  const Seen& check(Task task);
 
   std::map<pid_t, Seen> threads_;
 };
