@@ -32,8 +32,9 @@ def test_stacks_from_outside_are_the_interpreters_own_tracebacks(bench, version)
     run = bench.record(python(version), SCRIPTS / "scenes.py", frequency=1000, flags=OUTSIDE)
     theirs = {tuple(Frame(*frame) for frame in json.loads(line))
               for line in run.done.stdout.splitlines()}
-    ours = {script_frames(stack[:names(stack).index("spin")]) for stack in stacks_with_lines(run)
-            if "spin" in names(stack)}
+    callers = [stack[:names(stack).index("spin")] for stack in stacks_with_lines(run)
+               if "spin" in names(stack)]
+    ours = {script_frames(stack) for stack in callers if UNREAD not in names(stack)}
     assert ours <= theirs
     # A scene lasts 40 ms, for which a busy machine can keep the recorder from its CPU.
     assert len(ours) >= 9
@@ -73,7 +74,7 @@ def test_calls_too_brief_to_read_are_named_and_never_misplaced(bench, version):
 
 @pytest.mark.parametrize("version", ["3.9", "debian", "3.13"])
 def test_bursts_and_system_calls_take_no_time_from_other_lines(bench, version):
-    """An ordinary user's samples lack the kernel's time, in which the script is read all the same."""
+    """An ordinary user's samples lack the kernel's time, in which the script is read too."""
     run = attached(bench).record(python(version), SCRIPTS / "uneven.py", frequency=1000)
     bursts, long_runs = (float(word) * 1e6 for word in run.done.stdout.split())
     samples = (bursts + long_runs) / 1000

@@ -166,7 +166,7 @@ std::optional<ScriptStack> RemotePython::read_running(Task task, std::uint64_t a
   if (passes.size() < kPasses) return std::nullopt;
 
   Chain kept = passes.front();
-  watch(kept.frames);
+  for (const Chain& pass : passes) watch(pass.frames);
   std::size_t depth = kept.frames.size();
   for (const Chain& pass : passes) depth = std::min(depth, shared_depth(kept.frames, pass.frames));
   memory_.begin(task);
@@ -176,16 +176,20 @@ std::optional<ScriptStack> RemotePython::read_running(Task task, std::uint64_t a
   };
   const std::span shared = std::span(kept.frames).first(depth);
   depth = std::ranges::find_if(shared, is_replaced) - shared.begin();
-  std::vector<std::uint64_t> brief_callees;
-  for (const Frame& frame : std::span(kept.frames).subspan(depth)) {
-    if (is_function(frame)) brief_callees.push_back(identify(frame.word));
-  }
   while (depth > 0 && !is_function(kept.frames[depth - 1])) --depth;
   if (depth == 0) return std::nullopt;
   kept.frames.resize(depth);
 
   ScriptStack stack = name(kept);
-  stack.brief_callees = std::move(brief_callees);
+  const auto add_callees = [&](std::span<const Frame> frames) {
+    if (shared_depth(frames, kept.frames) < depth) return;
+    for (const Frame& frame : frames.subspan(depth)) {
+      const auto known = is_function(frame) ? identities.find(frame.word) : identities.end();
+      if (known != identities.end()) stack.brief_callees.push_back(known->second);
+    }
+  };
+  add_callees(first.frames);
+  for (const Chain& pass : passes) add_callees(pass.frames);
   stack.is_steady =
       std::ranges::all_of(passes, [&](const Chain& pass) { return pass.frames == kept.frames; });
   return stack;

@@ -7,6 +7,7 @@ namespace {
 
 using cpython::Home;
 using cpython::Native;
+using Kind = cpython::Frame::Kind;
 using Entry = ScriptStack::Entry;
 using Entries = std::span<const Entry>;
 
@@ -57,18 +58,22 @@ std::optional<int> strange_generators(Entries entries, const Running& running) {
   bool is_current = true;
   for (std::size_t index = entries.size(); index-- > 0 && level < running.clues.size();) {
     const Entry& entry = entries[index];
-    if (!entry.is_function()) {
+    if (entry.kind == Kind::evaluation) {
+      if (is_current) return std::nullopt;
       ++level;
       is_current = true;
-      continue;
     }
+    if (!entry.is_function()) continue;
     const EvaluationClues& clues = running.clues[level];
     const std::uint64_t home = entry.home.address;
-    if (std::exchange(is_current, false) && running.places[level] &&
+    if (is_current && running.places[level] &&
         ((level > 0 && !clues.points_to(entry.instruction)) ||
          (entry.home.kind == Home::Kind::stack && !clues.has_word(home, home)))) {
+      // One that only passes an exception on is run by no evaluation.
+      if (entry.home.kind == Home::Kind::generator) continue;
       return std::nullopt;
     }
+    is_current = false;
     if (entry.home.kind == Home::Kind::generator && index > 0 &&
         !entries[index - 1].is_function() && !clues.has_word(home - kGeneratorsHead, home)) {
       --strange;
@@ -88,7 +93,7 @@ std::vector<Fit> best_fits(std::span<ScriptReading* const> readings, const Runni
     const bool can_count = running.evaluations != kUnknown && !reading->script.is_cut;
     std::ptrdiff_t evaluations = 0;
     for (std::size_t index = 0; index < all.size(); ++index) {
-      evaluations += all[index].is_function() ? 0 : 1;
+      evaluations += all[index].kind == Kind::evaluation ? 1 : 0;
       if (all[index].code != running.code || (can_count && evaluations != running.evaluations))
         continue;
       const std::optional<int> strange = strange_generators(all.first(index + 1), running);
@@ -107,30 +112,40 @@ std::vector<Fit> best_fits(std::span<ScriptReading* const> readings, const Runni
   return best;
 }
 
-Entries shared_part(Entries one, Entries other) {
-  return one.first(std::ranges::mismatch(one, other, {}, &Entry::location, &Entry::location).in1 -
-                   one.begin());
+/// The outer entries that all have. The last has no line if they differ in that.
+std::vector<Entry> shared_by(std::span<const Entries> stacks, RemotePython& python) {
+  if (stacks.empty()) return {};
+  std::vector<Entry> shared;
+  for (const Entry& entry : stacks.front()) {
+    const auto all_have = [&, index = shared.size()](auto Entry::*part) {
+      return std::ranges::all_of(stacks, [&](Entries other) {
+        return index < other.size() && other[index].*part == entry.*part;
+      });
+    };
+    if (!all_have(&Entry::code)) break;
+    shared.push_back(entry);
+    if (all_have(&Entry::location)) continue;
+    shared.back().location = python.location(entry.code, cpython::kNowhere);
+    break;
+  }
+  return shared;
 }
 
-Entries callers_in(const Fit& fit) { return fit.entries.first(fit.entries.size() - 1); }
+Entries but_last(Entries entries) { return entries.first(entries.size() - 1); }
 
-// Those of the readings that saw the code in passing; or else of the nearest, but for the last
-// function.
-Entries shared_outer_part(std::span<ScriptReading* const> readings, std::uint64_t code) {
+// The readings that saw the code in passing; or else the nearest, but for their last functions.
+std::vector<Entries> possible_callers(std::span<ScriptReading* const> readings,
+                                      std::uint64_t code) {
   constexpr std::size_t kNeighbours = 128;
-  for (const bool wants_witness : {true, false}) {
-    if (!wants_witness) readings = readings.first(std::min(readings.size(), kNeighbours));
-    std::optional<Entries> shared;
-    for (const ScriptReading* reading : readings) {
-      const ScriptStack& script = reading->script;
-      if (wants_witness && std::ranges::count(script.brief_callees, code) == 0) continue;
-      if (script.is_cut) return {};
-      const Entries outer = Entries(script.entries).first(script.entries.size() - !wants_witness);
-      shared = shared_part(shared.value_or(outer), outer);
-    }
-    if (shared) return *shared;
+  std::vector<Entries> witnesses, neighbours;
+  for (const ScriptReading* reading : readings) {
+    const ScriptStack& script = reading->script;
+    if (std::ranges::count(script.brief_callees, code) != 0)
+      witnesses.push_back(script.is_cut ? Entries() : script.entries);
+    if (neighbours.size() < kNeighbours)
+      neighbours.push_back(script.is_cut ? Entries() : but_last(script.entries));
   }
-  return {};
+  return witnesses.empty() ? neighbours : witnesses;
 }
 
 void append(std::vector<LocationId>& to, std::span<const LocationId> more) {
@@ -164,17 +179,18 @@ WovenSample with_gap(const NativeStack& native, Entries known, LocationId unread
 }
 
 WovenSample with_callers(const NativeStack& native, std::span<const Fit> fits, LocationId line,
-                         bool is_in_library, LocationId unread) {
-  Entries shared = callers_in(fits.front());
-  for (const Fit& fit : fits) shared = shared_part(shared, callers_in(fit));
-  const bool agree = std::ranges::all_of(
-      fits, [&](const Fit& fit) { return callers_in(fit).size() == shared.size(); });
+                         bool is_in_library, LocationId unread, RemotePython& python) {
+  std::vector<Entries> callers;
+  for (const Fit& fit : fits) callers.push_back(but_last(fit.entries));
+  const bool agree = std::ranges::all_of(callers, [&](Entries one) {
+    return std::ranges::equal(one, callers.front(), {}, &Entry::location, &Entry::location);
+  });
   const Fit& fit =
       *std::ranges::min_element(fits, {}, [](const Fit& one) { return one.reading->uses; });
   if (fit.worth.nearness != Nearness::none) line = fit.entries.back().location;
   // A library may do quite different work for different callers, so those are never guessed.
   if (!agree && is_in_library && fit.worth.likeness == 0)
-    return with_gap(native, shared, unread, line);
+    return with_gap(native, shared_by(callers, python), unread, line);
 
   std::vector entries(fit.entries.begin(), fit.entries.end());
   entries.back().location = line;
@@ -226,6 +242,9 @@ WovenSample ScriptWeaver::weave(const NativeStack& native, const ScriptClues& cl
     const std::size_t size = native.kinds.size() - clues.evaluations[level].callees;
     return NativeStack{native.locations.first(size), native.kinds.first(size), native.is_cut};
   };
+  const auto sure_callers = [&](std::uint64_t code) {
+    return shared_by(possible_callers(readings, code), python_);
+  };
   bool has_unread_callee = false;
   for (std::size_t level = 0; level < places.size(); ++level) {
     const std::optional<CodePlaces::Place>& place = places[level];
@@ -246,15 +265,14 @@ WovenSample ScriptWeaver::weave(const NativeStack& native, const ScriptClues& cl
     if (fits.empty() && level + 1 < places.size() && place == places[level + 1]) continue;
 
     WovenSample result =
-        fits.empty()
-            ? with_gap(outer, shared_outer_part(readings, place->code), unread, running.line)
-            : with_callers(outer, fits, running.line, is_in_library, unread);
+        fits.empty() ? with_gap(outer, sure_callers(place->code), unread, running.line)
+                     : with_callers(outer, fits, running.line, is_in_library, unread, python_);
     if (has_unread_callee) result.locations.push_back(unread);
     result.has_unread = result.has_unread || has_unread_callee;
     append(result.locations, native.locations.subspan(outer.locations.size()));
     return result;
   }
-  WovenSample result = with_gap(up_to(0), shared_outer_part(readings, 0), unread, kNone);
+  WovenSample result = with_gap(up_to(0), sure_callers(0), unread, kNone);
   append(result.locations, native.locations.last(clues.evaluations[0].callees));
   return result;
 }
