@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "model/scripts.hpp"
 #include "model/trees/stack_tree.hpp"
 #include "profiler/analysis/runtime_code.hpp"
 #include "profiler/binaries/naming.hpp"
@@ -75,6 +76,7 @@ std::optional<Function> missing_function(const Profile& profile, const Function&
   }
   const auto known = std::ranges::find(profile.functions, name, &Function::name);
   if (known == profile.functions.end() || is_runtime(profile, *known)) return std::nullopt;
+  if (has_role(profile, known->module, ModuleRole::interpreter)) return std::nullopt;  // folded
   return *known;
 }
 

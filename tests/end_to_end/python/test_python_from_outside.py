@@ -146,3 +146,16 @@ def test_the_gil_is_a_lock_that_is_held_by_the_line_that_keeps_it(bench, version
     assert held["hog"] > 0.7 * gil["time"]
     assert held["without_gil"] < 0.05 * gil["time"]
     assert "Python's GIL" in run.output_of("report", "--locks")
+
+
+def test_an_extension_that_wants_the_gil_back_waits_in_no_function_of_the_interpreters(bench):
+    script = """import hashlib, threading
+def derive():
+    for _ in range(40): hashlib.pbkdf2_hmac("sha256", b"word", b"salt", 100)
+worker = threading.Thread(target=derive)
+worker.start()
+while worker.is_alive(): pass"""
+    run = bench.record(python("debian"), "-c", script, switches=True)
+    gil, = (lock for lock in run.json("--locks")["locks"] if lock["kind"] == "gil")
+    functions = [frame["name"] for frame in gil["waiters"][0]["stack"]]
+    assert "derive" in functions and "PyEval_RestoreThread" not in functions
