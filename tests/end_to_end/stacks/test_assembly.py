@@ -24,7 +24,7 @@ def record(bench, outside, *command, **options):
 def record_shapes(bench, outside, *flags):
     program = bench.program("assembly/shapes.c", PROGRAMS / "assembly/shapes.S",
                             "-fno-omit-frame-pointer", *flags)
-    return record(bench, outside, program, 0.1, 5_000_000, frequency=300).stacks()
+    return record(bench, outside, program, 0.1, 5_000_000, frequency=1000).stacks()
 
 
 def assert_whole(stacks):

@@ -1,4 +1,4 @@
-"""Rules that no loaded index leads to serve the agent, blocked threads and sampling from outside."""
+"""Rules that no loaded index leads to serve the agent, blocked threads and outside samples."""
 import shutil
 
 import pytest

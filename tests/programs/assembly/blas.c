@@ -15,8 +15,8 @@ INLINED void multiply(double seconds) {
   const enum CBLAS_TRANSPOSE plain = CblasNoTrans;
   for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
     cblas_dgemm(order, plain, plain, n, n, n, 1, a, n, b, n, 0, c, n);
-    cblas_sgemm(order, plain, CblasTrans, n, n, n / 4, 1, (float*)a, n, (float*)b, n, 0,
-                (float*)c, n);
+    cblas_sgemm(order, plain, CblasTrans, n, n, n / 4, 1, (float*)a, n, (float*)b, n, 0, (float*)c,
+                n);
     cblas_zgemm(order, plain, plain, n / 3, n / 3, n / 3, one, a, n, b, n, zero, c, n);
     cblas_dtrsm(order, CblasLeft, CblasLower, plain, CblasUnit, n / 2, n / 2, 1, a, n, c, n);
     cblas_dgemv(order, plain, n, n, 1, a, n, b, 1, 0, c, 1);
@@ -29,7 +29,9 @@ KEPT_APART void three(double seconds) { multiply(seconds); }
 KEPT_APART void one(double seconds) { multiply(seconds); }
 
 int main(int count, char** words) {
-  if (count != 3 || (n = atoi(words[2])) > kSize) return 2;
+  if (count != 3) return 2;
+  n = atoi(words[2]);
+  if (n > kSize) return 2;
   for (int turn = 0; turn < kTurns; ++turn) {
     three(atof(words[1]) / kTurns * 3 / 4);
     one(atof(words[1]) / kTurns / 4);

@@ -4,17 +4,17 @@
 
 #include "tests/programs/work.h"
 
-#define SHAPES(DO)                                                                       \
-  DO(old_stack_in_rbx) DO(old_stack_in_rbp) DO(old_stack_in_r11) DO(old_stack_in_slot)   \
-  DO(by_table) DO(by_tail_jump) DO(beside_a_dead_end) DO(unrolled) DO(probes_its_stack) \
-  DO(of_unknown_height)
+#define SHAPES(DO)                                                                              \
+  DO(old_stack_in_rbx)                                                                          \
+  DO(old_stack_in_rbp) DO(old_stack_in_r11) DO(old_stack_in_slot) DO(by_table) DO(by_tail_jump) \
+      DO(beside_a_dead_end) DO(unrolled) DO(probes_its_stack) DO(of_unknown_height)
 
-#define DEFINE(shape)                                                            \
-  void shape(long rounds);                                                       \
-  KEPT_APART void calls_##shape(double seconds, long rounds) {                   \
-    const double end = cpu_seconds() + seconds;                                  \
-    do shape(rounds);                                                            \
-    while (cpu_seconds() < end);                                                 \
+#define DEFINE(shape)                                          \
+  void shape(long rounds);                                     \
+  KEPT_APART void calls_##shape(double seconds, long rounds) { \
+    const double end = cpu_seconds() + seconds;                \
+    do shape(rounds);                                          \
+    while (cpu_seconds() < end);                               \
   }
 SHAPES(DEFINE)
 

@@ -1,4 +1,4 @@
-"""calling_back.py LIBRARY SLEEPS: the master of each region makes, runs and frees code meanwhile."""
+"""calling_back.py LIBRARY SLEEPS: each region's master makes, runs and frees code meanwhile."""
 import ctypes
 import sys
 import time

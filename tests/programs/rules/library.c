@@ -1,5 +1,5 @@
-// A library whose stacks only its written rules can explain: no reading of `hidden_height` shows how
-// far it moves the stack pointer, and its frame is full of stale return addresses.
+// A library whose stacks only its written rules can explain: no reading of `hidden_height` shows
+// how far it moves the stack pointer, and its frame is full of stale return addresses.
 #include <stdint.h>
 #include <time.h>
 

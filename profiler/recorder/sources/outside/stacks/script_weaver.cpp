@@ -236,6 +236,7 @@ WovenSample ScriptWeaver::weave(const NativeStack& native, const ScriptClues& cl
                                 std::uint64_t time_ns, std::span<ScriptReading* const> readings,
                                 LocationId unread) {
   std::vector<std::optional<CodePlaces::Place>> places;
+  places.reserve(clues.evaluations.size());
   for (const EvaluationClues& one : clues.evaluations)
     places.push_back(next_instruction(one, time_ns));
   const auto up_to = [&](std::size_t level) {
