@@ -138,6 +138,8 @@ struct Header {
 struct Slot {
   // Positions only grow; a position modulo kRingSize is an offset in `ring`.
   alignas(64) std::atomic<std::uint64_t> written;
+  // Where `written` last jumped to: the ring was empty, and the writer went back to its beginning.
+  std::atomic<std::uint64_t> restarted_at;
   std::atomic<std::uint64_t> lost_cpu_ns;
   std::atomic<std::uint64_t> skipped_cpu_ns;  // since the last sample, to keep within the budget
   std::atomic<std::uint64_t> handler_ns;      // all the agent's time in the slot's threads

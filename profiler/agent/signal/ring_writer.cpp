@@ -13,14 +13,19 @@ std::byte* reserve(protocol::Slot& slot, protocol::RecordType type, std::size_t 
                                                                                 : 128;
 
   const std::uint64_t written = slot.written.load(std::memory_order_relaxed);
-  const std::uint64_t unread = written - slot.consumed.load(std::memory_order_acquire);
+  const std::uint64_t unread = unread_bytes(slot);
   const std::size_t offset = written % kRingSize;
   const std::size_t needed = size + records_kept * sizeof(protocol::ThreadRecord);
-  if (unread > kRingSize) return nullptr;
+  if (unread > kRingSize || needed > kRingSize) return nullptr;
 
-  const bool must_wrap = offset + size > kRingSize;
-  const bool may_wrap = offset >= kUsualExtent && unread + needed <= offset / 4;
-  const std::size_t padding = must_wrap || may_wrap ? kRingSize - offset : 0;
+  // Not by padding, which would leave a burst little room until the recorder's next turn.
+  if (unread == 0 && offset >= kUsualExtent) {
+    slot.restarted_at.store(written + kRingSize - offset, std::memory_order_relaxed);
+    commit(slot, kRingSize - offset);
+    return slot.ring.data();
+  }
+
+  const std::size_t padding = offset + size > kRingSize ? kRingSize - offset : 0;
   if (unread + padding + needed > kRingSize) return nullptr;
   if (padding == 0) return &slot.ring[offset];
 

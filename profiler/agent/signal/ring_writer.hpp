@@ -1,12 +1,20 @@
 // Appends records to a thread's ring. A full ring refuses a record; it never makes anyone wait.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/shared_memory.hpp"
 
 namespace callsift::agent {
+
+/// More than the ring's size if the program has overwritten the slot.
+inline std::uint64_t unread_bytes(const protocol::Slot& slot) {
+  return slot.written.load(std::memory_order_relaxed) -
+         std::max(slot.consumed.load(std::memory_order_acquire),
+                  slot.restarted_at.load(std::memory_order_relaxed));
+}
 
 /// Returns room for `size` bytes, or null. Only a thread's last record may use the last of the
 /// ring.

@@ -87,8 +87,8 @@ void send_stack_copy(protocol::Slot& slot, const unwinder::Registers& registers,
                      unwinder::StackWindow window) {
   // Valgrind would complain of the words that were never written.
   if (runs_under_valgrind()) return;
-  const std::uint64_t unread = slot.written.load(std::memory_order_relaxed) - slot.consumed.load();
-  // After the ring has wrapped early, most of it counts as unread until the recorder's next turn.
+  const std::uint64_t unread = unread_bytes(slot);
+  // The last of the ring is for samples.
   if (unread > protocol::kRingSize / 16 * 15) return;
   // Go's frame pointers lead on from its first frames, also to other stacks. A large program needs
   // many rules at its start, and whole copies would fill the ring before those came.

@@ -37,12 +37,14 @@ def assert_whole(stacks):
 @each_source
 def test_each_shape_of_frame_has_its_true_callers_or_none(bench, outside):
     stacks = record_shapes(bench, outside)
-    for shape in SHAPES:
-        inner = ("main", f"calls_{shape}", *INSIDE.get(shape, [shape]))
-        assert any(stack[0] == "_start" and stack[-len(inner):] == inner for stack in stacks), shape
+    true = {("main", f"calls_{shape}", *INSIDE.get(shape, [shape])) for shape in SHAPES}
+    on_the_way = {("main", f"calls_{shape}", shape) for shape in SHAPES}
+    seen = {stack[stack.index("main"):] for stack in stacks
+            if stack[0] == "_start" and stack[-1] in [*SHAPES, "helper", "of_unknown_height"]}
+    assert true <= seen
+    assert seen <= true | on_the_way | {("main", "calls_of_unknown_height", "of_unknown_height")}
     assert {stack for stack in stacks if stack[0] == "[truncated]"} == {
         ("[truncated]", "of_unknown_height")}
-    assert all(len(set(stack)) == len(stack) for stack in stacks if "main" in stack), stacks
 
 
 @each_source

@@ -4,10 +4,19 @@
 
 #include "tests/programs/work.h"
 
-#define SHAPES(DO)                                                                              \
-  DO(old_stack_in_rbx)                                                                          \
-  DO(old_stack_in_rbp) DO(old_stack_in_r11) DO(old_stack_in_slot) DO(by_table) DO(by_tail_jump) \
-      DO(beside_a_dead_end) DO(unrolled) DO(probes_its_stack) DO(of_unknown_height)
+// clang-format off
+#define SHAPES(DO) \
+  DO(old_stack_in_rbx) \
+  DO(old_stack_in_rbp) \
+  DO(old_stack_in_r11) \
+  DO(old_stack_in_slot) \
+  DO(by_table) \
+  DO(by_tail_jump) \
+  DO(beside_a_dead_end) \
+  DO(unrolled) \
+  DO(probes_its_stack) \
+  DO(of_unknown_height)
+// clang-format on
 
 #define DEFINE(shape)                                          \
   void shape(long rounds);                                     \

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <random>
@@ -55,6 +56,32 @@ TEST_F(RingTest, WhatIsAcceptedArrivesWholeAndInOrderHoweverLateTheReader) {
     ASSERT_TRUE(expected.empty());
   }
   EXPECT_GT(refused, 0);
+}
+
+TEST_F(RingTest, ABurstFindsTheWholeRingWheneverItBegins) {
+  RingReader reader(*slot_);
+  constexpr std::uint16_t kFrames = 500;
+  for (int calm = 0; calm < 300; ++calm) {
+    for (int count = 0; count < calm; ++count) {
+      ASSERT_TRUE(write(1, kFrames));
+      reader.drain([](const RingRecord&, std::span<const Frame>) {});
+    }
+    std::size_t taken = 0;
+    while (write(1, kFrames)) ++taken;
+    ASSERT_GT(taken * kFrames * sizeof(Frame), protocol::kRingSize / 100 * 95) << calm;
+    reader.drain([&](const RingRecord&, std::span<const Frame>) { --taken; });
+    ASSERT_EQ(taken, 0);
+  }
+}
+
+TEST_F(RingTest, AReaderThatKeepsUpLeavesMostOfTheRingUntouched) {
+  RingReader reader(*slot_);
+  for (int count = 0; count < 10'000; ++count) {
+    ASSERT_TRUE(write(1, 20));
+    if (count % 5 == 0) reader.drain([](const RingRecord&, std::span<const Frame>) {});
+  }
+  EXPECT_TRUE(std::ranges::all_of(std::span(slot_->ring).subspan(protocol::kRingSize / 4),
+                                  [](std::byte byte) { return byte == std::byte{}; }));
 }
 
 TEST_F(RingTest, AFullRingStillTakesBriefThreadsAndTheLastRecord) {

@@ -138,6 +138,8 @@ bool RingReader::read_record(RecordType type, std::span<const std::byte> bytes,
 
 void RingReader::drain(const Visit& visit) {
   const std::uint64_t written = slot_->written.load(std::memory_order_acquire);
+  const std::uint64_t next_lap = consumed_ - consumed_ % kRingSize + kRingSize;
+  if (slot_->restarted_at.load() == next_lap && next_lap <= written) consumed_ = next_lap;
   damaged_ = damaged_ || written - consumed_ > kRingSize;
   while (!damaged_ && consumed_ != written) {
     const std::size_t offset = consumed_ % kRingSize;
