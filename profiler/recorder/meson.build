@@ -97,6 +97,7 @@ recorder = declare_dependency(
     'sources/outside/stacks/script_clues.cpp',
     'sources/outside/stacks/script_readings.cpp',
     'sources/outside/stacks/script_weaver.cpp',
+    'sources/outside/stacks/x86_64/live_words.cpp',
     'sources/outside/stacks/x86_64/saved_registers.cpp',
     'sources/outside/stacks/work_check.cpp',
     'sources/outside/young_clocks.cpp',

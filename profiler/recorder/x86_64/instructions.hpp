@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "unwinder/loaded_elf.hpp"
 
@@ -19,6 +20,13 @@ struct Decoded {
            operands[0].reg.value == target;
   }
 };
+
+/// Of a general register's 64-bit name.
+inline std::optional<std::uint8_t> dwarf_number(ZydisRegister name) {
+  static constexpr std::uint8_t kNumbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+  if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15) return std::nullopt;
+  return kNumbers[name - ZYDIS_REGISTER_RAX];
+}
 
 inline bool decode(unwinder::Target& target, std::uint64_t address, Decoded& decoded) {
   std::array<std::byte, 16> code{};

@@ -72,6 +72,45 @@ def test_calls_too_brief_to_read_are_named_and_never_misplaced(bench, version):
         assert "too brief or rare to be read from outside" in " ".join(run.done.stderr.split())
 
 
+@pytest.mark.parametrize("version", WITH_DEBIANS)
+def test_pointers_that_are_left_on_the_stack_name_no_line(bench, version):
+    script = SCRIPTS / "siblings.py"
+    run = bench.record(python(version), script, frequency=1000, flags=OUTSIDE)
+    source = script.read_text().splitlines()
+    placed = set()
+    for stack in stacks_with_lines(run):
+        routine = stack[-1].function.lstrip("_")
+        if routine in ["getppid", "getuid", "getegid"] and stack[-2].file == str(script):
+            assert f"os.{routine}()" in source[stack[-2].line - 1], stack
+            placed.add(routine)
+    assert len(placed) == 3
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.10", "debian", "3.13"])
+def test_code_that_was_freed_keeps_its_own_samples(bench, version):
+    run = bench.record(python(version), SCRIPTS / "replaced.py", "cells", flags=OUTSIDE)
+    for number in range(8):
+        assert 0 < run.under("run_cell", f"cell_{number}") < 150_000
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.10", "debian", "3.13"])
+def test_code_that_comes_back_to_its_address_gets_no_samples_from_between(bench, version):
+    run = bench.record(python(version), SCRIPTS / "replaced.py", "turns", frequency=1000,
+                       flags=OUTSIDE)
+    assert run.under("getppid") > 0
+    assert run.under("usual", "getppid") == 0
+
+
+def test_threads_too_brief_to_read_bring_the_note(bench):
+    script = """import _thread, time
+while time.process_time() < 0.5:
+    _thread.start_new_thread(exec, ("for _ in range(10_000): pass", {}))
+    time.sleep(0.002)"""
+    run = bench.record(python("debian"), "-c", script, frequency=1000, flags=OUTSIDE)
+    assert run.under(UNREAD) > 0.1 * run.under()
+    assert "too brief or rare to be read from outside" in " ".join(run.done.stderr.split())
+
+
 @pytest.mark.parametrize("version", ["3.9", "debian", "3.13"])
 def test_bursts_and_system_calls_take_no_time_from_other_lines(bench, version):
     """An ordinary user's samples lack the kernel's time, in which the script is read too."""

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -34,13 +35,31 @@ class CodePlaces {
     bool has_replaced = false;
     std::uint64_t first_ns = 0;
     std::uint64_t last_ns = 0;
+
+    bool was_seen_round(std::uint64_t time_ns) const {
+      return first_ns <= time_ns && time_ns <= last_ns;
+    }
   };
   struct Instructions {
     std::uint64_t begin = 0;
     std::map<std::uint64_t, Code> by_object;
   };
 
+  struct Freed {
+    Code code;
+    std::uint64_t object = 0;
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+    std::uint64_t replaced_ns = 0;
+  };
+
+  void replace(const Freed& old, std::uint64_t successor);
+
   std::map<std::uint64_t, Instructions> by_end_;  // they do not overlap
+  std::deque<Freed> freed_;                       // lately; samples are woven after a delay
+  // Before 3.12, code that is made again at one address has the same identity. So it may have been
+  // gone between any two readings, if other code was once seen there briefly.
+  std::map<std::uint64_t, std::uint64_t> came_back_ns_;  // by identity
 };
 
 }  // namespace callsift

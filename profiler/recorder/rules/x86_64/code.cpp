@@ -11,11 +11,7 @@ namespace {
 using Operand = ZydisDecodedOperand;
 using unwinder::kRsp;
 
-std::uint8_t number_of(ZydisRegister name) {
-  static constexpr std::uint8_t kNumbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
-  const bool is_general = name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15;
-  return is_general ? kNumbers[name - ZYDIS_REGISTER_RAX] : kNoRegister;
-}
+std::uint8_t number_of(ZydisRegister name) { return dwarf_number(name).value_or(kNoRegister); }
 
 /// If it is all 64 bits of a general register.
 std::uint8_t register_of(const Operand& operand) {

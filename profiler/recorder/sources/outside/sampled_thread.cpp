@@ -92,6 +92,7 @@ bool SampledThread::read_script(std::uint64_t now_ns) {
          scripts_->has_passed(held_.front().sample.time_ns, now_ns)) {
     release_held(held_.front().sample.time_ns);
   }
+  scripts_->forget_before(held_.empty() ? context_.drained_ns : held_.front().sample.time_ns);
   if (!scripts_->is_wanted(now_ns)) return false;
   context_.script_budget.spend(now_ns, [&] { stacks_->read_script(task_, *scripts_); });
   return true;
@@ -107,8 +108,6 @@ void SampledThread::add_script(HeldSample& held) {
   if (woven.is_cut) stack.end = StackEnd::too_deep;
   // Samples that rest on one reading vary as one, so their variances add up to a square.
   if (woven.sharers != 0) held.sample.grain = held.sample.weight * (2 * woven.sharers + 1);
-  ++accounts_.script_samples;
-  if (woven.has_unread) ++accounts_.unread_script_samples;
 }
 
 void SampledThread::write(HeldSample held) {
@@ -248,9 +247,7 @@ void SampledThread::checkpoint(std::uint64_t now_ns) {
 
 std::uint64_t SampledThread::close(bool is_whole) {
   release_held(UINT64_MAX);
-  scripts_.reset();
-  constexpr std::uint64_t kUnreadWorthNoting = 10;
-  if (accounts_.unread_script_samples > kUnreadWorthNoting + accounts_.script_samples / 50) {
+  if (std::exchange(scripts_, nullptr) && stacks_->has_many_unread()) {
     const Process& process = space_->process();
     context_.sink.journal.note(process, make_note("python_frames_unread", process.name));
   }

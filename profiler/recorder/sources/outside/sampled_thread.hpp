@@ -114,8 +114,6 @@ class SampledThread {
     std::uint64_t read_cpu_ns = 0;
     std::uint64_t read_ns = 0;
     std::uint64_t poll_due_ns = 0;
-    std::uint64_t script_samples = 0;
-    std::uint64_t unread_script_samples = 0;
     double busy = 0;  // the share of the time before that reading for which it ran
   } accounts_;
 };

@@ -99,8 +99,9 @@ WalkedStack SampleStacks::walk(Task task, const ClockFired& sample, bool may_lac
   if (python_.found() != nullptr && stacks_) {
     std::vector<Native> kinds = kinds_of(stack.locations);
     std::ranges::reverse(kinds);
-    ScriptClues clues = find_clues(memory_, *sample.registers,
-                                   {frames.first(walked.depth), kinds, stack_pointers}, saved_);
+    ScriptClues clues =
+        find_clues(memory_, *sample.registers, {frames.first(walked.depth), kinds, stack_pointers},
+                   saved_, live_);
     if (!clues.evaluations.empty()) stack.clues = std::move(clues);
   }
   // From a signal stack, the walk goes on in another, of which there is no copy.

@@ -61,6 +61,7 @@ class SampleStacks {
   void read_script(Task task, ScriptReadings& readings) { readings.read(scripts_, task); }
   WovenSample weave(const WalkedStack& stack, const ScriptClues& clues, std::uint64_t time_ns,
                     ScriptReadings& readings, LocationId unread);
+  bool has_many_unread() const { return weaver_.has_many_unread(); }
 
  private:
   struct Wanted {
@@ -88,6 +89,7 @@ class SampleStacks {
   std::unordered_map<LocationId, cpython::Native> kinds_;  // but for `other`
   std::unordered_set<LocationId> in_greenlet_;
   SavedRegisters saved_;
+  LiveWords live_;
   ScriptWeaver weaver_{scripts_};
   bool stacks_;
   SampledMemory memory_;

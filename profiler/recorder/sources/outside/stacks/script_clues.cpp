@@ -21,28 +21,31 @@ StackWords words_between(const unwinder::StackWindow& copy, std::uint64_t begin,
   return part;
 }
 
-EvaluationClues clues_of(const unwinder::StackWindow& copy, const unwinder::Registers& registers,
-                         const CopiedFrames& copied, std::size_t index) {
-  EvaluationClues clues{index};
-  std::ranges::transform(kPreservedRegisters, clues.registers.begin(),
-                         [&](unsigned number) { return registers.value[number]; });
-  const auto words_up_to = [&](std::size_t frame) {
-    const std::uint64_t begin = copied.stack_pointers[index];
-    const std::uint64_t end =
-        frame < copied.frames.size() ? copied.stack_pointers[frame] : UINT64_MAX;
-    return words_between(copy, begin, std::min(end, begin + kMostFrameBytes)).words;
+EvaluationClues clues_of(unwinder::Target& process, const unwinder::Registers& registers,
+                         const CopiedFrames& copied, std::size_t index, LiveWords& live) {
+  const std::uint64_t begin = copied.stack_pointers[index];
+  const auto end_at = [&](std::size_t frame) {
+    return std::min(frame < copied.frames.size() ? copied.stack_pointers[frame] : UINT64_MAX,
+                    begin + kMostFrameBytes);
   };
-  if (index == 0) clues.others.assign(registers.value.begin(), registers.value.end());
-  std::vector<std::uint64_t> slots = words_up_to(index + 1);
+  const auto words_up_to = [&](std::size_t frame) {
+    return words_between(process.stack, begin, end_at(frame)).words;
+  };
+  EvaluationClues clues{index,
+                        live.of(process, copied.frames[index], registers, end_at(index + 1))};
+  if (index == 0) clues.registers = registers.value;
+  for (const unsigned number : kPreservedRegisters)
+    clues.registers[number] = registers.value[number];
+
+  clues.own = words_up_to(index + 1);
   // The outermost hold its return address, and its caller's registers.
-  slots.resize(slots.size() - std::min(slots.size(), kPreservedRegisters.size() + 1));
-  clues.others.insert(clues.others.end(), slots.begin(), slots.end());
+  clues.own.resize(clues.own.size() - std::min(clues.own.size(), kPreservedRegisters.size() + 1));
+  clues.own.insert(clues.own.end(), clues.registers.begin(), clues.registers.end());
 
   const auto outer = copied.kinds.subspan(index + 1);
   clues.all =
       words_up_to(index + 1 + (std::ranges::find(outer, Native::evaluation) - outer.begin()));
   clues.all.insert(clues.all.end(), clues.registers.begin(), clues.registers.end());
-  if (index == 0) clues.all.insert(clues.all.end(), registers.value.begin(), registers.value.end());
   std::ranges::sort(clues.all);
   return clues;
 }
@@ -78,7 +81,7 @@ std::size_t ScriptClues::likeness(const StackWords& other) const {
 }
 
 ScriptClues find_clues(unwinder::Target& process, unwinder::Registers registers,
-                       const CopiedFrames& copied, SavedRegisters& saved) {
+                       const CopiedFrames& copied, SavedRegisters& saved, LiveWords& live) {
   const auto wanted =
       std::min<std::size_t>(std::ranges::count(copied.kinds, Native::evaluation), kMostEvaluations);
   ScriptClues clues;
@@ -88,7 +91,7 @@ ScriptClues find_clues(unwinder::Target& process, unwinder::Registers registers,
     if (copied.kinds[index] == Native::other && clues.evaluations.empty())
       clues.has_called_out = true;
     if (copied.kinds[index] == Native::evaluation)
-      clues.evaluations.push_back(clues_of(process.stack, registers, copied, index));
+      clues.evaluations.push_back(clues_of(process, registers, copied, index, live));
   }
   if (clues.has_called_out) add_near_words(clues, process.stack, copied);
   return clues;

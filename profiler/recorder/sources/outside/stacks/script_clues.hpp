@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cpython/weaving.hpp"
+#include "profiler/recorder/sources/outside/stacks/x86_64/live_words.hpp"
 #include "profiler/recorder/sources/outside/stacks/x86_64/saved_registers.hpp"
 
 namespace callsift {
@@ -28,9 +29,10 @@ struct StackWords {
 
 struct EvaluationClues {
   std::size_t callees = 0;  // native frames inside it
-  std::array<std::uint64_t, kPreservedRegisters.size()> registers{};
-  std::vector<std::uint64_t> others;  // scratch registers and slots; some are left over
-  std::vector<std::uint64_t> all;     // those, and the slots of its nearest callers; in order
+  std::vector<LiveWord> live;
+  std::array<std::uint64_t, unwinder::kRegisterCount> registers{};  // 0 where a call has lost one
+  std::vector<std::uint64_t> own;  // its registers and slots; some are left over
+  std::vector<std::uint64_t> all;  // those, and the slots of its nearest callers; in order
 
   bool has_word(std::uint64_t least, std::uint64_t most) const;
   bool points_to(std::uint64_t instruction) const;
@@ -55,6 +57,6 @@ struct CopiedFrames {
 
 /// `process` shows the copy. They have no evaluations if the frames have none.
 ScriptClues find_clues(unwinder::Target& process, unwinder::Registers registers,
-                       const CopiedFrames& copied, SavedRegisters& saved);
+                       const CopiedFrames& copied, SavedRegisters& saved, LiveWords& live);
 
 }  // namespace callsift

@@ -40,6 +40,11 @@ bool ScriptReadings::has_passed(std::uint64_t time_ns, std::uint64_t now_ns) con
          (readings_.size() >= kLater && readings_[readings_.size() - kLater].time_ns > time_ns);
 }
 
+void ScriptReadings::forget_before(std::uint64_t time_ns) {
+  while (!readings_.empty() && readings_.front().time_ns + kFurthestNs < time_ns)
+    readings_.pop_front();
+}
+
 // By their order and not their time, which would favour those at the edges of a burst.
 std::vector<ScriptReading*> ScriptReadings::around(std::uint64_t time_ns) {
   std::vector<ScriptReading*> found;

@@ -27,6 +27,8 @@ class ScriptReadings {
   void read(RemotePython& python, Task task);
   /// Whether the readings that follow a sample of that time have been made, or never will be.
   bool has_passed(std::uint64_t time_ns, std::uint64_t now_ns) const;
+  /// No sample before that time will want any.
+  void forget_before(std::uint64_t time_ns);
 
   /// All that are near enough, from the nearest outwards.
   std::vector<ScriptReading*> around(std::uint64_t time_ns);

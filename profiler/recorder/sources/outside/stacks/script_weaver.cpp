@@ -133,17 +133,15 @@ std::vector<Entry> shared_by(std::span<const Entries> stacks, RemotePython& pyth
 
 Entries but_last(Entries entries) { return entries.first(entries.size() - 1); }
 
-// The readings that saw the code in passing; or else the nearest, but for their last functions.
+// The readings that saw the code in passing; or else all of them, but for their last functions.
 std::vector<Entries> possible_callers(std::span<ScriptReading* const> readings,
                                       std::uint64_t code) {
-  constexpr std::size_t kNeighbours = 128;
   std::vector<Entries> witnesses, neighbours;
   for (const ScriptReading* reading : readings) {
     const ScriptStack& script = reading->script;
     if (std::ranges::count(script.brief_callees, code) != 0)
       witnesses.push_back(script.is_cut ? Entries() : script.entries);
-    if (neighbours.size() < kNeighbours)
-      neighbours.push_back(script.is_cut ? Entries() : but_last(script.entries));
+    neighbours.push_back(script.is_cut ? Entries() : but_last(script.entries));
   }
   return witnesses.empty() ? neighbours : witnesses;
 }
@@ -203,38 +201,41 @@ WovenSample with_callers(const NativeStack& native, std::span<const Fit> fits, L
 std::optional<CodePlaces::Place> ScriptWeaver::next_instruction(const EvaluationClues& clues,
                                                                 std::uint64_t time_ns) {
   const auto is_held = [&](std::uint64_t object) {
-    return std::ranges::count(clues.registers, object) + std::ranges::count(clues.others, object) >
-           0;
+    return std::ranges::count(clues.own, object) > 0;
+  };
+  const auto place_of = [&](std::uint64_t word) {
+    return word % 2 == 0 ? python_.places().find(word, time_ns, is_held) : std::nullopt;
   };
   // Some versions keep a pointer to the first instruction too.
   std::optional<CodePlaces::Place> first;
-  const auto place_of = [&](std::uint64_t word) {
-    std::optional place =
-        word % 2 == 0 ? python_.places().find(word, time_ns, is_held) : std::nullopt;
-    if (!place || place->offset != 0) return place;
-    if (!first) first = place;
-    return decltype(place)();
-  };
-  std::optional<CodePlaces::Place> found;
-  std::uint64_t most_votes = 0;
-  for (std::size_t index = 0; index < votes_.size(); ++index) {
-    const std::optional place = place_of(clues.registers[index]);
-    if (!place || ++votes_[index] <= most_votes) continue;
-    found = place;
-    most_votes = votes_[index];
+  for (const LiveWord& word : clues.live) {
+    const std::optional place = place_of(word.value);
+    if (!place) continue;
+    if (place->offset == 0) {
+      if (!first) first = place;
+      continue;
+    }
+    if (word.in_register) ++votes_[*word.in_register];
+    return place;
   }
-  // A slot is believed only about the function whose first instruction is in a register, if any.
-  const std::optional<CodePlaces::Place> in_register = first;
-  for (auto word = clues.others.begin(); !found && word != clues.others.end(); ++word) {
-    found = place_of(*word);
-    if (found && in_register && found->code != in_register->code) found.reset();
-  }
-  return found ? found : first;
+  if (first) return first;
+  // It is not read again once the next opcode has been fetched, nor while a function returns.
+  const auto usual = std::ranges::max_element(votes_);
+  return *usual != 0 ? place_of(clues.registers[usual - votes_.begin()]) : std::nullopt;
 }
 
 WovenSample ScriptWeaver::weave(const NativeStack& native, const ScriptClues& clues,
                                 std::uint64_t time_ns, std::span<ScriptReading* const> readings,
                                 LocationId unread) {
+  WovenSample result = find_frames(native, clues, time_ns, readings, unread);
+  ++samples_;
+  if (result.has_unread) ++unread_samples_;
+  return result;
+}
+
+WovenSample ScriptWeaver::find_frames(const NativeStack& native, const ScriptClues& clues,
+                                      std::uint64_t time_ns,
+                                      std::span<ScriptReading* const> readings, LocationId unread) {
   std::vector<std::optional<CodePlaces::Place>> places;
   places.reserve(clues.evaluations.size());
   for (const EvaluationClues& one : clues.evaluations)
