@@ -67,7 +67,8 @@ APART static void tasks(Work work, long masters, long workers) {
       is_taken = 1;
       work(workers);
     }
-    while (!is_taken) usleep(50);
+    // Even bare, libomp 14 now and then lets the worker sleep through it. Then the master runs it.
+    for (int naps = 0; !is_taken && naps < 500; ++naps) usleep(50);
     burn(masters);
   }
 }
