@@ -1,7 +1,7 @@
 test('recorder', executable('recorder_test', 'calibration_test.cpp', 'clock_plan_test.cpp', 'tick_rhythm_test.cpp',
   'kernel_frames_test.cpp', 'ring_test.cpp', 'sampling_budget_test.cpp', 'wait_accounts_test.cpp',
   'scripted_source_test.cpp', 'looks_test.cpp', 'joint_history_test.cpp', 'firings_test.cpp',
-  'given_rules_test.cpp',
+  'given_rules_test.cpp', 'perf_rings_test.cpp',
   '../../../profiler/agent/signal/ring_writer.cpp',
   dependencies: [recorder, gtest]), protocol: 'gtest', timeout: 300)
 mapped_libraries = []

@@ -100,7 +100,7 @@ void OutsideSource::drain() {
   if (!perf_ || !session_.has_begun() || std::exchange(is_draining_, true)) return;
   ProcessTable& table = perf_->table;
   const std::uint64_t now_ns = perf_->context.drained_ns = monotonic_ns();
-  const std::uint64_t full_ns = perf_->rings.gather(now_ns, perf_->context.plan.sample_size());
+  const std::uint64_t full_ns = perf_->rings.gather(now_ns, perf_->context.plan.largest_sample());
   if (full_ns != 0 && perf_->context.mode == Mode::sampling) {
     perf_->context.lost_ns += full_ns;
     perf_->full_ns += full_ns;

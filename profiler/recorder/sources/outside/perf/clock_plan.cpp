@@ -30,7 +30,10 @@ double distance_from_step(double period_us) {
 
 }  // namespace
 
-std::size_t ClockPlan::sample_size() const { return copy_size + kRestOfSample; }
+std::size_t ClockPlan::largest_sample() const {
+  constexpr std::size_t kLongestChain = 1 << 10;  // of return addresses, by the kernel's default
+  return copy_size + kRestOfSample + (copy_size != 0 || has_kernel_frames ? kLongestChain : 0);
+}
 
 std::uint32_t copy_size_for(std::size_t ring_size, std::uint64_t period_ns) {
   const std::size_t samples = std::max(kBetweenTurnsNs / period_ns, kFewestSamplesInRing);

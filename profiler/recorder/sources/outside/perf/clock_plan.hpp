@@ -11,8 +11,8 @@ struct ClockPlan {
   bool samples_kernel = false;
   bool has_kernel_frames = false;
 
-  /// About what each takes of a ring.
-  std::size_t sample_size() const;
+  /// The most that one takes of a ring.
+  std::size_t largest_sample() const;
 };
 
 /// The most that leaves a ring room for the samples between two of our turns.

@@ -10,6 +10,7 @@
 
 #include "model/excess.hpp"
 #include "profiler/os/cpu_list.hpp"
+#include "profiler/recorder/sink/journal.hpp"
 #include "profiler/recorder/x86_64/processor.hpp"
 
 namespace callsift {
@@ -93,34 +94,40 @@ std::span<const std::uint64_t> PerfRings::record_at(const Place& place) {
   return unwrapped_;
 }
 
+template <class Visit>
+std::uint64_t PerfRings::scan(Ring& ring, std::uint64_t kept_from, std::uint64_t until_ns,
+                              Visit visit) {
+  const std::span<const std::uint64_t> words = words_of(ring);
+  const std::uint64_t head =
+      std::atomic_ref(ring.header->data_head).load(std::memory_order_acquire) / 8;
+  std::uint64_t position = ring.header->data_tail / 8;
+  const auto is_full = [&] { return 8 * (words.size() - (position - kept_from)) < sample_size_; };
+  std::uint64_t filled_ns = is_full() ? 0 : until_ns;
+  while (position < head) {
+    const std::uint64_t first = words[position % words.size()];
+    const std::uint64_t time_ns = words[(position + place_of_time(first)) % words.size()];
+    if (time_ns >= until_ns) break;
+    visit(time_ns, position);
+    position += std::max<std::uint64_t>(words_in_record(first), 1);
+    if (is_full()) filled_ns = std::min(filled_ns, time_ns);
+  }
+  full_ns_ += excess(until_ns, std::max(filled_ns, std::exchange(ring.scanned_ns, until_ns)));
+  return position;
+}
+
 // A record that caused another, on whichever CPU, was complete before that one's time. So among
 // those that are older than a moment before we looked, none lacks its cause.
 std::uint64_t PerfRings::gather(std::uint64_t now_ns, std::size_t sample_size) {
-  std::uint64_t full_ns = 0;
+  sample_size_ = sample_size;
   tails_.clear();
   places_.clear();
   for (std::size_t index = 0; index < rings_.size(); ++index) {
-    perf_event_mmap_page& header = *rings_[index].header;
-    const std::span<const std::uint64_t> words = words_of(rings_[index]);
-    const std::uint64_t head =
-        std::atomic_ref(header.data_head).load(std::memory_order_acquire) / 8;
-    const std::uint64_t tail = header.data_tail / 8;
-    std::uint64_t position = tail;
-    std::uint64_t filled_ns = now_ns;
-    while (position < head) {
-      const std::uint64_t first = words[position % words.size()];
-      const std::uint64_t time_ns = words[(position + place_of_time(first)) % words.size()];
-      if (time_ns >= now_ns) break;
+    const auto note = [&](std::uint64_t time_ns, std::uint64_t position) {
       places_.push_back({time_ns, index, position});
-      const std::uint64_t count = std::max<std::uint64_t>(words_in_record(first), 1);
-      position += count;
-      if (8 * (words.size() - (position - tail)) < sample_size)
-        filled_ns = std::min(filled_ns, time_ns);
-    }
-    full_ns += now_ns - filled_ns;
-    tails_.push_back(position * 8);
+    };
+    tails_.push_back(8 * scan(rings_[index], rings_[index].header->data_tail / 8, now_ns, note));
   }
-  return full_ns;
+  return std::exchange(full_ns_, 0);
 }
 
 void PerfRings::drain(const std::function<void(const PerfRecord&)>& take) {
@@ -133,8 +140,10 @@ void PerfRings::drain(const std::function<void(const PerfRecord&)>& take) {
     }
   }
   for (std::size_t index = 0; index < rings_.size(); ++index) {
-    std::atomic_ref(rings_[index].header->data_tail)
-        .store(tails_[index], std::memory_order_release);
+    const std::uint64_t old_tail = std::atomic_ref(rings_[index].header->data_tail)
+                                       .exchange(tails_[index], std::memory_order_release);
+    // It may have filled up meanwhile, which the next gathering could no longer tell.
+    scan(rings_[index], old_tail / 8, monotonic_ns(), [](std::uint64_t, std::uint64_t) {});
   }
 }
 

@@ -31,6 +31,7 @@ class PerfRings {
     int cpu = 0;
     Descriptor owner;  // an event of our own, so that the ring outlives any thread
     std::unique_ptr<perf_event_mmap_page, Unmap> header;
+    std::uint64_t scanned_ns = 0;
   };
 
   /// As large as the limit on locked memory allows. Throws std::system_error.
@@ -59,9 +60,15 @@ class PerfRings {
   bool map_all();
   std::span<const std::uint64_t> words_of(const Ring& ring) const;
   std::span<const std::uint64_t> record_at(const Place& place);
+  /// Visits the unread records up to that time, and returns their end. Counts for how long there
+  /// was no room, with all words from `kept_from` on still in the ring.
+  template <class Visit>
+  std::uint64_t scan(Ring& ring, std::uint64_t kept_from, std::uint64_t until_ns, Visit visit);
 
   std::vector<Ring> rings_;
   std::size_t size_ = 0;
+  std::size_t sample_size_ = 0;
+  std::uint64_t full_ns_ = 0;  // since the last gathering
   std::vector<Place> places_;
   std::vector<std::uint64_t> tails_;
   std::vector<std::uint64_t> unwrapped_;
