@@ -65,7 +65,8 @@ bool has_go_note(const ProgramFile& file, const Elf64_Ehdr& header) {
     const Elf64_Phdr segment = segment_at(file, header, index);
     if (segment.p_type != PT_NOTE) continue;
     const auto notes = file.read<Line>(segment.p_offset);
-    if (!std::ranges::search(notes, kTypeAndOwner).empty()) return true;
+    const std::string_view text(notes.data(), notes.size());
+    if (text.find(kTypeAndOwner) != std::string_view::npos) return true;
   }
   return false;
 }

@@ -33,6 +33,7 @@ class Hazard:
     under: tuple = ("work",)  # stacks with all these functions add up to `amount`
     amount: int = WORK_US
     in_kernel: bool = False  # much of that time is, and only ticks sample there
+    is_periodic: bool = False  # timers of its own drive it into the kernel
     status: int = 0
     whole: bool = True  # stacks reach their root
     note: str = ""  # a pattern that one note must match
@@ -147,6 +148,9 @@ def assert_note(recorded, pattern):
 def check(bench, hazard, mode, **options):
     recorded = record_unharmed(bench, hazard, mode, **options)
     found = recorded.under(*hazard.under)
+    # Now and then both clocks keep step with a case's own timers. The profile must then say so.
+    if hazard.is_periodic and any("keeps time with" in note for note in recorded.report["notes"]):
+        found += recorded.under("[unsampled]")
     assert_amount(recorded, found, hazard.amount, hazard.in_kernel,
                   has_stacks=hazard.under not in [(), ("[unsampled]",)])
     if hazard.whole:

@@ -32,9 +32,9 @@ SOURCES = {
 @pytest.mark.parametrize("source", SOURCES)
 def test_installed_copy_profiles_a_program(bench, source):
     folder = bench.new_folder()
-    # Unoptimised only to save time: the agent is optimised whatever the build type.
+    # With the flags of the tests' own build, so that ccache has the objects.
     shell(f'''{SOURCES[source]}
-              meson setup source/build source --prefix "$PWD/first" --buildtype plain
+              meson setup source/build source --prefix "$PWD/first" -Dwerror=true
               meson install -C source/build --quiet; rm -rf source''', folder)
     for name in ["plain", "mon dossier: é"]:
         prefix = Path(shutil.copytree(folder / "first", folder / name))

@@ -81,7 +81,8 @@ class ExitSearch {
     } else if (returns == Returns::perhaps &&
                (references_ != nullptr && !references_->is_cold_piece(path.address))) {
       const Value rsp = path.rsp_in_doubt = path.state.rsp();
-      if (rsp.is_near(Value::first(kRsp))) path.phases |= 1U << (rsp.offset & 15);
+      if (rsp.is_near(Value::first(kRsp)))
+        path.phases |= static_cast<std::uint16_t>(1U << (rsp.offset & 15));
       path.state.call({}, false);
       behind_calls_.push_front(std::move(path));
     }
