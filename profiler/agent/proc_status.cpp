@@ -21,8 +21,14 @@ std::string_view read_file(const char* path, std::span<char> room) {
   return {room.data(), static_cast<std::size_t>(std::max(size, 0L))};
 }
 
+// Or the text's end. Clang 14 cannot compile `std::ranges::search`.
+const char* after(std::string_view text, std::string_view key) {
+  const char* found = std::search(text.begin(), text.end(), key.begin(), key.end());
+  return found == text.end() ? found : found + key.size();
+}
+
 std::optional<std::uint64_t> number_after(std::string_view text, std::string_view key) {
-  const char* digits = std::ranges::search(text, key).end();
+  const char* digits = after(text, key);
   std::uint64_t number = 0;
   if (std::from_chars(digits, text.end(), number).ec != std::errc()) return std::nullopt;
   return number;
@@ -53,7 +59,7 @@ char state_of_recorder(std::uint32_t pid) {
   std::array<char, 64> room;
   const std::string_view text = read_file(path.data(), room);
   // In the /proc of another PID namespace, that number is a stranger's.
-  const char* state = std::ranges::search(text, std::string_view(" (callsift) ")).end();
+  const char* state = after(text, " (callsift) ");
   return state != text.end() ? *state : '\0';
 }
 

@@ -65,8 +65,10 @@ bool has_go_note(const ProgramFile& file, const Elf64_Ehdr& header) {
     const Elf64_Phdr segment = segment_at(file, header, index);
     if (segment.p_type != PT_NOTE) continue;
     const auto notes = file.read<Line>(segment.p_offset);
-    const std::string_view text(notes.data(), notes.size());
-    if (text.find(kTypeAndOwner) != std::string_view::npos) return true;
+    if (std::search(notes.begin(), notes.end(), kTypeAndOwner.begin(), kTypeAndOwner.end()) !=
+        notes.end()) {
+      return true;
+    }
   }
   return false;
 }

@@ -50,10 +50,11 @@ inline std::uint64_t where_result_is_stored(std::uint64_t return_address) {
   std::array<std::uint8_t, 32> code{};
   std::int32_t offset = 0;
   if (!ProgramMemory().read(return_address, code)) return 0;
-  const auto store =
-      std::ranges::search(std::span(code).first(code.size() - sizeof offset), kStoreResult);
-  if (store.empty()) return 0;
-  const auto offset_at = static_cast<std::size_t>(std::to_address(store.end()) - code.data());
+  const auto end = code.end() - sizeof offset;
+  const auto store = std::search(code.begin(), end, kStoreResult.begin(), kStoreResult.end());
+  if (store == end) return 0;
+  const std::size_t offset_at =
+      static_cast<std::size_t>(store - code.begin()) + kStoreResult.size();
   std::memcpy(&offset, &code[offset_at], sizeof offset);
   return return_address + offset_at + sizeof offset + offset;
 }
