@@ -73,8 +73,12 @@ std::vector<Native> SampleStacks::kinds_of(std::span<const LocationId> locations
 WovenSample SampleStacks::weave(const WalkedStack& stack, const ScriptClues& clues,
                                 std::uint64_t time_ns, ScriptReadings& readings,
                                 LocationId unread) {
-  return weaver_.weave({stack.locations, kinds_of(stack.locations), stack.end != StackEnd::root},
-                       clues, time_ns, readings.around(time_ns), unread);
+  WovenSample result =
+      weaver_.weave({stack.locations, kinds_of(stack.locations), stack.end != StackEnd::root},
+                    clues, time_ns, readings.around(time_ns), unread);
+  ++woven_samples_;
+  if (result.has_unread) ++unread_samples_;
+  return result;
 }
 
 WalkedStack SampleStacks::walk(Task task, const ClockFired& sample, bool may_lack_code) {

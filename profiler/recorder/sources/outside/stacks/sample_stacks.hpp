@@ -61,7 +61,8 @@ class SampleStacks {
   void read_script(Task task, ScriptReadings& readings) { readings.read(scripts_, task); }
   WovenSample weave(const WalkedStack& stack, const ScriptClues& clues, std::uint64_t time_ns,
                     ScriptReadings& readings, LocationId unread);
-  bool has_many_unread() const { return weaver_.has_many_unread(); }
+  /// Of all that were woven so far, since a brief thread has few of its own.
+  bool has_many_unread() const { return unread_samples_ > 10 + woven_samples_ / 50; }
 
  private:
   struct Wanted {
@@ -91,6 +92,8 @@ class SampleStacks {
   SavedRegisters saved_;
   LiveWords live_;
   ScriptWeaver weaver_{scripts_};
+  std::uint64_t woven_samples_ = 0;
+  std::uint64_t unread_samples_ = 0;
   bool stacks_;
   SampledMemory memory_;
   WorkCheck work_;

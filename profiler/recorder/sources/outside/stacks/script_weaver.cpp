@@ -227,15 +227,6 @@ std::optional<CodePlaces::Place> ScriptWeaver::next_instruction(const Evaluation
 WovenSample ScriptWeaver::weave(const NativeStack& native, const ScriptClues& clues,
                                 std::uint64_t time_ns, std::span<ScriptReading* const> readings,
                                 LocationId unread) {
-  WovenSample result = find_frames(native, clues, time_ns, readings, unread);
-  ++samples_;
-  if (result.has_unread) ++unread_samples_;
-  return result;
-}
-
-WovenSample ScriptWeaver::find_frames(const NativeStack& native, const ScriptClues& clues,
-                                      std::uint64_t time_ns,
-                                      std::span<ScriptReading* const> readings, LocationId unread) {
   std::vector<std::optional<CodePlaces::Place>> places;
   places.reserve(clues.evaluations.size());
   for (const EvaluationClues& one : clues.evaluations)

@@ -24,21 +24,14 @@ class ScriptWeaver {
   /// `unread` is the label for frames that cannot be told.
   WovenSample weave(const NativeStack& native, const ScriptClues& clues, std::uint64_t time_ns,
                     std::span<ScriptReading* const> readings, LocationId unread);
-  /// Of all samples so far, since a brief thread has few of its own.
-  bool has_many_unread() const { return unread_samples_ > 10 + samples_ / 50; }
 
  private:
-  WovenSample find_frames(const NativeStack& native, const ScriptClues& clues,
-                          std::uint64_t time_ns, std::span<ScriptReading* const> readings,
-                          LocationId unread);
   std::optional<CodePlaces::Place> next_instruction(const EvaluationClues& clues,
                                                     std::uint64_t time_ns);
 
   RemotePython& python_;
   // How often each register has held the pointer to the next instruction.
   std::array<std::uint64_t, unwinder::kRegisterCount> votes_{};
-  std::uint64_t samples_ = 0;
-  std::uint64_t unread_samples_ = 0;
 };
 
 }  // namespace callsift
