@@ -111,6 +111,19 @@ while time.process_time() < 0.5:
     assert "too brief or rare to be read from outside" in " ".join(run.done.stderr.split())
 
 
+def test_a_few_unread_samples_at_the_start_bring_no_note(bench):
+    script = """import _thread, time
+for _ in range(20):
+    _thread.start_new_thread(exec, ("for _ in range(30_000): pass", {}))
+    time.sleep(0.002)
+while time.process_time() < 3:
+    for _ in range(100_000): pass"""
+    run = bench.record(python("debian"), "-c", script, frequency=4000, flags=OUTSIDE)
+    is_noted = "too brief or rare to be read from outside" in " ".join(run.done.stderr.split())
+    # Young threads are sampled more often, so their share of the samples is above that of the time.
+    assert not is_noted or run.under(UNREAD) > 0.01 * run.under()
+
+
 @pytest.mark.parametrize("version", ["3.9", "debian", "3.13"])
 def test_bursts_and_system_calls_take_no_time_from_other_lines(bench, version):
     """An ordinary user's samples lack the kernel's time, in which the script is read too."""

@@ -300,6 +300,9 @@ void SampledProcess::finish() {
     context_.sink.journal.note(process_,
                                make_note("threads_too_brief", process_.name, too_brief_threads_));
   }
+  if (recorded_->stacks.has_many_unread()) {
+    context_.sink.journal.note(process_, make_note("python_frames_unread", process_.name));
+  }
   if (recorded_->stacks.refusal() != 0) {
     context_.sink.journal.note(process_, on_refusal("deep_stacks_unread", process_));
   }

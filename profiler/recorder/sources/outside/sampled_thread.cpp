@@ -247,10 +247,7 @@ void SampledThread::checkpoint(std::uint64_t now_ns) {
 
 std::uint64_t SampledThread::close(bool is_whole) {
   release_held(UINT64_MAX);
-  if (std::exchange(scripts_, nullptr) && stacks_->has_many_unread()) {
-    const Process& process = space_->process();
-    context_.sink.journal.note(process, make_note("python_frames_unread", process.name));
-  }
+  scripts_.reset();
   account_for_missed();
   if (watch_) watch_->timeline().close(space_->process().name);
   entry_->close(is_whole);
