@@ -19,6 +19,7 @@ formats = declare_dependency(
     'profile_file.cpp',
     'recording/chunk_queue.cpp',
     'recording/chunks.cpp',
+    'recording/history_entries.cpp',
     'recording/note_entries.cpp',
     'recording/reader.cpp',
     'recording/region_entries.cpp',

@@ -25,6 +25,7 @@ std::vector<Metric> metrics_of(const Profile& profile) {
 
 bool holds_metric(const Profile& profile, const Metric& metric) {
   if (metric.is_part_of_cpu()) return !profile.import;
+  if (metric == critical_time()) return profile.run.links;
   return std::ranges::count(metrics_of(profile), metric) != 0;
 }
 

@@ -11,7 +11,7 @@ namespace callsift {
 /// Those that it holds, the usual one first, without the two parts of CPU time.
 std::vector<Metric> metrics_of(const Profile& profile);
 
-/// One of those, or in a recording, one of the two parts.
+/// One of those, or in a recording, one of the two parts, or the critical path if it can be found.
 bool holds_metric(const Profile& profile, const Metric& metric);
 
 /// The same without those that are sums of earlier ones, as wall time is.

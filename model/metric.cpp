@@ -23,6 +23,7 @@ std::span<const Metric> known_metrics() {
        &Run::switches},
       {"switches", "Context switches", "Switches", switches,
        set_of(voluntary_switches, involuntary_switches), "--switches", &Run::switches},
+      {"critical", "Critical path", "CriticalUs", time, set_of(critical), "--switches"},
   };
   return rows;
 }

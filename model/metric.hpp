@@ -18,14 +18,18 @@ enum class State : std::uint8_t {
   runnable = 2,
   voluntary_switches = 3,
   involuntary_switches = 4,
-  waking = 5,    // this stack released `object`, for which other threads had waited `weight`
-  holding = 6,   // this stack held `object` while it was itself blocked
-  counted = 63,  // thousandths of what another tool's file counts
+  waking = 5,     // this stack released `object`, for which other threads had waited `weight`
+  holding = 6,    // this stack held `object` while it was itself blocked
+  io_calls = 32,  // a number of calls on `object`
+  io_bytes = 33,
+  critical = 62,  // worked out from the others, and never stored
+  counted = 63,   // thousandths of what another tool's file counts
 };
 
 /// Whether the weight is a stretch of time that ends at the sample's own, and not a count.
 constexpr bool is_duration(State state) {
-  return state <= State::runnable || state == State::waking || state == State::holding;
+  return state <= State::runnable || state == State::waking || state == State::holding ||
+         state == State::critical;
 }
 
 template <typename... States>
@@ -65,7 +69,7 @@ struct Metric {
   bool operator==(const Metric&) const = default;
 };
 
-/// Those that a recording may hold, beginning with the six below.
+/// Those that a recording may hold, beginning with those below.
 std::span<const Metric> known_metrics();
 
 inline const Metric& cpu_time() { return known_metrics()[0]; }
@@ -74,5 +78,6 @@ inline const Metric& kernel_time() { return known_metrics()[2]; }
 inline const Metric& blocked_time() { return known_metrics()[3]; }
 inline const Metric& runnable_time() { return known_metrics()[4]; }
 inline const Metric& wall_time() { return known_metrics()[5]; }
+inline const Metric& critical_time() { return known_metrics()[7]; }
 
 }  // namespace callsift

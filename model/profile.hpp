@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/data_accesses.hpp"
+#include "model/history.hpp"
 #include "model/metric.hpp"
 #include "model/notes/note.hpp"
 #include "model/regions.hpp"
@@ -34,6 +35,10 @@ inline constexpr std::string_view kTruncatedLabel = "[truncated]";  // above an 
 inline constexpr std::string_view kLostLabel = "[lost]";            // dropped by a full ring
 inline constexpr std::string_view kUnsampledLabel = "[unsampled]";  // CPU time no timer covered
 inline constexpr std::string_view kUnplacedLabel = "[unplaced]";    // waits without a stack
+
+/// On the critical path, below the function that was held up.
+inline constexpr std::string_view kCpuQueueLabel = "[waiting for a CPU]";
+inline constexpr std::string_view kWakingLabel = "[waking up]";
 
 /// Kernel time that a perf clock without privileges could only count.
 inline constexpr std::string_view kInKernelLabel = "[in the kernel]";
@@ -184,16 +189,29 @@ enum class WaitKind : std::uint8_t {
   semaphore = 4,
   barrier = 5,
   gil = 6,  // Python's
+  file_lock = 7,
+  signal = 8,  // that another process sends to wake this one
+  // A file, pipe or peer is one object for each of these.
+  reading = 9,
+  writing = 10,
+  syncing = 11,
 };
 
-/// A lock, or anything else in memory that threads wait on.
+inline bool is_io(WaitKind kind) { return kind >= WaitKind::reading; }
+
+/// The name of the files, pipes and peers that there was no time or room to tell apart.
+inline constexpr std::string_view kOtherFiles = "[others]";
+
+/// A lock, a file, or anything else that threads wait on.
 struct WaitObject {
   ProcessId process = kNone;
   WaitKind kind = WaitKind::futex;
   std::uint64_t address = 0;
   ModuleId module = kNone;  // set if it is a static variable
   std::uint64_t elf_address = 0;
-  std::string symbol;  // empty until the profile is named, and if it has none
+  std::string symbol;      // empty until the profile is named, and if it has none
+  std::string name;        // of a file, pipe or peer
+  bool is_shared = false;  // all processes have this one entry for it, and `process` met it first
 
   bool operator==(const WaitObject&) const = default;
 };
@@ -210,12 +228,31 @@ struct Sample {
   State state = State::running;
   StackEnd end = StackEnd::root;
   bool in_kernel = false;
+  Cause cause = Cause::unknown;
   RegionPathId region = kNone;  // the regions of callsift.h that its thread was in
   /// The weight that one independent observation would have, if that is not `weight / count`. It is
   /// less for a long stretch that was seen whole, and more for samples that repeat each other.
   std::uint64_t grain = 0;
 
   bool operator==(const Sample&) const = default;
+};
+
+/// A wait that lies just before its time, and is no estimate.
+inline bool is_whole_wait(const Sample& sample) {
+  return sample.state == State::blocked && sample.count > 0 && sample.grain != 0 &&
+         sample.grain < sample.weight;
+}
+
+/// What grows with a run's length, and so is read only for those who need it.
+struct History {
+  bool is_kept = false;
+  std::vector<Link> links;
+  std::vector<Turn> turns;
+  std::vector<Sample> samples;   // of wall time, each with its time, if the profile's are merged
+  bool has_path = false;         // the profile has been given the samples of its critical path
+  std::uint64_t hand_overs = 0;  // on that
+
+  bool operator==(const History&) const = default;
 };
 
 /// What profiling itself took.
@@ -256,6 +293,7 @@ struct Run {
   /// that is not known.
   std::uint32_t probe_cycles = 0;
   std::uint64_t failed_children = 0;  // that ended, and not by `exit(0)`; known with the machine
+  bool links = false;                 // it has those, and turns and traffic, where they were seen
 
   bool operator==(const Run&) const = default;
 };
@@ -301,9 +339,23 @@ struct Profile {
   std::optional<Import> import;   // none for a recording
   std::vector<JitFunction> jit_functions;
   DataAccesses accesses;
+  std::vector<EventLoop> event_loops;
+  std::vector<Traffic> traffic;
+  History history;
 
   bool operator==(const Profile&) const = default;
 };
+
+/// Applies a change that keeps the samples' number and order to those of the History too.
+template <typename Change>
+Profile with_all_samples(Profile profile, const Change& change) {
+  const std::vector<Sample> timed = std::move(profile.history.samples);
+  profile.samples.insert(profile.samples.end(), timed.begin(), timed.end());
+  profile = change(std::move(profile));
+  profile.history.samples.assign(profile.samples.end() - std::ssize(timed), profile.samples.end());
+  profile.samples.resize(profile.samples.size() - timed.size());
+  return profile;
+}
 
 inline bool holds_only_calls(const Profile& profile) {
   return profile.import && profile.import->format == ImportFormat::callgrind;

@@ -24,8 +24,9 @@ ChunkQueue::ChunkQueue(int descriptor, std::string header)
 ChunkQueue::Need ChunkQueue::need_of(ChunkKind kind, bool is_urgent) {
   if (kind == ChunkKind::run && is_urgent) return Need::end;
   if (kind == ChunkKind::notes) return Need::notes;
-  const bool is_bulk =
-      kind == ChunkKind::stacks || kind == ChunkKind::samples || kind == ChunkKind::registers;
+  const bool is_bulk = kind == ChunkKind::stacks || kind == ChunkKind::samples ||
+                       kind == ChunkKind::registers || kind == ChunkKind::links ||
+                       kind == ChunkKind::turns;
   return is_bulk && !is_urgent ? Need::samples : Need::tables;
 }
 

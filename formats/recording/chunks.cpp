@@ -117,7 +117,7 @@ std::optional<Chunk> read_chunk(std::istream& in) {
       throw RecordingDamage("a chunk fails its checksum");
     }
     if ((header.kind >= ChunkKind::modules && header.kind <= ChunkKind::region_passes) ||
-        (header.kind >= ChunkKind::access_sites && header.kind <= ChunkKind::titles)) {
+        (header.kind >= ChunkKind::access_sites && header.kind <= ChunkKind::traffic)) {
       return Chunk{header.kind, decompress(stored, header.plain_size)};
     }
   }

@@ -41,6 +41,10 @@ enum class ChunkKind : std::uint32_t {
   data_names = 23,
   jit_functions = 24,
   titles = 25,
+  links = 26,
+  turns = 27,
+  event_loops = 28,
+  traffic = 29,
 };
 
 struct Chunk {

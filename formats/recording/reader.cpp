@@ -13,6 +13,7 @@
 
 #include "formats/recording/chunks.hpp"
 #include "formats/recording/fields.hpp"
+#include "formats/recording/history_entries.hpp"
 #include "formats/recording/note_entries.hpp"
 #include "formats/recording/region_entries.hpp"
 #include "formats/recording/register_and_jit_entries.hpp"
@@ -41,7 +42,20 @@ struct Reading {
   SampleMerger merger;
   std::map<std::pair<ThreadId, State>, std::array<Correction, 2>> scales;  // by `in_kernel`
   std::uint64_t sample_time_ns = 0;
+  std::map<ThreadId, EventLoop> event_loops;
+  std::map<WaitObjectId, Traffic> traffic;
 };
+
+template <typename Entry>
+void add_to_history(Reading& reading, std::vector<Entry> History::*table, const Entry& entry) {
+  constexpr std::size_t kLongestUnasked = 500'000;
+  History& history = reading.profile.history;
+  if (!history.is_kept) return;
+  append(history.*table, entry);
+  if (reading.detail != SampleDetail::each && (history.*table).size() > kLongestUnasked) {
+    history = {};
+  }
+}
 
 template <typename Enum>
 Enum read_code(FieldReader& in) {
@@ -120,32 +134,37 @@ Stack read_stack(FieldReader& in, const Profile& profile) {
 WaitObject read_wait_object(FieldReader& in, const Profile& profile) {
   WaitObject object{in.index(profile.processes.size()), read_code<WaitKind>(in), in.number(),
                     in.optional_index(profile.modules.size()), in.number()};
-  if (object.kind > WaitKind::gil) object.kind = WaitKind::futex;
+  if (object.kind > WaitKind::syncing) object.kind = WaitKind::futex;
+  if (!in.at_end()) object.name = in.text();
+  object.is_shared = !in.at_end() && in.number<bool>();
   return object;
 }
 
 void read_sample(FieldReader& in, Reading& reading) {
   Profile& profile = reading.profile;
   reading.sample_time_ns += static_cast<std::uint64_t>(in.signed_number());
-  const Sample sample{.time_ns = reading.sample_time_ns,
-                      .weight = in.number(),
-                      .thread = in.index(profile.threads.size()),
-                      .stack = in.index(profile.stacks.size()),
-                      .object = in.optional_index(profile.wait_objects.size()),
-                      .count = in.number<std::uint32_t>(),
-                      .state = read_code<State>(in),
-                      .end = read_code<StackEnd>(in),
-                      .in_kernel = in.number<bool>(),
-                      .region = in.at_end() ? kNone : in.optional_index(kMaxTableEntries),
-                      .grain = in.at_end() ? 0 : in.number()};
+  Sample sample{.time_ns = reading.sample_time_ns,
+                .weight = in.number(),
+                .thread = in.index(profile.threads.size()),
+                .stack = in.index(profile.stacks.size()),
+                .object = in.optional_index(profile.wait_objects.size()),
+                .count = in.number<std::uint32_t>(),
+                .state = read_code<State>(in),
+                .end = read_code<StackEnd>(in),
+                .in_kernel = in.number<bool>(),
+                .region = in.at_end() ? kNone : in.optional_index(kMaxTableEntries),
+                .grain = in.at_end() ? 0 : in.number()};
+  if (!in.at_end()) sample.cause = read_code<Cause>(in);
+  if (sample.cause > Cause::thread) sample.cause = Cause::unknown;
   const auto adds_it = [&](const Metric& metric) { return metric.adds(sample.state); };
   // A later release's has a weight that we cannot read.
-  if (sample.state > State::holding && std::ranges::none_of(known_metrics(), adds_it)) return;
-  if (reading.detail == SampleDetail::merged) {
-    reading.merger.add(sample);
-  } else {
-    append(profile.samples, sample);
-  }
+  const bool is_known = sample.state <= State::holding || sample.state == State::io_calls ||
+                        sample.state == State::io_bytes ||
+                        std::ranges::any_of(known_metrics(), adds_it);
+  if (!is_known || sample.state == State::critical) return;
+  if (reading.detail == SampleDetail::each) return append(profile.samples, sample);
+  reading.merger.add(sample);
+  if (sample.state <= State::runnable) add_to_history(reading, &History::samples, sample);
 }
 
 double read_factor(FieldReader& in) {
@@ -228,6 +247,7 @@ Run read_run(FieldReader& in) {
   }
   run.probe_cycles = in.at_end() ? 0 : in.number<std::uint32_t>();
   run.failed_children = in.at_end() ? 0 : in.number();
+  run.links = !in.at_end() && in.number<bool>();
   return run;
 }
 
@@ -278,8 +298,24 @@ void read_entry(ChunkKind kind, FieldReader in, Reading& reading) {
       return read_region_path(in, profile);
     case ChunkKind::region_passes:
       return read_region_passes(in, profile);
+    case ChunkKind::links:
+      if (const auto link = read_link(in, profile)) add_to_history(reading, &History::links, *link);
+      return;
+    case ChunkKind::turns:
+      return add_to_history(reading, &History::turns, read_turn(in, profile));
+    case ChunkKind::event_loops: {
+      const EventLoop loop = read_event_loop(in, profile);
+      reading.event_loops[loop.thread] = loop;
+      return;
+    }
+    case ChunkKind::traffic: {
+      const Traffic traffic = read_traffic(in, profile);
+      reading.traffic[traffic.object] = traffic;
+      return;
+    }
     case ChunkKind::run:
       profile.run = read_run(in);
+      if (!profile.run.links && reading.detail != SampleDetail::each) profile.history = {};
   }
 }
 
@@ -288,8 +324,8 @@ std::uint64_t scaled(std::uint64_t weight, double factor) {
       std::min(std::round(static_cast<double>(weight) * factor), 0x1p63));
 }
 
-void apply_scales(Reading& reading) {
-  for (Sample& sample : reading.profile.samples) {
+void apply_scales(const Reading& reading, Profile& profile) {
+  for (Sample& sample : profile.samples) {
     const auto scales = reading.scales.find({sample.thread, sample.state});
     if (sample.count == 0 || scales == reading.scales.end()) continue;
     const auto [factor, widening] = scales->second.at(sample.in_kernel ? 1 : 0);
@@ -297,7 +333,7 @@ void apply_scales(Reading& reading) {
     if (sample.grain != 0) sample.grain = std::max<std::uint64_t>(scaled(sample.grain, factor), 1);
     if (widening != 1) set_variance(sample, variance_of(sample) * widening);
   }
-  for (DataAccess& sample : reading.profile.accesses.samples) {
+  for (DataAccess& sample : profile.accesses.samples) {
     const auto scales = reading.scales.find({sample.thread, State::running});
     if (scales == reading.scales.end()) continue;
     sample.weight = scaled(sample.weight, scales->second.front().factor);
@@ -309,6 +345,8 @@ void apply_scales(Reading& reading) {
 Profile read_recording(std::istream& in, std::string_view name, SampleDetail detail) {
   read_recording_header(in, name);
   Reading reading{detail};
+  Profile& profile = reading.profile;
+  profile.history.is_kept = detail != SampleDetail::merged;
   try {
     while (const std::optional<Chunk> chunk = read_chunk(in)) {
       for (FieldReader entries(chunk->entries); !entries.at_end();) {
@@ -316,14 +354,20 @@ Profile read_recording(std::istream& in, std::string_view name, SampleDetail det
       }
     }
   } catch (const RecordingDamage& damage) {
-    reading.profile.notes.push_back(make_note("damaged", "", damage.what()));
+    profile.notes.push_back(make_note("damaged", "", damage.what()));
   }
-  if (detail == SampleDetail::merged) reading.profile.samples = std::move(reading.merger).take();
-  apply_scales(reading);
-  forget_missing_paths(reading.profile);
-  skip_cancellation_stubs(reading.profile);
-  for (Note& note : reading.naming_notes) reading.profile.notes.push_back(std::move(note));
-  return std::move(reading.profile);
+  if (!profile.run.links) profile.history = {};
+  if (detail != SampleDetail::each) profile.samples = std::move(reading.merger).take();
+  profile = with_all_samples(std::move(profile), [&](Profile all) {
+    apply_scales(reading, all);
+    forget_missing_paths(all);
+    skip_cancellation_stubs(all);
+    return all;
+  });
+  for (auto& [thread, loop] : reading.event_loops) profile.event_loops.push_back(std::move(loop));
+  for (const auto& [object, traffic] : reading.traffic) profile.traffic.push_back(traffic);
+  for (Note& note : reading.naming_notes) profile.notes.push_back(std::move(note));
+  return std::move(profile);
 }
 
 Profile read_recording(const std::filesystem::path& path, SampleDetail detail) {

@@ -12,6 +12,7 @@ namespace callsift {
 enum class SampleDetail {
   each,    // every sample, with its time
   merged,  // samples that differ only in time and weight become one: memory follows distinct stacks
+  merged_with_history,  // the same, and the History of a run with switches, unless that is long
 };
 
 /// Reads up to the last whole chunk, and adds a note if there was more. Weights come back scaled.

@@ -15,7 +15,9 @@ constexpr std::size_t kBatch = 128;
 
 auto identity_of(const Sample& sample) {
   return std::tuple(sample.stack, sample.thread, sample.object, sample.state, sample.end,
-                    sample.in_kernel, sample.region, sample.count == 0);
+                    sample.in_kernel, sample.region,
+                    sample.state == State::waking ? sample.cause : Cause::unknown,
+                    sample.count == 0);
 }
 
 std::uint64_t hash_of(const Sample& sample) {

@@ -8,6 +8,7 @@
 
 #include "formats/recording/chunk_queue.hpp"
 #include "formats/recording/fields.hpp"
+#include "formats/recording/history_entries.hpp"
 #include "formats/recording/note_entries.hpp"
 #include "formats/recording/region_entries.hpp"
 #include "formats/recording/register_and_jit_entries.hpp"
@@ -105,6 +106,7 @@ WaitObjectId RecordingWriter::add(const WaitObject& object) {
   FieldWriter fields;
   fields.number(object.process).number(code_of(object.kind)).number(object.address);
   fields.optional_index(object.module).number(object.elf_address);
+  if (!object.name.empty() || object.is_shared) fields.text(object.name).number(object.is_shared);
   return pending_->append(ChunkKind::wait_objects, fields);
 }
 
@@ -130,8 +132,11 @@ void RecordingWriter::add(const Sample& sample) {
   fields.number(sample.weight).number(sample.thread).number(sample.stack);
   fields.optional_index(sample.object).number(sample.count);
   fields.number(code_of(sample.state)).number(code_of(sample.end)).number(sample.in_kernel);
-  if (sample.region != kNone || sample.grain != 0) fields.optional_index(sample.region);
-  if (sample.grain != 0) fields.number(sample.grain);
+  const bool has_cause = sample.cause != Cause::unknown;
+  if (sample.region != kNone || sample.grain != 0 || has_cause)
+    fields.optional_index(sample.region);
+  if (sample.grain != 0 || has_cause) fields.number(sample.grain);
+  if (has_cause) fields.number(code_of(sample.cause));
   ChunkQueue& queue = pending_->queue;
   const std::uint32_t kept = queue.kept(ChunkKind::samples);
   const bool is_remainder = sample.count == 0 && sample.stack < queue.kept(ChunkKind::stacks);
@@ -155,6 +160,18 @@ void RecordingWriter::add(const JitFunction& function) {
   pending_->append(ChunkKind::jit_functions, fields_of(function));
 }
 
+void RecordingWriter::add(const Link& link) { pending_->append(ChunkKind::links, fields_of(link)); }
+
+void RecordingWriter::add(const Turn& turn) { pending_->append(ChunkKind::turns, fields_of(turn)); }
+
+void RecordingWriter::add(const EventLoop& loop) {
+  pending_->append(ChunkKind::event_loops, fields_of(loop));
+}
+
+void RecordingWriter::add(const Traffic& traffic) {
+  pending_->append(ChunkKind::traffic, fields_of(traffic));
+}
+
 void RecordingWriter::add_note(const Note& note) {
   pending_->append_note(pending_->unused_topic++, note);
 }
@@ -174,6 +191,7 @@ void RecordingWriter::update(const Run& run) {
   if (const std::optional<Machine>& machine = run.machine) {
     fields.text(machine->host).text(machine->processor).text(machine->kernel).number(machine->cpus);
     fields.number(run.probe_cycles).number(run.failed_children);
+    if (run.links) fields.number(run.links);
   }
   pending_->queue.forget(ChunkKind::run);
   pending_->append(ChunkKind::run, fields, run.finished);
@@ -250,8 +268,11 @@ void write_recording(const Profile& named, int descriptor) {
     (std::ranges::for_each(tables, [&](const auto& entry) { writer.add(entry); }), ...);
   };
   add_all(named.modules, named.processes, named.mappings, named.threads, named.locations,
-          named.stacks, named.wait_objects, named.region_paths, named.regions, named.samples,
-          named.jit_functions);
+          named.stacks, named.wait_objects, named.region_paths, named.regions, named.jit_functions,
+          named.event_loops, named.traffic, named.history.links, named.history.turns);
+  for (const Sample& sample : named.samples) {
+    if (sample.state != State::critical) writer.add(sample);
+  }
   for (const Note& note : named.notes) writer.add_note(note);
   writer.update(named.run);
   writer.add_names(named);

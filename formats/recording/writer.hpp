@@ -41,6 +41,11 @@ class RecordingWriter {
   void add(const DataAccess& sample, const GeneralRegisters& registers);  // without its `address`
   void add(const MemoryArea& area);
   void add(const JitFunction& function);
+  void add(const Link& link);
+  void add(const Turn& turn);
+  /// These two replace an earlier one for the same thread, or object.
+  void add(const EventLoop& loop);
+  void add(const Traffic& traffic);
   /// Replaces the name of the process.
   void add_title(ProcessId process, std::string_view title);
   void add_note(const Note& note);

@@ -6,6 +6,15 @@
 
 namespace callsift {
 
+LocationId label_location(Profile& profile, std::string_view label) {
+  profile.functions.push_back({std::string(label)});
+  profile.locations.push_back(
+      {.kind = LocationKind::label,
+       .label = std::string(label),
+       .frames = {{static_cast<FunctionId>(profile.functions.size() - 1)}}});
+  return static_cast<LocationId>(profile.locations.size() - 1);
+}
+
 bool is_named(const Profile& profile) {
   return std::ranges::none_of(profile.locations,
                               [](const Location& location) { return location.frames.empty(); });

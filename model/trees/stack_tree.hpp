@@ -44,6 +44,9 @@ class StackTable {
   StackIds ids_;
 };
 
+/// Adds a frame that stands for no code to a named profile.
+LocationId label_location(Profile& profile, std::string_view label);
+
 /// Whether every location has its frames, as all that follows requires.
 bool is_named(const Profile& profile);
 

@@ -28,7 +28,7 @@
 #include "profiler/agent/threads/thread_life.hpp"
 #include "profiler/agent/unsampled_edges.hpp"
 #include "profiler/agent/unwinder_setup.hpp"
-#include "profiler/agent/waits/watched_call.hpp"
+#include "profiler/agent/waits/transfers.hpp"
 #include "profiler/protocol/session_text.hpp"
 
 // What `pthread_atfork` calls, which older glibc keeps with libpthread.
@@ -73,6 +73,13 @@ bool join(bool recorder_is_starting = false) {
     if (!is_claimed(perf_signal()) || perf_signal() == tick_signal())
       joined.sampling.perf_period_ns = 0;
   }
+  joined.sampling.may_ask_more &= process.sampling.may_ask_more;
+  if (joined.sampling.switches && session_table == nullptr) {
+    joined.sampling.switches = find_session_table(ticket, terms);
+  }
+  if (joined.sampling.switches && joined.sampling.may_ask_more) {
+    process.parent_pid = system_call(SYS_getppid);
+  }
   process.sampling = joined.sampling;
   reset_perf_clocks();
   // Under Yama, only an ancestor may otherwise see where our threads wait.
@@ -89,6 +96,7 @@ void before_fork() {
   if (this_thread.state != nullptr && shared_header() != nullptr && owns_this_memory()) {
     const PlainModes plain;
     warm_up_walk_from_fork(*this_thread.state);
+    leave_baton_for_child(static_cast<PooledThread*>(this_thread.state)->baton);
   }
   this_thread.holds_lock_for_fork = take_handler_lock(kPatienceNs);
 }
@@ -109,6 +117,7 @@ void after_fork_in_child() {
   forget_what_was_published();
   forget_python_stacks();
   if (process.sampling.switches) forget_waiters();
+  forget_channels();
   process.can_unwind = process.can_unwind && this_thread.holds_lock_for_fork;
   if (join()) shared_header()->fiber_root = process.fiber_root;
   continue_thread_after_fork(born_ns, cpu_ns);
@@ -175,7 +184,10 @@ void start_agent() {
   find_program_arguments();
   if (!connect_and_claim_signals()) return;
 
-  if (process.sampling.switches) calibrate_watched_calls();
+  if (process.sampling.switches) {
+    calibrate_watched_calls();
+    watch_streams();
+  }
   register_startup_modules();
   if (process.sampling.stacks) prepare_unwinding();
   if (process.can_unwind) hook_startup_modules();
@@ -192,6 +204,7 @@ void start_agent() {
     add_to(main_thread->slot->handler_ns, read_clock(CpuClock::exact) - cpu_ns);
     main_thread->handover.prepare();
     begin_thread(*main_thread);
+    take_baton_of_parent(*main_thread);
   }
 }
 
@@ -215,6 +228,7 @@ bool find_stand_in() { return shared_header() != nullptr && ask_for_stand_in(tic
 void stop_agent(int status) {
   if (shared_header() == nullptr || !owns_this_memory()) return;
   const ProgramErrno program_errno;
+  leave_baton_for_parent();
   const InsideAgent inside;
   const PlainModes plain;
   ThreadState* thread = this_thread.state;

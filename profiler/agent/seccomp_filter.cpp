@@ -31,6 +31,7 @@ constexpr std::array kOurCalls{
     SYS_madvise, SYS_munmap, SYS_newfstatat, SYS_openat, SYS_pread64, SYS_access, SYS_fcntl};
 // clang-format on
 constexpr std::array kPerfClockCalls{SYS_perf_event_open, SYS_ioctl};
+constexpr std::array kQuestions{SYS_getsockname, SYS_getpeername, SYS_shmctl, SYS_getppid};
 
 using Value = std::uint64_t;
 constexpr Value kUnknown = UINT64_MAX;  // it depends on the call's arguments
@@ -103,6 +104,10 @@ bool is_fatal_to_any(std::span<const sock_filter> filter, std::span<const int> c
 
 bool is_fatal_to_agent(std::span<const sock_filter> filter) {
   return is_fatal_to_any(filter, kOurCalls);
+}
+
+bool is_fatal_to_questions(std::span<const sock_filter> filter) {
+  return is_fatal_to_any(filter, kQuestions);
 }
 
 bool is_fatal_to_perf_clocks(std::span<const sock_filter> filter) {

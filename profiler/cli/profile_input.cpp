@@ -16,7 +16,11 @@ void require_metric(const Profile& profile, const Metric& metric,
                     const std::filesystem::path& path) {
   if (holds_metric(profile, metric)) return;
   std::string way_out = fmt::format("Record again with `callsift record {}`.", metric.record_flag);
-  if (profile.import && holds_only_calls(profile)) {
+  if (metric == critical_time() && profile.run.switches) {
+    way_out =
+        "The older callsift that wrote it did not record who woke whom. Record again with this "
+        "one, and `--switches`.";
+  } else if (profile.import && holds_only_calls(profile)) {
     way_out =
         fmt::format("Choose with --event among: {}.", fmt::join(profile.import->events, ", "));
   } else if (profile.import) {
@@ -45,8 +49,9 @@ void note_if_unfinished(Profile& profile) {
 Profile load_whole_profile(const std::filesystem::path& path, const Query& query,
                            SampleDetail detail) {
   const Progress progress("Reading " + path.string());
-  Profile profile = read_profile_file(path, query.selects_time() ? SampleDetail::each : detail,
-                                      query.event.value_or(""));
+  Profile profile = read_profile_file(
+      path, query.selects_time() || query.is_for_path() ? SampleDetail::each : detail,
+      query.event.value_or(""));
   if (query.event && !holds_only_calls(profile)) {
     throw std::runtime_error(fmt::format(
         "--event is for callgrind files, and '{}' is not one. A recording takes --metric.",

@@ -11,6 +11,7 @@
 #include "model/costs.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/cli/commands.hpp"
+#include "profiler/cli/flags/output_flags.hpp"
 #include "profiler/cli/flags/record_flags.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
 #include "profiler/recorder/sources/outside/access.hpp"
@@ -27,21 +28,18 @@ void complain(std::string_view sentence) {
   std::cerr << "callsift: " << printable(sentence) << '\n';
 }
 
-void print_next_steps(const FinalFiles& written, const OutputFiles& files) {
+Words next_commands(const FinalFiles& written, const OutputFiles& files, bool is_verbose) {
+  const Profile& profile = written.profile;
   const std::string recording = shell_word(files.recording());
-  std::cerr << "Next: callsift report " << recording << '\n';
-  if (!written.profile.wait_objects.empty()) {
-    std::cerr << "      callsift report --locks " << recording << '\n';
+  Words commands = {"callsift report " + recording};
+  const auto is_lock = [](const WaitObject& object) { return !is_io(object.kind); };
+  if (is_verbose && std::ranges::any_of(profile.wait_objects, is_lock)) {
+    commands.push_back("callsift report --locks " + recording);
   }
-  if (written.profile.run.sharing) {
-    std::cerr << "      callsift report --sharing " << recording << '\n';
-  }
-  if (!written.profile.regions.empty()) {
-    std::cerr << "      callsift report --regions " << recording << '\n';
-  }
-  if (written.is_exported) {
-    std::cerr << "      kcachegrind " << shell_word(files.callgrind()) << '\n';
-  }
+  if (profile.run.sharing) commands.push_back("callsift report --sharing " + recording);
+  if (!profile.regions.empty()) commands.push_back("callsift report --regions " + recording);
+  if (written.is_exported) commands.push_back("kcachegrind " + shell_word(files.callgrind()));
+  return commands;
 }
 
 /// A script would go on to read it as this run's.
@@ -61,20 +59,22 @@ void start(std::optional<LaunchedRun>& run, const RecordSettings& settings, cons
   }
 }
 
-void show(const FinalFiles& written, const OutputFiles& files, bool is_quiet,
-          std::string_view last_line) {
-  if (!is_quiet) {
-    print_summary(written.profile, std::cerr);
-    print_next_steps(written, files);
+enum class Talk : std::uint8_t { quiet, brief, verbose };
+
+void show(FinalFiles& written, const OutputFiles& files, Talk talk, std::string_view last_line) {
+  if (talk != Talk::quiet) {
+    const ViewOptions options{.verbose = talk == Talk::verbose, .file = files.recording()};
+    Words commands = next_commands(written, files, options.verbose);
+    print_summary(std::move(written.profile), options, std::move(commands), std::cerr);
     std::cerr << last_line;
   }
   for (const std::string& failure : written.failures) complain(failure);
 }
 
-void record(LaunchedRun& run, const Judge& judge, bool is_quiet) {
+void record(LaunchedRun& run, const Judge& judge, Talk talk) {
   run.record();
-  const FinalFiles written = run.write_final_files(judge);
-  show(written, run.files(), is_quiet,
+  FinalFiles written = run.write_final_files(judge);
+  show(written, run.files(), talk,
        run.has_ended() ? "" : "The program runs on, and is no longer sampled.\n");
 }
 
@@ -83,18 +83,18 @@ struct Targets {
   bool with_children = false;
 };
 
-int record_running(const RecordSettings& settings, const Targets& targets, bool is_quiet) {
+int record_running(const RecordSettings& settings, const Targets& targets, Talk talk) {
   AttachedRun run(settings, targets.ids, targets.with_children);
   const Judge judge = judge_from_now({}, settings.naming, run.pids());
-  if (!is_quiet) {
+  if (talk != Talk::quiet) {
     std::cerr << fmt::format(
         "Sampling {} {}{}. Ctrl-C writes the profile.\n",
         run.pids().size() == 1 ? "process" : "processes", fmt::join(run.pids(), ", "),
         settings.duration ? " for " + time_text(to_microseconds(settings.duration->count())) : "");
   }
   run.record();
-  const FinalFiles written = run.write_final_files(judge);
-  show(written, run.files(), is_quiet, "");
+  FinalFiles written = run.write_final_files(judge);
+  show(written, run.files(), talk, "");
   return written.failures.empty() ? 0 : 1;
 }
 
@@ -154,6 +154,7 @@ void deliver_again(LaunchedRun& run) {
 int run_record(const Words& words) {
   RecordChoice choice;
   Targets targets;
+  bool is_verbose = false;
   const std::vector<pid_t>& running = targets.ids;
   const Syntax syntax{
       .command = "record",
@@ -162,7 +163,7 @@ int run_record(const Words& words) {
           "Runs a program and profiles it, with all its threads and children. With -p, profiles\n"
           "a process that is already running, which notices nothing.",
       .example = "callsift record -o run -- ./solver input.txt",
-      .flags = joined(target_flags(targets), record_flags(choice)),
+      .flags = joined(target_flags(targets), record_flags(choice), Flags{verbose_flag(is_verbose)}),
       .stop_at_operand = true};
   const std::optional<Arguments> given = parse_arguments(syntax, words);
   if (!given) return 0;
@@ -184,11 +185,12 @@ int run_record(const Words& words) {
   choice.settings.from_outside |= choice.settings.kernel || !running.empty();
   const RecordSettings& settings = choice.settings;
   const bool is_quiet = choice.is_quiet || cluster_rank().value_or(0) != 0;
+  const Talk talk = is_quiet ? Talk::quiet : is_verbose ? Talk::verbose : Talk::brief;
   if (!is_quiet) std::ranges::for_each(warnings, complain);
 
   reserve_standard_descriptors();
   if (settings.from_outside) check_outside(*given, settings, !running.empty());
-  if (!running.empty()) return record_running(settings, targets, is_quiet);
+  if (!running.empty()) return record_running(settings, targets, talk);
   const Judge judge = judge_from_now(choice.cpus, settings.naming);
   std::optional<LaunchedRun> run;
   try {
@@ -202,7 +204,7 @@ int run_record(const Words& words) {
   // From here on, whatever fails, the program runs to its end and its status is ours.
   bool was_delivered = false;
   try {
-    record(*run, judge, is_quiet);
+    record(*run, judge, talk);
     was_delivered = true;
   } catch (const std::exception& error) {
     const bool has_replaced = !run->files().recording().empty();

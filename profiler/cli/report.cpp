@@ -16,6 +16,7 @@ namespace {
 
 constexpr double kLeastShareInText = 0.005;
 constexpr std::size_t kLocksOnTerminal = 5;
+constexpr std::size_t kStallsInJson = 100;
 
 Flags view_flags(const ReportView*& chosen, ViewOptions& options) {
   Flags flags(1);
@@ -61,8 +62,8 @@ void check_flags(const Arguments& arguments, const Flags& views, Needs needs, co
                     flag));
   }
   if (needs != Needs::registers) return;
-  for (const char* flag :
-       {"region", "focus", "hide", "collapse", "collapse-recursion", "no-inline", "sort"}) {
+  for (const char* flag : {"region", "focus", "hide", "collapse", "collapse-recursion", "no-inline",
+                           "own-code", "sort"}) {
     if (!arguments.has(flag)) continue;
     arguments.refuse(
         fmt::format("--{} does not apply to --sharing, which lists cache lines. --process, "
@@ -78,12 +79,18 @@ void add_defaults(const Arguments& arguments, Needs needs, ViewOptions& options)
   if (!arguments.has("min-share") && options.form == OutputForm::text) {
     options.least_share = kLeastShareInText;
   }
+  if (needs == Needs::turns && !arguments.has("limit")) {
+    options.limit = options.form == OutputForm::text ? kLocksOnTerminal : kStallsInJson;
+    return;
+  }
   // The least share bounds a tree.
   if (arguments.has("limit") || usual_limit(options.form) == kAllRows || needs == Needs::stacks) {
     return;
   }
   const bool has_long_rows = needs == Needs::waits || needs == Needs::registers;
-  options.limit = has_long_rows ? kLocksOnTerminal : usual_limit(options.form);
+  options.limit = has_long_rows        ? kLocksOnTerminal
+                  : needs == Needs::io ? kBriefRows
+                                       : usual_limit(options.form);
 }
 
 }  // namespace
@@ -103,6 +110,7 @@ int run_report(const Words& words) {
                       "leave a tree's cheaper rows out; the default is 0.5% in text, and 0 in JSON",
                       into(options.least_share, kPercentage)},
                      full_names_flag(options),
+                     verbose_flag(options.verbose),
                      json_flag(options.form)};
   const Syntax syntax{
       .command = "report",
@@ -116,12 +124,21 @@ int run_report(const Words& words) {
   add_defaults(*arguments, view->needs, options);
   spell_selection(*arguments, query);
 
-  Profile profile = load_profile(recording_operand(*arguments), query);
+  options.file = recording_operand(*arguments);
+  query.wants_path = view == &report_views().front();  // for its findings
+  Profile profile = load_profile(options.file, query,
+                                 view->needs == Needs::turns ? SampleDetail::each
+                                 : query.wants_path          ? SampleDetail::merged_with_history
+                                                             : SampleDetail::merged);
   require_view(profile, *view);
-  options.metric = view->needs == Needs::waits ? blocked_time() : metric_in(profile, query);
+  options.metric = view->needs == Needs::waits || view->needs == Needs::io ? blocked_time()
+                   : view->needs == Needs::turns                           ? wall_time()
+                                                 : metric_in(profile, query);
+  options.is_whole = !query.selects();
   options.focused = !query.focus.empty() || !query.regions.empty();
   // After --hide or --collapse, a frame may be missing because the user wished it.
-  if (view->needs == Needs::waits && query.hide.empty() && query.collapse.empty()) {
+  if (view->needs == Needs::waits && query.hide.empty() && query.collapse.empty() &&
+      !query.own_code) {
     const Progress progress("Reading the program's calls");
     profile = restore_tail_calls(std::move(profile));
   }

@@ -3,7 +3,6 @@
 
 #include <iostream>
 
-#include "model/scripts.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/binaries/symbolize_again.hpp"
 #include "profiler/cli/commands.hpp"
@@ -26,10 +25,12 @@ int run_symbolize(const Words& words) {
   const std::filesystem::path path = recording_operand(*arguments);
   Profile profile = symbolize_again(path, naming);
   note_if_unfinished(profile);
-  print_summary(fold_interpreters(profile), std::cerr);
-  std::cerr << fmt::format("Next: callsift report {0}\n      callsift export {0} -o {1}\n",
-                           shell_word(path),
-                           shell_word(std::filesystem::path(path).replace_extension(".callgrind")));
+  const std::string exported =
+      shell_word(std::filesystem::path(path).replace_extension(".callgrind"));
+  print_summary(std::move(profile), {.verbose = true, .file = path},
+                {"callsift report " + shell_word(path),
+                 fmt::format("callsift export {} -o {}", shell_word(path), exported)},
+                std::cerr);
   return 0;
 }
 

@@ -17,7 +17,7 @@
 namespace callsift::protocol {
 
 /// Agent and recorder must come from one build. This changes with any layout in this folder.
-inline constexpr std::uint32_t kVersion = 7;
+inline constexpr std::uint32_t kVersion = 8;
 
 /// Holds a Ticket, and as a rule Terms.
 inline constexpr const char* kSessionVariable = "CALLSIFT_SESSION";
@@ -109,6 +109,7 @@ struct Sampling {
   bool stacks = true;
   bool switches = false;
   bool sharing = false;
+  bool may_ask_more = true;  // of sockets and parents: no filter of its own could kill it for that
 };
 
 /// All that an ordinary process needs in order to join without waiting for an answer.
@@ -119,6 +120,7 @@ struct Terms {
   std::uint32_t asks_first = 0;       // it may not be wanted, or not yet
   std::uint64_t seccomp_filters = 0;  // that the recorder is under too
   std::uint64_t libunwind_identity = 0;
+  std::int64_t session_table = -1;  // the recorder's descriptor for it
   Sampling sampling;
   std::array<char, 1024> preload{};  // how LD_PRELOAD should name the agent for later programs
   std::array<char, 512> libunwind{};

@@ -21,6 +21,8 @@ enum class RecordType : std::uint32_t {
   team_callers,
   python_code,
   python_frames,
+  link,
+  turn,
 };
 
 struct RecordHeader {
@@ -176,15 +178,59 @@ struct EdgeCpu {
   Kind kind;
 };
 
-enum class WaitKind : std::uint8_t { none, futex, mutex, rwlock, condition, semaphore, barrier };
+/// The model's, after `none`.
+enum class WaitKind : std::uint8_t {
+  none,
+  futex,
+  mutex,
+  rwlock,
+  condition,
+  semaphore,
+  barrier,
+  gil,
+  file_lock,
+  signal,
+  reading,
+  writing,
+  syncing,
+};
 
-/// A wrapped call that waited, was preempted, or woke another thread. Its weights are already
-/// multiplied up for the calls that were not looked at.
+/// The model's too.
+enum class Cause : std::uint8_t { unknown, timer, device, thread };
+enum class LinkKind : std::uint8_t { event, lock, detour, start, end, exit };
+
+/// Why the thread went on. Times are those of the time-stamp counter.
+struct Link {
+  RecordHeader header;
+  std::uint64_t resumed_at;
+  std::uint64_t began_at;
+  std::uint64_t left_at;
+  std::uint64_t travel;      // as in a Baton
+  std::uint64_t resumed_ns;  // if not 0, that of the CallSample for the wait
+  std::uint32_t from;        // a thread, as its own process numbers it
+  LinkKind kind;
+};
+
+/// A long turn of an event loop, by the time-stamp counter.
+struct Turn {
+  RecordHeader header;
+  std::uint64_t began_at;
+  std::uint64_t ended_at;
+};
+
+/// A wrapped call that waited, was preempted, woke another thread, or used a descriptor. Its
+/// weights are already multiplied up for the calls that were not looked at. An object is an
+/// address, or for a descriptor the index of its Channel. It has a key if it is the same in other
+/// processes.
 struct CallSample {
   RecordHeader header;
   std::uint64_t time_ns;
   std::uint64_t call_id;
   std::uint64_t object;
+  std::uint64_t key;
+  std::uint64_t released_key;
+  std::uint64_t io_calls;
+  std::uint64_t io_bytes;
   std::uint64_t waited_ns;     // off the CPU, having given it up
   std::uint64_t preempted_ns;  // off the CPU, having been taken off
   std::uint64_t released_object;
@@ -194,7 +240,9 @@ struct CallSample {
   StackChange stack;
   WaitKind kind;
   WaitKind released_kind;
-  std::uint8_t is_long;  // its time stands for itself alone
+  Cause cause;
+  std::uint8_t had_taken;  // the semaphore that it released, which so serves as a lock
+  std::uint8_t is_long;    // its time stands for itself alone
   std::uint32_t region_path;
 };
 

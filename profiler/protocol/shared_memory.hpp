@@ -2,11 +2,14 @@
 // for each thread. The program can overwrite any of it, so the recorder believes none of it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
+#include "profiler/protocol/channels.hpp"
 #include "profiler/protocol/given_rules.hpp"
 #include "profiler/protocol/records.hpp"
 #include "profiler/protocol/regions.hpp"
@@ -132,6 +135,20 @@ struct Header {
   std::array<std::byte, kModuleLogSize> module_log;
   GivenRules given_rules;
   std::atomic<std::uint64_t> go_code;  // an address in a module that is Go's, or 0
+  Channels channels;
+};
+
+/// By length: four bins for each doubling of the cycles.
+struct TurnCounts {
+  std::array<std::atomic<std::uint32_t>, 160> bins;
+
+  static constexpr std::size_t bin_of(std::uint64_t cycles) {
+    const auto width = static_cast<std::size_t>(std::bit_width(cycles | 4));
+    return std::min<std::size_t>(4 * (width - 3) + (cycles >> (width - 3) & 3), 159);
+  }
+  static constexpr std::uint64_t middle_of(std::size_t bin) {
+    return std::uint64_t{9 + 2 * (bin % 4)} << (bin / 4) >> 1;
+  }
 };
 
 /// One writer, the thread, and one reader. A later thread takes the slot over and writes on.
@@ -149,9 +166,12 @@ struct Slot {
   std::atomic<std::uint64_t> call_id;
   std::atomic<std::uint64_t> call_function;
   std::atomic<std::uint64_t> call_object;
-  std::atomic<std::uint8_t> call_kind;  // a WaitKind
+  std::atomic<std::uint64_t> call_key;
+  std::atomic<std::uint64_t> turn_began_at;  // 0 unless its event loop is in a turn
+  std::atomic<std::uint8_t> call_kind;       // a WaitKind
   std::atomic<RegionPath> region_path;
   Membership membership;
+  TurnCounts turns;  // of all the slot's threads
   alignas(64) std::atomic<std::uint64_t> consumed;
   std::atomic<std::uint32_t> holds_tallies;  // it has no thread, and `ring` is RegionTallies
   alignas(64) std::array<std::byte, kRingSize> ring;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "formats/recording/reader.hpp"
-#include "model/scripts.hpp"
 
 namespace callsift {
 namespace {
@@ -28,7 +27,7 @@ FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& 
                              EarlyOpening early) {
   RecordingWriter& writer = session.sink().journal.writer();
   files.require_intact();
-  FinalFiles written{read_recording(files.file().handle(), SampleDetail::merged)};
+  FinalFiles written{read_recording(files.file().handle(), SampleDetail::merged_with_history)};
   Profile& profile = written.profile;
   MappedFiles& mapped = session.sink().files;
   const Notes notes =
@@ -58,7 +57,6 @@ FinalFiles write_final_files(Session& session, OutputFiles& files, const Judge& 
   } catch (const std::runtime_error& error) {
     written.failures.emplace_back(error.what());
   }
-  profile = fold_interpreters(std::move(profile));
   return written;
 }
 

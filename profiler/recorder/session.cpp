@@ -35,7 +35,8 @@ Run run_of(const RecordSettings& settings) {
           .switches = settings.switches,
           .sharing = settings.sharing,
           .machine = Machine{system.nodename, processor_name(), system.release,
-                             static_cast<std::uint32_t>(CPU_COUNT(&cpus))}};
+                             static_cast<std::uint32_t>(CPU_COUNT(&cpus))},
+          .links = settings.switches};
 }
 
 }  // namespace
@@ -193,6 +194,7 @@ void Session::checkpoint(std::uint64_t now_ns) {
   checkpoint_due_ns_ = now_ns + (max_size ? kSizeCheckPeriodNs : kCheckpointPeriodNs);
   for (Source* source : sources_) source->checkpoint(now_ns);
   sink_.brief_threads.checkpoint(now_ns);
+  sink_.links.checkpoint();
   if (mode_ == Mode::sampling) sink_.run.duration_ns = journal.since_start(now_ns);
   sink_.run.probe_cycles = sink_.speed.probe_cycles();
   sink_.run.cost.recorder_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID);

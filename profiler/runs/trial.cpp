@@ -7,6 +7,7 @@
 #include "model/notes/make_note.hpp"
 #include "profiler/analysis/comparison/evidence.hpp"
 #include "profiler/analysis/comparison/measurements.hpp"
+#include "profiler/analysis/path/critical_path.hpp"
 #include "profiler/runs/recording_child.hpp"
 
 namespace callsift {
@@ -79,11 +80,14 @@ class TrialRounds {
   void take(std::size_t index, RunOutcome& outcome, bool timed) {
     Side& side = sides_.at(index);
     const bool keeps = timed && !plan_.keep.empty();
-    Profile profile = recorder_.take_recording(outcome, SampleDetail::merged,
-                                               keeps ? kept_file(index, side.costs.size()) : "");
+    const bool is_for_path = plan_.metric == critical_time();
+    Profile profile =
+        recorder_.take_recording(outcome, is_for_path ? SampleDetail::each : SampleDetail::merged,
+                                 keeps ? kept_file(index, side.costs.size()) : "");
     require_no_failure(profile, outcome);
     longest_run_ = std::max(longest_run_, Clock::now() - run_start_);
     if (!timed) return;
+    if (is_for_path) profile = with_critical_path(std::move(profile));
     const RunMeasurements run = measure(profile, plan_.metric);
     sample_weight_ = run.usual_weight;
     allow_for_metric(profile, plan_.metric, design_);

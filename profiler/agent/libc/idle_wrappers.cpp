@@ -4,13 +4,11 @@
 //
 // At that time nothing has started, so no function of libc's is called through the PLT.
 #include <link.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 
 #include "profiler/agent/libc/next.hpp"
-#include "profiler/agent/signal/system_call.hpp"
-#include "profiler/protocol/shared_memory.hpp"
+#include "profiler/agent/libc/patching.hpp"
 #include "profiler/protocol/x86_64/abi.hpp"
 #include "unwinder/dynamic_section.hpp"
 
@@ -22,33 +20,7 @@ CALLSIFT_ONLY_FOR(callsift_withdrawn, "2.2.5");
 namespace callsift::agent {
 namespace {
 
-using protocol::kPageSize;
 using unwinder::DynamicSection;
-
-const Elf64_Phdr* segment_holding(const dl_phdr_info& object, Elf64_Word type, Elf64_Addr address) {
-  for (const Elf64_Phdr& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
-    if (segment.p_type == type && address - segment.p_vaddr < segment.p_memsz) return &segment;
-  }
-  return nullptr;
-}
-
-template <class Value>
-void overwrite(const dl_phdr_info& object, const Value& place, Value value) {
-  const auto at = reinterpret_cast<std::uint64_t>(&place);
-  const Elf64_Addr address = at - object.dlpi_addr;
-  const Elf64_Phdr* loaded = segment_holding(object, PT_LOAD, address);
-  if (place == value || loaded == nullptr) return;
-  // Once it has relocated this segment, the loader makes its whole pages read-only.
-  const Elf64_Phdr* fixed = segment_holding(object, PT_GNU_RELRO, address);
-  const bool is_read_only =
-      (loaded->p_flags & PF_W) == 0 ||
-      (fixed != nullptr && address / kPageSize < (fixed->p_vaddr + fixed->p_memsz) / kPageSize);
-  const int rights = PROT_READ | ((loaded->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
-  const std::uint64_t page = at / kPageSize * kPageSize;
-  if (is_read_only && system_call(SYS_mprotect, page, kPageSize, rights | PROT_WRITE) != 0) return;
-  const_cast<volatile Value&>(place) = value;
-  if (is_read_only) system_call(SYS_mprotect, page, kPageSize, rights);
-}
 
 void hide_wrappers(const dl_phdr_info& agent, const DynamicSection& dynamic) {
   const Elf64_Half withdrawn = *dynamic.version_of("callsift_withdrawn");

@@ -26,6 +26,7 @@ struct ProcessState {
   bool forks_wipe_shared = false;  // not before Linux 4.14, where only `owns_this_memory` tells
   protocol::Sampling sampling;
   long pid = 0;
+  long parent_pid = 0;  // with switches, as it was at the start
   SignalMask claimed_signals = 0;
   std::uint64_t fiber_root = 0;
   bool can_unwind = false;

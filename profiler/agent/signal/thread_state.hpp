@@ -75,6 +75,24 @@ struct CallAccount {
   }
 };
 
+/// Where the chain of wakes that leads to the thread comes from.
+struct PathAccount {
+  protocol::Link pending{};  // not yet sent, unless its `resumed_at` is 0
+  std::uint64_t waker = 0;   // who may be owed the baton back
+  std::uint64_t waited_for_locks = 0;
+  std::uint64_t locks_counted_from = 0;
+  // The last `poll`, until it is known who ended it.
+  std::uint64_t poll_began_at = 0;
+  std::uint64_t poll_ended_at = 0;
+  bool poll_was_told = false;
+};
+
+struct LoopAccount {
+  std::uint64_t rank = 0;  // of the loop's call: higher further up the stack
+  std::uint32_t inner_calls = 0;
+  bool has_turned = false;
+};
+
 /// The part that each thread begins afresh.
 struct ThreadRun {
   long tid = 0;
@@ -86,6 +104,8 @@ struct ThreadRun {
   Random random;
   CpuAccount cpu;
   CallAccount calls;
+  PathAccount path;
+  LoopAccount loop;
   std::uint64_t walk_ns = 0;                         // of the sample that is being taken
   std::array<std::uint64_t, 16> code_sent_lately{};  // with --sharing
   protocol::TeamId sent_team = 0;

@@ -16,6 +16,7 @@
 #include "profiler/agent/signal_claim.hpp"
 #include "profiler/agent/signal_stack.hpp"
 #include "profiler/agent/unsampled_edges.hpp"
+#include "profiler/agent/waits/batons.hpp"
 
 extern "C" void* __libc_stack_end;
 
@@ -86,6 +87,7 @@ void start_sampling(PooledThread& thread) {
   thread.calls = {.counts = read_thread_counts(), .last_exit = counter_or(0)};
   thread.random.state = ((thread.calls.counts.time_ns + thread.tid) * 0x9e3779b97f4a7c15) | 1;
   thread.slot->call_id = 0;
+  thread.slot->turn_began_at = 0;
   thread.slot->region_path = 0;
   thread.slot->membership.team = thread.sent_team = 0;
   if (!announce(thread, RecordType::thread_start, thread.calls.counts)) {
@@ -97,6 +99,7 @@ void start_sampling(PooledThread& thread) {
   thread.clock.begin(thread.slot->handler_ns);
   this_thread.state = &thread;
   this_thread.watched = process.sampling.switches && may_read_counter() ? &thread : nullptr;
+  take_baton_of_creator(thread, thread.baton);
 }
 
 void on_thread_exit(void* value) {
@@ -153,7 +156,7 @@ void begin_thread(PooledThread& thread) {
 void end_thread() {
   const SignalsHeld held;
   auto* thread = static_cast<PooledThread*>(std::exchange(this_thread.state, nullptr));
-  this_thread.watched = nullptr;
+  const bool was_watched = std::exchange(this_thread.watched, nullptr) != nullptr;
   if (thread == nullptr || shared_header() == nullptr || !owns_this_memory()) return;
   {
     const AgentTime own(thread);
@@ -161,6 +164,8 @@ void end_thread() {
     close_cpu_account(*thread);
     count_thread_end();
   }
+  thread->slot->turn_began_at = 0;
+  if (was_watched) leave_baton_for_joiner(*thread);
   announce(*thread, RecordType::thread_end, read_thread_counts());
 }
 

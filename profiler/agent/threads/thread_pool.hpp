@@ -3,6 +3,7 @@
 
 #include "profiler/agent/signal/thread_state.hpp"
 #include "profiler/agent/threads/clock_handover.hpp"
+#include "profiler/protocol/session_table.hpp"
 
 namespace callsift::agent {
 
@@ -18,6 +19,7 @@ struct PooledThread : ThreadState {
   std::uint64_t born_ns = 0;
   SignalMask believed_blocked = 0;
   ClockHandover handover;
+  protocol::Baton baton{};
 
   PooledThread* next_free = nullptr;
   PooledThread* next_made = nullptr;

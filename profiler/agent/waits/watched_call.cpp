@@ -2,8 +2,10 @@
 
 #include "profiler/agent/signal/agent_time.hpp"
 #include "profiler/agent/signal/openmp/team_callers.hpp"
+#include "profiler/agent/signal/pending_link.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
 #include "profiler/agent/threads/thread_life.hpp"
+#include "profiler/agent/waits/descriptors.hpp"
 
 namespace callsift::agent {
 namespace {
@@ -86,18 +88,23 @@ protocol::CallSample WatchedCall::measure_wait(const protocol::ThreadCounts& now
   const bool waited = gave_up_cpu && !only_releases && !computed;
   const bool was_preempted = involuntary != 0 && (voluntary == 0 || only_releases);
   const std::uint64_t first = (is_long || is_outlier()) && waited && voluntary != 0 ? 1 : 0;
+  Object object = late_object_ != nullptr ? *late_object_ : site_.awaited;
+  if (site_.used.address != 0) object = {site_.used.kind, look_up_again(site_.descriptor).channel};
   return {.call_id = entry_ + interval_,
-          .object = site_.awaited.address,
+          .object = object.address,
+          .key = object.key,
+          .io_calls = site_.used.address != 0 ? times : 0,
           .waited_ns = waited ? off_cpu * times : 0,
           .preempted_ns = was_preempted ? off_cpu * times : 0,
           .voluntary_switches =
               static_cast<std::uint32_t>(first * times + (voluntary - first) * stands_for),
           .involuntary_switches = static_cast<std::uint32_t>(involuntary * stands_for),
-          .kind = site_.awaited.kind,
+          .kind = object.kind,
+          .cause = cause_,
           .is_long = is_long};
 }
 
-void WatchedCall::look_closely() {
+void WatchedCall::look_closely(std::uint64_t bytes) {
   const PlainModes plain;
   const std::uint64_t start = now_ns();
   const double ns_per_cycle =
@@ -108,21 +115,27 @@ void WatchedCall::look_closely() {
   if (!owns_this_memory()) return;
   const protocol::ThreadCounts counts = read_thread_counts();
   protocol::CallSample record = measure_wait(counts, in_ns(exit_ - entry_));
+  record.io_bytes = record.io_calls * bytes;
   thread_.calls.counts = counts;
   thread_.calls.counted_at = exit_;
   // Blame is kept with a chance in proportion to its size, up to certainty at one interval.
   if (luck_ < blame_) {
     record.released_ns = in_ns(std::max(blame_, interval_));
     record.released_object = site_.released.address;
+    record.had_taken = was_holder_;
+    record.released_key = site_.released.key;
     record.released_kind = site_.released.kind;
   }
   if (current_mode() == protocol::Mode::sampling &&
       (record.waited_ns | record.preempted_ns | record.released_ns | record.voluntary_switches |
-       record.involuntary_switches) != 0) {
+       record.involuntary_switches | record.io_calls) != 0) {
     record.header = {protocol::RecordType::call_sample, sizeof record};
     record.time_ns = counts.time_ns;
     record.region_path = path_of(*shared_header(), *thread_.slot);
     const SignalsHeld held;
+    protocol::Link& link = thread_.path.pending;
+    if (link.resumed_at == exit_) link.resumed_ns = record.time_ns;
+    send_pending_link(thread_);
     unwinder::Registers registers = unwinder::current_registers();
     run_on_walk_stack(thread_, [&] {
       if (!send_team_callers(thread_)) return;
@@ -131,6 +144,7 @@ void WatchedCall::look_closely() {
                       record.stack);
     });
   }
+  if (must_tell_) send_link_now(thread_);
   keep_to_budget(start);
   thread_.calls.last_exit = read_cycle_counter();
   const std::uint64_t elapsed = now_ns() - start;

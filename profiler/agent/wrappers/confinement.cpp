@@ -45,6 +45,9 @@ void before_filter(Word address) {
       release_handler_lock();  // a clock may be half open
     }
   }
+  if (is_fatal_to_questions({program->filter, program->len})) {
+    process.sampling.may_ask_more = false;
+  }
   if (is_fatal_to_agent({program->filter, program->len})) leave_confined_process();
 }
 

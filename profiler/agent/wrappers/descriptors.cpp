@@ -6,6 +6,7 @@
 #include "profiler/agent/signal/handler_lock.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/thread_state.hpp"
+#include "profiler/agent/waits/descriptors.hpp"
 
 CALLSIFT_NEXT(dup2);
 CALLSIFT_NEXT(dup3);
@@ -14,7 +15,8 @@ namespace callsift::agent {
 namespace {
 
 template <class Call>
-int between_openings(Call call) {
+int between_openings(int replaced, Call call) {
+  forget_descriptors(replaced, replaced);
   constexpr std::uint64_t kPatienceNs = 200'000'000;
   if (process.threads <= 1 || process.sampling.perf_period_ns == 0 || shared_header() == nullptr ||
       !owns_this_memory()) {
@@ -30,11 +32,11 @@ int between_openings(Call call) {
 }  // namespace
 
 CALLSIFT_EXPORT int dup2(int from, int to) noexcept {
-  return between_openings([&] { return CALLSIFT_CALL_NEXT(dup2)(from, to); });
+  return between_openings(to, [&] { return CALLSIFT_CALL_NEXT(dup2)(from, to); });
 }
 
 CALLSIFT_EXPORT int dup3(int from, int to, int flags) noexcept {
-  return between_openings([&] { return CALLSIFT_CALL_NEXT(dup3)(from, to, flags); });
+  return between_openings(to, [&] { return CALLSIFT_CALL_NEXT(dup3)(from, to, flags); });
 }
 
 }  // namespace callsift::agent

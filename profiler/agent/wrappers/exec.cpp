@@ -18,6 +18,7 @@
 #include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/x86_64/processor_modes.hpp"
 #include "profiler/agent/signal_claim.hpp"
+#include "profiler/agent/waits/watched_call.hpp"
 #include "profiler/protocol/entry.hpp"
 
 CALLSIFT_NEXT(execve);
@@ -60,6 +61,11 @@ int run_program(Where where, const char* path, Strings environment, Run run) {
   const ChildEnvironment child(path, environment);
   const NextProgram next(where == Where::in_place, path, child.expects_agent());
   errno = program_errno;
+  if (where == Where::in_a_child || (process.sampling.switches && is_vfork_child())) {
+    leave_baton_for_program();
+  } else if (ThreadState* thread = watched_thread()) {
+    send_link_now(*thread);
+  }
   const SignalsForExec signals(where == Where::in_place);
   const int result = run_with(child, environment, run);
   if (result != 0) next.withdraw();
@@ -83,6 +89,7 @@ NextProgram prepare_for_shell() {
   if (void* storage = child.storage_size() != 0 ? std::malloc(child.storage_size()) : nullptr) {
     __atomic_store_n(&environ, const_cast<char**>(child.build(storage)), __ATOMIC_RELEASE);
   }
+  leave_baton_for_program();
   errno = program_errno;
   return {false, _PATH_BSHELL, child.expects_agent()};
 }
@@ -181,7 +188,15 @@ CALLSIFT_EXPORT int posix_spawnp(pid_t* child, const char* name,
 
 CALLSIFT_EXPORT int system(const char* command) {
   prepare_for_shell();
-  return CALLSIFT_CALL_NEXT(system)(command);
+  ThreadState* thread = watched_thread();
+  if (thread == nullptr) return CALLSIFT_CALL_NEXT(system)(command);
+  const CallSite site{next_system.get()};
+  WatchedCall watched(*thread, site);
+  const int status = CALLSIFT_CALL_NEXT(system)(command);
+  if (!watched.stop()) return status;
+  watched.take(shared_post(key_of(KeyOf::child_end, process.pid)), LinkKind::end);
+  watched.conclude();
+  return status;
 }
 
 CALLSIFT_EXPORT FILE* popen(const char* command, const char* mode) {

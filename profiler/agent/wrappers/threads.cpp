@@ -9,6 +9,7 @@
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_signals.hpp"
 #include "profiler/agent/threads/thread_life.hpp"
+#include "profiler/agent/waits/batons.hpp"
 
 CALLSIFT_NEXT(pthread_attr_getsigmask_np);
 CALLSIFT_NEXT(pthread_attr_getstacksize);
@@ -66,6 +67,7 @@ int create_thread(pthread_t* handle, const pthread_attr_t* attributes, Routine r
   thread->stack_size = stack_size_of(attributes);
   thread->born_ns = now_ns();
   thread->believed_blocked = inherited_belief(attributes);
+  leave_baton_for_child(thread->baton);
   const ClockHandover::Turn turn = thread->handover.prepare(handle);
   pthread_t created{};
   const int result = create(turn != 0 ? &created : handle, run_thread, thread);

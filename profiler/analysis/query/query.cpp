@@ -10,10 +10,12 @@
 #include "model/notes/make_note.hpp"
 #include "model/scripts.hpp"
 #include "model/text/printable.hpp"
+#include "profiler/analysis/path/critical_path.hpp"
 #include "profiler/analysis/query/function_lookup.hpp"
 #include "profiler/analysis/query/reshaping.hpp"
 #include "profiler/analysis/query/selection.hpp"
 #include "profiler/analysis/regions/region_timings.hpp"
+#include "profiler/analysis/waits/idle_threads.hpp"
 
 namespace callsift {
 namespace {
@@ -83,9 +85,24 @@ Profile select_named_regions(Profile profile, const Names& wanted) {
   return select_regions(std::move(profile), {wanted.begin(), wanted.end()});
 }
 
+Profile without_idle_threads(Profile profile) {
+  if (!profile.run.switches) {
+    throw std::runtime_error(
+        "--hide-idle needs waits, and this file holds none. Record with `callsift record "
+        "--switches`.");
+  }
+  std::vector<bool> kept = idle_threads(profile);
+  kept.flip();
+  return select_threads(std::move(profile), kept);
+}
+
+TimeRange range_of(const Query& query) {
+  return {query.from_ns.value_or(0), query.to_ns.value_or(TimeRange().to_ns)};
+}
+
 Profile select_range(Profile profile, const Query& query) {
   if (!query.selects_time()) return profile;
-  const TimeRange range{query.from_ns.value_or(0), query.to_ns.value_or(TimeRange().to_ns)};
+  const TimeRange range = range_of(query);
   if (range.from_ns >= range.to_ns) throw std::runtime_error("--from must be earlier than --to.");
   const std::uint64_t duration_ns = profile.run.duration_ns;
   if (profile.run.finished && range.from_ns >= duration_ns) {
@@ -151,12 +168,12 @@ Profile focus(Profile profile, std::span<const NamePattern> patterns) {
 
 Profile reshape_as_asked(Profile profile, const Query& query) {
   if (query.hide.empty() && query.collapse.empty() && !query.collapse_recursion &&
-      !query.no_inline) {
+      !query.no_inline && !query.own_code) {
     return profile;
   }
   const Reshaping reshaping{matching_functions(profile, query.hide),
                             matching_modules(profile, query.collapse), query.collapse_recursion,
-                            !query.no_inline};
+                            !query.no_inline, query.own_code};
   if (!query.hide.empty() && std::ranges::count(reshaping.hidden, true) == 0) {
     profile.notes.push_back(make_note("nothing_hidden"));
   }
@@ -176,6 +193,7 @@ Profile narrow(Profile profile, const Query& query) {
             {!query.processes.empty(), "process"},
             {query.from_ns.has_value(), "from"},
             {query.to_ns.has_value(), "to"},
+            {query.hide_idle, "hide-idle"},
             {!query.regions.empty(), "region"}},
            "needs a callsift recording: callgrind and folded files hold no threads or times.");
   }
@@ -184,21 +202,34 @@ Profile narrow(Profile profile, const Query& query) {
         {{!query.focus.empty(), "focus"},
          {!query.hide.empty(), "hide"},
          {!query.collapse.empty(), "collapse"},
+         {query.own_code, "own-code"},
          {query.collapse_recursion, "collapse-recursion"}},
         "needs stacks, and a callgrind file holds only calls. Use a recording or folded stacks.");
     return profile;
   }
+  if (query.is_for_path() || (query.wants_path && !query.selects())) {
+    profile = with_critical_path(std::move(profile), range_of(query));
+  }
+  if (query.selects() && !profile.history.samples.empty()) profile.history = {};
+  // Exact counts are for whole processes.
+  if (query.selects_time() || query.hide_idle ||
+      query.threads.size() + query.regions.size() + query.focus.size() > 0) {
+    profile.traffic.clear();
+  }
   profile = select_owners(std::move(profile), query.processes, "process");
   profile = select_owners(std::move(profile), query.threads, "thread");
   profile = select_range(std::move(profile), query);
+  if (query.hide_idle) profile = without_idle_threads(std::move(profile));
   profile = select_named_regions(std::move(profile), query.regions);
   // So that nobody takes a part for the whole, in a report or in an exported file.
   if (query.selects()) {
     profile.notes.push_back(make_note("selected", printable_command(query.selection_words)));
   }
   profile = focus(std::move(profile), query.focus);
-  if (!query.interpreter_frames) profile = fold_interpreters(std::move(profile));
-  return reshape_as_asked(std::move(profile), query);
+  return with_all_samples(std::move(profile), [&](Profile all) {
+    if (!query.interpreter_frames) all = fold_interpreters(std::move(all));
+    return reshape_as_asked(std::move(all), query);
+  });
 }
 
 }  // namespace callsift

@@ -21,6 +21,7 @@ struct Query {
   // What to select.
   std::vector<std::string> processes, threads, regions;
   std::optional<std::uint64_t> from_ns, to_ns;
+  bool hide_idle = false;
   std::vector<NamePattern> focus;
   std::vector<std::string> selection_words;  // the flags for all that, as they were typed
 
@@ -29,11 +30,16 @@ struct Query {
   bool collapse_recursion = false;
   bool no_inline = false;
   bool interpreter_frames = false;
+  bool own_code = false;
+
+  bool wants_path = false;  // whatever the metric, if the file has been read with its History
 
   /// If so, it needs samples that are not merged.
   bool selects_time() const { return from_ns || to_ns; }
+  bool is_for_path() const { return metric == critical_time(); }
   bool selects() const {
-    return selects_time() || processes.size() + threads.size() + regions.size() + focus.size() > 0;
+    return selects_time() || hide_idle ||
+           processes.size() + threads.size() + regions.size() + focus.size() > 0;
   }
 };
 

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "model/trees/stack_tree.hpp"
+#include "profiler/analysis/own_code.hpp"
 
 namespace callsift {
 namespace {
@@ -164,13 +165,39 @@ std::vector<StackId> adopt(const std::vector<FrameTree::Node>& nodes, Profile& p
 }
 
 StackId add_hidden_stack(Profile& profile) {
-  const auto last = [](const auto& table) { return static_cast<std::uint32_t>(table.size() - 1); };
-  profile.functions.push_back({std::string(kHiddenLabel)});
-  profile.locations.push_back({.kind = LocationKind::label,
-                               .label = std::string(kHiddenLabel),
-                               .frames = {{last(profile.functions)}}});
-  profile.stacks.push_back({kNone, last(profile.locations)});
-  return last(profile.stacks);
+  profile.stacks.push_back({kNone, label_location(profile, kHiddenLabel)});
+  return static_cast<StackId>(profile.stacks.size() - 1);
+}
+
+/// Marks the libraries' functions as hidden. Where a stack has nothing else, its samples go to a
+/// new one, of a copy of its innermost function, which is not.
+void hide_libraries(Profile& profile, std::vector<bool>& hidden) {
+  const std::vector<bool> own = own_functions(profile);
+  const std::vector<OwnSite> sites = own_sites(profile);
+  hidden.resize(own.size());
+  const std::vector<bool> asked = hidden;
+  for (FunctionId id = 0; id < own.size(); ++id) {
+    const Function& function = profile.functions[id];
+    const bool is_label = function.module == kNone && function.name.starts_with('[');
+    if (!own[id] && !is_label) hidden[id] = true;
+  }
+  std::map<FunctionId, FunctionId> copies;
+  std::map<StackId, StackId> stand_ins;
+  for (Sample& sample : profile.samples) {
+    SourceFrame frame = sites[sample.stack].frame;
+    if (sites[sample.stack].is_own || !hidden[frame.function] || asked[frame.function]) continue;
+    const auto [stand_in, is_new] = stand_ins.try_emplace(sample.stack, profile.stacks.size());
+    if (is_new) {
+      const auto [copy, is_first] = copies.try_emplace(frame.function, profile.functions.size());
+      if (is_first) profile.functions.push_back(Function(profile.functions[frame.function]));
+      Location location = profile.locations[profile.stacks[sample.stack].location];
+      frame.function = copy->second;
+      location.frames = {frame};
+      profile.stacks.push_back({kNone, static_cast<LocationId>(profile.locations.size())});
+      profile.locations.push_back(std::move(location));
+    }
+    sample.stack = stand_in->second;
+  }
 }
 
 }  // namespace
@@ -189,7 +216,8 @@ Profile focus_on(Profile profile, const std::vector<bool>& focused) {
   return profile;
 }
 
-Profile reshape(Profile profile, const Reshaping& reshaping) {
+Profile reshape(Profile profile, Reshaping reshaping) {
+  if (reshaping.only_own_code) hide_libraries(profile, reshaping.hidden);
   const FrameTree tree(profile, reshaping);
   const std::vector<StackId> stacks = adopt(tree.nodes(), profile);
   StackId hidden = kNone;

@@ -20,8 +20,9 @@ struct Reshaping {
   std::vector<bool> collapsed;      // by ModuleId, likewise: a run of its frames becomes the first
   bool collapse_recursion = false;  // a function that is entered again returns to its first frame
   bool inlined_frames = true;
+  bool only_own_code = false;  // a stack that has none keeps its innermost function
 };
 
-Profile reshape(Profile profile, const Reshaping& reshaping);
+Profile reshape(Profile profile, Reshaping reshaping);
 
 }  // namespace callsift

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "model/costs.hpp"
+#include "model/excess.hpp"
 #include "model/notes/make_note.hpp"
 #include "profiler/analysis/query/timelines.hpp"
 
@@ -22,6 +23,12 @@ std::vector<std::uint32_t> keep_only(std::vector<Entry>& table, const std::vecto
   }
   table = std::move(rest);
   return new_ids;
+}
+
+template <typename Entry>
+void keep_threads_in(std::vector<Entry>& table, const std::vector<ThreadId>& new_ids) {
+  for (Entry& entry : table) entry.thread = new_ids[entry.thread];
+  std::erase_if(table, [](const Entry& entry) { return entry.thread == kNone; });
 }
 
 /// Leaves a weight of 0 if no part of the sample lies in the range.
@@ -65,11 +72,16 @@ Profile select_threads(Profile profile, const std::vector<bool>& kept) {
   std::vector<bool> kept_objects(profile.wait_objects.size());
   std::vector<bool> kept_processes(profile.processes.size());
   for (const Thread& thread : profile.threads) kept_processes[thread.process] = true;
+  const std::vector<bool> has_threads = kept_processes;
   for (const Sample& sample : profile.samples) {
     if (sample.object == kNone) continue;
     kept_objects[sample.object] = true;
     kept_processes[profile.wait_objects[sample.object].process] = true;
   }
+  std::erase_if(profile.traffic, [&](const Traffic& one) {
+    return !has_threads[profile.wait_objects[one.object].process];
+  });
+  for (const Traffic& traffic : profile.traffic) kept_objects[traffic.object] = true;
   const std::vector<WaitObjectId> object_ids = keep_only(profile.wait_objects, kept_objects);
   const std::vector<ProcessId> process_ids = keep_only(profile.processes, kept_processes);
 
@@ -83,6 +95,12 @@ Profile select_threads(Profile profile, const std::vector<bool>& kept) {
     sample.thread = thread_ids[sample.thread];
     if (sample.object != kNone) sample.object = object_ids[sample.object];
   }
+  for (Traffic& traffic : profile.traffic) traffic.object = object_ids[traffic.object];
+  keep_threads_in(profile.event_loops, thread_ids);
+  keep_threads_in(profile.history.turns, thread_ids);
+  keep_threads_in(profile.history.links, thread_ids);
+  std::erase_if(profile.history.links, [&](const Link& link) { return !kept[link.from]; });
+  for (Link& link : profile.history.links) link.from = thread_ids[link.from];
   DataAccesses& accesses = profile.accesses;
   std::erase_if(accesses.samples, [&](const DataAccess& one) { return !kept[one.thread]; });
   std::erase_if(accesses.areas,
@@ -97,6 +115,7 @@ Profile select_time(Profile profile, TimeRange range) {
   if (profile.run.switches) timelines.emplace(profile, range).clip(profile.samples);
   std::uint64_t timeless_ns = 0;
   for (Sample& sample : profile.samples) {
+    if (sample.state == State::critical) continue;  // it was laid for this range
     if (sample.count > 0) {
       if (!timelines || !wall_time().adds(sample.state)) clip(sample, range);
       continue;
@@ -108,6 +127,12 @@ Profile select_time(Profile profile, TimeRange range) {
   std::erase_if(profile.accesses.samples, [&](const DataAccess& sample) {
     return sample.time_ns <= range.from_ns || sample.time_ns > range.to_ns;
   });
+  for (Turn& turn : profile.history.turns) {
+    const std::uint64_t end_ns = std::min(turn.start_ns + turn.duration_ns, range.to_ns);
+    turn.start_ns = std::max(turn.start_ns, range.from_ns);
+    turn.duration_ns = excess(end_ns, turn.start_ns);
+  }
+  std::erase_if(profile.history.turns, [](const Turn& turn) { return turn.duration_ns == 0; });
   if (timeless_ns > 0) {
     profile.notes.push_back(make_note("timeless", static_cast<double>(timeless_ns) / 1e6));
   }

@@ -14,11 +14,6 @@ constexpr auto kRunning = static_cast<std::size_t>(State::running);
 constexpr auto kBlocked = static_cast<std::size_t>(State::blocked);
 constexpr auto kRunnable = static_cast<std::size_t>(State::runnable);
 
-bool is_whole_wait(const Sample& sample) {
-  return sample.state == State::blocked && sample.count > 0 && sample.grain != 0 &&
-         sample.grain < sample.weight;
-}
-
 bool is_estimate(const Sample& sample) {
   return wall_time().adds(sample.state) && sample.count > 0 && !is_whole_wait(sample);
 }

@@ -78,6 +78,7 @@ class Merger {
     run.duration_ns = std::max(run.duration_ns, offset_ns + part.duration_ns);
     run.frequency_hz = std::min(run.frequency_hz, part.frequency_hz);
     run.stacks = run.stacks || part.stacks;
+    run.links = run.links && part.links;
     run.partial = run.partial || part.partial;
     run.failed_children += part.failed_children;
     if (run.exit_status.value_or(0) == 0 || (run.signal == 0 && part.signal != 0)) {
@@ -173,6 +174,26 @@ class Merger {
     for (RegionPasses& passes : part.regions) {
       passes.process += first_process;
       merged_.regions.push_back(std::move(passes));
+    }
+    for (Link& link : part.history.links) {
+      for (std::uint64_t* time_ns : {&link.time_ns, &link.began_ns, &link.from_ns})
+        *time_ns += offset_ns;
+      link.thread += first_thread;
+      link.from += first_thread;
+      merged_.history.links.push_back(link);
+    }
+    for (Turn& turn : part.history.turns) {
+      turn.thread += first_thread;
+      turn.start_ns += offset_ns;
+      merged_.history.turns.push_back(turn);
+    }
+    for (EventLoop& loop : part.event_loops) {
+      loop.thread += first_thread;
+      merged_.event_loops.push_back(std::move(loop));
+    }
+    for (Traffic& traffic : part.traffic) {
+      traffic.object += first_object;
+      merged_.traffic.push_back(traffic);
     }
     for (Sample& sample : part.samples) {
       if (sample.region != kNone) sample.region += first_path;

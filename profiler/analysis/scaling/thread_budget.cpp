@@ -17,7 +17,9 @@ constexpr std::uint64_t kMostSlices = 2000;
 double seconds(std::uint64_t ns) { return static_cast<double>(ns) / 1e9; }
 
 Activity activity_of(const Profile& profile, const Sample& sample, const StackRole& role) {
-  if (role.activity != Activity::own || sample.object == kNone) return role.activity;
+  if (role.activity != Activity::own || sample.object == kNone ||
+      is_io(profile.wait_objects[sample.object].kind))
+    return role.activity;
   return activity_in(profile, profile.wait_objects[sample.object].kind, sample.stack);
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "profiler/analysis/waits/late_objects.hpp"
 #include "profiler/analysis/waits/program_frames.hpp"
 
 namespace callsift {
@@ -38,22 +39,29 @@ std::vector<WaitObjectId> true_objects(const Profile& profile) {
 std::map<WaitObjectId, LockGroup> tally_objects(const Profile& profile) {
   const std::vector<WaitObjectId> ids = true_objects(profile);
   std::map<WaitObjectId, LockGroup> objects;
+  const LateObjects late(profile, [&](const WaitObject& object, StackId stack) {
+    return object.kind == WaitKind::signal && is_under_locking(profile, stack);
+  });
   for (const Sample& sample : profile.samples) {
-    if (sample.object == kNone) continue;
-    LockGroup& object = objects[ids[sample.object]];
-    object.objects.insert(ids[sample.object]);
+    const WaitObjectId id = late.object_of(sample);
+    if (id == kNone || is_io(profile.wait_objects[id].kind)) continue;
+    LockGroup& object = objects[ids[id]];
+    object.objects.insert(ids[id]);
     if (sample.state == State::blocked) {
       object.waiters[sample.stack] += {sample.weight, 0, sample.count, {sample.thread}};
     } else if (sample.state == State::voluntary_switches) {
       object.waiters[sample.stack] += {0, sample.weight, 0, {sample.thread}};
     } else if (sample.state == State::waking) {
-      object.releasers[sample.stack] +=
-          {.ns = sample.weight, .asleep_ns = sample.in_kernel ? sample.weight : 0};
+      object.releasers[sample.stack] += {.ns = sample.weight,
+                                         .threads = {sample.thread},
+                                         .asleep_ns = sample.in_kernel ? sample.weight : 0};
+      object.is_released_by_taker |= sample.cause == Cause::thread;
     } else if (sample.state == State::holding) {
+      const WaitObject& held = profile.wait_objects[id];
       const bool is_foreign =
-          profile.threads[sample.thread].process != profile.wait_objects[sample.object].process;
-      (is_foreign ? object.foreign_holders : object.blocked_holders)[sample.stack].ns +=
-          sample.weight;
+          held.is_shared || profile.threads[sample.thread].process != held.process;
+      (is_foreign ? object.foreign_holders : object.blocked_holders)[sample.stack] +=
+          {.ns = sample.weight, .threads = {sample.thread}};
     }
   }
   return objects;
@@ -92,7 +100,8 @@ class Grouper {
 
   Site site_of(const LockGroup& group, StackId stack, std::string_view kind) const {
     const SourceFrame frame = program_frames(profile_, stack, 1).frames.at(0);
-    return {object_of(group).process, kind, frame.function, frame.line};
+    return {object_of(group).is_shared ? kNone : object_of(group).process, kind, frame.function,
+            frame.line};
   }
 
   void sort_in(LockGroup object) {
@@ -112,27 +121,41 @@ class Grouper {
     for (const auto& [stack, waiter] : object.waiters) {
       if (waiter.ns >= longest_ns / 4) stacks.push_back(stack);
     }
+    const auto is_for_lock = [&](const auto& waiter) {
+      return is_under_locking(profile_, waiter.first);
+    };
+    if (recorded.is_shared && !object.is_released_by_taker &&
+        (recorded.kind == WaitKind::signal || recorded.kind == WaitKind::semaphore) &&
+        std::ranges::any_of(object.waiters, is_for_lock)) {
+      return split_by_kind(object);
+    }
     if (parks_thread(profile_, stacks.front())) {
       // Each thread in a queue wakes the next, which has waited for all those before it too.
       for (auto& [stack, releaser] : object.releasers) releaser.ns -= releaser.asleep_ns;
       if (recorded.kind == WaitKind::futex) return split_by_kind(object);
     }
     object.kind = lock_kind(profile_, recorded.kind, stacks);
-    const bool is_seldom = recorded.symbol.empty() && sum.samples <= kFewSamples;
+    if (object.is_released_by_taker) object.kind.role = WaitRole::lock;
+    const bool is_seldom =
+        recorded.symbol.empty() && recorded.name.empty() && sum.samples <= kFewSamples;
     (is_seldom ? seldom_ : groups_).push_back(std::move(object));
   }
 
   void split_by_kind(const LockGroup& futex) {
+    const WaitObject& recorded = object_of(futex);
     std::map<std::string_view, LockGroup> parts;
     for (const auto& [stack, waiter] : futex.waiters) {
-      const LockKind kind = lock_kind(profile_, WaitKind::futex, {&stack, 1});
+      const LockKind kind = recorded.is_shared ? shared_lock_kind(profile_, recorded.kind, stack)
+                                               : lock_kind(profile_, WaitKind::futex, {&stack, 1});
       LockGroup& part = parts[kind.word];
       part.objects = futex.objects;
       part.kind = kind;
       part.waiters[stack] = waiter;
     }
     for (const auto& [stack, releaser] : futex.releasers) {
-      const bool is_event = announces_event(profile_, stack);
+      const bool is_event = recorded.is_shared
+                                ? parts.size() > 1 && !is_under_locking(profile_, stack)
+                                : announces_event(profile_, stack);
       const auto woken = std::ranges::find_if(parts, [&](const auto& part) {
         return (part.second.kind.role == WaitRole::idle) == is_event;
       });

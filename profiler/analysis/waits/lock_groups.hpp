@@ -33,7 +33,8 @@ struct LockGroup {
   LockIdentity identity = LockIdentity::one;
   LockKind kind;
   WaitTallies waiters, releasers, blocked_holders;
-  WaitTallies foreign_holders;  // threads of other processes
+  WaitTallies foreign_holders;        // threads of other processes
+  bool is_released_by_taker = false;  // a semaphore that serves as a lock
 };
 
 /// Each has a waiter.

@@ -19,8 +19,11 @@ constexpr std::array kRecordedKinds = {  // by WaitKind
     LockKind{"condition", "condition variable", WaitRole::idle},
     LockKind{"semaphore", "semaphore", WaitRole::idle},
     LockKind{"barrier", "barrier", WaitRole::barrier},
-    LockKind{"gil", "Python's GIL", WaitRole::lock}};
+    LockKind{"gil", "Python's GIL", WaitRole::lock},
+    LockKind{"file_lock", "file lock", WaitRole::lock},
+    LockKind{"signal", "signal to process", WaitRole::idle}};
 
+constexpr LockKind kProcessLock{"process_lock", "lock between processes", WaitRole::lock};
 constexpr LockKind kOwnLock{"futex_lock", "futex lock", WaitRole::lock};
 constexpr LockKind kOpenMpLock{"openmp_lock", "OpenMP lock", WaitRole::lock};
 constexpr LockKind kOpenMpBarrier{"openmp_barrier", "OpenMP barrier", WaitRole::barrier};
@@ -124,7 +127,21 @@ bool is_named_for_locking(std::string_view name) {
 
 }  // namespace
 
+bool is_under_locking(const Profile& profile, StackId stack) {
+  constexpr std::size_t kNearest = 6;
+  return std::ranges::any_of(
+      program_frames(profile, stack, kNearest).frames, [&](const SourceFrame& frame) {
+        return is_named_for_locking(plain_name(profile.functions[frame.function].name));
+      });
+}
+
+LockKind shared_lock_kind(const Profile& profile, WaitKind recorded, StackId waiter) {
+  return is_under_locking(profile, waiter) ? kProcessLock
+                                           : lock_kind(profile, recorded, {&waiter, 1});
+}
+
 LockKind lock_kind(const Profile& profile, WaitKind recorded, std::span<const StackId> waiters) {
+  if (is_io(recorded)) return kRecordedKinds.front();
   LockKind kind = kRecordedKinds.at(static_cast<std::size_t>(recorded));
   const auto is_in_tbb_table = [&](StackId stack) {
     return shows(inner_frames(profile, stack), std::array{"d1::rw_mutex::"});

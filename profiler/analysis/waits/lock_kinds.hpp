@@ -26,6 +26,13 @@ struct LockKind {
 
 LockKind lock_kind(const Profile& profile, WaitKind recorded, std::span<const StackId> waiters);
 
+/// Whether one of the program's innermost functions is named for locking.
+bool is_under_locking(const Profile& profile, StackId stack);
+
+/// A program such as PostgreSQL builds its locks in shared memory, and puts each waiting process to
+/// sleep on a signal or a semaphore of its own.
+LockKind shared_lock_kind(const Profile& profile, WaitKind recorded, StackId waiter);
+
 /// Some libraries put a thread to sleep on a futex of its own, whatever it waits for. That futex
 /// says which thread waited, and not for what.
 bool parks_thread(const Profile& profile, StackId waiter);

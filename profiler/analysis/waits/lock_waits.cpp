@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <tuple>
 
 #include "model/costs.hpp"
 
@@ -12,13 +11,10 @@ namespace {
 
 std::vector<StackShare> shares_of(const Profile& profile, const WaitTallies& tallies,
                                   std::size_t depth) {
-  using Key = std::vector<std::tuple<FunctionId, FileId, std::uint32_t>>;
-  std::map<Key, std::pair<ProgramFrames, WaitTally>> alike;
+  std::map<ProgramFrames::Key, std::pair<ProgramFrames, WaitTally>> alike;
   for (const auto& [id, more] : tallies) {
     ProgramFrames stack = program_frames(profile, id, depth);
-    Key key = {{stack.call, kNone, 0}};
-    for (const auto& [function, file, line] : stack.frames) key.emplace_back(function, file, line);
-    auto& [kept, sum] = alike[key];
+    auto& [kept, sum] = alike[stack.key()];
     kept = std::move(stack);
     sum += more;
   }
@@ -27,6 +23,9 @@ std::vector<StackShare> shares_of(const Profile& profile, const WaitTallies& tal
   for (auto& [key, entry] : alike) {
     shares.push_back(
         {std::move(entry.first), to_microseconds(entry.second.ns), entry.second.waits});
+    for (const ThreadId thread : entry.second.threads) {
+      shares.back().processes.insert(profile.threads[thread].process);
+    }
   }
   std::ranges::stable_sort(shares, std::greater(), &StackShare::microseconds);
   return shares;
@@ -34,9 +33,13 @@ std::vector<StackShare> shares_of(const Profile& profile, const WaitTallies& tal
 
 }  // namespace
 
-Locks lock_waits(const Profile& profile, std::size_t depth) {
+Locks lock_waits(const Profile& profile, std::size_t usual_depth) {
   std::vector<LockWaits> locks;
   for (const LockGroup& group : lock_groups(profile)) {
+    // A program's own lock has layers of its own code above the call that waits.
+    constexpr std::size_t kDepthOfOwnLock = 8;
+    const std::size_t depth =
+        std::max(usual_depth, group.kind.word == "process_lock" ? kDepthOfOwnLock : 0);
     WaitTally sum;
     for (const auto& [stack, waiter] : group.waiters) sum += waiter;
     locks.push_back({*group.objects.begin(), group.identity, group.objects.size(), group.kind,
@@ -56,9 +59,11 @@ Locks lock_waits(const Profile& profile, std::size_t depth) {
   });
   std::uint64_t elsewhere_ns = 0;
   for (const Sample& sample : profile.samples) {
-    if (sample.state == State::blocked && sample.object == kNone) elsewhere_ns += sample.weight;
+    const bool is_elsewhere =
+        sample.object == kNone || is_io(profile.wait_objects[sample.object].kind);
+    if (sample.state == State::blocked && is_elsewhere) elsewhere_ns += sample.weight;
   }
-  return {find_deadlocks(profile, depth), std::move(locks), to_microseconds(elsewhere_ns)};
+  return {find_deadlocks(profile, usual_depth), std::move(locks), to_microseconds(elsewhere_ns)};
 }
 
 }  // namespace callsift

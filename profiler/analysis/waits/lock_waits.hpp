@@ -14,6 +14,7 @@ struct StackShare {
   ProgramFrames stack;
   std::uint64_t microseconds = 0;
   std::uint64_t waits = 0;  // for a waiter
+  std::set<ProcessId> processes;
 };
 
 /// In each list the longest comes first.
@@ -37,7 +38,7 @@ struct Locks {
   std::uint64_t elsewhere_us = 0;  // blocked on no known object
 };
 
-/// Stacks that agree in their innermost `depth` frames of the program's own are one.
-Locks lock_waits(const Profile& profile, std::size_t depth);
+/// Stacks that agree in their innermost `usual_depth` frames of the program's own are one.
+Locks lock_waits(const Profile& profile, std::size_t usual_depth);
 
 }  // namespace callsift

@@ -15,6 +15,12 @@ std::vector<SourceFrame> frames_of(const Profile& profile, StackId stack) {
   return frames;
 }
 
+ProgramFrames::Key ProgramFrames::key() const {
+  Key all = {{call, kNone, 0}};
+  for (const auto& [function, file, line] : frames) all.emplace_back(function, file, line);
+  return all;
+}
+
 ProgramFrames program_frames(const Profile& profile, StackId stack, std::size_t depth) {
   ProgramFrames own{frames_of(profile, stack)};
   const auto is_foreign = [&](const SourceFrame& frame) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <tuple>
 #include <vector>
 
 #include "model/profile.hpp"
@@ -16,6 +17,10 @@ struct ProgramFrames {
   std::vector<SourceFrame> frames;
   FunctionId call = kNone;  // the runtime's function that the first of them called, if any
   bool deeper = false;      // outer frames were left off
+
+  /// The same for those that are shown alike.
+  using Key = std::vector<std::tuple<FunctionId, FileId, std::uint32_t>>;
+  Key key() const;
 };
 
 ProgramFrames program_frames(const Profile& profile, StackId stack, std::size_t depth);

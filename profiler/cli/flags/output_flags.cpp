@@ -42,6 +42,11 @@ Flag full_names_flag(ViewOptions& options) {
   return {"full-names", "", "never shorten or cut a name", sets(options.full_names)};
 }
 
+Flag verbose_flag(bool& is_verbose) {
+  return {"verbose", "", "print every note in full, and not only what fits one screen",
+          sets(is_verbose)};
+}
+
 Flag json_flag(OutputForm& form, std::string help) {
   return {"json", "", std::move(help), sets_form(form, OutputForm::json)};
 }

@@ -17,6 +17,7 @@ std::size_t usual_limit(OutputForm form);
 
 Flag limit_flag(ViewOptions& options);
 Flag full_names_flag(ViewOptions& options);
+Flag verbose_flag(bool& is_verbose);
 Flag json_flag(OutputForm& form, std::string help = "print JSON, with times in microseconds");
 
 /// --markdown and --csv.

@@ -33,12 +33,16 @@ Flags narrowing_flags(Query& query) {
           {"to", "TIME", "only up to this time", into(query.to_ns, kMoment)},
           {"region", "NAME", "only inside this region of callsift.h; may be repeated",
            into(query.regions)},
+          {"hide-idle", "", "leave out the threads that were only waiting for work",
+           sets(query.hide_idle)},
           {"focus", "REGEX", "only the stacks that hold a matching function",
            into_patterns(query.focus, "focus")},
           {"hide", "REGEX", "take matching functions out; their cost goes to the caller",
            into_patterns(query.hide, "hide")},
           {"collapse", "MODULE", "show only the function by which a matching module is entered",
            into_patterns(query.collapse, "collapse")},
+          {"own-code", "", "give a library's cost to the line of your code that called it",
+           sets(query.own_code)},
           {"collapse-recursion", "", "show each function once on a stack",
            sets(query.collapse_recursion)},
           {"no-inline", "", "count inlined code as part of the function that holds it",
@@ -73,6 +77,7 @@ void spell_selection(const Arguments& arguments, Query& query) {
       }
     }
   }
+  if (query.hide_idle) query.selection_words.emplace_back("--hide-idle");
 }
 
 }  // namespace callsift

@@ -6,10 +6,17 @@
 #include <algorithm>
 
 namespace callsift {
+namespace {
+
+// A program may make a new lock for every request. Past this many, those on the heap become one.
+constexpr std::size_t kMaxWaitObjects = 65'536;
+
+}  // namespace
 
 AddressSpace::AddressSpace(Sink& sink, Process process, pid_t own_pid)
     : journal_(sink.journal),
       files_(sink.files),
+      shared_objects_(sink.shared_objects),
       process_(std::move(process)),
       id_(journal_.writer().add(process_)),
       jit_(journal_, pid(), own_pid) {}
@@ -75,14 +82,40 @@ LocationId AddressSpace::location(unwinder::Frame frame, MappedModule* module) {
   return journal_.location(kind, record(*module), address - module->bias);
 }
 
-WaitObjectId AddressSpace::wait_object(std::optional<WaitKind> kind, std::uint64_t address) {
+WaitObjectId AddressSpace::shared_object(WaitObject object, std::uint64_t key) {
+  object.is_shared = true;
+  if (shared_objects_.size() >= kMaxWaitObjects && !shared_objects_.contains(key)) {
+    object = {.process = id(), .kind = object.kind, .is_shared = true};
+    key = static_cast<std::uint64_t>(object.kind);
+  }
+  const auto [known, is_new] = shared_objects_.try_emplace(key);
+  if (is_new) known->second = journal_.writer().add(object);
+  return known->second;
+}
+
+WaitObjectId AddressSpace::named_object(WaitKind kind, const std::string& name, std::uint64_t key) {
+  if (const auto known = named_objects_.find({name, kind}); known != named_objects_.end()) {
+    return known->second;
+  }
+  if (named_objects_.size() >= kMaxWaitObjects && name != kOtherFiles) {
+    return named_object(kind, std::string(kOtherFiles));
+  }
+  const WaitObject object{.process = id(), .kind = kind, .name = name};
+  if (key != 0) return shared_object(object, key);
+  return named_objects_[{name, kind}] = journal_.writer().add(object);
+}
+
+WaitObjectId AddressSpace::wait_object(std::optional<WaitKind> kind, std::uint64_t address,
+                                       std::uint64_t key) {
   if (!kind) return kNone;
+  // The holders of these are found for each process's waiters apart.
+  if (key != 0 && kind != WaitKind::mutex && kind != WaitKind::rwlock) {
+    return shared_object({.process = id(), .kind = *kind, .address = address}, key);
+  }
   if (kind != WaitKind::gil && is_gil(address)) return wait_object(WaitKind::gil, gil_.begin);
   if (kind == WaitKind::futex && lock_behind_.contains(address)) {
     return wait_object(WaitKind::mutex, lock_behind_.at(address));
   }
-  // A program may make a new lock for every request. Past this many, those on the heap become one.
-  constexpr std::size_t kMaxWaitObjects = 65'536;
   if (const auto known = wait_objects_.find({address, *kind}); known != wait_objects_.end()) {
     return known->second;
   }

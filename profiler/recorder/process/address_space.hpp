@@ -55,8 +55,11 @@ class AddressSpace {
 
   /// kNone for a frame of the agent's. `module` may be null.
   LocationId location(unwinder::Frame frame, MappedModule* module);
-  /// kNone for no kind.
-  WaitObjectId wait_object(std::optional<WaitKind> kind, std::uint64_t address);
+  /// kNone for no kind. Processes that give the same `key`, other than 0, get the same object.
+  WaitObjectId wait_object(std::optional<WaitKind> kind, std::uint64_t address,
+                           std::uint64_t key = 0);
+  /// For a file, a pipe or a peer.
+  WaitObjectId named_object(WaitKind kind, const std::string& name, std::uint64_t key = 0);
   /// From now on, waits on `futex` count for `lock`, on whose behalf a library sleeps there.
   void park_for(std::uint64_t futex, std::uint64_t lock) { lock_behind_[futex] = lock; }
   /// A Python's static state, in which only the parts of its GIL are ever waited on.
@@ -65,14 +68,17 @@ class AddressSpace {
 
  private:
   ModuleId record(MappedModule& module);
+  WaitObjectId shared_object(WaitObject object, std::uint64_t key);
 
   Journal& journal_;
   MappedFiles& files_;
+  std::unordered_map<std::uint64_t, WaitObjectId>& shared_objects_;
   Process process_;
   ProcessId id_;
   JitWatch jit_;
   std::deque<MappedModule> modules_;
   std::map<std::pair<std::uint64_t, WaitKind>, WaitObjectId> wait_objects_;
+  std::map<std::pair<std::string, WaitKind>, WaitObjectId> named_objects_;
   std::map<std::uint64_t, std::uint64_t> lock_behind_;
   unwinder::CodeRange gil_;
 };

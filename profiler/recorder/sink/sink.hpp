@@ -3,6 +3,7 @@
 
 #include "profiler/recorder/sink/blocked_estimates.hpp"
 #include "profiler/recorder/sink/cpu/calibration.hpp"
+#include "profiler/recorder/sink/link_log.hpp"
 #include "profiler/recorder/sink/mapped_files.hpp"
 #include "profiler/recorder/sink/script_locations.hpp"
 #include "profiler/recorder/sink/wake_delays.hpp"
@@ -23,6 +24,9 @@ struct Sink {
   CpuSpeed speed;
   BriefThreads brief_threads{journal};
   WakeHistory wakes;
+  LinkLog links{journal};
+  /// What several processes wait on, by the key that their agents give it.
+  std::unordered_map<std::uint64_t, WaitObjectId> shared_objects;
 };
 
 }  // namespace callsift

@@ -56,8 +56,8 @@ std::string processor_name() {
 }
 
 // The tightest of a few tries, since any one may be interrupted.
-CounterRate::Reading CounterRate::read_both() {
-  Reading best{};
+BothClocks read_both_clocks() {
+  BothClocks best{};
   std::uint64_t best_width = UINT64_MAX;
   for (int attempt = 0; attempt < 8; ++attempt) {
     timespec time{};
@@ -71,9 +71,40 @@ CounterRate::Reading CounterRate::read_both() {
   return best;
 }
 
+void CounterClock::read() {
+  constexpr std::size_t kMostReadings = 4096;
+  const BothClocks now = read_both_clocks();
+  if (now.cycles <= readings_.back().cycles) return;
+  if (readings_.size() == kMostReadings) {
+    for (std::size_t at = 1; at < kMostReadings / 4; ++at) readings_[at] = readings_[2 * at];
+    readings_.erase(readings_.begin() + kMostReadings / 4, readings_.begin() + kMostReadings / 2);
+  }
+  readings_.push_back(now);
+}
+
+std::uint64_t CounterClock::time_ns(std::uint64_t cycles) {
+  if (cycles > readings_.back().cycles) read();
+  const auto later = std::ranges::lower_bound(readings_, cycles, {}, &BothClocks::cycles);
+  if (later == readings_.end()) return readings_.back().ns;
+  if (later == readings_.begin())
+    return later->ns - std::min(length_ns(later->cycles - cycles), later->ns);
+  const BothClocks& earlier = *std::prev(later);
+  return earlier.ns +
+         static_cast<std::uint64_t>(__uint128_t{cycles - earlier.cycles} *
+                                    (later->ns - earlier.ns) / (later->cycles - earlier.cycles));
+}
+
+std::uint64_t CounterClock::length_ns(std::uint64_t cycles) const {
+  constexpr std::uint64_t kLongestNs = std::uint64_t{1} << 56;  // the program may have made it up
+  const BothClocks &first = readings_.front(), &last = readings_.back();
+  if (readings_.size() == 1) return 0;
+  return static_cast<std::uint64_t>(std::min<__uint128_t>(
+      __uint128_t{cycles} * (last.ns - first.ns) / (last.cycles - first.cycles), kLongestNs));
+}
+
 RegionClock CounterRate::measure() {
   if (!step_) step_ = measure_step();
-  const Reading now = read_both();
+  const BothClocks now = read_both_clocks();
   const double rate = 1e9 * static_cast<double>(now.cycles - first_.cycles) /
                       static_cast<double>(std::max<std::uint64_t>(now.ns - first_.ns, 1));
   return {static_cast<std::uint64_t>(std::clamp(std::round(rate), 1.0, 1e12)), *step_};

@@ -42,8 +42,7 @@ std::string emphasized(const std::string& text, const Terminal& terminal) {
   return terminal.colour ? "\033[1m" + text + "\033[0m" : text;
 }
 
-void print_paragraph(std::string_view text, std::ostream& out, std::string_view head) {
-  const std::size_t columns = terminal_of(out).columns.value_or(std::string_view::npos);
+std::string wrapped(std::string_view text, std::size_t columns, std::string_view head) {
   const std::size_t indent = display_width(head);
   std::string lines(head);
   for (std::size_t used = 0; !text.empty();) {
@@ -58,7 +57,11 @@ void print_paragraph(std::string_view text, std::ostream& out, std::string_view 
     lines += word;
     used += width;
   }
-  out << lines + '\n';
+  return lines + '\n';
+}
+
+void print_paragraph(std::string_view text, std::ostream& out, std::string_view head) {
+  out << wrapped(text, terminal_of(out).columns.value_or(std::string_view::npos), head);
 }
 
 void print_notes(const Notes& notes, std::ostream& out) {

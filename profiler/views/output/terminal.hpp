@@ -26,8 +26,11 @@ Terminal terminal_of(const std::ostream& out);
 /// In bold, where the terminal takes colour.
 std::string emphasized(const std::string& text, const Terminal& terminal);
 
-/// Prints `text` and a line break, breaking it at spaces to fit the terminal.
-/// A `head` goes before the first line, and the others are indented as far.
+/// `text` and a line break, broken at spaces. A `head` goes before the first line, and the others
+/// are indented as far.
+std::string wrapped(std::string_view text, std::size_t columns, std::string_view head = "");
+
+/// Prints that, to fit the terminal.
 void print_paragraph(std::string_view text, std::ostream& out, std::string_view head = "");
 
 void print_notes(const Notes& notes, std::ostream& out);

@@ -22,6 +22,9 @@ struct ViewOptions {
   bool focused = false;    // on part of each thread's stacks
   double least_share = 0;  // of a row in a tree
   std::string function;
+  bool is_whole = true;  // nothing of the run has been selected
+  bool verbose = false;
+  std::string file;  // for the commands that a view suggests
 };
 
 template <typename Row>

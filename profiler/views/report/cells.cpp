@@ -44,6 +44,42 @@ std::string Cells::module(FunctionId function) const {
   return id == kNone ? "" : std::string(base_name(profile.modules[id].path));
 }
 
+std::string Cells::thread(ThreadId thread) const {
+  return fmt::format("{} ({})", profile.threads[thread].name, profile.threads[thread].tid);
+}
+
+void Cells::print_line(const std::string& text, std::ostream& out) const {
+  const std::size_t columns = terminal_of(out).columns.value_or(SIZE_MAX);
+  out << shorten(printable(text), options.full_names ? SIZE_MAX : columns, Keep::start) << '\n';
+}
+
+void Cells::print_stack(const std::string& amount, const ProgramFrames& stack,
+                        std::ostream& out) const {
+  for (const SourceFrame& frame : stack.frames) {
+    const bool is_first = &frame == &stack.frames.front();
+    std::string text = is_first ? fmt::format("{:>12}  ", amount) : fmt::format("{:16}from ", "");
+    text += name(frame.function);
+    if (frame.file != kNone) text += "  " + place(frame.file, frame.line);
+    if (is_first && stack.call != kNone) text += ", calling " + name(stack.call);
+    if (stack.deeper && &frame == &stack.frames.back()) text += " ...";
+    print_line(text, out);
+  }
+}
+
+Json Cells::thread_json(ThreadId thread) const {
+  const Thread& entry = profile.threads[thread];
+  return {
+      {"thread", entry.name}, {"tid", entry.tid}, {"pid", profile.processes[entry.process].pid}};
+}
+
+Json Cells::stack_json(const ProgramFrames& stack) const {
+  Json frames = Json::array();
+  for (const SourceFrame& frame : stack.frames) frames.push_back(frame_json(frame));
+  return {{"function", frames.front()["name"]},
+          {"call", stack.call == kNone ? Json() : Json(profile.functions[stack.call].name)},
+          {"stack", std::move(frames)}};
+}
+
 Json Cells::costs_json(const Cost& self, const Cost& total) const {
   return {{"self", self.amount},
           {"total", total.amount},

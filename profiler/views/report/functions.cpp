@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "profiler/views/report/answer/findings.hpp"
 #include "profiler/views/report/views.hpp"
 
 namespace callsift {
@@ -71,12 +72,18 @@ void print_function_heading(const Cells& cells, const FunctionCost& row, std::os
 }
 
 void print_text(const Cells& cells, const FlatProfile& flat, std::ostream& out) {
+  if (flat.story) {
+    print_text(cells, *flat.story, out);
+    out << '\n';
+  }
   out << cells.title() << " by function:\n";
   print_rows(function_table(cells, flat.functions), cells.options, out);
   if (flat.imbalance) print_text(cells, *flat.imbalance, out << '\n');
 }
 
 void add_json(const Cells& cells, const FlatProfile& flat, Json& document) {
+  add_json(cells, flat.findings, document);
+  if (flat.story) add_json(cells, *flat.story, document);
   document.update(cells.whole_json());
   Json& rows = document["functions"] = Json::array();
   for (const FunctionCost& row : first_rows(flat.functions, cells.options.limit)) {

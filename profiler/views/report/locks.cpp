@@ -1,5 +1,6 @@
 // The view of locks: deadlocks, then each object with who waited and who made them wait.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -35,7 +36,7 @@ class LockPrinter {
       print_line(fmt::format("  {} (tid {}) holds {} and waits for {}", thread.name,
                              tids_.labels[link.thread], object_name(link.holds),
                              object_name(link.wants)));
-      print_stack("", link.stack);
+      cells_.print_stack("", link.stack, out_);
     }
     out_ << '\n';
   }
@@ -44,6 +45,8 @@ class LockPrinter {
     out_ << emphasized(fmt::format("{}:", section.heading), terminal_) << '\n';
     const std::size_t shown = std::min(locks.size(), cells_.options.limit);
     for (const LockWaits& lock : locks.first(shown)) {
+      is_between_processes_ =
+          profile_.wait_objects[lock.object].is_shared || !lock.foreign_holders.empty();
       const bool is_gil = lock.kind.word == "gil";
       const std::string title(lock.kind.title);
       std::string text =
@@ -59,7 +62,8 @@ class LockPrinter {
                                                         : section.releasers,
                    lock.releasers);
       print_stacks("Held while blocked in", lock.blocked_holders);
-      print_stacks("Held by another process, in", lock.foreign_holders);
+      print_stacks(lock.kind.word == "file_lock" ? "Held in" : "Held by another process, in",
+                   lock.foreign_holders);
       if (lock.kind.role == WaitRole::lock && lock.releasers.empty() &&
           lock.blocked_holders.empty() && lock.foreign_holders.empty()) {
         print_line("  Its holder was not seen.");
@@ -71,13 +75,15 @@ class LockPrinter {
 
  private:
   std::string with_process(const std::string& name, WaitObjectId id) const {
-    if (profile_.processes.size() == 1) return name;
+    if (profile_.processes.size() == 1 || profile_.wait_objects[id].is_shared) return name;
     const ProcessId process = profile_.wait_objects[id].process;
     return fmt::format("{} (pid {})", name, pids_.labels[process]);
   }
 
   std::string object_name(WaitObjectId id) const {
     const WaitObject& object = profile_.wait_objects[id];
+    if (!object.name.empty()) return object.name;
+    if (object.kind == WaitKind::signal) return std::to_string(object.address);
     return with_process(
         object.symbol.empty() ? fmt::format("{:#x}", object.address) : object.symbol, id);
   }
@@ -90,22 +96,19 @@ class LockPrinter {
                         lock.object);
   }
 
-  void print_line(const std::string& text) {
-    const std::string line = printable(text);
-    const bool is_cut = terminal_.columns && !cells_.options.full_names;
-    out_ << (is_cut ? shorten(line, terminal_.columns.value_or(0), Keep::start) : line) << '\n';
-  }
+  void print_line(const std::string& text) { cells_.print_line(text, out_); }
 
-  void print_stack(const std::string& amount, const ProgramFrames& stack) {
-    for (const SourceFrame& frame : stack.frames) {
-      const bool is_first = &frame == &stack.frames.front();
-      std::string text = is_first ? fmt::format("{:>12}  ", amount) : fmt::format("{:16}from ", "");
-      text += cells_.name(frame.function);
-      if (frame.file != kNone) text += "  " + cells_.place(frame.file, frame.line);
-      if (is_first && stack.call != kNone) text += ", calling " + cells_.name(stack.call);
-      if (stack.deeper && &frame == &stack.frames.back()) text += " ...";
-      print_line(text);
+  // For a lock that processes share, which of them these were.
+  void print_processes(const std::set<ProcessId>& processes) {
+    constexpr std::size_t kListed = 6;
+    std::vector<std::string> listed;
+    for (const ProcessId process : processes) {
+      listed.push_back(listed.size() < kListed ? pids_.labels[process] : "...");
+      if (listed.size() > kListed) break;
     }
+    print_line(fmt::format("{:16}in {} (pid {})", "",
+                           profile_.processes[*processes.begin()].program(),
+                           fmt::join(listed, ", ")));
   }
 
   void print_stacks(std::string_view heading, std::span<const StackShare> shares) {
@@ -113,7 +116,8 @@ class LockPrinter {
     print_line(fmt::format("  {}:", heading));
     const std::size_t shown = std::min(shares.size(), kStacksShown);
     for (const StackShare& share : shares.first(shown)) {
-      print_stack(time_text(share.microseconds), share.stack);
+      cells_.print_stack(time_text(share.microseconds), share.stack, out_);
+      if (is_between_processes_ && !share.processes.empty()) print_processes(share.processes);
     }
     if (shown == shares.size()) return;
     std::uint64_t rest = 0;
@@ -128,6 +132,7 @@ class LockPrinter {
   Cells cells_;
   Terminal terminal_;
   std::ostream& out_;
+  bool is_between_processes_ = false;  // the lock that is being printed
 };
 
 constexpr std::array kRoles = {"lock", "barrier", "unknown", "idle"};  // by WaitRole
@@ -137,17 +142,10 @@ Json object_json(const Profile& profile, WaitObjectId id) {
   const WaitObject& object = profile.wait_objects[id];
   const Process& process = profile.processes[object.process];
   return {{"symbol", or_null(object.symbol)},
+          {"name", or_null(object.name)},
           {"address", fmt::format("{:#x}", object.address)},
           {"pid", process.pid},
           {"rank", or_null(process.rank)}};
-}
-
-Json stack_json(const Cells& cells, const ProgramFrames& stack) {
-  Json frames = Json::array();
-  for (const SourceFrame& frame : stack.frames) frames.push_back(cells.frame_json(frame));
-  return {{"function", frames.front()["name"]},
-          {"call", stack.call == kNone ? Json() : Json(cells.profile.functions[stack.call].name)},
-          {"stack", std::move(frames)}};
 }
 
 Json shares_json(const Cells& cells, const std::vector<StackShare>& shares, bool with_waits) {
@@ -155,7 +153,10 @@ Json shares_json(const Cells& cells, const std::vector<StackShare>& shares, bool
   for (const StackShare& share : shares) {
     Json row = {{"time", share.microseconds}};
     if (with_waits) row["waits"] = share.waits;
-    row.update(stack_json(cells, share.stack));
+    row.update(cells.stack_json(share.stack));
+    row["pids"] = Json::array();
+    for (const ProcessId id : share.processes)
+      row["pids"].push_back(cells.profile.processes[id].pid);
     rows.push_back(std::move(row));
   }
   return rows;
@@ -169,7 +170,7 @@ Json deadlock_json(const Cells& cells, const Deadlock& deadlock) {
                 {"tid", profile.threads[link.thread].tid},
                 {"holds", object_json(profile, link.holds)},
                 {"waits_for", object_json(profile, link.wants)}};
-    row.update(stack_json(cells, link.stack));
+    row.update(cells.stack_json(link.stack));
     links.push_back(std::move(row));
   }
   return links;

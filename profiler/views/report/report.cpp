@@ -25,7 +25,9 @@ auto showing(Analyse analyse) {
       add_json(cells, result, document);
       print_document(document, out);
     } else {
-      print_heading(profile, options.metric, out);
+      Findings findings;
+      if constexpr (requires { result.findings; }) findings = result.findings;
+      print_heading(cells, findings, out);
       print_text(cells, result, out);
     }
   };
@@ -37,7 +39,10 @@ Imbalance ranks(const Profile& profile, Options options) {
 
 FlatProfile functions(const Profile& profile, Options options) {
   return {function_costs(profile, options.metric, options.by_total),
-          is_merged(profile) ? std::optional(ranks(profile, options)) : std::nullopt};
+          is_merged(profile) ? std::optional(ranks(profile, options)) : std::nullopt,
+          findings_of(profile, options.is_whole),
+          options.metric == critical_time() ? std::optional(story_of(profile, options.is_whole))
+                                            : std::nullopt};
 }
 
 NamedFunctions one_function(const Profile& profile, Options options) {
@@ -58,9 +63,21 @@ CallTree tree(const Profile& profile, Options options) {
   return kGrow(profile, options.metric, {options.least_share, options.limit});
 }
 
-Locks locks(const Profile& profile, Options options) {
+std::size_t frames_shown(Options options) {
   constexpr std::size_t kFramesInText = 4;
-  return lock_waits(profile, options.form == OutputForm::text ? kFramesInText : kAllRows);
+  return options.form == OutputForm::text ? kFramesInText : kAllRows;
+}
+
+Locks locks(const Profile& profile, Options options) {
+  return lock_waits(profile, frames_shown(options));
+}
+
+IoCosts io(const Profile& profile, Options options) {
+  return io_costs(profile, frames_shown(options));
+}
+
+Stalls stalls(const Profile& profile, Options options) {
+  return stalls_of(profile, options.limit, options.focused);
 }
 
 Sharing sharing(const Profile& profile, Options) { return sharing_in(profile); }
@@ -85,6 +102,10 @@ const std::vector<ReportView>& report_views() {
        "one function: where it is defined, its callers and its callees", "NAME"},
       {"locks", Needs::waits, showing(locks),
        "deadlocks, and for each lock who waited and who held it"},
+      {"stalls", Needs::turns, showing(stalls),
+       "the longest turns of event loops, and what ran or blocked in each"},
+      {"io", Needs::io, showing(io),
+       "for each file, pipe and peer: waiting time, calls, bytes and callers"},
       {"sharing", Needs::registers, showing(sharing),
        "cache lines that threads contend for; needs `record --sharing`"},
       {"regions", Needs::regions, showing(regions),
@@ -105,9 +126,24 @@ void require_view(const Profile& profile, const ReportView& view) {
         "--by {} needs a callsift recording: callgrind and folded files hold no threads.",
         view.word));
   }
-  if (view.needs == Needs::waits && !profile.run.switches) {
+  const bool needs_history = view.needs == Needs::turns || view.needs == Needs::io;
+  if ((view.needs == Needs::waits || needs_history) && !profile.run.switches) {
+    throw std::runtime_error(fmt::format(
+        "--{} needs waits, and this file holds none. Record with `callsift record --switches`.",
+        view.word));
+  }
+  if (needs_history && !profile.run.links) {
+    throw std::runtime_error(fmt::format(
+        "--{} needs {}, which the older callsift that wrote this file did not record. Record again "
+        "with this one, and `--switches`.",
+        view.word,
+        view.needs == Needs::io ? "the calls on each file" : "the turns of event loops"));
+  }
+  if (view.needs == Needs::turns && profile.run.cost.handler_ns == 0 &&
+      profile.event_loops.empty()) {
     throw std::runtime_error(
-        "--locks needs waits, and this file holds none. Record with `callsift record --switches`.");
+        "--stalls needs turns that are timed inside the program, and this one was sampled from "
+        "outside. Start it with `callsift record --switches`, linked dynamically against glibc.");
   }
   if (view.needs == Needs::registers && !profile.run.sharing) {
     throw std::runtime_error(

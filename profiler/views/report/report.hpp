@@ -10,7 +10,7 @@
 namespace callsift {
 
 /// What a view needs of a profile.
-enum class Needs : std::uint8_t { calls, stacks, threads, waits, registers, regions };
+enum class Needs : std::uint8_t { calls, stacks, threads, waits, turns, io, registers, regions };
 
 struct ReportView {
   std::string word;
@@ -30,7 +30,9 @@ void require_view(const Profile& profile, const ReportView& view);
 void show(const Profile& profile, const Listings& found, const ViewOptions& options,
           std::ostream& out);
 
-/// Fits the terminal if `out` is std::cout or std::cerr.
-void print_summary(const Profile& profile, std::ostream& out);
+/// The findings, a table, and the commands to go on with: its own, and then `more_commands`. Unless
+/// it is verbose, that is one screen. Fits the terminal if `out` is std::cout or std::cerr.
+void print_summary(Profile profile, const ViewOptions& options,
+                   std::vector<std::string> more_commands, std::ostream& out);
 
 }  // namespace callsift

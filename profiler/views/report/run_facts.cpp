@@ -7,6 +7,7 @@
 
 #include "model/signals.hpp"
 #include "profiler/views/output/terminal.hpp"
+#include "profiler/views/report/answer/brief_notes.hpp"
 
 namespace callsift {
 namespace {
@@ -119,28 +120,22 @@ void print_sampling(const Run& run, const Overview& overview, std::ostream& out)
 }
 
 void print_waiting(const Run& run, const Overview& overview, std::ostream& out) {
-  if (run.switches) {
-    const ThreadLife& all = overview.all;
-    // Waits without a switch: the system counts neither switches nor time runnable.
-    if (all.blocked != 0 && all.runnable + all.voluntary_switches + all.involuntary_switches == 0) {
-      return print_paragraph(fmt::format("Threads spent {} running and {} off the CPU.",
-                                         spoken_time(all.running), spoken_time(all.blocked)),
-                             out);
-    }
-    print_paragraph(
-        fmt::format("Threads spent {} running, {} blocked and {} runnable.",
-                    spoken_time(all.running), spoken_time(all.blocked), spoken_time(all.runnable)),
-        out);
-    print_paragraph(
-        fmt::format("Context switches: {} voluntary, {} involuntary.",
-                    count_text(all.voluntary_switches), count_text(all.involuntary_switches)),
-        out);
-  } else if (overview.mostly_waited) {
-    print_paragraph(
-        "The program mostly waited, which CPU samples do not show. "
-        "Record with --switches to see where.",
-        out);
+  if (!run.switches) return;
+  const ThreadLife& all = overview.all;
+  // Waits without a switch: the system counts neither switches nor time runnable.
+  if (all.blocked != 0 && all.runnable + all.voluntary_switches + all.involuntary_switches == 0) {
+    return print_paragraph(fmt::format("Threads spent {} running and {} off the CPU.",
+                                       spoken_time(all.running), spoken_time(all.blocked)),
+                           out);
   }
+  print_paragraph(
+      fmt::format("Threads spent {} running, {} blocked and {} runnable.", spoken_time(all.running),
+                  spoken_time(all.blocked), spoken_time(all.runnable)),
+      out);
+  print_paragraph(
+      fmt::format("Context switches: {} voluntary, {} involuntary.",
+                  count_text(all.voluntary_switches), count_text(all.involuntary_switches)),
+      out);
 }
 
 void print_completeness(const Run& run, const Completeness& stacks, std::ostream& out) {
@@ -161,7 +156,9 @@ void print_completeness(const Run& run, const Completeness& stacks, std::ostream
   print_paragraph(text, out);
 }
 
-void print_heading(const Profile& profile, const Metric& metric, std::ostream& out) {
+void print_heading(const Cells& cells, const Findings& findings, std::ostream& out) {
+  constexpr std::size_t kLinesOfNotes = 7;
+  const Profile& profile = cells.profile;
   const Run& run = profile.run;
   if (!run.command.empty()) {
     // Another tool's file gives a line that is already quoted as it should be.
@@ -169,16 +166,27 @@ void print_heading(const Profile& profile, const Metric& metric, std::ostream& o
                                  : printable_command(run.command),
                   out);
   }
+  if (!findings.all.empty()) {
+    print_paragraph(findings_text(cells, findings), out);
+    const std::string next = next_command(cells, findings);
+    const bool is_this_view =
+        findings.next == Findings::Next::path && cells.options.metric == critical_time();
+    if (!next.empty() && !is_this_view) out << "Next: " << next << '\n';
+    out << '\n';
+  }
   const Overview overview = overview_of(profile);
   if (profile.import) {
     print_import(*profile.import, overview.all.sampled, out);
   } else {
     print_sampling(run, overview, out);
     print_waiting(run, overview, out);
-    print_completeness(run, stack_completeness(profile, metric), out);
+    if (!run.switches && overview.mostly_waited && findings.all.empty()) {
+      print_paragraph(kMostlyWaited, out);
+    }
+    print_completeness(run, stack_completeness(profile, cells.options.metric), out);
     print_own_cost(run.cost, out);
   }
-  print_notes(profile.notes, out);
+  print_brief_notes(profile.notes, cells.options.verbose ? kAllRows : kLinesOfNotes, out);
   out << '\n';
 }
 

@@ -4,10 +4,14 @@
 #include "profiler/analysis/costs/call_tree.hpp"
 #include "profiler/analysis/costs/grouped_costs.hpp"
 #include "profiler/analysis/costs/neighbours.hpp"
+#include "profiler/analysis/findings.hpp"
+#include "profiler/analysis/path/story.hpp"
 #include "profiler/analysis/ranks/imbalance.hpp"
 #include "profiler/analysis/regions/region_timings.hpp"
 #include "profiler/analysis/sharing/shared_lines.hpp"
+#include "profiler/analysis/waits/io_costs.hpp"
 #include "profiler/analysis/waits/lock_waits.hpp"
+#include "profiler/analysis/waits/stalls.hpp"
 #include "profiler/analysis/waits/thread_lives.hpp"
 #include "profiler/views/report/cells.hpp"
 
@@ -15,7 +19,10 @@ namespace callsift {
 
 struct FlatProfile : FunctionCosts {
   std::optional<Imbalance> imbalance;  // if recordings were merged
+  Findings findings;
+  std::optional<PathStory> story;  // of the critical path
 };
+using IoCosts = std::vector<IoCost>;
 using ThreadLives = std::vector<ThreadLife>;
 using RegionTimings = std::vector<RegionTiming>;
 
@@ -28,6 +35,9 @@ void print_text(const Cells& cells, const Imbalance& imbalance, std::ostream& ou
 void print_text(const Cells& cells, const Locks& found, std::ostream& out);
 void print_text(const Cells& cells, const Sharing& sharing, std::ostream& out);
 void print_text(const Cells& cells, const RegionTimings& timings, std::ostream& out);
+void print_text(const Cells& cells, const PathStory& story, std::ostream& out);
+void print_text(const Cells& cells, const Stalls& found, std::ostream& out);
+void print_text(const Cells& cells, const IoCosts& costs, std::ostream& out);
 
 void add_json(const Cells& cells, const FlatProfile& flat, Json& document);
 void add_json(const Cells& cells, const NamedFunctions& named, Json& document);
@@ -38,6 +48,9 @@ void add_json(const Cells& cells, const Imbalance& imbalance, Json& document);
 void add_json(const Cells& cells, const Locks& found, Json& document);
 void add_json(const Cells& cells, const Sharing& sharing, Json& document);
 void add_json(const Cells& cells, const RegionTimings& timings, Json& document);
+void add_json(const Cells& cells, const PathStory& story, Json& document);
+void add_json(const Cells& cells, const Stalls& found, Json& document);
+void add_json(const Cells& cells, const IoCosts& costs, Json& document);
 
 // The parts of them that `annotate` and the summary show too.
 

@@ -35,7 +35,11 @@ AgentSource::AgentSource(Session& session, Listener& listener, const std::string
       sink_(session.sink()),
       listener_(listener),
       stand_in_(std::move(stand_in)),
-      terms_(terms_of(session.settings(), preload)) {}
+      terms_(terms_of(session.settings(), preload)) {
+  if (!session.settings().switches) return;
+  shared_ = std::make_unique<SharedByAll>(listener.ticket());
+  terms_.session_table = shared_->descriptor();
+}
 
 void AgentSource::Children::add(const protocol::Header& header) {
   forks += header.forks;
@@ -100,7 +104,8 @@ void AgentSource::admit(Client& client) {
   const bool brought_memory = static_cast<bool>(client.memory);
   if (!brought_memory && !client.lost_memory && client.has_hung_up()) return;  // it gave up
 
-  Joining joining{.may_follow_unseen_program = may_follow_unseen_program(client)};
+  Joining joining{.may_follow_unseen_program = may_follow_unseen_program(client),
+                  .shared = shared_.get()};
   joining.at_exec = end_earlier_image(client);
   if (is_new_root && joining.at_exec) --retired_children_.spawns;  // the stand-in had it
   joining.process = client.describe();
@@ -287,6 +292,7 @@ void AgentSource::await_orphans() {
 }
 
 void AgentSource::drain() {
+  if (shared_) shared_->clock.read();
   for (auto& [pid, process] : processes_) process.drain();
   if (const auto ended = ended_unheard(); !ended.empty()) hear_clients_and_retire(ended);
 }

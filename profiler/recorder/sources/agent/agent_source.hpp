@@ -87,6 +87,7 @@ class AgentSource final : public Source {
   StandIn stand_in_;
 
   protocol::Terms terms_;
+  std::unique_ptr<SharedByAll> shared_;  // only with switches
   std::optional<std::string> greeting_;  // only under a bare preload
   std::map<pid_t, RecordedProcess> processes_;
   std::vector<Client> exiting_;

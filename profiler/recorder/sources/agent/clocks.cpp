@@ -38,11 +38,15 @@ std::uint32_t pages_for_perf_clocks() {
       std::clamp(quarter, charges_rings ? 2 : kPerfAllowance, kAllThreads));
 }
 
-std::string reason_against_perf_clock(const ProcessFacts& process) {
+bool has_own_filter(const ProcessFacts& process) {
   static const std::uint64_t own_filters = describe_process(getpid()).seccomp_filters;
+  return process.seccomp_filters > own_filters ||
+         process.seccomp_filters == ProcessFacts::kUncountedFilters;
+}
+
+std::string reason_against_perf_clock(const ProcessFacts& process) {
   if (process.is_traced) return "a debugger would stop at every sample";
-  if (process.seccomp_filters > own_filters ||
-      process.seccomp_filters == ProcessFacts::kUncountedFilters) {
+  if (has_own_filter(process)) {
     return "a seccomp filter might kill the program for perf_event_open";
   }
   return kernel_trials().perf_clock.refusal;
@@ -70,7 +74,8 @@ Clocks choose_clocks(const RecordSettings& settings, const ProcessFacts& process
       .counts_switches = kernel.counts_switches,
       .stacks = settings.stacks,
       .switches = settings.switches,
-      .sharing = settings.sharing};
+      .sharing = settings.sharing,
+      .may_ask_more = !has_own_filter(process)};
   if (sampling.ticks == protocol::Ticks::nowhere) {
     clocks.frequency_hz = 0;
     return clocks;

@@ -52,6 +52,7 @@ RecordedProcess::RecordedProcess(Sink& sink, const protocol::Ticket& ticket, Cli
       is_selected_(joining.is_selected) {
   context_.is_recording = joining.is_recording;
   context_.may_follow_unseen_program = joining.may_follow_unseen_program;
+  context_.shared = joining.shared;
   context_.main_thread_start = counts_at_start(client, joining.at_exec, sink.journal.origin_ns());
   if (!sink.run.switches || !is_selected_) return;
   watched_.emplace(WatchedProcess{{sink, context_.space, context_.python}});
@@ -92,6 +93,7 @@ protocol::ThreadCounts RecordedProcess::end_at_exec(const protocol::ThreadCounts
 }
 
 void RecordedProcess::finish() {
+  if (is_selected_) context_.write_traffic();
   context_.space.jit().finish(process());
   note_failures();
 }
@@ -137,6 +139,7 @@ WatchedProcess* RecordedProcess::watched() {
 void RecordedProcess::checkpoint(std::uint64_t now_ns) {
   for (RecordedSlot& slot : slots_) slot.checkpoint(now_ns);
   context_.regions.checkpoint(now_ns);
+  if (is_selected_) context_.write_traffic();
   if (context_.is_recording && title_.is_due(now_ns)) look_at_title();
   context_.space.jit().checkpoint(now_ns);
   note_failures();

@@ -20,6 +20,7 @@ struct Joining {
   bool is_selected = true;
   bool is_recording = false;
   bool may_follow_unseen_program = false;
+  SharedByAll* shared = nullptr;  // with switches
 };
 
 class RecordedProcess {

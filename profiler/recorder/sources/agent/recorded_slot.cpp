@@ -14,22 +14,19 @@ ThreadCounters counters_in(const protocol::ThreadCounts& counts) {
 }
 
 std::optional<WaitKind> kind_of(protocol::WaitKind kind) {
-  if (kind == protocol::WaitKind::none || kind > protocol::WaitKind::barrier) return std::nullopt;
+  if (kind == protocol::WaitKind::none || kind > protocol::WaitKind::syncing) return std::nullopt;
   return static_cast<WaitKind>(static_cast<int>(kind) - 1);
 }
 
-TimedCall call_in(const protocol::Slot& slot) {
-  const std::uint64_t id = slot.call_id;
-  return {id, slot.call_function, slot.call_object,
-          kind_of(static_cast<protocol::WaitKind>(slot.call_kind.load())),
-          id != 0 && id > read_time_stamp()};
+bool is_channel(std::optional<WaitKind> kind) {
+  return kind && (is_io(*kind) || kind == WaitKind::file_lock);
 }
 
 }  // namespace
 
-ProcessContext::ProcessContext(Sink& into, protocol::Header& shared, Process process,
+ProcessContext::ProcessContext(Sink& into, protocol::Header& agents, Process process,
                                pid_t pid_inside)
-    : sink(into), header(shared), own_pid(pid_inside), space(sink, std::move(process), own_pid) {
+    : sink(into), header(agents), own_pid(pid_inside), space(sink, std::move(process), own_pid) {
   static_assert(std::tuple_size_v<decltype(header.generated_code.ranges)> ==
                 CodeRanges::kMostRanges);
   space.jit().ranges().publish_to([this, &table = header.generated_code](auto ranges) {
@@ -68,14 +65,44 @@ void ProcessContext::read_module_log() {
   }
 }
 
+void ProcessContext::write_traffic() {
+  if (shared == nullptr) return;
+  shared->clock.read();
+  channels.write_counts(shared->clock);
+}
+
+WaitObjectId ProcessContext::wait_object(protocol::WaitKind kind, std::uint64_t address,
+                                         std::uint64_t key) {
+  const std::optional<WaitKind> known = kind_of(kind);
+  return known && is_channel(known) ? space.named_object(*known, channels.name_of(address), key)
+                                    : space.wait_object(known, address, key);
+}
+
+TimedCall RecordedSlot::timed_call() const {
+  const std::uint64_t id = slot_.call_id;
+  if (id == 0) return {};
+  TimedCall call{id,
+                 slot_.call_function,
+                 slot_.call_object,
+                 kind_of(static_cast<protocol::WaitKind>(slot_.call_kind.load())),
+                 id > read_time_stamp(),
+                 slot_.call_key};
+  if (is_channel(call.kind)) {
+    call.name = [this, channel = call.object] { return process_.channels.name_of(channel); };
+  }
+  if (call.kind == WaitKind::file_lock) call.holder = process_.shared->holder_of(call.key);
+  return call;
+}
+
 void RecordedSlot::open(const ThreadCounters& first, std::uint64_t sampled_from_ns,
                         std::string name) {
   Thread thread{.process = process_.space.id(),
                 .tid = static_cast<std::uint32_t>(tid_ != 0 ? tid_ : own_tid_),
                 .name = std::move(name)};
   entry_ = std::make_unique<ThreadEntry>(sink_, std::move(thread), first, sampled_from_ns);
-  if (sink_.run.switches) {
-    const InsideView inside{[this] { return call_in(slot_); },
+  if (process_.shared != nullptr) {
+    if (!loop_) loop_ = std::make_unique<LoopWatch>(sink_.journal, process_.shared->clock, slot_);
+    const InsideView inside{[this] { return timed_call(); },
                             [this] { return process_.regions.current_path(slot_); },
                             [this](WaitReader& reader, const auto& look) {
                               return team_.look(slot_.membership, task(), reader, look);
@@ -93,6 +120,7 @@ void RecordedSlot::close(bool is_whole, std::uint64_t own_ns) {
   take_losses();
   entry_->saw_own_time(excess(own_ns, own_at_open_ns_));
   if (watch_) watch_->timeline().close(process_.space.process().name);
+  if (watch_) loop_->write_counts(entry_->id());
   entry_->close(is_whole);
   watch_.reset();
   entry_.reset();
@@ -108,6 +136,8 @@ void RecordedSlot::begin_entry() {
 void RecordedSlot::end_entry(std::uint64_t now_ns, bool is_sampled) {
   if (!entry_) return;
   if (watch_) watch_->end_looks(now_ns, true);
+  if (watch_ && is_sampled && process_.header.has_succeeded == 0)
+    loop_->add_unfinished_turn(entry_->id(), now_ns);
   // After `exec`, the counts hold the loading of the next program, which no timer covered.
   const std::optional<ThreadCounters> counters = is_sampled ? read_counters(task()) : std::nullopt;
   if (counters) {
@@ -269,16 +299,21 @@ void RecordedSlot::take(const protocol::CallSample& record) {
                 .end = end,
                 .region = process_.regions.path(record.region_path)};
   const auto with = [&](State state, std::uint64_t weight, protocol::WaitKind kind = {},
-                        std::uint64_t address = 0) {
+                        std::uint64_t address = 0, std::uint64_t key = 0) {
     sample.state = state;
     sample.weight = weight;
-    sample.object = weight != 0 ? process_.space.wait_object(kind_of(kind), address) : kNone;
+    sample.object = weight != 0 ? process_.wait_object(kind, address, key) : kNone;
+    sample.cause = state == State::blocked ? static_cast<Cause>(record.cause) : Cause::unknown;
+    if (state == State::waking && record.had_taken != 0) sample.cause = Cause::thread;
     return sample;
+  };
+  const auto on_object = [&](State state, std::uint64_t weight) {
+    return with(state, weight, record.kind, record.object, record.key);
   };
   // The call may have begun before the recording did.
   const std::uint64_t since_ns = record.is_long != 0 ? entry_->start_ns() : 0;
   const std::uint64_t waited_ns = std::min(record.waited_ns, excess(record.time_ns, since_ns));
-  const Sample wait = with(State::blocked, waited_ns, record.kind, record.object);
+  const Sample wait = on_object(State::blocked, waited_ns);
   entry_->saw_wait(waited_ns);
   if (record.kind == protocol::WaitKind::futex && waited_ns != 0) last_futex_wait_ = wait;
   if (record.is_long != 0 && record.call_id != 0) {
@@ -286,8 +321,9 @@ void RecordedSlot::take(const protocol::CallSample& record) {
   } else {
     watch_->timeline().add_short(wait, record.voluntary_switches);
   }
-  entry_->add(
-      with(State::voluntary_switches, record.voluntary_switches, record.kind, record.object));
+  entry_->add(on_object(State::voluntary_switches, record.voluntary_switches));
+  entry_->add(on_object(State::io_calls, record.io_calls));
+  entry_->add(on_object(State::io_bytes, record.io_bytes));
   entry_->add(with(State::runnable, record.preempted_ns));
   entry_->add(with(State::involuntary_switches, record.involuntary_switches));
 
@@ -300,9 +336,30 @@ void RecordedSlot::take(const protocol::CallSample& record) {
           : std::min({last_futex_wait_.weight, record.released_ns,
                       excess(last_futex_wait_.time_ns + record.released_ns, record.time_ns)});
   for (const std::uint64_t part_ns : {record.released_ns - asleep_ns, asleep_ns}) {
-    entry_->add(with(State::waking, part_ns, record.released_kind, record.released_object));
+    entry_->add(with(State::waking, part_ns, record.released_kind, record.released_object,
+                     record.released_key));
     sample.in_kernel = true;
   }
+}
+
+void RecordedSlot::take(const protocol::Link& record) {
+  if (!watch_) return;
+  using protocol::Baton;
+  CounterClock& clock = process_.shared->clock;
+  const std::uint64_t delay = record.travel & ((std::uint64_t{1} << Baton::kDelayBits) - 1);
+  const std::uint64_t time_ns = clock.time_ns(record.resumed_at);
+  watch_->add_link({.time_ns = std::max(time_ns, std::min(record.resumed_ns, monotonic_ns())),
+                    .began_ns = clock.time_ns(record.began_at),
+                    .from_ns = clock.time_ns(record.left_at),
+                    .delay_ns = clock.length_ns(delay),
+                    .thread = entry_->id(),
+                    .hand_overs = static_cast<std::uint32_t>(record.travel >> Baton::kDelayBits),
+                    .kind = static_cast<LinkKind>(record.kind)},
+                   record.from);
+}
+
+void RecordedSlot::take(const protocol::Turn& record) {
+  if (watch_) loop_->add_long_turn(entry_->id(), record);
 }
 
 void RecordedSlot::add_label(std::string_view label, std::uint64_t weight_ns, std::uint64_t time_ns,
@@ -355,6 +412,7 @@ void RecordedSlot::checkpoint(std::uint64_t now_ns) {
   if (has_run) entry_->rename(thread_name(task()));
   if (has_run && !watch_) read_time_runnable();
   if (watch_) watch_->checkpoint(now_ns);
+  if (watch_ && has_run) loop_->write_counts(entry_->id());
   if (entry_->has_news()) entry_->write_entry();
 }
 

@@ -6,16 +6,22 @@
 #include "profiler/recorder/sources/agent/ring_reader.hpp"
 #include "profiler/recorder/sources/agent/slot_stack.hpp"
 #include "profiler/recorder/sources/agent/team_stacks.hpp"
+#include "profiler/recorder/sources/agent/waits/channel_log.hpp"
+#include "profiler/recorder/sources/agent/waits/loop_watch.hpp"
+#include "profiler/recorder/sources/agent/waits/shared_by_all.hpp"
 #include "profiler/recorder/sources/looks/thread_watch.hpp"
 
 namespace callsift {
 
 /// What all the slots of one process share.
 struct ProcessContext {
-  ProcessContext(Sink& into, protocol::Header& shared, Process process, pid_t pid_inside);
+  ProcessContext(Sink& into, protocol::Header& agents, Process process, pid_t pid_inside);
 
   /// Takes in what the agent has added to its log.
   void read_module_log();
+  void write_traffic();
+  /// As the agent names it. kNone for no kind.
+  WaitObjectId wait_object(protocol::WaitKind kind, std::uint64_t address, std::uint64_t key);
 
   Sink& sink;
   protocol::Header& header;
@@ -26,6 +32,8 @@ struct ProcessContext {
   std::vector<MappedModule*> logged_modules;  // by the agent's index; some may be null
   CopiedStacks copied_stacks{space, header, logged_modules};
   PythonProcess python{sink, space};
+  ChannelLog channels{sink.journal, space, header.channels};
+  SharedByAll* shared = nullptr;  // with switches
   std::uint32_t log_read = 0;
   bool is_recording = false;
   bool may_follow_unseen_program = false;
@@ -63,6 +71,7 @@ class RecordedSlot {
 
   Task task() const { return {process_.space.pid(), tid_}; }
 
+  TimedCall timed_call() const;
   void open(const ThreadCounters& first, std::uint64_t sampled_from_ns, std::string name);
   void close(bool is_whole, std::uint64_t own_ns);
   void on_thread_start(const protocol::ThreadRecord& record);
@@ -73,6 +82,8 @@ class RecordedSlot {
   void add_edge(std::uint64_t weight_ns, std::uint64_t time_ns);
   void take(const protocol::Tick& record);
   void take(const protocol::CallSample& record);
+  void take(const protocol::Link& record);
+  void take(const protocol::Turn& record);
   void take(const SentCode& sent) { process_.python.add_code(sent.identity, sent.code); }
   void take(const SentFrames& sent) { stack_.change_python(sent); }
   void take(const protocol::RegisterSample& record) { registers_ = record; }
@@ -103,6 +114,7 @@ class RecordedSlot {
   pid_t tid_ = 0;      // 0 also if it was gone before we could translate its number
   std::unique_ptr<ThreadEntry> entry_;
   std::unique_ptr<ThreadWatch> watch_;
+  std::unique_ptr<LoopWatch> loop_;  // from the first thread whose waits are recorded
 };
 
 }  // namespace callsift

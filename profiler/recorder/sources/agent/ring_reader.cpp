@@ -30,9 +30,13 @@ bool is_plausible(const protocol::RegisterSample& record) {
   return std::max(record.bytes_before, record.bytes_after) <= protocol::RegisterSample::kReach;
 }
 bool is_plausible(const protocol::CallSample& record) {
-  return std::max({record.waited_ns, record.preempted_ns, record.released_ns}) < kHeaviest &&
-         std::max(record.kind, record.released_kind) <= protocol::WaitKind::barrier;
+  return std::max({record.waited_ns, record.preempted_ns, record.released_ns, record.io_calls}) <
+             kHeaviest &&
+         std::max(record.kind, record.released_kind) <= protocol::WaitKind::syncing &&
+         record.cause <= protocol::Cause::thread;
 }
+bool is_plausible(const protocol::Link& record) { return record.kind <= protocol::LinkKind::exit; }
+bool is_plausible(const protocol::Turn& record) { return record.began_at <= record.ended_at; }
 
 bool read_python_code(std::span<const std::byte> bytes, const RingReader::Visit& visit) {
   protocol::PythonCode record;
@@ -132,6 +136,10 @@ bool RingReader::read_record(RecordType type, std::span<const std::byte> bytes,
       return read_as<protocol::Tick>(bytes, visit);
     case RecordType::call_sample:
       return read_as<protocol::CallSample>(bytes, visit);
+    case RecordType::link:
+      return read_as<protocol::Link>(bytes, visit);
+    case RecordType::turn:
+      return read_as<protocol::Turn>(bytes, visit);
   }
   return false;
 }

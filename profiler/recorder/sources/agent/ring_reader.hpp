@@ -28,9 +28,10 @@ struct SentFrames {
   bool is_cut = false;
 };
 
-using RingRecord = std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
-                                protocol::CallSample, protocol::RegisterSample, protocol::Tick,
-                                protocol::EdgeCpu, protocol::TeamCallers, SentCode, SentFrames>;
+using RingRecord =
+    std::variant<protocol::ThreadRecord, protocol::CpuSample, protocol::UnseenCpu,
+                 protocol::CallSample, protocol::RegisterSample, protocol::Tick, protocol::EdgeCpu,
+                 protocol::TeamCallers, protocol::Link, protocol::Turn, SentCode, SentFrames>;
 
 class RingReader {
  public:

@@ -7,6 +7,8 @@ namespace {
 constexpr std::uint64_t kIdleDivisor = 50;
 constexpr std::uint64_t kLongestGapNs = 200'000'000;
 constexpr std::uint64_t kCountingPeriodNs = 50'000'000;
+// A recording that is cut during such a wait is still to say whom it was for.
+constexpr std::uint64_t kLongWaitNs = 50'000'000;
 constexpr std::uint64_t kReportPatienceNs = 2'000'000'000;
 
 }  // namespace
@@ -14,10 +16,12 @@ constexpr std::uint64_t kReportPatienceNs = 2'000'000'000;
 ThreadWatch::ThreadWatch(Sink& sink, ThreadEntry& entry, Task task, pid_t own_tid,
                          InsideView inside)
     : journal_(sink.journal),
+      links_(sink.links),
       entry_(entry),
       timeline_(sink, entry),
       task_(task),
       own_tid_(own_tid),
+      own_numbers_(links_.add_thread(entry.id(), task, own_tid)),
       inside_(std::move(inside)),
       schedstat_(task, "schedstat", Worth::saves_time),
       system_call_(task, "syscall", Worth::saves_time),
@@ -131,6 +135,7 @@ Sample ThreadWatch::sample_of(const SeenWait& seen, State state, std::uint64_t w
           .object = seen.wait.object,
           .state = state,
           .end = seen.wait.place.end,
+          .cause = seen.wait.cause,
           .region = seen.region};
 }
 
@@ -139,8 +144,29 @@ void ThreadWatch::write(SeenWait& seen) {
   seen.written_ns += std::exchange(seen.gathered_ns, 0);
 }
 
+void ThreadWatch::awaits(ThreadId other, LinkKind kind) {
+  if (!wait_) return;
+  // As the agent decides it, but by the thread's whole life.
+  constexpr std::uint64_t kPartOfTime = 5;
+  const bool is_in_convoy = entry_.blocked_ns() * kPartOfTime >= looked_ns_ - entry_.start_ns();
+  SeenWait& seen = seen_waits_[wait_->call_id];
+  seen.awaited = other;
+  seen.link = kind == LinkKind::lock && !is_in_convoy ? LinkKind::detour : kind;
+}
+
+void ThreadWatch::write_link(const SeenWait& seen, std::uint64_t end_ns) {
+  if (seen.awaited == kNone) return;
+  links_.add({.time_ns = end_ns,
+              .began_ns = excess(seen.first_seen_ns, seen.head_ns),
+              .from_ns = end_ns,
+              .thread = thread(),
+              .from = seen.awaited,
+              .kind = seen.link});
+}
+
 void ThreadWatch::write_unreported(SeenWait& seen) {
   write(seen);
+  write_link(seen, seen.seen_ns + seen.tail_ns);
   entry_.add(sample_of(seen, State::voluntary_switches, 1));
   // Both ends are one observation. What was seen whole between them is stepped over when it is
   // laid out in time.
@@ -158,6 +184,7 @@ void ThreadWatch::write_blame() {
 }
 
 void ThreadWatch::blame(ThreadId holder, PlacedStack place, WaitObjectId object, State state) {
+  awaits(holder, wait_ && wait_->in_openmp ? LinkKind::event : LinkKind::lock);
   if (inside_.region() == kPausedRegion) return;
   if (blame_.thread != holder || blame_.stack != place.stack || blame_.object != object ||
       blame_.state != state) {
@@ -184,6 +211,7 @@ void ThreadWatch::take_long_wait(std::uint64_t call_id, const Sample& sample) {
   if (const auto found = seen_waits_.extract(call_id)) {
     const SeenWait& seen = found.mapped();
     timed = {sample, seen.written_ns, seen.first_seen_ns, seen.first_region};
+    if (sample.cause == Cause::unknown) write_link(seen, sample.time_ns);
   }
   if (sample.weight != 0) timeline_.add_timed(timed);
 }
@@ -194,6 +222,7 @@ void ThreadWatch::checkpoint(std::uint64_t now_ns) {
     auto& [call_id, seen] = *next;
     const bool goes_on = wait_ && wait_->call_id == call_id;
     if (goes_on) write(seen);
+    if (goes_on && seen.seen_ns - seen.first_seen_ns > kLongWaitNs) write_link(seen, seen.seen_ns);
     // A call that was cancelled, or whose record found the ring full, is never reported.
     const bool is_lost =
         !goes_on && timed_call().id != call_id && seen.seen_ns + kReportPatienceNs < now_ns;

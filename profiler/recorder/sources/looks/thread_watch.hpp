@@ -54,6 +54,11 @@ class ThreadWatch {
   void defer_blame() { deferred_blame_ns_ += gap_ns_; }
   void blame_running(ThreadId holder, PlacedStack place, WaitObjectId object, State state);
 
+  /// The wait that the last look found is for that thread, in case no wrapper says so.
+  void awaits(ThreadId other, LinkKind kind);
+  /// A link that a wrapper has reported, to the thread with that own number.
+  void add_link(const Link& link, std::uint32_t from) { links_.add(link, own_numbers_ + from); }
+
   /// A wrapper has timed a long call. Of short ones, the timeline takes samples.
   void take_long_wait(std::uint64_t call_id, const Sample& sample);
 
@@ -76,6 +81,8 @@ class ThreadWatch {
     double trust = 1;  // in the look that found it
     RegionPathId first_region = kNone;
     RegionPathId region = kNone;
+    ThreadId awaited = kNone;
+    LinkKind link = LinkKind::event;
   };
 
   static Sample sample_of(const SeenWait& seen, State state, std::uint64_t weight);
@@ -87,12 +94,15 @@ class ThreadWatch {
   void write(SeenWait& seen);
   void write_unreported(SeenWait& seen);
   void write_blame();
+  void write_link(const SeenWait& seen, std::uint64_t end_ns);
 
   Journal& journal_;
+  LinkLog& links_;
   ThreadEntry& entry_;
   WaitTimeline timeline_;
   Task task_;
   pid_t own_tid_;
+  OwnNumber own_numbers_;
   InsideView inside_;
   TaskFile schedstat_;
   TaskFile system_call_;

@@ -1,13 +1,11 @@
 #include "profiler/recorder/sources/looks/wait_reader.hpp"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "model/system_files.hpp"
 #include "profiler/recorder/rules/x86_64/go_chain.hpp"
+#include "profiler/recorder/sources/looks/blocked_call.hpp"
 #include "profiler/recorder/sources/looks/lock_layouts.hpp"
 #include "profiler/recorder/sources/walking.hpp"
 #include "profiler/recorder/x86_64/frame_base.hpp"
@@ -26,12 +24,6 @@ std::vector<std::uint64_t> numbers_in(char* text) {
     if (next == text) return numbers;
     numbers.push_back(number);
   }
-}
-
-bool is_futex_wait(const std::vector<std::uint64_t>& call) {
-  const auto operation = static_cast<int>(call[2]) & FUTEX_CMD_MASK;
-  return call[0] == SYS_futex &&
-         (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI);
 }
 
 bool is_openmp(const MappedFile& file) {
@@ -194,10 +186,21 @@ Sighting WaitReader::look(Task task, const TaskFile& system_call,
   std::optional<Wait> found = find_wait(task, {call.end()[-2], call.back()}, timed, has_run);
   if (!found) return {has_run() ? RunState::unknown : RunState::blocked};
   Wait& wait = *found;
+  const BlockedCall blocked = describe_call(task, call);
+  wait.cause = blocked.cause;
+  wait.joined = blocked.joined;
   if (wait.call_id != 0) {
     wait.is_short = timed.is_short;
     wait.kind = timed.kind;
     wait.address = timed.object;
+    if (timed.key != 0 || timed.name) {
+      wait.object = object(timed);
+      return {RunState::blocked, wait};
+    }
+  } else if (blocked.kind) {
+    wait.kind = blocked.kind;
+    wait.object = space_.named_object(*blocked.kind, blocked.name);
+    return {RunState::blocked, wait};
   } else if (is_futex_wait(call)) {
     wait.kind = WaitKind::futex;
     wait.address = call[1];

@@ -20,6 +20,8 @@ struct Wait {
   std::uint64_t call_id = 0;  // of the wrapped call that is timing it, or 0
   bool in_openmp = false;
   bool is_short = false;  // that call is, so far
+  Cause cause = Cause::unknown;
+  pid_t joined = 0;  // the own number of the thread whose end it may be waiting for
 };
 
 /// What a look found a thread doing. A ready thread is on a CPU, or waits for one.
@@ -39,7 +41,10 @@ struct TimedCall {
   std::uint64_t function = 0;
   std::uint64_t object = 0;
   std::optional<WaitKind> kind;
-  bool is_short = false;  // so far; that source's own sampling stands for those
+  bool is_short = false;              // so far; that source's own sampling stands for those
+  std::uint64_t key = 0;              // of an object that processes share
+  std::function<std::string()> name;  // of one that is a file, a pipe or a peer
+  pid_t holder = 0;                   // of a file's lock, by its own number
 };
 
 class WaitReader {
@@ -84,6 +89,10 @@ class WaitReader {
   PlacedStack place_caller(Task task, unwinder::Walk walk, cpython::Caller caller);
   WaitObjectId object(WaitKind kind, std::uint64_t address) {
     return space_.wait_object(kind, address);
+  }
+  WaitObjectId object(const TimedCall& call) {
+    return call.kind && call.name ? space_.named_object(*call.kind, call.name(), call.key)
+                                  : space_.wait_object(call.kind, call.object, call.key);
   }
 
  private:

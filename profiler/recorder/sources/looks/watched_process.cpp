@@ -28,6 +28,7 @@ ThreadWatch* only_thread_at_work(const WatchedProcess& process) {
 void blame_where_it_is(ThreadWatch& waiter, WaitObjectId lock, ThreadWatch& holder,
                        WaitReader& holders_reader, Round round, State if_running) {
   constexpr std::uint64_t kJustNowNs = 200'000;
+  waiter.awaits(holder.thread(), LinkKind::lock);
   if (const std::optional<Wait> held_up = holder.glance(holders_reader)) {
     return waiter.blame(holder.thread(), held_up->place, lock);
   }
@@ -42,10 +43,12 @@ void blame_own_holders(WatchedProcess& process, Round round) {
   std::optional<ThreadWatch*> at_work;
   for (ThreadWatch* waiter : process.threads) {
     const Wait* wait = waiter->wait();
-    if (wait == nullptr || wait->object == kNone || !waiter->was_looked_at(round) ||
-        process.reader.is_gil(wait->address)) {
-      continue;
+    if (wait == nullptr || !waiter->was_looked_at(round)) continue;
+    if (const ThreadWatch* joined =
+            wait->joined != 0 ? thread_of(process, wait->joined) : nullptr) {
+      waiter->awaits(joined->thread(), LinkKind::end);
     }
+    if (wait->object == kNone || process.reader.is_gil(wait->address)) continue;
     const bool is_unwrapped_rwlock =
         wait->kind == WaitKind::rwlock && !process.reader.has_wrappers();
     if (wait->kind == WaitKind::mutex || is_unwrapped_rwlock) {
@@ -54,6 +57,7 @@ void blame_own_holders(WatchedProcess& process, Round round) {
       const pid_t owner = process.reader.owner_of(waiter->task(), kind, wait->address).tid;
       ThreadWatch* holder = thread_of(process, owner);
       if (holder == nullptr) continue;
+      waiter->awaits(holder->thread(), LinkKind::lock);
       if (holder->wait() != nullptr) {
         waiter->blame(holder->thread(), holder->wait()->place, wait->object);
       } else if (!process.reader.has_wrappers()) {
@@ -99,22 +103,24 @@ void blame_gil_holder(WatchedProcess& process, Round round) {
   }
 }
 
-// The wrappers of one process know nothing of another's waiters, so these get no blame from them.
+// No wrapper blames these: a mutex's waiters may be in another process, and a file's lock may end
+// with a descriptor.
 void blame_foreign_holders(WatchedProcess& process, std::span<WatchedProcess* const> all,
                            Round round) {
   for (ThreadWatch* waiter : process.threads) {
     if (!waiter->was_looked_at(round)) continue;
     const TimedCall call = waiter->timed_call();
-    if (call.id == 0 || !call.kind ||
-        (call.kind != WaitKind::mutex && call.kind != WaitKind::rwlock)) {
-      continue;
+    if (call.id == 0 || !call.kind) continue;
+    pid_t owner = call.holder;
+    if (all.size() > 1 && (call.kind == WaitKind::mutex || call.kind == WaitKind::rwlock)) {
+      const auto found = process.reader.owner_of(waiter->task(), *call.kind, call.object);
+      if (found.may_be_foreign && !thread_of(process, found.tid)) owner = found.tid;
     }
-    const auto owner = process.reader.owner_of(waiter->task(), *call.kind, call.object);
-    if (owner.tid == 0 || !owner.may_be_foreign || thread_of(process, owner.tid)) continue;
+    if (owner == 0 || owner == waiter->own_tid()) continue;
     for (WatchedProcess* other : all) {
-      ThreadWatch* holder = thread_of(*other, owner.tid);
+      ThreadWatch* holder = thread_of(*other, owner);
       if (holder == nullptr) continue;
-      const WaitObjectId lock = process.reader.object(*call.kind, call.object);
+      const WaitObjectId lock = process.reader.object(call);
       blame_where_it_is(*waiter, lock, *holder, other->reader, round, State::holding);
       break;
     }
@@ -134,7 +140,7 @@ bool look_at(std::span<WatchedProcess* const> processes, Round round) {
   for (WatchedProcess* process : processes) {
     blame_own_holders(*process, round);
     blame_gil_holder(*process, round);
-    if (processes.size() > 1) blame_foreign_holders(*process, processes, round);
+    blame_foreign_holders(*process, processes, round);
   }
   return wants_more_looks;
 }

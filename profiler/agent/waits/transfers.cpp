@@ -1,0 +1,116 @@
+#include "profiler/agent/waits/transfers.hpp"
+
+#include <cstdio>
+
+#include "profiler/agent/libc/patching.hpp"
+
+namespace callsift::agent {
+namespace {
+
+// A call that was this quick did not sleep, whoever used the other end meanwhile. A large write
+// takes long without sleeping.
+constexpr std::uint64_t kQuickestReadThatSlept = std::uint64_t{1} << 11;
+constexpr std::uint64_t kQuickestWriteThatSlept = std::uint64_t{1} << 16;
+
+void count(protocol::Channel::Tally& tally, std::uint64_t bytes, std::uint64_t cycles) {
+  if (process.threads.load(std::memory_order_relaxed) <= 1) {
+    add_in_one_step(tally.calls, 1);
+    add_in_one_step(tally.bytes, bytes);
+    add_in_one_step(tally.cycles, cycles);
+    return;
+  }
+  tally.calls.fetch_add(1, std::memory_order_relaxed);
+  tally.bytes.fetch_add(bytes, std::memory_order_relaxed);
+  tally.cycles.fetch_add(cycles, std::memory_order_relaxed);
+}
+
+// `poll` does not say who woke it. The descriptor that the thread turns to next does.
+void explain_last_poll(ThreadState& thread, Post post) {
+  PathAccount& path = thread.path;
+  const std::uint64_t passed_at = time_passed(post);
+  if (passed_at <= path.poll_began_at || passed_at > path.poll_ended_at) return;
+  take_baton(thread, *post.baton, LinkKind::event, path.poll_began_at, path.poll_ended_at);
+  path.poll_ended_at = 0;
+  if (path.poll_was_told) send_link_now(thread);
+}
+
+struct StreamFunction {
+  const char* name;
+  const char* shown_as;
+  void* original = nullptr;
+  void* shown = nullptr;
+};
+constinit std::array<StreamFunction, 3> stream_functions{
+    {{"_IO_file_read", "read"}, {"_IO_file_write", "write"}, {"_IO_file_close", "close"}}};
+
+template <std::size_t kIndex, WaitKind kKind>
+Word on_stream(FILE* stream, Word buffer, Word size) {
+  const StreamFunction& function = stream_functions[kIndex];
+  const Asked call{function.original, reinterpret_cast<Word>(stream), buffer, size};
+  const auto descriptor = static_cast<unsigned>(stream->_fileno);
+  if (kKind == WaitKind::none) forget_descriptors(descriptor, descriptor);
+  ThreadState* thread = kKind != WaitKind::none ? watched_thread() : nullptr;
+  if (thread == nullptr) return call();
+  return watch_transfer(*thread, call, kKind, descriptor, kCountIsResult, function.shown);
+}
+
+}  // namespace
+
+Word watch_transfer(ThreadState& thread, const Asked& call, WaitKind kind, Word descriptor,
+                    std::uint64_t bytes, const void* shown_as) {
+  const auto number = static_cast<unsigned>(descriptor);
+  const Opened file = opened(number);
+  const bool reads = kind == WaitKind::reading;
+  const bool has_partner = file.inbound != 0;
+  const Post awaited = shared_post(reads ? file.inbound : file.outbound + 1);
+  if (has_partner && thread.path.poll_ended_at != 0) explain_last_poll(thread, awaited);
+
+  const CallSite site{.function = shown_as != nullptr ? shown_as : call.function,
+                      .used = {kind, file.channel},
+                      .descriptor = number};
+  WatchedCall watched(thread, site);
+  if (has_partner) {
+    if (reads) watched.give_baton_back();
+    pass_baton(thread, shared_post(reads ? file.inbound + 1 : file.outbound), watched.entry());
+  }
+  const Word result = call();
+  if (!watched.stop()) return result;
+
+  const bool has_failed = bytes == kCountIsResult ? static_cast<std::int64_t>(result) < 0
+                                                  : static_cast<int>(result) != 0;
+  const std::uint64_t moved = has_failed ? 0 : bytes == kCountIsResult ? result : bytes;
+  protocol::Header& header = **process.shared;
+  if (header.mode.load(std::memory_order_relaxed) == protocol::Mode::sampling) {
+    const auto tally = static_cast<std::size_t>(kind) - static_cast<std::size_t>(WaitKind::reading);
+    count(header.channels.entries[file.channel].tallies[tally], moved, watched.length());
+  }
+  watched.ended_by(file.cause);
+  if (has_partner && !has_failed) {
+    const bool may_have_slept =
+        watched.length() >= (reads ? kQuickestReadThatSlept : kQuickestWriteThatSlept);
+    if (!(may_have_slept && watched.take(awaited)) && !reads) watched.take_baton_back();
+  }
+  watched.conclude(moved);
+  return result;
+}
+
+void watch_streams() {
+  constexpr std::size_t kEntries = 21;  // since glibc 2.1
+  const std::array<void*, 3> ours{reinterpret_cast<void*>(on_stream<0, WaitKind::reading>),
+                                  reinterpret_cast<void*>(on_stream<1, WaitKind::writing>),
+                                  reinterpret_cast<void*>(on_stream<2, WaitKind::none>)};
+  for (StreamFunction& function : stream_functions) {
+    function.original = find_in_libc(function.name);
+    function.shown = find_in_libc(function.shown_as);
+  }
+  for (const char* name : {"_IO_file_jumps", "_IO_wfile_jumps"}) {
+    auto* table = static_cast<void**>(find_in_libc(name));
+    for (void*& entry : std::span(table, table != nullptr ? kEntries : 0)) {
+      const auto found = std::ranges::find(stream_functions, entry, &StreamFunction::original);
+      if (entry == nullptr || found == stream_functions.end()) continue;
+      overwrite_in_library(entry, ours[found - stream_functions.begin()]);
+    }
+  }
+}
+
+}  // namespace callsift::agent

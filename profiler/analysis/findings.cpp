@@ -1,0 +1,274 @@
+#include "profiler/analysis/findings.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "model/excess.hpp"
+#include "model/sample_variance.hpp"
+#include "profiler/analysis/costs/sampling_error.hpp"
+#include "profiler/analysis/waits/deadlocks.hpp"
+#include "profiler/analysis/waits/idle_threads.hpp"
+#include "profiler/analysis/waits/io_costs.hpp"
+#include "profiler/analysis/waits/late_objects.hpp"
+#include "profiler/analysis/waits/stalls.hpp"
+#include "profiler/analysis/waits/thread_lives.hpp"
+
+namespace callsift {
+namespace {
+
+using Kind = Finding::Kind;
+using Next = Findings::Next;
+
+constexpr std::size_t kMostFindings = 3;
+constexpr std::uint64_t kShortestRunNs = 20'000'000;
+
+struct Interval {
+  double low, high;
+};
+
+Interval share_of(const Cost& part, const Cost& whole) {
+  const double share = static_cast<double>(part.amount) / static_cast<double>(whole.amount + 1);
+  const double error = share_error(part, whole).value_or(0);
+  return {share - error, share + error};
+}
+
+class Finder {
+ public:
+  explicit Finder(const Profile& profile) : profile_(profile) {
+    for (const Sample& sample : profile.samples) {
+      if (sample.state == State::running) cpu_.add(sample);
+    }
+  }
+
+  Findings find(bool is_whole) && {
+    if (!is_whole) {
+      add_places(cpu_, cpu_.whole(), false);
+    } else if (!add_deadlock()) {
+      if (profile_.run.duration_ns < kShortestRunNs) return {{Finding{Kind::too_short}}};
+      profile_.history.has_path ? add_path() : add_cpu();
+    }
+    found_.all.resize(std::min(found_.all.size(), kMostFindings));
+    return std::move(found_);
+  }
+
+ private:
+  void suggest(Next next) {
+    if (found_.next == Next::nothing) found_.next = next;
+  }
+
+  bool add_deadlock() {
+    const std::vector<Deadlock> deadlocks = find_deadlocks(profile_, 1);
+    if (deadlocks.empty()) return false;
+    const Deadlock& first = deadlocks.front();
+    const ProgramFrames& stack = first.front().stack;
+    found_.all.push_back({.kind = Kind::deadlock,
+                          .places = {{{stack.frames.front(), stack.call, true}}},
+                          .count = first.size()});
+    suggest(Next::locks);
+    return true;
+  }
+
+  void add_places(const SiteCosts& costs, const Cost& whole, bool is_of_path) {
+    constexpr double kLeastShare = 0.1, kTooVague = 0.2;
+    std::vector<SiteCost> leaders = costs.leaders(4);
+    std::erase_if(leaders, [&](const SiteCost& one) {
+      return profile_.functions[one.site.frame.function].name.starts_with('[');
+    });
+    if (leaders.empty() || whole.samples == 0) return;
+    const auto share = [&](std::size_t rank) {
+      return rank < leaders.size() ? share_of(leaders[rank].cost, whole) : Interval{0, 0};
+    };
+    Kind kind = share(0).high - share(0).low > kTooVague ? Kind::too_few_samples : Kind::flat;
+    if (share(0).low >= kLeastShare && share(0).low > share(1).high) {
+      kind = Kind::function;
+    } else if (share(1).low >= kLeastShare && share(1).low > share(2).high) {
+      kind = Kind::functions;
+    }
+    leaders.resize(kind == Kind::functions ? 2 : 1);
+    const OwnSite& site = leaders.front().site;
+    const bool has_lines = kind <= Kind::functions && site.is_own && site.frame.line != 0;
+    if (found_.next == Next::nothing && has_lines) found_.function = site.frame.function;
+    suggest(has_lines ? Next::annotate : Next::tree);
+    Finding finding{
+        .kind = kind, .whole = whole, .places = std::move(leaders), .is_of_path = is_of_path};
+    if (const WaitObjectId object = finding.places.front().object; object != kNone) {
+      const WaitObject& awaited = profile_.wait_objects[object];
+      finding.object = awaited.name.empty() ? awaited.symbol : awaited.name;
+    }
+    found_.all.push_back(std::move(finding));
+  }
+
+  // Of the time for which any thread was recorded.
+  std::uint64_t recorded_ns() const {
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> lives;
+    lives.reserve(profile_.threads.size());
+    for (const Thread& thread : profile_.threads)
+      lives.emplace_back(thread.start_ns, thread.end_ns);
+    std::ranges::sort(lives);
+    std::uint64_t sum_ns = 0, until_ns = 0;
+    for (const auto& [start_ns, end_ns] : lives) {
+      sum_ns += excess(end_ns, std::max(start_ns, until_ns));
+      until_ns = std::max(until_ns, end_ns);
+    }
+    return sum_ns;
+  }
+
+  void add_cpu() {
+    const Overview overview = overview_of(profile_);
+    const Cost wall{
+        to_microseconds(profile_.run.partial ? recorded_ns() : profile_.run.duration_ns)};
+    const Cost used{std::max(cpu_.whole().amount, overview.all.running)};
+    const bool is_busy = used.amount * 5 >= wall.amount * 4;
+    const bool is_starved = (used.amount + overview.all.runnable) * 5 >= wall.amount * 4;
+    const Kind kind = is_busy      ? (overview.threads > 1 ? Kind::busy : Kind::computed)
+                      : is_starved ? Kind::starved
+                      : overview.mostly_waited ? Kind::mostly_waited
+                                               : Kind::partly_waited;
+    found_.all.push_back({.kind = kind,
+                          .whole = wall,
+                          .bounds = {{Bound::computing, used}},
+                          .count = overview.threads});
+    if (kind == Kind::mostly_waited)
+      suggest(profile_.run.switches ? Next::path : Next::record_switches);
+    if (used.amount * 10 >= wall.amount) add_places(cpu_, cpu_.whole(), false);
+  }
+
+  Bound bound_of(const Sample& sample, WaitObjectId id) {
+    switch (sample.cause) {
+      case Cause::work:
+        return Bound::computing;
+      case Cause::work_under_lock:
+        return Bound::lock;
+      case Cause::cpu_queue:
+        return Bound::cpu_queue;
+      case Cause::waking:
+        return Bound::hand_overs;
+      case Cause::device:
+        return Bound::io;
+      default:
+        break;
+    }
+    const WaitObject* object = id == kNone ? nullptr : &profile_.wait_objects[id];
+    const bool is_on_channel =
+        object && is_io(object->kind) && !object->name.starts_with("anon_inode:");
+    if (is_on_channel && sample.cause == Cause::unknown) return Bound::input;
+    if (object && (object->kind == WaitKind::mutex || object->kind == WaitKind::rwlock ||
+                   object->kind == WaitKind::gil || object->kind == WaitKind::file_lock)) {
+      return Bound::lock;
+    }
+    const auto [known, is_new] = awaits_events_.try_emplace(sample.stack);
+    if (is_new) known->second = awaits_events(profile_, sample.stack);
+    return known->second                  ? Bound::events
+           : sample.cause == Cause::timer ? Bound::sleep
+                                          : Bound::unknown;
+  }
+
+  void add_path() {
+    const LateObjects late(profile_,
+                           [](const WaitObject& object, StackId) { return is_io(object.kind); });
+    std::map<Bound, SiteCosts> parts;
+    SiteCosts path(sites_);
+    for (Sample sample : profile_.samples) {
+      if (sample.state != State::critical) continue;
+      sample.state = State::blocked;
+      sample.object = late.object_of(sample);
+      parts.try_emplace(bound_of(sample, sample.object), sites_).first->second.add(sample);
+      path.add(sample);
+    }
+    Finding finding{.kind = Kind::mixed,
+                    .whole = path.whole(),
+                    .is_of_path = true,
+                    .count = profile_.history.hand_overs};
+    for (const auto& [bound, costs] : parts) finding.bounds.emplace_back(bound, costs.whole());
+    if (finding.bounds.empty()) return add_cpu();
+    std::ranges::stable_sort(finding.bounds, std::greater(),
+                             [](const auto& one) { return one.second.amount; });
+    finding.bounds.resize(std::min<std::size_t>(finding.bounds.size(), 2));
+    Cost both;
+    for (const auto& [bound, cost] : finding.bounds) both += cost;
+    const auto [bound, cost] = finding.bounds.front();
+    if (share_of(cost, finding.whole).low >= 0.5) {
+      finding.kind = Kind::bound;
+      finding.bounds.resize(1);
+    } else if (finding.bounds.size() == 2 && share_of(both, finding.whole).low >= 0.6) {
+      finding.kind = Kind::divided;
+    }
+    found_.all.push_back(finding);
+
+    const bool has_stall = add_stall();
+    if (finding.kind == Kind::bound && (bound == Bound::io || bound == Bound::input))
+      suggest(Next::io);
+    if (finding.kind == Kind::bound && bound == Bound::lock) suggest(Next::locks);
+    if (overview_of(profile_).threads > 1 && bound != Bound::events) suggest(Next::path);
+    // These say nothing of where the time could be won.
+    const bool is_elsewhere =
+        bound == Bound::events || bound == Bound::cpu_queue || bound == Bound::hand_overs;
+    const bool is_cpu_telling = cpu_.whole().amount * 4 >= finding.whole.amount;
+    if (!is_elsewhere && !(has_stall && bound == Bound::computing)) {
+      add_places(finding.kind == Kind::bound ? parts.at(bound) : path, finding.whole, true);
+    } else if (bound != Bound::events) {
+      add_places(path, finding.whole, true);
+    }
+    add_tiny_calls(finding.whole);
+    const bool hides_work =
+        bound == Bound::events || bound == Bound::sleep || bound == Bound::unknown;
+    if (hides_work && (is_cpu_telling || (bound == Bound::events && !has_stall))) {
+      add_places(cpu_, cpu_.whole(), false);
+    }
+  }
+
+  // A turn that people would notice, and that is not the loop's usual one.
+  bool add_stall() {
+    constexpr std::uint64_t kNoticedNs = 50'000'000, kTimesUsual = 10, kFewestTurns = 10;
+    std::vector<LoopTurns> loops = event_loops_of(profile_);
+    if (loops.empty() || loops.front().turns < kFewestTurns ||
+        loops.front().longest_ns < std::max(kNoticedNs, kTimesUsual * loops.front().p90_ns)) {
+      return false;
+    }
+    const Stalls stalls = stalls_of(profile_, 1, false);
+    if (stalls.stalls.empty()) return false;
+    const Stall& stall = stalls.stalls.front();
+    Finding finding{.kind = Kind::stall, .turn = stall.turn};
+    if (!stall.stem.empty()) finding.places = {{{stall.stem.front(), kNone, true}}};
+    found_.all.push_back(std::move(finding));
+    suggest(Next::stalls);
+    return true;
+  }
+
+  void add_tiny_calls(const Cost& whole) {
+    const auto is_slow = [&](const Traffic& one) {
+      return one.inside_ns / 1000 * 20 >= whole.amount;
+    };
+    if (std::ranges::none_of(profile_.traffic, is_slow)) return;
+    for (const IoCost& cost : io_costs(profile_, 1)) {
+      if (!cost.has_tiny_calls() || !cost.name.starts_with('/') ||
+          (cost.time() - cost.waited) * 5 < whole.amount) {
+        continue;
+      }
+      found_.all.push_back({.kind = Kind::tiny_calls,
+                            .whole = whole,
+                            .bounds = {{Bound::io, {cost.time()}}},
+                            .count = cost.calls.value_or(0),
+                            .bytes = cost.bytes.value_or(0),
+                            .object = cost.name,
+                            .operation = cost.kind});
+      found_.next = Next::io;
+      return;
+    }
+  }
+
+  const Profile& profile_;
+  std::vector<OwnSite> sites_ = own_sites(profile_);
+  SiteCosts cpu_{sites_};
+  std::map<StackId, bool> awaits_events_;
+  Findings found_;
+};
+
+}  // namespace
+
+Findings findings_of(const Profile& profile, bool is_whole) {
+  if (profile.import || profile.threads.empty()) return {};
+  return Finder(profile).find(is_whole);
+}
+
+}  // namespace callsift

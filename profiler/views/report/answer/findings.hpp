@@ -1,0 +1,26 @@
+// Findings as sentences and as data, with the command that goes on from them.
+#pragma once
+
+#include "profiler/analysis/findings.hpp"
+#include "profiler/views/report/cells.hpp"
+
+namespace callsift {
+
+inline constexpr std::string_view kMostlyWaited =
+    "The program mostly waited, which CPU samples do not show. Record with --switches to see "
+    "where.";
+
+/// "solve at solver.cpp:20 (from main), calling exp"; not yet printable.
+std::string site_text(const Cells& cells, const OwnSite& site);
+/// `function`, `file`, `line`, `caller` and `call`.
+Json site_json(const Cells& cells, const OwnSite& site);
+
+/// One printable paragraph; empty if there are none.
+std::string findings_text(const Cells& cells, const Findings& findings);
+/// Printable, and ready for a shell; empty if there is none.
+std::string next_command(const Cells& cells, const Findings& findings);
+
+/// Adds `findings` and `next`.
+void add_json(const Cells& cells, const Findings& findings, Json& document);
+
+}  // namespace callsift
