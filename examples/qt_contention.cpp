@@ -1,8 +1,11 @@
 // A Qt 5 program whose workers, deep in their stacks, queue for one QMutex. It is slow because
 // `Catalogue::rebuildIndex` keeps the lock while it works. With --fixed, it works outside the lock.
+// With --window, it lays out a frame at a time from an event loop, which freezes once.
+#include <QtCore/QCoreApplication>
 #include <QtCore/QElapsedTimer>
 #include <QtCore/QMutex>
 #include <QtCore/QThread>
+#include <QtCore/QTimer>
 #include <QtCore/QVector>
 #include <algorithm>
 #include <cstdio>
@@ -22,6 +25,11 @@ class Catalogue {
   [[gnu::noinline]] void rebuildIndex(unsigned seed) {
     const QMutexLocker locked(&catalogueLock);
     index_ = sortedKeys(seed);
+  }
+
+  [[gnu::noinline]] void importAll() {
+    const QMutexLocker locked(&catalogueLock);
+    for (unsigned seed = 1; seed <= 50; ++seed) index_ = sortedKeys(seed);
   }
 
   [[gnu::noinline]] void rebuildIndexOutsideLock(unsigned seed) {
@@ -52,7 +60,25 @@ class Catalogue {
   return found;
 }
 
+int showWindow(int argc, char** argv) {
+  const QCoreApplication application(argc, argv);
+  Catalogue catalogue;
+  const std::unique_ptr<QThread> importer(QThread::create([&] { catalogue.importAll(); }));
+  importer->setObjectName("importer");
+  QTimer frames;
+  unsigned frame = 0;
+  QObject::connect(&frames, &QTimer::timeout, [&] {
+    for (unsigned row = 1; row <= 50; ++row) layOut(catalogue, 40, row);
+    if (++frame == 30) importer->start();
+    if (frame == 80) QCoreApplication::quit();
+  });
+  frames.start(16);
+  QCoreApplication::exec();
+  return importer->wait() ? 0 : 1;
+}
+
 int main(int argc, char** argv) {
+  if (argc > 1 && std::strcmp(argv[1], "--window") == 0) return showWindow(argc, argv);
   const bool fixed = argc > 1 && std::strcmp(argv[1], "--fixed") == 0;
   Catalogue catalogue;
   QElapsedTimer timer;

@@ -6,10 +6,10 @@
 #include "model/excess.hpp"
 #include "model/sample_variance.hpp"
 #include "profiler/analysis/costs/sampling_error.hpp"
-#include "profiler/analysis/waits/deadlocks.hpp"
 #include "profiler/analysis/waits/idle_threads.hpp"
 #include "profiler/analysis/waits/io_costs.hpp"
 #include "profiler/analysis/waits/late_objects.hpp"
+#include "profiler/analysis/waits/lock_waits.hpp"
 #include "profiler/analysis/waits/stalls.hpp"
 #include "profiler/analysis/waits/thread_lives.hpp"
 
@@ -20,6 +20,7 @@ using Kind = Finding::Kind;
 using Next = Findings::Next;
 
 constexpr std::size_t kMostFindings = 3;
+constexpr std::uint64_t kFewestSamples = 30;
 constexpr std::uint64_t kShortestRunNs = 20'000'000;
 
 struct Interval {
@@ -136,7 +137,8 @@ class Finder {
   Bound bound_of(const Sample& sample, WaitObjectId id) {
     switch (sample.cause) {
       case Cause::work:
-        return Bound::computing;
+        return sample.in_kernel && is_in_io_call(profile_, sample.stack) ? Bound::io
+                                                                         : Bound::computing;
       case Cause::work_under_lock:
         return Bound::lock;
       case Cause::cpu_queue:
@@ -167,13 +169,16 @@ class Finder {
     const LateObjects late(profile_,
                            [](const WaitObject& object, StackId) { return is_io(object.kind); });
     std::map<Bound, SiteCosts> parts;
-    SiteCosts path(sites_);
+    SiteCosts path(sites_), without_wakes(sites_);
+    std::vector<std::uint64_t> on_path_ns(profile_.processes.size());
     for (Sample sample : profile_.samples) {
       if (sample.state != State::critical) continue;
       sample.state = State::blocked;
       sample.object = late.object_of(sample);
       parts.try_emplace(bound_of(sample, sample.object), sites_).first->second.add(sample);
       path.add(sample);
+      if (sample.cause != Cause::waking) without_wakes.add(sample);
+      on_path_ns[profile_.threads[sample.thread].process] += sample.weight;
     }
     Finding finding{.kind = Kind::mixed,
                     .whole = path.whole(),
@@ -199,20 +204,21 @@ class Finder {
     if (finding.kind == Kind::bound && (bound == Bound::io || bound == Bound::input))
       suggest(Next::io);
     if (finding.kind == Kind::bound && bound == Bound::lock) suggest(Next::locks);
+    if (bound != Bound::lock && bound != Bound::computing) add_queue(finding.whole, on_path_ns);
     if (overview_of(profile_).threads > 1 && bound != Bound::events) suggest(Next::path);
-    // These say nothing of where the time could be won.
-    const bool is_elsewhere =
-        bound == Bound::events || bound == Bound::cpu_queue || bound == Bound::hand_overs;
     const bool is_cpu_telling = cpu_.whole().amount * 4 >= finding.whole.amount;
-    if (!is_elsewhere && !(has_stall && bound == Bound::computing)) {
-      add_places(finding.kind == Kind::bound ? parts.at(bound) : path, finding.whole, true);
-    } else if (bound != Bound::events) {
-      add_places(path, finding.whole, true);
+    if (bound != Bound::events) {
+      const bool is_of_bound = finding.kind == Kind::bound && bound != Bound::hand_overs;
+      add_places(is_of_bound ? parts.at(bound) : without_wakes, finding.whole, true);
     }
-    add_tiny_calls(finding.whole);
+    if (parts.contains(Bound::io) &&
+        share_of(parts.at(Bound::io).whole(), finding.whole).low >= 0.2) {
+      add_slowest_file(finding.whole);
+    }
     const bool hides_work =
         bound == Bound::events || bound == Bound::sleep || bound == Bound::unknown;
-    if (hides_work && (is_cpu_telling || (bound == Bound::events && !has_stall))) {
+    if (hides_work && (is_cpu_telling || (bound == Bound::events && !has_stall &&
+                                          cpu_.whole().samples >= kFewestSamples))) {
       add_places(cpu_, cpu_.whole(), false);
     }
   }
@@ -235,26 +241,41 @@ class Finder {
     return true;
   }
 
-  void add_tiny_calls(const Cost& whole) {
-    const auto is_slow = [&](const Traffic& one) {
-      return one.inside_ns / 1000 * 20 >= whole.amount;
-    };
-    if (std::ranges::none_of(profile_.traffic, is_slow)) return;
-    for (const IoCost& cost : io_costs(profile_, 1)) {
-      if (!cost.has_tiny_calls() || !cost.name.starts_with('/') ||
-          (cost.time() - cost.waited) * 5 < whole.amount) {
-        continue;
-      }
-      found_.all.push_back({.kind = Kind::tiny_calls,
-                            .whole = whole,
-                            .bounds = {{Bound::io, {cost.time()}}},
-                            .count = cost.calls.value_or(0),
-                            .bytes = cost.bytes.value_or(0),
-                            .object = cost.name,
-                            .operation = cost.kind});
-      found_.next = Next::io;
+  // A lock that a program builds for itself shows on the path only as its hand-overs.
+  void add_queue(const Cost& whole, std::span<const std::uint64_t> on_path_ns) {
+    const Locks found = lock_waits(profile_, 1);
+    if (found.locks.empty() || found.locks.front().kind.role != WaitRole::lock) return;
+    const LockWaits& lock = found.locks.front();
+    const StackShare& waiter = lock.waiters.front();
+    std::uint64_t waiters_ns = 0;
+    for (const ProcessId process : waiter.processes) waiters_ns += on_path_ns[process];
+    if (lock.microseconds * 2 < whole.amount || to_microseconds(waiters_ns) * 3 < whole.amount)
       return;
-    }
+    const SourceFrame frame =
+        locking_frame(profile_, waiter.stack.frames).value_or(waiter.stack.frames.front());
+    found_.all.push_back({.kind = Kind::queue,
+                          .whole = whole,
+                          .bounds = {{Bound::lock, {lock.microseconds}}},
+                          .places = {{{frame, kNone, true}}},
+                          .count = lock.threads});
+    suggest(Next::locks);
+  }
+
+  void add_slowest_file(const Cost& whole) {
+    const std::vector<IoCost> costs = io_costs(profile_, 1);
+    const auto slowest =
+        std::ranges::find_if(costs, [](const IoCost& cost) { return cost.name.starts_with('/'); });
+    if (slowest == costs.end() || slowest->time() * 5 < whole.amount ||
+        slowest->calls.value_or(0) == 0)
+      return;
+    found_.all.push_back({.kind = Kind::file,
+                          .whole = whole,
+                          .bounds = {{Bound::io, {slowest->time()}}},
+                          .count = slowest->calls.value_or(0),
+                          .bytes = slowest->bytes.value_or(0),
+                          .object = slowest->name,
+                          .operation = slowest->kind});
+    found_.next = Next::io;
   }
 
   const Profile& profile_;

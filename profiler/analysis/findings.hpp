@@ -39,7 +39,8 @@ struct Finding {
     too_few_samples,
     // Beside those.
     stall,
-    tiny_calls,
+    file,
+    queue,
   };
 
   Kind kind = Kind::too_short;

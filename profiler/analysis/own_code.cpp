@@ -30,6 +30,8 @@ bool is_of_language(const Function& function) {
                              [&](const char* one) { return function.name.starts_with(one); });
 }
 
+bool has_symbol(const Function& function) { return function.name.find("+0x") == std::string::npos; }
+
 }  // namespace
 
 std::vector<bool> own_functions(const Profile& profile) {
@@ -60,7 +62,8 @@ std::vector<OwnSite> own_sites(const Profile& profile) {
     for (const SourceFrame& frame : location.frames) {
       if (is_leaf_label) break;
       if (own[frame.function] || !site.is_own) {
-        const bool is_another = site.is_own && site.frame.function != frame.function;
+        const bool is_another = site.is_own && site.frame.function != frame.function &&
+                                has_symbol(profile.functions[site.frame.function]);
         site = {frame, kNone, own[frame.function], is_another ? site.frame.function : site.caller};
       } else if (site.call == kNone && !profile.functions[frame.function].name.ends_with("@plt")) {
         site.call = frame.function;

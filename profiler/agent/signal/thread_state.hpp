@@ -67,6 +67,7 @@ struct CallAccount {
   protocol::ThreadCounts counts{};
   std::uint64_t counted_at = 0;
   std::uint64_t last_exit = 0;
+  std::uint64_t io_walks = 0;
   std::uint64_t room_between_calls = 0;  // for how many switches, at the most
 
   /// Leaving the CPU and coming back takes more than 2,048 cycles.

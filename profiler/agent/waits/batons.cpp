@@ -49,6 +49,7 @@ void send_collected(ThreadState& thread, std::uint32_t other, std::uint64_t bega
   send_link(thread, {.resumed_at = now,
                      .began_at = began_at,
                      .left_at = now,
+                     .travel = std::uint64_t{1} << Baton::kDelayBits,
                      .from = other,
                      .kind = LinkKind::end});
 }

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/waits/watched_call.hpp"
 
 namespace callsift::agent {
@@ -74,10 +75,16 @@ struct Address {
   };
   socklen_t size = sizeof(sockaddr_un);
 
+  Address() : local{} {}
   Address(long call, unsigned descriptor) : local{} {
     if (system_call(call, descriptor, &local, &size) != 0 || size > sizeof local) size = 0;
   }
   std::span<const char> bytes() const { return {reinterpret_cast<const char*>(&local), size}; }
+  /// What a caller and its listener both know.
+  std::uint64_t door() const {
+    const auto* end = std::find(local.sun_path + 1, std::end(local.sun_path), '\0');
+    return key_of(KeyOf::listener, is_internet() ? four.sin_port : hash_of({local.sun_path, end}));
+  }
   bool is_internet() const { return local.sun_family == AF_INET || local.sun_family == AF_INET6; }
   bool has_path() const { return local.sun_family == AF_UNIX && size > sizeof local.sun_family; }
   std::span<const char> host() const {
@@ -133,8 +140,12 @@ void describe_socket(unsigned descriptor, bool matters, Opened& found) {
   if (!process.sampling.may_ask_more) return;
   const Address own(SYS_getsockname, descriptor);
   Address peer(SYS_getpeername, descriptor);
-  if (own.is_internet()) return describe_internet_socket(own, peer, matters, found);
-  if (own.has_path() || peer.has_path()) describe_local_socket(descriptor, own, peer, found);
+  if (own.is_internet()) {
+    describe_internet_socket(own, peer, matters, found);
+  } else if (own.has_path() || peer.has_path()) {
+    describe_local_socket(descriptor, own, peer, found);
+  }
+  if (peer.size == 0) found.inbound = found.outbound = short_key(own.door());
 }
 
 bool read_status(unsigned descriptor, struct stat& status) {
@@ -203,6 +214,23 @@ void note_socket_pair(int one, int other) {
         {second.st_ino, first.st_ino}}) {
     session_table->socket_pairs[protocol::place_of(own)] = std::uint64_t{own} << 32 | partner;
   }
+}
+
+void leave_baton_for_listener(ThreadState& thread, std::uint64_t address, std::size_t size) {
+  Address wanted;
+  size = std::min(size, sizeof wanted.local);
+  if (!ProgramMemory().can_read(reinterpret_cast<const void*>(address), size)) return;
+  std::memcpy(&wanted.local, reinterpret_cast<const void*>(address), size);
+  pass_baton(thread, shared_post(short_key(wanted.door())), read_cycle_counter());
+}
+
+void explain_last_poll(ThreadState& thread, Post post) {
+  PathAccount& path = thread.path;
+  const std::uint64_t passed_at = time_passed(post);
+  if (passed_at <= path.poll_began_at || passed_at > path.poll_ended_at) return;
+  take_baton(thread, *post.baton, LinkKind::event, path.poll_began_at, path.poll_ended_at);
+  path.poll_ended_at = 0;
+  if (path.poll_was_told) send_link_now(thread);
 }
 
 Object lock_on(unsigned descriptor) {

@@ -36,6 +36,11 @@ void forget_descriptors(unsigned first, unsigned last);
 void forget_channels();
 
 void note_socket_pair(int one, int other);
+/// Before `connect` to that `sockaddr`.
+void leave_baton_for_listener(ThreadState& thread, std::uint64_t address, std::size_t size);
+
+/// `poll` does not say who woke it. The descriptor that the thread turns to next does.
+void explain_last_poll(ThreadState& thread, Post post);
 
 /// Its address is its channel.
 Object lock_on(unsigned descriptor);

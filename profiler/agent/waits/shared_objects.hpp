@@ -19,6 +19,7 @@ enum class KeyOf : std::uint8_t {
   file_lock,
   inode,
   ports,
+  listener,
   local_socket,
   event_counter,
   signals,

@@ -24,16 +24,6 @@ void count(protocol::Channel::Tally& tally, std::uint64_t bytes, std::uint64_t c
   tally.cycles.fetch_add(cycles, std::memory_order_relaxed);
 }
 
-// `poll` does not say who woke it. The descriptor that the thread turns to next does.
-void explain_last_poll(ThreadState& thread, Post post) {
-  PathAccount& path = thread.path;
-  const std::uint64_t passed_at = time_passed(post);
-  if (passed_at <= path.poll_began_at || passed_at > path.poll_ended_at) return;
-  take_baton(thread, *post.baton, LinkKind::event, path.poll_began_at, path.poll_ended_at);
-  path.poll_ended_at = 0;
-  if (path.poll_was_told) send_link_now(thread);
-}
-
 struct StreamFunction {
   const char* name;
   const char* shown_as;

@@ -115,6 +115,14 @@ void WatchedCall::look_closely(std::uint64_t bytes) {
   if (!owns_this_memory()) return;
   const protocol::ThreadCounts counts = read_thread_counts();
   protocol::CallSample record = measure_wait(counts, in_ns(exit_ - entry_));
+  // Calls are counted exactly elsewhere. For their callers alone, few walks are enough.
+  constexpr std::uint32_t kFirstWalks = 32, kThinning = 8;
+  const bool has_waited = (record.waited_ns | record.preempted_ns | record.voluntary_switches |
+                           record.involuntary_switches) != 0;
+  if (record.io_calls != 0 && !has_waited && !record.is_long &&
+      ++thread_.calls.io_walks > kFirstWalks) {
+    record.io_calls *= thread_.random.below(kThinning) == 0 ? kThinning : 0;
+  }
   record.io_bytes = record.io_calls * bytes;
   thread_.calls.counts = counts;
   thread_.calls.counted_at = exit_;
@@ -127,8 +135,7 @@ void WatchedCall::look_closely(std::uint64_t bytes) {
     record.released_kind = site_.released.kind;
   }
   if (current_mode() == protocol::Mode::sampling &&
-      (record.waited_ns | record.preempted_ns | record.released_ns | record.voluntary_switches |
-       record.involuntary_switches | record.io_calls) != 0) {
+      (has_waited || (record.released_ns | record.io_calls) != 0)) {
     record.header = {protocol::RecordType::call_sample, sizeof record};
     record.time_ns = counts.time_ns;
     record.region_path = path_of(*shared_header(), *thread_.slot);

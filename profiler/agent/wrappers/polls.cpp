@@ -1,4 +1,5 @@
-// Wraps the calls in which a thread waits for any of several things, or only for time to pass.
+// Wraps the calls in which a thread waits for any of several things, for a connection, or only for
+// time to pass.
 #include <poll.h>
 
 #include <cerrno>
@@ -64,6 +65,24 @@ using protocol::Cause;
   return result;
 }
 
+Word accepting(ThreadState& thread, const Asked& call) {
+  const Post door = shared_post(opened(static_cast<unsigned>(call.a)).inbound);
+  explain_last_poll(thread, door);
+  const CallSite site{call.function};
+  WatchedCall watched(thread, site);
+  const Word result = call();
+  if (!watched.stop()) return result;
+  if (static_cast<int>(result) >= 0) watched.take(door);
+  watched.conclude();
+  return result;
+}
+
+Word connecting(ThreadState& thread, const Asked& call) {
+  forget_descriptors(static_cast<unsigned>(call.a), static_cast<unsigned>(call.a));
+  leave_baton_for_listener(thread, call.b, static_cast<unsigned>(call.c));
+  return blocking(thread, call, Cause::device);
+}
+
 }  // namespace
 }  // namespace callsift::agent
 
@@ -80,6 +99,8 @@ CALLSIFT_SELECTS(epoll_wait, epoll)  CALLSIFT_SELECTS(epoll_pwait, epoll)
 
 CALLSIFT_BLOCKS(nanosleep, timer)  CALLSIFT_BLOCKS(clock_nanosleep, timer)
 CALLSIFT_BLOCKS(usleep, timer)     CALLSIFT_BLOCKS(sched_yield, unknown)
-CALLSIFT_BLOCKS(accept, unknown)   CALLSIFT_BLOCKS(accept4, unknown)
-CALLSIFT_BLOCKS(connect, device)
+
+CALLSIFT_WATCH(accept, accepting(thread, call))
+CALLSIFT_WATCH(accept4, accepting(thread, call))
+CALLSIFT_WATCH(connect, connecting(thread, call))
     // clang-format on

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::uint64_t kMillisecondNs = 1'000'000;
 constexpr std::uint64_t kPromptWakeNs = 50'000;
+// Two paths that differ by less than this part of their length are taken for equal.
+constexpr std::uint64_t kPartOfPast = 100;
 
 void sort_by_time(std::vector<Link>& links) { std::ranges::stable_sort(links, {}, &Link::time_ns); }
 
@@ -69,6 +71,11 @@ Dependencies::Dependencies(const Profile& profile)
     add_start(thread);
     sort_by_time(links);
     judge_ends(thread);
+  }
+  for (Strand& strand : strands_) {
+    for (Link& link : strand.links) {
+      if (is_chance_meeting(link)) link.kind = LinkKind::detour;
+    }
   }
   if (!profile.run.finished) follow_unfinished_waits();
 }
@@ -185,7 +192,6 @@ void Dependencies::add_ends_that_woke(ThreadId thread) {
 
 // A thread that ends just as it is joined has most likely been told to, and held nothing up.
 void Dependencies::judge_ends(ThreadId thread) {
-  constexpr std::uint64_t kPartOfLife = 100;
   Strand& strand = strands_[thread];
   std::vector<Link> judged;
   std::uint64_t at_work_since_ns = 0;
@@ -194,7 +200,7 @@ void Dependencies::judge_ends(ThreadId thread) {
                                            link.from == families_.life_of(link.from).ender
                                                ? families_.life_of(link.from).start_ns
                                                : UINT64_MAX);
-    const std::uint64_t moment_ns = excess(link.from_ns, born_ns) / kPartOfLife;
+    const std::uint64_t moment_ns = excess(link.from_ns, born_ns) / kPartOfPast;
     if (link.kind == LinkKind::end && was_waited_for(link)) {
       if (link.from_ns - link.began_ns < moment_ns) link.kind = LinkKind::detour;
     } else if (link.kind == LinkKind::end) {
@@ -209,6 +215,36 @@ void Dependencies::judge_ends(ThreadId thread) {
   }
   sort_by_time(judged);
   strand.links = std::move(judged);
+}
+
+// A busy thread once waited a moment for one that had long gone its own way, as for a background
+// writer's lock. Both pasts are then as long, and it is the waiter's that matters.
+bool Dependencies::is_chance_meeting(const Link& link) const {
+  constexpr std::ptrdiff_t kNearestLinks = 64;
+  if (link.kind != LinkKind::event && link.kind != LinkKind::lock) return false;
+  const std::vector<Link>& wakers = strands_[link.from].links;
+  const auto later = std::ranges::upper_bound(wakers, link.from_ns, {}, &Link::time_ns);
+  const std::uint64_t since_ns = later == wakers.begin() ? 0 : later[-1].time_ns;
+  const std::uint64_t alone_ns = excess(link.from_ns, since_ns);
+  if (alone_ns < 20 * kMillisecondNs || link.time_ns - link.began_ns > alone_ns / kPartOfPast) {
+    return false;
+  }
+  const Strand& own = strands_[link.thread];
+  if (profile_.threads[link.thread].start_ns > since_ns + alone_ns / 2) return false;
+  const std::ptrdiff_t index = &link - own.links.data();
+  const auto near = std::span(own.links).first(index).last(std::min(index, kNearestLinks));
+  const auto is_alike = [&](const Link& other) {
+    return other.from == link.from && other.time_ns > since_ns;
+  };
+  if (std::ranges::count_if(near, is_alike) > 2) return false;
+  // Unless it had been polling.
+  std::uint64_t idle_ns = 0;
+  for (auto wait = std::ranges::upper_bound(own.waits, since_ns, {}, &WholeWait::end_ns);
+       wait != own.waits.end() && wait->end_ns <= link.began_ns && idle_ns < alone_ns / 2; ++wait) {
+    if (wait->cause == Cause::timer || !is_covered(own.links, *wait))
+      idle_ns += wait->end_ns - wait->begin_ns;
+  }
+  return idle_ns < alone_ns / 2;
 }
 
 // Nobody has ended the last waits of a cut recording. The path so far is that of whoever was at

@@ -55,6 +55,7 @@ class Dependencies {
   void add_start(ThreadId thread);
   void add_ends_that_woke(ThreadId thread);
   void judge_ends(ThreadId thread);
+  bool is_chance_meeting(const Link& link) const;
   void follow_unfinished_waits();
 
   const Profile& profile_;

@@ -42,6 +42,7 @@ class Layer {
     for (const Estimate& estimate :
          estimates.first(piece.kind == Piece::Kind::own ? estimates.size() : 0)) {
       Sample sample = *estimate.sample;
+      sample.time_ns = estimate.time_ns;
       if (sample.state == State::runnable) continue;
       if (sample.state == State::running) {
         sample.cause =
@@ -62,6 +63,11 @@ class Layer {
   }
 
  private:
+  struct Open {
+    std::uint64_t ns = 0;
+    std::uint64_t until_ns = 0;
+  };
+
   std::uint64_t in_range(std::uint64_t begin_ns, std::uint64_t end_ns) const {
     return excess(std::min(end_ns, range_.to_ns), std::max(begin_ns, range_.from_ns));
   }
@@ -78,7 +84,8 @@ class Layer {
     if (begin_ns == end_ns) return;
     stretches_.emplace_back(begin_ns, end_ns);
     open_ns_ += end_ns - begin_ns;
-    open_in_[thread] += end_ns - begin_ns;
+    open_in_[thread].ns += end_ns - begin_ns;
+    open_in_[thread].until_ns = end_ns;
   }
 
   // The wait that the link ended, if it was sampled, or else the thread's last that was.
@@ -115,7 +122,7 @@ class Layer {
   // counts; and the most that it can have been.
   std::pair<double, double> time_preempted() const {
     double running = 0, runnable = -real(waking_ns_);
-    for (const auto& [thread, open_ns] : open_in_) {
+    for (const auto& [thread, its] : open_in_) {
       const auto all = dependencies_.of(thread).estimates_in(stretches_.front().first,
                                                              stretches_.back().second + kLookNs);
       if (all.empty()) continue;
@@ -133,7 +140,7 @@ class Layer {
   // What the kernel counted and no sample placed may lie anywhere in a thread's life.
   std::vector<Claim> remainders() const {
     std::vector<Claim> found;
-    for (const auto& [thread, open_ns] : open_in_) {
+    for (const auto& [thread, its] : open_in_) {
       const Thread& life = dependencies_.profile().threads[thread];
       for (const Sample* sample : dependencies_.of(thread).remainders) {
         if (sample->state == State::runnable) continue;
@@ -141,7 +148,8 @@ class Layer {
         const double room = real(excess(life.end_ns, life.start_ns));
         const double within = is_work ? real(life.running_ns + life.runnable_ns) : room;
         found.push_back(
-            {*sample, real(open_ns) * std::min(real(sample->weight) / (within + 1), 1.0)});
+            {*sample, real(its.ns) * std::min(real(sample->weight) / (within + 1), 1.0)});
+        found.back().sample.time_ns = its.until_ns;
         found.back().sample.cause = is_work ? Cause::work : Cause::unknown;
       }
     }
@@ -168,10 +176,14 @@ class Layer {
   }
 
   void add_without_stack(Cause cause, double ns) {
-    using Open = std::pair<const ThreadId, std::uint64_t>;
-    const ThreadId thread = std::ranges::max_element(open_in_, {}, &Open::second)->first;
-    claims_.push_back(
-        {{.thread = thread, .count = 0, .end = StackEnd::not_walked, .cause = cause}, ns});
+    const auto& [thread, its] =
+        *std::ranges::max_element(open_in_, {}, [](const auto& one) { return one.second.ns; });
+    claims_.push_back({{.time_ns = its.until_ns,
+                        .thread = thread,
+                        .count = 0,
+                        .end = StackEnd::not_walked,
+                        .cause = cause},
+                       ns});
   }
 
   // Samples are scaled to the time that is open, as far as chance explains the difference.
@@ -205,6 +217,7 @@ class Layer {
   void close_window() {
     if (stretches_.empty()) return;
     fit_claims();
+    std::ranges::stable_sort(claims_, {}, [](const Claim& claim) { return claim.sample.time_ns; });
     auto stretch = stretches_.begin();
     for (Claim& claim : claims_) {
       auto left_ns = &claim == &claims_.back()
@@ -237,7 +250,7 @@ class Layer {
   // The window.
   std::vector<Claim> claims_;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> stretches_;
-  std::map<ThreadId, std::uint64_t> open_in_;
+  std::map<ThreadId, Open> open_in_;
   std::uint64_t open_ns_ = 0;
   std::uint64_t waking_ns_ = 0;
 };

@@ -78,7 +78,10 @@ Stretch stretch_of(const Profile& profile, std::span<const OwnSite> sites, const
                            [&](ThreadId id) { return threads[id]; });
   if (part.is_of_one_thread) stretch.threads.resize(1);
   const Thread& own = profile.threads[stretch.threads.front()];
-  const Path rest = path.subspan(part.samples.data() + part.samples.size() - path.data());
+  // The last sample of a stretch may reach a little past the wake that ended it.
+  const std::size_t end = part.samples.data() + part.samples.size() - path.data();
+  const Path rest = path.subspan(
+      end - (part.is_of_one_thread ? std::min<std::size_t>(part.samples.size(), 4) : 0));
   const auto next = std::ranges::find_if(rest, [&](const Sample* sample) {
     return !part.is_of_one_thread || profile.threads[sample->thread].tid != own.tid;
   });

@@ -41,6 +41,16 @@ bool awaits_events(const Profile& profile, StackId stack) {
                    {"poll", "select", "accept", "pause", "sigsuspend", "sigwait", "sigtimedwait"});
 }
 
+bool is_in_io_call(const Profile& profile, StackId stack) {
+  const Location& location = profile.locations[profile.stacks[stack].location];
+  const Function& function = profile.functions[location.frames.front().function];
+  std::string_view name = function.name;
+  name.remove_prefix(name.rfind('_') + 1);
+  constexpr std::array kCalls = {"read",   "readv",  "pread",    "pread64", "write",
+                                 "writev", "pwrite", "pwrite64", "fsync",   "fdatasync"};
+  return is_runtime(profile, function) && std::ranges::count(kCalls, name) != 0;
+}
+
 std::vector<bool> idle_threads(const Profile& profile) {
   // Starting and ending a thread takes some work too.
   constexpr std::uint64_t kPartOfLife = 50, kPartOfWaits = 10;

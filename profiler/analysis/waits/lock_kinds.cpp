@@ -23,6 +23,8 @@ constexpr std::array kRecordedKinds = {  // by WaitKind
     LockKind{"file_lock", "file lock", WaitRole::lock},
     LockKind{"signal", "signal to process", WaitRole::idle}};
 
+constexpr std::size_t kNearestToLock = 6;
+
 constexpr LockKind kProcessLock{"process_lock", "lock between processes", WaitRole::lock};
 constexpr LockKind kOwnLock{"futex_lock", "futex lock", WaitRole::lock};
 constexpr LockKind kOpenMpLock{"openmp_lock", "OpenMP lock", WaitRole::lock};
@@ -127,12 +129,17 @@ bool is_named_for_locking(std::string_view name) {
 
 }  // namespace
 
+std::optional<SourceFrame> locking_frame(const Profile& profile,
+                                         std::span<const SourceFrame> frames) {
+  std::optional<SourceFrame> outermost;
+  for (const SourceFrame& frame : frames.first(std::min(frames.size(), kNearestToLock))) {
+    if (is_named_for_locking(plain_name(profile.functions[frame.function].name))) outermost = frame;
+  }
+  return outermost;
+}
+
 bool is_under_locking(const Profile& profile, StackId stack) {
-  constexpr std::size_t kNearest = 6;
-  return std::ranges::any_of(
-      program_frames(profile, stack, kNearest).frames, [&](const SourceFrame& frame) {
-        return is_named_for_locking(plain_name(profile.functions[frame.function].name));
-      });
+  return locking_frame(profile, program_frames(profile, stack, kNearestToLock).frames).has_value();
 }
 
 LockKind shared_lock_kind(const Profile& profile, WaitKind recorded, StackId waiter) {

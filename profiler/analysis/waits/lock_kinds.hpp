@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -26,7 +27,10 @@ struct LockKind {
 
 LockKind lock_kind(const Profile& profile, WaitKind recorded, std::span<const StackId> waiters);
 
-/// Whether one of the program's innermost functions is named for locking.
+/// Of the program's few innermost `frames`, the outermost whose function is named for locking.
+std::optional<SourceFrame> locking_frame(const Profile& profile,
+                                         std::span<const SourceFrame> frames);
+/// Whether the stack has one.
 bool is_under_locking(const Profile& profile, StackId stack);
 
 /// A program such as PostgreSQL builds its locks in shared memory, and puts each waiting process to

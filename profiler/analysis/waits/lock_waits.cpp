@@ -35,13 +35,16 @@ std::vector<StackShare> shares_of(const Profile& profile, const WaitTallies& tal
 
 Locks lock_waits(const Profile& profile, std::size_t usual_depth) {
   std::vector<LockWaits> locks;
+  std::uint64_t listed_ns = 0;
   for (const LockGroup& group : lock_groups(profile)) {
+    if (group.kind.word == "signal") continue;  // an event like any other that ends a `poll`
     // A program's own lock has layers of its own code above the call that waits.
     constexpr std::size_t kDepthOfOwnLock = 8;
     const std::size_t depth =
         std::max(usual_depth, group.kind.word == "process_lock" ? kDepthOfOwnLock : 0);
     WaitTally sum;
     for (const auto& [stack, waiter] : group.waiters) sum += waiter;
+    listed_ns += sum.ns;
     locks.push_back({*group.objects.begin(), group.identity, group.objects.size(), group.kind,
                      to_microseconds(sum.ns), sum.waits, sum.threads.size(),
                      shares_of(profile, group.waiters, depth),
@@ -57,13 +60,12 @@ Locks lock_waits(const Profile& profile, std::size_t usual_depth) {
   std::ranges::stable_sort(locks, {}, [](const LockWaits& lock) {
     return std::pair(lock.kind.role, ~lock.microseconds);
   });
-  std::uint64_t elsewhere_ns = 0;
+  std::uint64_t blocked_ns = 0;
   for (const Sample& sample : profile.samples) {
-    const bool is_elsewhere =
-        sample.object == kNone || is_io(profile.wait_objects[sample.object].kind);
-    if (sample.state == State::blocked && is_elsewhere) elsewhere_ns += sample.weight;
+    if (sample.state == State::blocked) blocked_ns += sample.weight;
   }
-  return {find_deadlocks(profile, usual_depth), std::move(locks), to_microseconds(elsewhere_ns)};
+  return {find_deadlocks(profile, usual_depth), std::move(locks),
+          to_microseconds(blocked_ns - listed_ns)};
 }
 
 }  // namespace callsift

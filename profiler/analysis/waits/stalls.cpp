@@ -114,8 +114,10 @@ class StallReader {
     }
     std::vector<HoldUp> found;
     for (const auto& [thread, costs] : others) {
+      const std::uint64_t held = costs.whole().amount;
+      if (held * 10 < to_microseconds(turn.duration_ns)) continue;
       for (const SiteCost& doing : costs.leaders(kDoings)) {
-        if (doing.cost.amount * 1000 * 10 >= turn.duration_ns) found.push_back({thread, doing});
+        if (doing.cost.amount * 5 >= held) found.push_back({thread, doing});
       }
     }
     std::ranges::stable_sort(found, std::greater(),

@@ -11,16 +11,10 @@ namespace {
 constexpr std::size_t kWithCallers = 5;
 constexpr std::size_t kCallersShown = 2;
 
-std::string_view operation_of(const IoCost& cost) {
-  return cost.kind == WaitKind::reading   ? "read"
-         : cost.kind == WaitKind::writing ? "write"
-                                          : "fsync";
-}
-
 // A pipe's number says little without those who used it.
 std::string name_of(const Cells& cells, const IoCost& cost) {
-  if (cost.name.starts_with('/') || cells.profile.processes.size() == 1) return cost.name;
-  const std::string& first = cells.profile.processes[*cost.processes.begin()].name;
+  if (!cost.name.ends_with(']') || cells.profile.processes.size() == 1) return cost.name;
+  const std::string& first = cells.profile.processes[*cost.processes.begin()].program();
   return fmt::format("{} in {}{}", cost.name, first,
                      cost.processes.size() > 1 ? " and others" : "");
 }
@@ -33,17 +27,18 @@ std::string remark_on(const IoCost& cost) {
         size_text(static_cast<double>(cost.bytes.value_or(0)) / static_cast<double>(calls)));
   }
   if (cost.kind != WaitKind::syncing || calls == 0) return {};
-  return fmt::format("{} of {} each", counted(calls, "flush"),
+  return fmt::format("{} of {} each", counted(calls, "call"),
                      time_text(std::max<std::uint64_t>(cost.time() / calls, 1)));
 }
 
 void print_callers(const Cells& cells, const IoCost& cost, std::ostream& out) {
   const std::string remark = remark_on(cost);
   out << '\n';
-  print_paragraph(printable(fmt::format("{} {}{}{}", operation_of(cost), name_of(cells, cost),
+  print_paragraph(printable(fmt::format("{} {}{}{}", word_for_io(cost.kind), name_of(cells, cost),
                                         remark.empty() ? "" : ": ", remark)),
                   out);
   for (const IoCaller& caller : first_rows(cost.callers, kCallersShown)) {
+    if (caller.waited * 20 <= cost.time() && caller.calls * 20 < cost.calls.value_or(1)) continue;
     cells.print_stack(caller.waited * 4 >= cost.time() / 2 ? time_text(caller.waited)
                                                            : counted(caller.calls, "call"),
                       caller.stack, out);
@@ -67,7 +62,7 @@ void print_text(const Cells& cells, const IoCosts& costs, std::ostream& out) {
                           cost.bytes.value_or(0) != 0
                               ? about + size_text(static_cast<double>(cost.bytes.value_or(0)))
                               : "",
-                          std::string(operation_of(cost)), name_of(cells, cost)});
+                          std::string(word_for_io(cost.kind)), name_of(cells, cost)});
   }
   out << "I/O by file, pipe and peer:\n";
   print_rows(std::move(table), cells.options, out);
@@ -85,7 +80,7 @@ void add_json(const Cells& cells, const IoCosts& costs, Json& document) {
   Json& rows = document["io"] = Json::array();
   for (const IoCost& cost : first_rows(costs, cells.options.limit)) {
     Json row = {{"name", cost.name},
-                {"operation", operation_of(cost)},
+                {"operation", word_for_io(cost.kind)},
                 {"time", cost.waited},
                 {"time_in_calls", or_null(cost.inside)},
                 {"calls", or_null(cost.calls)},

@@ -83,7 +83,6 @@ class LockPrinter {
   std::string object_name(WaitObjectId id) const {
     const WaitObject& object = profile_.wait_objects[id];
     if (!object.name.empty()) return object.name;
-    if (object.kind == WaitKind::signal) return std::to_string(object.address);
     return with_process(
         object.symbol.empty() ? fmt::format("{:#x}", object.address) : object.symbol, id);
   }

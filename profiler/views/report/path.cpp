@@ -52,13 +52,12 @@ void print_stretch(const Cells& cells, const Stretch& stretch, std::ostream& out
     who += fmt::format(" and {}, in turns", counted(stretch.threads.size() - 1, "other"));
   }
   who += stretch.waiter == kNone ? ", to the end" : ", for " + cells.thread(stretch.waiter);
-  cells.print_line(
-      fmt::format("{:>9} {:>9}  {}", time_text(stretch.start), time_text(stretch.duration), who),
-      out);
+  print_paragraph(
+      printable(who), out,
+      fmt::format("{:>9} {:>9}  ", time_text(stretch.start), time_text(stretch.duration)));
   for (const SiteCost& doing : stretch.doings) {
-    cells.print_line(fmt::format("{:>27}  {}", share_text(doing.cost.amount, stretch.duration),
-                                 site_text(cells, doing.site)),
-                     out);
+    print_paragraph(printable(site_text(cells, doing.site)), out,
+                    fmt::format("{:>27}  ", share_text(doing.cost.amount, stretch.duration)));
   }
 }
 

@@ -34,26 +34,29 @@ void print_stall(const Cells& cells, const Stall& stall, std::ostream& out) {
   std::string text =
       fmt::format("{} at {} in {}", time_text(duration),
                   time_text(to_microseconds(stall.turn.start_ns)), cells.thread(stall.turn.thread));
-  if (stall.blocked * 10 >= duration)
-    text += ", " + share_text(stall.blocked, duration) + " blocked";
-  if (stall.runnable * 10 >= duration) {
+  // In a shorter one, a sample or two would decide these.
+  constexpr std::uint64_t kLongEnough = 20'000;
+  const std::uint64_t least = duration < kLongEnough ? UINT64_MAX : duration / 10;
+  if (stall.blocked >= least) text += ", " + share_text(stall.blocked, duration) + " blocked";
+  if (stall.runnable >= least) {
     text += ", " + share_text(stall.runnable, duration) + " waiting for a CPU";
   }
   if (stall.turn.is_unfinished) text += "; it never ended";
   out << '\n';
   print_paragraph(printable(text), out);
-  const auto print_doing = [&](const SiteCost& doing, const std::string& more) {
-    const std::string& object =
-        doing.object == kNone ? "" : cells.profile.wait_objects[doing.object].name;
-    cells.print_line(
-        fmt::format("{:>12}  {}{}{}{}", time_text(doing.cost.amount), more,
-                    site_text(cells, doing.site), object.empty() ? "" : " on ", object),
-        out);
+  const auto print_doing = [&](const SiteCost& doing) {
+    std::string place = site_text(cells, doing.site);
+    if (doing.object != kNone && !cells.profile.wait_objects[doing.object].name.empty()) {
+      place += " on " + cells.profile.wait_objects[doing.object].name;
+    }
+    print_paragraph(printable(place), out, fmt::format("{:>12}  ", time_text(doing.cost.amount)));
   };
   if (stall.doings.empty()) out << "  No sample fell in it.\n";
-  for (const SiteCost& doing : stall.doings) {
-    if (doing.cost.amount * 20 >= duration || &doing == &stall.doings.front())
-      print_doing(doing, "");
+  for (SiteCost doing : stall.doings) {
+    if (std::ranges::count(stall.stem, doing.site.caller, &SourceFrame::function) != 0)
+      doing.site.caller = kNone;
+    if (doing.cost.amount * 20 >= duration || doing.stack == stall.doings.front().stack)
+      print_doing(doing);
   }
   for (const SourceFrame& frame : first_rows(stall.stem, kStemShown)) {
     if (frame.function == stall.doings.front().site.frame.function) continue;
@@ -64,7 +67,7 @@ void print_stall(const Cells& cells, const Stall& stall, std::ostream& out) {
     if (std::exchange(last, thread) != thread) {
       cells.print_line(fmt::format("  Held up by {}:", cells.thread(thread)), out);
     }
-    print_doing(doing, "");
+    print_doing(doing);
   }
 }
 

@@ -20,6 +20,7 @@ constexpr std::size_t kTopFunctions = 10;
 constexpr std::size_t kTopWaits = 5;
 constexpr std::size_t kScreenLines = 23;  // and the shell's prompt
 constexpr std::size_t kLinesRoundTable = 3;
+constexpr std::size_t kLongestCall = 18;
 constexpr std::size_t kFewestRows = 3;
 
 void print_lack_of_samples(const Profile& profile, const Overview& overview, std::ostream& out) {
@@ -60,10 +61,11 @@ void print_top_sites(const Cells& cells, const Metric& metric, std::size_t rows,
                    {"Line", ColumnKind::detail},
                    {"Mostly in", ColumnKind::detail}}};
   for (const auto& [site, cost, stack, object] : costs.leaders(rows)) {
-    if (cost.amount * 1000 < whole) break;
+    if (cost.amount * 200 < whole) break;
     table.rows.push_back({time_text(cost.amount), share_text(cost.amount, whole),
-                          cells.name(site.frame.function),
-                          cells.place(site.frame.file, site.frame.line), cells.name(site.call)});
+                          brief_name(cells, site.frame.function),
+                          cells.place(site.frame.file, site.frame.line),
+                          shorten(brief_name(cells, site.call), kLongestCall, Keep::end)});
   }
   print_between_gaps(std::move(table), out);
 }

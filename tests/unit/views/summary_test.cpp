@@ -14,9 +14,9 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-std::string summary_of(const Profile& profile) {
+std::string summary_of(const Profile& profile, bool verbose = false) {
   std::ostringstream out;
-  print_summary(profile, out);
+  print_summary(profile, {.verbose = verbose, .file = "run.callsift"}, {"callsift report"}, out);
   return out.str();
 }
 
@@ -51,7 +51,7 @@ TEST(Summary, WithStacksOffItClaimsNoCompleteness) {
 }
 
 TEST(Summary, WithSwitchesItShowsStatesCountsWaitsAndNotes) {
-  EXPECT_THAT(summary_of(version1_profile()),
+  EXPECT_THAT(summary_of(version1_profile(), true),
               AllOf(HasSubstr("1.50 s running, 1.45 s blocked and 50.1 ms runnable"),
                     HasSubstr("1,241 voluntary, 8 involuntary"),
                     HasSubstr("696.0 ms  100.0%  refine(Grid&, int)  pthread_mutex_lock"),

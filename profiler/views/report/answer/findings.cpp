@@ -16,9 +16,9 @@ using Kind = Finding::Kind;
 constexpr std::size_t kLongestName = 48;
 
 constexpr std::array kKinds = {  // by Finding::Kind
-    "deadlock", "too_short",       "bound",         "divided",   "mixed",    "computed",
-    "busy",     "partly_waited",   "mostly_waited", "starved",   "function", "functions",
-    "flat",     "too_few_samples", "stall",         "tiny_calls"};
+    "deadlock", "too_short",       "bound",         "divided", "mixed",    "computed",
+    "busy",     "partly_waited",   "mostly_waited", "starved", "function", "functions",
+    "flat",     "too_few_samples", "stall",         "file",    "queue"};
 
 struct BoundWords {
   std::string_view word;  // in JSON
@@ -47,12 +47,6 @@ std::string percent(const Cost& part, const Cost& whole) {
   const double error = 100 * share_error(part, whole).value_or(0);
   return fmt::format("{:.0f}%{}", 100 * fraction(part, whole),
                      error < 0.5 ? "" : fmt::format(" ±{:.0f}", error));
-}
-
-std::string brief_name(const Cells& cells, FunctionId function) {
-  const std::string& name = cells.profile.functions[function].name;
-  return cells.options.full_names ? name
-                                  : shorten(printable(bare_name(name)), kLongestName, Keep::end);
 }
 
 std::string brief_object(const std::string& name) {
@@ -149,13 +143,17 @@ std::string sentence_of(const Cells& cells, const Finding& finding) {
                          cells.profile.threads[finding.turn.thread].name,
                          time_text(to_microseconds(finding.turn.duration_ns)),
                          time_text(to_microseconds(finding.turn.start_ns)), where);
-    case Kind::tiny_calls:
+    case Kind::queue:
+      return fmt::format("{} queued for a lock, for {} in all{}.", counted(finding.count, "thread"),
+                         time_text(finding.bounds.front().second.amount), where);
+    case Kind::file: {
+      const std::string size =
+          size_text(static_cast<double>(finding.bytes) / static_cast<double>(finding.count));
       return fmt::format(
-          "It made {} on {}, of {} on average, which took {}.",
-          counted(finding.count, finding.operation == WaitKind::reading ? "read" : "write"),
-          brief_object(finding.object),
-          size_text(static_cast<double>(finding.bytes) / static_cast<double>(finding.count)),
-          time_text(finding.bounds.front().second.amount));
+          "{} went into {} of {}{} on {}.", time_text(finding.bounds.front().second.amount),
+          counted(finding.count, "call"), word_for_io(finding.operation),
+          finding.bytes == 0 ? "" : ", of " + size + " each,", brief_object(finding.object));
+    }
     default:
       return finding.kind <= Kind::mixed     ? bound_sentence(finding, took)
              : finding.kind <= Kind::starved ? cpu_sentence(cells, finding, took)
@@ -197,6 +195,17 @@ Json finding_json(const Cells& cells, const Finding& finding) {
 }
 
 }  // namespace
+
+std::string brief_name(const Cells& cells, FunctionId function) {
+  if (function == kNone) return {};
+  const std::string& name = cells.profile.functions[function].name;
+  return cells.options.full_names ? name
+                                  : shorten(printable(bare_name(name)), kLongestName, Keep::end);
+}
+
+std::string_view word_for_io(WaitKind kind) {
+  return kind == WaitKind::reading ? "read" : kind == WaitKind::writing ? "write" : "fsync";
+}
 
 std::string site_text(const Cells& cells, const OwnSite& site) {
   std::string text = brief_name(cells, site.frame.function);

@@ -10,6 +10,10 @@ inline constexpr std::string_view kMostlyWaited =
     "The program mostly waited, which CPU samples do not show. Record with --switches to see "
     "where.";
 
+/// Without parameters, and not too long for a sentence.
+std::string brief_name(const Cells& cells, FunctionId function);
+std::string_view word_for_io(WaitKind kind);
+
 /// "solve at solver.cpp:20 (from main), calling exp"; not yet printable.
 std::string site_text(const Cells& cells, const OwnSite& site);
 /// `function`, `file`, `line`, `caller` and `call`.
