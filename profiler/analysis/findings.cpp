@@ -200,7 +200,7 @@ class Finder {
     }
     found_.all.push_back(finding);
 
-    const bool has_stall = add_stall();
+    const bool has_stall = bound == Bound::events && add_stall();
     if (finding.kind == Kind::bound && (bound == Bound::io || bound == Bound::input))
       suggest(Next::io);
     if (finding.kind == Kind::bound && bound == Bound::lock) suggest(Next::locks);
@@ -215,6 +215,7 @@ class Finder {
         share_of(parts.at(Bound::io).whole(), finding.whole).low >= 0.2) {
       add_slowest_file(finding.whole);
     }
+    if (bound != Bound::events && found_.all.size() < kMostFindings) add_stall();
     const bool hides_work =
         bound == Bound::events || bound == Bound::sleep || bound == Bound::unknown;
     if (hides_work && (is_cpu_telling || (bound == Bound::events && !has_stall &&
@@ -237,7 +238,7 @@ class Finder {
     Finding finding{.kind = Kind::stall, .turn = stall.turn};
     if (!stall.stem.empty()) finding.places = {{{stall.stem.front(), kNone, true}}};
     found_.all.push_back(std::move(finding));
-    suggest(Next::stalls);
+    found_.next = Next::stalls;
     return true;
   }
 

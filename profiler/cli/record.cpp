@@ -11,7 +11,6 @@
 #include "model/costs.hpp"
 #include "model/text/printable.hpp"
 #include "profiler/cli/commands.hpp"
-#include "profiler/cli/flags/output_flags.hpp"
 #include "profiler/cli/flags/record_flags.hpp"
 #include "profiler/recorder/sources/installed_files.hpp"
 #include "profiler/recorder/sources/outside/access.hpp"
@@ -154,7 +153,6 @@ void deliver_again(LaunchedRun& run) {
 int run_record(const Words& words) {
   RecordChoice choice;
   Targets targets;
-  bool is_verbose = false;
   const std::vector<pid_t>& running = targets.ids;
   const Syntax syntax{
       .command = "record",
@@ -163,7 +161,7 @@ int run_record(const Words& words) {
           "Runs a program and profiles it, with all its threads and children. With -p, profiles\n"
           "a process that is already running, which notices nothing.",
       .example = "callsift record -o run -- ./solver input.txt",
-      .flags = joined(target_flags(targets), record_flags(choice), Flags{verbose_flag(is_verbose)}),
+      .flags = joined(target_flags(targets), record_flags(choice)),
       .stop_at_operand = true};
   const std::optional<Arguments> given = parse_arguments(syntax, words);
   if (!given) return 0;
@@ -185,7 +183,7 @@ int run_record(const Words& words) {
   choice.settings.from_outside |= choice.settings.kernel || !running.empty();
   const RecordSettings& settings = choice.settings;
   const bool is_quiet = choice.is_quiet || cluster_rank().value_or(0) != 0;
-  const Talk talk = is_quiet ? Talk::quiet : is_verbose ? Talk::verbose : Talk::brief;
+  const Talk talk = is_quiet ? Talk::quiet : choice.is_verbose ? Talk::verbose : Talk::brief;
   if (!is_quiet) std::ranges::for_each(warnings, complain);
 
   reserve_standard_descriptors();

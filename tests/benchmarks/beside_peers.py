@@ -9,6 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from critical_path import known_paths, path_of_many, predictions
 from from_outside import attach, whole_stacks
 from measuring import (HERE, PYTHON_WORK, Profilers, above, against, cost_of, interleave, numbers,
                        row, worded)
@@ -105,6 +106,8 @@ def lives(bench, build, use):
             ("Each further process", [chores, "spawn"], [], " ms"),
             ("Switch-bound, pinned", [handover, 50_000, "pinned"], ["--switches"], None),
             ("The same at the defaults", [handover, 50_000, "pinned"], [], None),
+            ("Switch-bound through pipes, pinned", [handover, 200_000, "pinned", "pipes"],
+             ["--switches"], None),
             ("Switch-bound, pinned, long", [handover, 400_000, "pinned"], ["--switches"], None)]:
         results = interleave({"bare": partial(figure, [], command), **{
             who: partial(figure, Profilers(each).callsift(*flags), command)
@@ -246,7 +249,8 @@ def symbols(bench, build, use):
 
 BENCHMARKS = {each.__name__: each
               for each in [pause, python_pause, libunwind, own_cost, lives, sharing, walk, run_time,
-                           switches, finish, start, idle, report, symbols, attach, whole_stacks]}
+                           switches, finish, start, idle, report, symbols, attach, whole_stacks,
+                           known_paths, predictions, path_of_many]}
 
 
 def main():

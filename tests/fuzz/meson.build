@@ -1,6 +1,6 @@
 # scripts/fuzz runs these. A build of the tests only compiles them, which needs no libFuzzer.
 foreach name, fuzzer : {
-  'recording_reader': ['recording_reader.cpp', [formats], []],
+  'recording_reader': ['recording_reader.cpp', [analysis, formats], []],
   'callgrind_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_callgrind']],
   'folded_reader': ['text_reader.cpp', [analysis, formats], ['-DREADER=read_folded']],
   'go_reader': ['go_reader.cpp', [recorder], []],

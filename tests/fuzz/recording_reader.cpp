@@ -1,4 +1,5 @@
-// A libFuzzer target: any bytes either are refused, or read as a profile that every export takes.
+// A libFuzzer target: any bytes either are refused, or read as a profile that every export takes,
+// and the analyses that follow its times.
 #include <algorithm>
 #include <random>
 #include <sstream>
@@ -8,6 +9,11 @@
 #include "formats/recording/chunks.hpp"
 #include "formats/recording/reader.hpp"
 #include "model/trees/stack_tree.hpp"
+#include "profiler/analysis/findings.hpp"
+#include "profiler/analysis/path/critical_path.hpp"
+#include "profiler/analysis/path/story.hpp"
+#include "profiler/analysis/waits/io_costs.hpp"
+#include "profiler/analysis/waits/stalls.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
 
@@ -32,7 +38,7 @@ std::vector<Chunk> good_chunks(std::istringstream in) {
 void mutate(std::vector<Chunk>& chunks, std::minstd_rand& random) {
   Chunk& chunk = chunks[random() % chunks.size()];
   if (random() % 8 == 0) {
-    const Chunk copy{random() % 2 == 0 ? chunk.kind : ChunkKind(random() % 20), chunk.entries};
+    const Chunk copy{random() % 2 == 0 ? chunk.kind : ChunkKind(random() % 30), chunk.entries};
     chunks.insert(chunks.begin() + static_cast<std::ptrdiff_t>(random() % chunks.size()), copy);
     return;
   }
@@ -68,6 +74,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return 0;
   }
   if (is_named(profile)) {
+    profile = with_critical_path(std::move(profile));
+    findings_of(profile, true);
+    if (profile.history.has_path) story_of(profile, true);
+    stalls_of(profile, 3, false);
+    io_costs(profile, 4);
     std::ostringstream out;
     write_callgrind(profile, out);
     write_folded(profile, {.metric = wall_time(), .process_frames = true, .thread_frames = true},

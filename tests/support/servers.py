@@ -37,11 +37,11 @@ class Server:
 
 
 @contextlib.contextmanager
-def redis(folder):
-    """Its socket is `redis.sock` in the folder."""
+def redis(folder, through=()):
+    """Its socket is `redis.sock` in the folder. It runs behind the words of `through`."""
     log = folder / "redis.log"
-    with started("redis-server", "--port", 0, "--unixsocket", folder / "redis.sock", "--save", "",
-                 log=log) as process:
+    with started(*through, "redis-server", "--port", 0, "--unixsocket", folder / "redis.sock",
+                 "--save", "", log=log) as process:
         yield Server(process, log, "eady to accept connections")
 
 
@@ -52,7 +52,7 @@ def postgres_tool(name):
 
 
 @contextlib.contextmanager
-def postgres(folder):
+def postgres(folder, through=()):
     """Its socket is in the folder. Its user and its database are both `postgres`."""
     log, data = folder / "postgres.log", folder / "data"
     run([postgres_tool("initdb"), "--no-sync", "--no-locale", "--auth=trust", "-U", "postgres",
@@ -60,8 +60,8 @@ def postgres(folder):
     # Nothing periodic, which would write to the log or start processes.
     settings = ["listen_addresses=", f"unix_socket_directories={folder}", "fsync=off",
                 "autovacuum=off", "checkpoint_timeout=1d", "max_wal_size=100GB"]
-    with started(postgres_tool("postgres"), "-D", data, *(f"--{each}" for each in settings),
-                 log=log) as process:
+    with started(*through, postgres_tool("postgres"), "-D", data,
+                 *(f"--{each}" for each in settings), log=log) as process:
         try:
             yield Server(process, log, "ready to accept connections")
         finally:

@@ -5,6 +5,7 @@
 
 #include "model/excess.hpp"
 #include "profiler/analysis/path/dependencies.hpp"
+#include "profiler/analysis/waits/idle_threads.hpp"
 
 namespace callsift {
 namespace {
@@ -101,6 +102,12 @@ class Replay {
             {wait.end_ns, thread, 0, static_cast<float>(length_ns), Event::Kind::slack});
       } else {
         add_work(thread, wait.end_ns, *wait.sample, real(length_ns));
+        // A wait that timed out would as well have been woken.
+        if (wait.cause != Cause::device &&
+            (wait.sample->object != kNone || is_poll(wait.sample->stack))) {
+          events_.push_back(
+              {wait.end_ns, thread, 0, static_cast<float>(length_ns), Event::Kind::slack});
+        }
       }
       if (is_for_work(wait.sample->object)) idle_ns[wait.sample->object] += length_ns;
     }
@@ -117,6 +124,12 @@ class Replay {
       events_.push_back({link.time_ns, thread, index, 0, Event::Kind::arrives});
       players_[link.from].is_awaited = true;
     }
+  }
+
+  bool is_poll(StackId stack) {
+    const auto [known, is_new] = polls_.try_emplace(stack);
+    if (is_new) known->second = awaits_events(profile_, stack);
+    return known->second;
   }
 
   bool is_for_work(WaitObjectId object) const {
@@ -205,6 +218,7 @@ class Replay {
   std::uint64_t tolerance_ns_ = 1'000'000'000 / std::clamp(profile_.run.frequency_hz, 100U, 500U);
   std::vector<Player> players_;
   std::map<WaitObjectId, std::vector<ThreadId>> crews_;
+  std::map<StackId, bool> polls_;
   std::vector<Event> events_;
   std::vector<const Link*> links_;
   std::vector<Lead> left_with_;

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "profiler/cli/flags/output_flags.hpp"
 #include "profiler/cli/flags/pattern_trial.hpp"
 
 namespace callsift {
@@ -89,7 +90,8 @@ Flags record_flags(RecordChoice& choice) {
       cpu_flag(choice.cpus),
       {"no-export", "", "write the recording alone, without the callgrind file",
        sets(settings.exports, false)},
-      {"quiet,q", "", "print nothing but failures", sets(choice.is_quiet)}};
+      {"quiet,q", "", "print nothing but failures", sets(choice.is_quiet)},
+      verbose_flag(choice.is_verbose)};
   return joined(flags, naming_flags(settings.naming));
 }
 

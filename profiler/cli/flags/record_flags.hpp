@@ -23,6 +23,7 @@ struct RecordChoice {
   CpuList cpus;
   std::optional<std::chrono::nanoseconds> delay;
   bool is_quiet = false;
+  bool is_verbose = false;
 
   /// Completes the settings. Throws if they contradict each other.
   void settle();
