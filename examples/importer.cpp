@@ -42,7 +42,7 @@ volatile unsigned long sink;
 [[gnu::noinline]] void fetch() { std::this_thread::sleep_for(std::chrono::milliseconds(2)); }
 
 [[gnu::noinline]] void convert(const std::vector<int>& keys, bool isSorted) {
-  for (int key = 0; key < 40'000; key += 50) {
+  for (int key = 0; key < 40'000; key += 15) {
     sink = (isSorted ? std::lower_bound(keys.begin(), keys.end(), key)
                      : std::find(keys.begin(), keys.end(), key)) -
            keys.begin();

@@ -1,4 +1,6 @@
-gtest = [dependency('gtest', main: true), dependency('gmock')]
+# Optimising the tests' own code would double the time that it takes to compile.
+gtest = [dependency('gtest', main: true), dependency('gmock'),
+         declare_dependency(compile_args: ['-O0', '-g0'])]
 
 subdir('unit/analysis')
 subdir('unit/binaries')

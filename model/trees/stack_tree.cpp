@@ -7,6 +7,10 @@
 namespace callsift {
 
 LocationId label_location(Profile& profile, std::string_view label) {
+  const auto known = std::ranges::find(profile.locations, label, &Location::label);
+  if (known != profile.locations.end() && known->kind == LocationKind::label) {
+    return static_cast<LocationId>(known - profile.locations.begin());
+  }
   profile.functions.push_back({std::string(label)});
   profile.locations.push_back(
       {.kind = LocationKind::label,

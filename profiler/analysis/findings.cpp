@@ -43,7 +43,12 @@ class Finder {
 
   Findings find(bool is_whole) && {
     if (!is_whole) {
-      add_places(cpu_, cpu_.whole(), false);
+      SiteCosts path(sites_);
+      for (const Sample& sample : profile_.samples) {
+        if (sample.state == State::critical) path.add(sample);
+      }
+      const SiteCosts& costs = profile_.history.has_path ? path : cpu_;
+      add_places(costs, costs.whole(), profile_.history.has_path);
     } else if (!add_deadlock()) {
       if (profile_.run.duration_ns < kShortestRunNs) return {{Finding{Kind::too_short}}};
       profile_.history.has_path ? add_path() : add_cpu();
@@ -71,7 +76,7 @@ class Finder {
 
   void add_places(const SiteCosts& costs, const Cost& whole, bool is_of_path) {
     constexpr double kLeastShare = 0.1, kTooVague = 0.2;
-    std::vector<SiteCost> leaders = costs.leaders(4);
+    std::vector<SiteCost> leaders = costs.leaders(6);
     std::erase_if(leaders, [&](const SiteCost& one) {
       return profile_.functions[one.site.frame.function].name.starts_with('[');
     });
@@ -169,7 +174,7 @@ class Finder {
     const LateObjects late(profile_,
                            [](const WaitObject& object, StackId) { return is_io(object.kind); });
     std::map<Bound, SiteCosts> parts;
-    SiteCosts path(sites_), without_wakes(sites_);
+    SiteCosts path(sites_);
     std::vector<std::uint64_t> on_path_ns(profile_.processes.size());
     for (Sample sample : profile_.samples) {
       if (sample.state != State::critical) continue;
@@ -177,7 +182,6 @@ class Finder {
       sample.object = late.object_of(sample);
       parts.try_emplace(bound_of(sample, sample.object), sites_).first->second.add(sample);
       path.add(sample);
-      if (sample.cause != Cause::waking) without_wakes.add(sample);
       on_path_ns[profile_.threads[sample.thread].process] += sample.weight;
     }
     Finding finding{.kind = Kind::mixed,
@@ -207,10 +211,7 @@ class Finder {
     if (bound != Bound::lock && bound != Bound::computing) add_queue(finding.whole, on_path_ns);
     if (overview_of(profile_).threads > 1 && bound != Bound::events) suggest(Next::path);
     const bool is_cpu_telling = cpu_.whole().amount * 4 >= finding.whole.amount;
-    if (bound != Bound::events) {
-      const bool is_of_bound = finding.kind == Kind::bound && bound != Bound::hand_overs;
-      add_places(is_of_bound ? parts.at(bound) : without_wakes, finding.whole, true);
-    }
+    if (bound != Bound::events) add_places(path, finding.whole, true);
     if (parts.contains(Bound::io) &&
         share_of(parts.at(Bound::io).whole(), finding.whole).low >= 0.2) {
       add_slowest_file(finding.whole);
@@ -233,7 +234,7 @@ class Finder {
       return false;
     }
     const Stalls stalls = stalls_of(profile_, 1, false);
-    if (stalls.stalls.empty()) return false;
+    if (stalls.stalls.empty() || stalls.stalls.front().turn.duration_ns < kNoticedNs) return false;
     const Stall& stall = stalls.stalls.front();
     Finding finding{.kind = Kind::stall, .turn = stall.turn};
     if (!stall.stem.empty()) finding.places = {{{stall.stem.front(), kNone, true}}};

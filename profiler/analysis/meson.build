@@ -26,6 +26,7 @@ analysis = declare_dependency(
     'path/families.cpp',
     'path/gains.cpp',
     'path/laying.cpp',
+    'path/spins.cpp',
     'path/story.cpp',
     'path/walk.cpp',
     'query/function_lookup.cpp',

@@ -60,11 +60,15 @@ std::vector<OwnSite> own_sites(const Profile& profile) {
     const bool is_leaf_label =
         location.kind == LocationKind::label && stack.caller != kNone && !profile.import;
     for (const SourceFrame& frame : location.frames) {
+      if (location.label == kWakingLabel) site = {frame};
       if (is_leaf_label) break;
       if (own[frame.function] || !site.is_own) {
         const bool is_another = site.is_own && site.frame.function != frame.function &&
                                 has_symbol(profile.functions[site.frame.function]);
+        // Inlined helpers say less than the function that holds them.
+        const FunctionId host = location.frames.front().function;
         site = {frame, kNone, own[frame.function], is_another ? site.frame.function : site.caller};
+        if (site.is_own && host != frame.function && own[host]) site.caller = host;
       } else if (site.call == kNone && !profile.functions[frame.function].name.ends_with("@plt")) {
         site.call = frame.function;
       }

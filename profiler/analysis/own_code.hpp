@@ -16,7 +16,8 @@ struct OwnSite {
   SourceFrame frame;        // on a stack that has none of theirs, its innermost
   FunctionId call = kNone;  // the library's function that this line called
   bool is_own = false;
-  FunctionId caller = kNone;  // the nearest other function of theirs above it that has a name
+  FunctionId caller =
+      kNone;  // the nearest other function of theirs above it that has a name, or its host
 };
 
 /// By StackId.

@@ -66,8 +66,12 @@ struct CallAccount {
   std::array<Lengths, 32> lengths{};  // by a hash of the function
   protocol::ThreadCounts counts{};
   std::uint64_t counted_at = 0;
-  std::uint64_t last_exit = 0;
+  // Those two as they were for a call that a handler interrupted with calls of its own.
+  protocol::ThreadCounts interrupted_counts{};
+  std::uint64_t interrupted_counted_at = 0;
+  std::uint64_t interrupted_call = 0;
   std::uint64_t io_walks = 0;
+  std::uint64_t last_exit = 0;
   std::uint64_t room_between_calls = 0;  // for how many switches, at the most
 
   /// Leaving the CPU and coming back takes more than 2,048 cycles.
@@ -89,7 +93,9 @@ struct PathAccount {
 };
 
 struct LoopAccount {
-  std::uint64_t rank = 0;  // of the loop's call: higher further up the stack
+  std::uint64_t rank = 0;        // of the loop's call: higher further up the stack
+  std::uint64_t outer_rank = 0;  // of a loop that it runs inside, or 0
+  std::uint64_t outer_began_at = 0;
   std::uint32_t inner_calls = 0;
   bool has_turned = false;
 };

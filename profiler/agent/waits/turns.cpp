@@ -7,7 +7,7 @@ namespace callsift::agent {
 namespace {
 
 constexpr std::uint64_t kLongTurn = std::uint64_t{1} << 21;  // about 0.7 ms
-// So many deeper calls in a row are a loop of their own, as a modal dialogue's is.
+// So many deeper calls in a row may be a loop of their own, as a modal dialogue's is.
 constexpr std::uint32_t kCallsOfInnerLoop = 16;
 
 }  // namespace
@@ -16,12 +16,22 @@ bool end_turn(ThreadState& thread, Poller poller, std::uint64_t depth, std::uint
   LoopAccount& loop = thread.loop;
   protocol::Slot& slot = *thread.slot;
   const std::uint64_t rank = depth | static_cast<std::uint64_t>(poller) << 63;
-  if (rank < loop.rank && ++loop.inner_calls < (loop.has_turned ? kCallsOfInnerLoop : 2)) {
+  if (rank < loop.rank && ((rank ^ loop.rank) >> 63 != 0 ||
+                           ++loop.inner_calls < (loop.has_turned ? kCallsOfInnerLoop : 2))) {
     return false;
   }
-  const std::uint64_t began_at = slot.turn_began_at.load(std::memory_order_relaxed);
+  std::uint64_t began_at = slot.turn_began_at.load(std::memory_order_relaxed);
   slot.turn_began_at.store(0, std::memory_order_relaxed);
-  loop = {.rank = rank, .has_turned = rank == loop.rank};
+  // The outer loop's turn goes on meanwhile, in case those were only many waits.
+  if (rank < loop.rank && loop.has_turned && loop.outer_rank == 0) {
+    loop.outer_rank = loop.rank;
+    loop.outer_began_at = began_at;
+  }
+  loop.has_turned = rank == loop.rank || rank == loop.outer_rank;
+  if (rank == loop.outer_rank) began_at = loop.outer_began_at;
+  if (rank >= loop.outer_rank) loop.outer_rank = 0;
+  loop.rank = rank;
+  loop.inner_calls = 0;
   if (!loop.has_turned || began_at == 0 || began_at > now ||
       current_mode() != protocol::Mode::sampling) {
     return true;

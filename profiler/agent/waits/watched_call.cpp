@@ -45,9 +45,18 @@ void calibrate_watched_calls() {
   first_ns = now_ns();
 }
 
+void WatchedCall::keep_counts_of_outer_call() {
+  CallAccount& account = thread_.calls;
+  const std::uint64_t outer = thread_.slot->call_id.load(std::memory_order_relaxed);
+  if (outer == 0 || std::exchange(account.interrupted_call, outer) == outer) return;
+  account.interrupted_counts = account.counts;
+  account.interrupted_counted_at = account.counted_at;
+}
+
 // With counts of its own, the call's time on the CPU can be told from its time off it.
 void WatchedCall::read_counts() {
   const PlainModes plain;
+  keep_counts_of_outer_call();
   thread_.calls.counts = read_thread_counts();
   thread_.calls.counted_at = entry_;
 }
@@ -113,6 +122,11 @@ void WatchedCall::look_closely(std::uint64_t bytes) {
     return static_cast<std::uint64_t>(static_cast<double>(cycles) * ns_per_cycle);
   };
   if (!owns_this_memory()) return;
+  keep_counts_of_outer_call();
+  if (thread_.calls.interrupted_call == entry_ + interval_) {
+    thread_.calls.counts = thread_.calls.interrupted_counts;
+    thread_.calls.counted_at = thread_.calls.interrupted_counted_at;
+  }
   const protocol::ThreadCounts counts = read_thread_counts();
   protocol::CallSample record = measure_wait(counts, in_ns(exit_ - entry_));
   // Calls are counted exactly elsewhere. For their callers alone, few walks are enough.

@@ -167,6 +167,7 @@ class WatchedCall {
            (length <= foreseen_length_ || length > 2 * age_of_counts_);
   }
 
+  void keep_counts_of_outer_call();
   void read_counts();
   void choose();
   void look_closely(std::uint64_t bytes);

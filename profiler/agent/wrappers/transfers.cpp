@@ -1,7 +1,7 @@
 // Wraps the calls that move bytes through a descriptor, or change what one leads to.
 #include "profiler/agent/waits/transfers.hpp"
 
-#include <unistd.h>
+#include <cstdio>
 
 namespace callsift::agent {
 namespace {
@@ -9,6 +9,14 @@ namespace {
 Word closing(const Asked& call, Word first, Word last) {
   forget_descriptors(static_cast<unsigned>(first), static_cast<unsigned>(last));
   return call();
+}
+
+// These flush the stream first, and do not close it through stdio's table.
+Word closing_stream(const Asked& call, Word stream) {
+  const auto descriptor = static_cast<unsigned>(reinterpret_cast<FILE*>(stream)->_fileno);
+  const Word result = call();
+  forget_descriptors(descriptor, descriptor);
+  return result;
 }
 
 Word pairing(const Asked& call) {
@@ -51,5 +59,8 @@ CALLSIFT_WATCH(eventfd_write, watch_transfer(thread, call, WaitKind::writing, a,
 CALLSIFT_WATCH(close, closing(call, a, a))
 CALLSIFT_WATCH(close_range, closing(call, a, b))
 CALLSIFT_WATCH(closefrom, closing(call, a, UINT32_MAX))
+CALLSIFT_WATCH(freopen, closing_stream(call, c))
+CALLSIFT_WATCH(freopen64, closing_stream(call, c))
+CALLSIFT_WATCH(pclose, closing_stream(call, a))
 CALLSIFT_WATCH(socketpair, pairing(call))
     // clang-format on

@@ -38,6 +38,26 @@ bool goes_on(const std::vector<WholeWait>& waits, std::size_t at) {
          waits[at + 1].begin_ns - waits[at].end_ns < kPromptWakeNs;
 }
 
+// A wait that a timeout or a signal breaks off, and that is begun again at once, is one wait.
+void join_repeated_waits(Strand& strand) {
+  const std::vector<WholeWait>& waits = strand.waits;
+  std::uint64_t floor_ns = 0;
+  for (Link& link : strand.links) {
+    const std::uint64_t earliest_ns = std::exchange(floor_ns, link.time_ns);
+    auto wait = std::ranges::upper_bound(waits, link.time_ns, {}, &WholeWait::end_ns);
+    if (!was_waited_for(link) || wait == waits.begin() || (--wait)->end_ns <= link.began_ns)
+      continue;
+    for (; wait != waits.begin() && wait[-1].end_ns > earliest_ns; --wait) {
+      const WholeWait& earlier = wait[-1];
+      const std::uint64_t gap_ns = wait->begin_ns - earlier.end_ns;
+      if (earlier.sample->stack != wait->sample->stack ||
+          gap_ns > (earlier.end_ns - earlier.begin_ns) / 50)
+        break;
+      link.began_ns = std::min(link.began_ns, std::max(earlier.begin_ns, earliest_ns));
+    }
+  }
+}
+
 // The start of the sleep in which `link`'s thread slept through the other's end, if that is one of
 // a row with which it polled for it.
 std::optional<std::uint64_t> polling_since(const std::vector<WholeWait>& waits, const Link& link) {
@@ -70,6 +90,7 @@ Dependencies::Dependencies(const Profile& profile)
     add_ends_that_woke(thread);
     add_start(thread);
     sort_by_time(links);
+    join_repeated_waits(strands_[thread]);
     judge_ends(thread);
   }
   for (Strand& strand : strands_) {
@@ -85,13 +106,12 @@ void Dependencies::add_samples() {
   for (const Sample& sample : timed.empty() ? profile_.samples : timed) {
     if (sample.state > State::runnable) continue;
     Strand& strand = strands_[sample.thread];
-    const LocationId innermost = profile_.stacks[sample.stack].location;
     if (is_whole_wait(sample)) {
       strand.waits.push_back(
           {excess(sample.time_ns, sample.weight), sample.time_ns, &sample, sample.cause});
     } else if (sample.count > 0) {
       strand.estimates.push_back({sample.time_ns, &sample});
-    } else if (profile_.locations[innermost].kind == LocationKind::label) {
+    } else if (is_label(profile_, sample.stack)) {
       strand.remainders.push_back(&sample);
     } else {  // a process's start or exit, which is noticed late
       const Thread& thread = profile_.threads[sample.thread];

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "profiler/analysis/path/families.hpp"
+#include "profiler/analysis/path/spins.hpp"
 
 namespace callsift {
 
@@ -34,6 +35,11 @@ struct Strand {
   std::span<const Estimate> estimates_in(std::uint64_t after_ns, std::uint64_t until_ns) const;
 };
 
+/// Whether the stack ends in a frame such as `[unplaced]`.
+inline bool is_label(const Profile& profile, StackId stack) {
+  return profile.locations[profile.stacks[stack].location].kind == LocationKind::label;
+}
+
 /// Whether the link ended a wait, and does not only say what had to come first.
 inline bool was_waited_for(const Link& link) {
   return link.kind != LinkKind::end || link.from_ns > link.began_ns;
@@ -45,6 +51,7 @@ class Dependencies {
   explicit Dependencies(const Profile& profile);
 
   const Profile& profile() const { return profile_; }
+  const Spins& spins() const { return spins_; }
   const Strand& of(ThreadId thread) const { return strands_[thread]; }
   /// The thread that the run's end was waiting for, or kNone.
   ThreadId last_thread() const { return last_thread_; }
@@ -60,6 +67,7 @@ class Dependencies {
 
   const Profile& profile_;
   Families families_{profile_};
+  Spins spins_{profile_};
   std::vector<Strand> strands_;
   ThreadId last_thread_ = families_.last_thread();
 };

@@ -4,6 +4,11 @@
 #include <utility>
 
 namespace callsift {
+namespace {
+
+constexpr std::uint64_t kNoticedWithinNs = 200'000'000;
+
+}  // namespace
 
 Families::Families(const Profile& profile) : profile_(profile) {
   std::map<std::pair<const Life*, std::uint32_t>, ThreadId> latest;  // by tid
@@ -18,6 +23,14 @@ Families::Families(const Profile& profile) : profile_(profile) {
     if (thread.tid == process.pid || life.ender == kNone) life.ender = id;
     life.start_ns = std::min(life.start_ns, thread.start_ns);
     life.end_ns = std::max(life.end_ns, thread.end_ns);
+  }
+  // The first thread may have left by `pthread_exit`.
+  for (ThreadId id = 0; id < profile.threads.size(); ++id) {
+    Life& life = *lives_of_[id];
+    if (profile.threads[id].end_ns == life.end_ns &&
+        profile.threads[life.ender].end_ns + kNoticedWithinNs / 10 < life.end_ns) {
+      life.ender = id;
+    }
   }
   // Its other threads seem to go on until the recorder notices.
   for (const Link& link : profile.history.links) {
@@ -73,11 +86,10 @@ ThreadId Families::creator_of(ThreadId thread) const {
 ThreadId Families::last_thread() const {
   if (by_end_.empty()) return kNone;
   // Children that outlive the program seem to end a moment after it.
-  constexpr std::uint64_t kAtOnceNs = 200'000'000;
   const Life* last = by_end_.back();
   const std::uint64_t end_ns = std::min(last->end_ns, profile_.run.duration_ns);
   for (std::size_t step = 0; step < lives_.size() && last->parent != nullptr; ++step) {
-    if (profile_.run.finished && last->parent->end_ns + kAtOnceNs < end_ns) break;
+    if (profile_.run.finished && last->parent->end_ns + kNoticedWithinNs < end_ns) break;
     last = last->parent;
   }
   return last->ender;

@@ -40,6 +40,15 @@ class Replay {
          std::span<const FunctionId> functions)
       : profile_(profile), sites_(sites), functions_(functions), players_(profile.threads.size()) {}
 
+  // Where threads spin for each other, no link says who waited for whom.
+  bool is_blind() const {
+    std::uint64_t spun_ns = 0;
+    for (const Sample& sample : profile_.samples) {
+      if (dependencies_.spins().is_spin(sample)) spun_ns += sample.weight;
+    }
+    return spun_ns * 20 > profile_.run.duration_ns;
+  }
+
   Lead lead_at_end() {
     for (ThreadId thread = 0; thread < players_.size(); ++thread) gather(thread);
     std::ranges::stable_sort(events_, {},
@@ -229,7 +238,9 @@ class Replay {
 std::vector<Gain> gains_of(const Profile& profile, std::span<const OwnSite> sites,
                            std::span<const FunctionId> functions) {
   if (functions.empty()) return {};
-  const Lead lead = Replay(profile, sites, functions).lead_at_end();
+  Replay replay(profile, sites, functions);
+  if (replay.is_blind()) return {};
+  const Lead lead = replay.lead_at_end();
   const auto whole = [&](std::size_t at) {
     return static_cast<std::uint64_t>(
         std::clamp(lead.at(at), 0.0, real(profile.run.duration_ns / 2) * 2));

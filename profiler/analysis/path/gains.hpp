@@ -16,7 +16,7 @@ struct Gain {
 inline constexpr std::size_t kMostGains = 5;
 
 /// One for each of up to kMostGains functions, which answer for the stacks that `sites` gives them.
-/// The profile needs its History, and each sample.
+/// The profile needs its History, and each sample. None if OpenMP's threads spun much.
 std::vector<Gain> gains_of(const Profile& profile, std::span<const OwnSite> sites,
                            std::span<const FunctionId> functions);
 

@@ -43,8 +43,17 @@ class Layer {
          estimates.first(piece.kind == Piece::Kind::own ? estimates.size() : 0)) {
       Sample sample = *estimate.sample;
       sample.time_ns = estimate.time_ns;
-      if (sample.state == State::runnable) continue;
-      if (sample.state == State::running) {
+      if (sample.state == State::runnable) {
+        // Only in a wrapped call is it known where a thread was preempted.
+        if (is_label(dependencies_.profile(), sample.stack)) continue;
+        sample.cause = Cause::cpu_queue;
+        placed_delay_ns_ += sample.weight;
+      } else if (dependencies_.spins().is_spin(sample)) {
+        const Sample* work = dependencies_.spins().work_meanwhile(dependencies_, sample);
+        if (work != nullptr)
+          std::tie(sample.thread, sample.stack) = std::pair(work->thread, work->stack);
+        sample.cause = work != nullptr ? Cause::work : Cause::unknown;
+      } else if (sample.state == State::running) {
         sample.cause =
             estimate.time_ns >= piece.locked_from_ns ? Cause::work_under_lock : Cause::work;
       }
@@ -115,13 +124,13 @@ class Layer {
     sample.count = 1;
     sample.grain = 0;
     emit(sample, piece.end_ns, in_range(piece.begin_ns, piece.end_ns));
-    waking_ns_ += length_ns;
+    placed_delay_ns_ += length_ns;
   }
 
   // How long the window's threads were kept off a CPU while they were on the path, by the kernel's
   // counts; and the most that it can have been.
   std::pair<double, double> time_preempted() const {
-    double running = 0, runnable = -real(waking_ns_);
+    double running = 0, runnable = -real(placed_delay_ns_);
     for (const auto& [thread, its] : open_in_) {
       const auto all = dependencies_.of(thread).estimates_in(stretches_.front().first,
                                                              stretches_.back().second + kLookNs);
@@ -158,7 +167,7 @@ class Layer {
 
   // Each thread was held up where it was at work.
   void add_preemptions(double preempted) {
-    const auto is_work = [](const Claim& claim) { return claim.sample.cause >= Cause::work; };
+    const auto is_work = [](const Claim& claim) { return claim.sample.state == State::running; };
     double work = 0;
     for (const Claim& claim : claims_) work += is_work(claim) ? claim.ns : 0;
     if (preempted <= 0) return;
@@ -241,7 +250,7 @@ class Layer {
     claims_.clear();
     stretches_.clear();
     open_in_.clear();
-    open_ns_ = waking_ns_ = 0;
+    open_ns_ = placed_delay_ns_ = 0;
   }
 
   const Dependencies& dependencies_;
@@ -252,7 +261,7 @@ class Layer {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> stretches_;
   std::map<ThreadId, Open> open_in_;
   std::uint64_t open_ns_ = 0;
-  std::uint64_t waking_ns_ = 0;
+  std::uint64_t placed_delay_ns_ = 0;
 };
 
 }  // namespace

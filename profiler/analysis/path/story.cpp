@@ -125,7 +125,12 @@ PathStory story_of(const Profile& profile, bool is_whole) {
         profile.functions[function].name.starts_with('[')) {
       continue;
     }
-    story.functions.push_back({leader});
+    constexpr std::ptrdiff_t kSleepsOfPolling = 5;
+    const auto is_its_sleep = [&](const Sample* sample) {
+      return sample->cause == Cause::timer && sample->stack == leader.stack;
+    };
+    story.functions.push_back(
+        {leader, {}, std::ranges::count_if(path, is_its_sleep) >= kSleepsOfPolling});
     functions.push_back(function);
   }
   if (!is_whole) return story;

@@ -20,6 +20,7 @@ struct Stretch {
 struct LeadingFunction {
   SiteCost cost;
   std::optional<Gain> gain;  // unknown for a part of the run
+  bool may_poll = false;     // it mostly sleeps, again and again
 };
 
 inline constexpr std::size_t kCauses = static_cast<std::size_t>(Cause::waking) + 1;

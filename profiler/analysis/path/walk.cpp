@@ -34,13 +34,21 @@ class Walker {
     if (piece.begin_ns < piece.end_ns) pieces_.push_back(piece);
   }
 
+  // Of a wait that only looks saw, the end is a guess.
+  bool may_have_ended_by_now(const Link& link) const {
+    constexpr std::uint64_t kLongestGapNs = 100'000'000;
+    return link.delay_ns == 0 && link.began_ns < now_ns_ &&
+           link.time_ns - now_ns_ <= kLongestGapNs && link.kind != LinkKind::start &&
+           was_waited_for(link);
+  }
+
   // Each link is met once at most, so the walk ends whatever times a file claims.
   void step() {
     const Strand& strand = dependencies_.of(thread_);
     std::size_t& left = links_left_.try_emplace(thread_, strand.links.size()).first->second;
-    left =
-        std::ranges::upper_bound(std::span(strand.links).first(left), now_ns_, {}, &Link::time_ns) -
-        std::span(strand.links).begin();
+    const std::span<const Link> unmet = std::span(strand.links).first(left);
+    left = std::ranges::upper_bound(unmet, now_ns_, {}, &Link::time_ns) - unmet.begin();
+    if (left < unmet.size() && may_have_ended_by_now(unmet[left])) ++left;
     const Link* link = left == 0 ? nullptr : &strand.links[left - 1];
     const std::uint64_t linked_ns = link != nullptr ? link->time_ns : 0;
     const auto later = std::ranges::lower_bound(strand.waits, now_ns_, {}, &WholeWait::begin_ns);

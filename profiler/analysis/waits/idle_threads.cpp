@@ -26,6 +26,10 @@ bool calls_any(const Profile& profile, StackId stack,
 }
 
 bool is_idle_wait(const Profile& profile, StackId stack, WaitObjectId id) {
+  if (id != kNone && profile.wait_objects[id].kind == WaitKind::reading) {
+    const std::string& name = profile.wait_objects[id].name;
+    if (name.starts_with("pipe:") || name.starts_with("anon_inode:")) return true;
+  }
   if (id == kNone || is_io(profile.wait_objects[id].kind)) {
     return awaits_events(profile, stack) ||
            calls_any(profile, stack, {"join", "wait3", "wait4", "waitid", "waitpid"});

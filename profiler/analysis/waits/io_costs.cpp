@@ -97,8 +97,11 @@ std::vector<IoCost> io_costs(const Profile& profile, std::size_t depth) {
   }
   std::vector<IoCost> costs;
   for (const auto& [key, channel] : channels) {
-    IoCost& cost = costs.emplace_back(cost_of(profile, channel, depth));
+    IoCost cost = cost_of(profile, channel, depth);
     std::tie(cost.name, cost.kind) = key;
+    // One that got its name only as it was sampled has had its calls counted among the others.
+    if (!channel.counted && !profile.traffic.empty()) cost.calls = cost.bytes = std::nullopt;
+    if (cost.calls || cost.waited != 0) costs.push_back(std::move(cost));
   }
   std::ranges::stable_sort(costs, std::greater(), &IoCost::time);
   return costs;

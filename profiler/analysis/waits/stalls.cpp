@@ -5,7 +5,9 @@
 #include <set>
 
 #include "model/excess.hpp"
+#include "model/scripts.hpp"
 #include "profiler/analysis/path/laying.hpp"
+#include "profiler/analysis/waits/idle_threads.hpp"
 #include "profiler/analysis/waits/program_frames.hpp"
 
 namespace callsift {
@@ -35,6 +37,7 @@ class StallReader {
     stall.functions = functions_in(samples);
     if (!stall.doings.empty()) stall.stem = stem_of(stall);
     stall.held_up_by = holders_in(turn);
+    stall.holds_loop = !stall.doings.empty() && is_inner_loop(stall.doings.front().stack);
     return stall;
   }
 
@@ -93,6 +96,19 @@ class StallReader {
       if (common.erase(frame.function) != 0) stem.push_back(frame);
     }
     return stem;
+  }
+
+  // A modal dialogue waits under the same functions as the loop that it was opened from.
+  bool is_inner_loop(StackId stack) const {
+    if (!awaits_events(profile_, stack)) return false;
+    const std::vector<SourceFrame> frames = frames_of(profile_, stack);
+    constexpr std::size_t kNearest = 4;
+    return std::ranges::any_of(
+        std::span(frames).first(std::min(kNearest, frames.size())), [&](const SourceFrame& frame) {
+          const Function& function = profile_.functions[frame.function];
+          return !has_role(profile_, function.module, ModuleRole::interpreter) &&
+                 std::ranges::count(frames, frame.function, &SourceFrame::function) == 2;
+        });
   }
 
   // What the path ran through during each of the turn's waits.
@@ -178,7 +194,7 @@ Stalls stalls_of(const Profile& profile, std::size_t most, bool only_with_sample
   for (const Turn& turn : turns) {
     if (found.stalls.size() == most) break;
     Stall stall = reader.read(turn);
-    if (only_with_samples && stall.functions.empty()) {
+    if (stall.holds_loop || (only_with_samples && stall.functions.empty())) {
       --found.long_turns;
     } else {
       found.stalls.push_back(std::move(stall));

@@ -39,6 +39,7 @@ struct Stall {
   /// The user's functions that most of it ran under, the innermost first.
   std::vector<SourceFrame> stem;
   std::vector<HoldUp> held_up_by;
+  bool holds_loop = false;  // it only ran the same loop again, and so is no stall
 };
 
 struct Stalls {

@@ -82,7 +82,7 @@ void print_text(const Cells& cells, const PathStory& story, std::ostream& out) {
                    {"At most"},
                    {"Function", ColumnKind::name},
                    {"Line", ColumnKind::detail}}};
-  for (const auto& [row, gain] : story.functions) {
+  for (const auto& [row, gain, may_poll] : story.functions) {
     const SourceFrame& frame = row.site.frame;
     table.rows.push_back({time_text(row.cost.amount),
                           time_text(to_microseconds(gain.value_or(Gain{}).if_halved_ns)),
@@ -91,6 +91,14 @@ void print_text(const Cells& cells, const PathStory& story, std::ostream& out) {
   }
   out << "\nWhat could be won, before another path becomes the longest:\n";
   print_table(std::move(table), terminal_of(out), out);
+  if (const auto sleeper = std::ranges::find(story.functions, true, &LeadingFunction::may_poll);
+      sleeper != story.functions.end()) {
+    print_paragraph(
+        printable(fmt::format(
+            "{} sleeps again and again. If it polls for something, shorter sleeps win nothing.",
+            brief_name(cells, sleeper->cost.site.frame.function))),
+        out);
+  }
 }
 
 void add_json(const Cells& cells, const PathStory& story, Json& document) {
@@ -112,8 +120,9 @@ void add_json(const Cells& cells, const PathStory& story, Json& document) {
       row["functions"].push_back(doing_json(cells, doing));
     path["stretches"].push_back(std::move(row));
   }
-  for (const auto& [cost, gain] : story.functions) {
+  for (const auto& [cost, gain, may_poll] : story.functions) {
     Json& row = path["functions"].emplace_back(doing_json(cells, cost));
+    row["may_poll"] = may_poll;
     row["won_if_halved"] = gain ? Json(to_microseconds(gain->if_halved_ns)) : Json();
     row["won_at_most"] = gain ? Json(to_microseconds(gain->at_most_ns)) : Json();
   }

@@ -39,15 +39,17 @@ def check_shares(path, seconds):
     assert path["total"] == pytest.approx(path["run"]["duration"], rel=0.001)
     totals = {row["name"]: row["total"] for row in path["functions"]}
     samples = path["total"] / 1e6 * path["run"]["frequency_hz"]
+    # With a CPU short, threads that had been ahead fall behind, and rightly come onto the path.
+    queued = path["critical_path"]["causes"]["cpu_queue"] / path["total"]
     for name in ("prepare", "slow", "quick", "finish", "decoy", "nap"):
         true = min(seconds.get(name, 0) * 1e6 / path["total"], 1)
-        tolerance = max(0.05, share_tolerance(true, samples)) if name == "slow" else 0.05
+        tolerance = max(0.05, share_tolerance(true, samples) if name == "slow" else 0, queued)
         assert totals.get(name, 0) / path["total"] == pytest.approx(true, abs=tolerance), name
 
 
 @pytest.mark.parametrize("scene, on_path", [
     ("close_rival", ["slow"]), ("pipeline", ["slow"]), ("pool", ["prepare", "slow", "finish"]),
-    ("told_to_stop", ["slow", "quick"])])
+    ("told_to_stop", ["slow", "quick"]), ("timed_join", ["slow"]), ("interrupted_read", ["slow"])])
 def test_only_what_the_end_waited_for_is_on_the_path(bench, program, scene, on_path):
     recorded = record(bench, program, scene, frequency=1000)
     truth, = truths(recorded)
@@ -117,6 +119,24 @@ def test_it_enters_a_child_however_that_is_awaited(bench, program, caller):
     check_shares(path_of(recorded), truths(recorded)[0])
 
 
+def test_it_ends_in_the_last_thread_if_the_first_has_left(bench, program):
+    recorded = record(bench, program, "main_leaves")
+    assert recorded.under("slow", metric="critical") > 0.9 * path_of(recorded)["total"]
+
+
+def test_a_wait_that_a_handler_interrupts_with_a_call_keeps_its_stack(bench, program):
+    recorded = record(bench, program, "interrupted_read")
+    assert recorded.under("await_byte", metric="blocked") > 0.95e6 * truths(recorded)[0]["slow"]
+
+
+def test_an_openmp_spin_goes_to_the_thread_at_work(bench):
+    recorded = record(bench, bench.program("paths/uneven_team.c", "-fopenmp"))
+    path = path_of(recorded)
+    queued = sum(thread["runnable"] for thread in recorded.json("--by", "thread")["threads"])
+    assert recorded.under("heavy", metric="critical") > 0.75 * (path["total"] - 2 * queued)
+    assert path["critical_path"]["functions"][0]["won_if_halved"] is None
+
+
 def test_from_outside_it_follows_joins(bench, program):
     recorded = record(bench, program, "close_rival", flags=["--from-outside"])
     check_shares(path_of(recorded), {"slow": truths(recorded)[0]["slow"]})
@@ -149,10 +169,11 @@ def test_what_could_be_won_ends_where_another_path_is_longest(bench, program, sc
     """A second run would be a timed test. `scripts/benchmark predictions` makes such runs."""
     recorded = record(bench, program, scene)
     truth, = truths(recorded)
-    first = path_of(recorded)["critical_path"]["functions"][0]
+    path = path_of(recorded)["critical_path"]
+    first, queued = path["functions"][0], path["causes"]["cpu_queue"] / 1e6
     assert first["function"] == "slow"
     won = min(truth["slow"] / 2, truth["slow"] - truth.get(stays, 0))
-    assert first["won_if_halved"] / 1e6 == pytest.approx(won, rel=0.2, abs=0.02)
+    assert first["won_if_halved"] / 1e6 == pytest.approx(won, rel=0.2, abs=0.02 + queued)
     assert first["won_if_halved"] <= first["won_at_most"] <= first["time"]
 
 
@@ -161,8 +182,9 @@ def test_ranges_of_time_divide_the_path_exactly(forked):
     cut = math.floor(truths(forked)[0]["prepare"] * 1e6 / 2)
     early, late = path_of(forked, "--to", f"{cut}us"), path_of(forked, "--from", f"{cut}us")
     assert (early["total"], late["total"]) == pytest.approx((cut, whole["total"] - cut), abs=2)
-    assert early["functions"][0]["name"] == "prepare"
+    assert early["critical_path"]["functions"][0]["function"] == "prepare"
     assert "slow" not in [row["name"] for row in early["functions"]]
+    assert {finding["metric"] for finding in late["findings"]} == {"critical"}
     assert late["critical_path"]["functions"][0]["won_at_most"] is None
 
 

@@ -68,8 +68,12 @@ def test_with_switches_it_says_what_the_path_was_bound_by(bench, program, scene,
     # On a busy machine, that is the truth.
     bounds = [one["bound"] for one in first["bounds"]]
     assert bound in bounds or "cpu_queue" in bounds or scene == "by_futex" and "computing" in bounds
-    assert function is None or function in [place["function"] for place in others[0]["places"]]
-    assert view in recorded.report["next"] or "cpu_queue" in bounds
+    if "cpu_queue" not in bounds:
+        assert function in [None, *(place["function"] for place in others[0]["places"])]
+        assert view in recorded.report["next"]
+    for place in others[0]["places"] if others[0]["kind"].startswith("function") else []:
+        row = re.search(rf"([\d.]+)%  {place['function']} ", recorded.done.stderr)
+        assert float(row[1]) == pytest.approx(100 * place["share"], abs=0.1)
     assert fits_a_screen(recorded.done.stderr) and said_first(recorded).startswith("The run took")
     heading = bench.run("report", recorded.recording, env=NARROW).stdout.split(" by function:")[0]
     assert fits_a_screen(heading) and first["sentence"] in " ".join(heading.split())

@@ -21,7 +21,7 @@ def recorded(bench):
 @pytest.mark.parametrize("name, operation, calls, size, caller", [
     ("journal", "write", 20, 81920, "commit"), ("journal", "fsync", 20, 0, "commit"),
     ("journal", "read", 81921, 81920, "nibble"), ("first.log", "write", 30, 330, None),
-    ("second.log", "write", 50, 550, None)])
+    ("second.log", "write", 50, 550, None), ("after.log", "write", 10, 10, "main")])
 def test_calls_and_bytes_are_exact(recorded, name, operation, calls, size, caller):
     row = rows_of(recorded)[name, operation]
     assert (row["calls"], row["bytes"], row["exact"]) == (calls, size, True)

@@ -44,7 +44,9 @@ def test_a_waiting_backend_of_postgresql_leads_to_the_one_that_it_waits_for(benc
             sleepers = "select pid from pg_stat_activity where wait_event = 'PgSleep'"
             wait_until(lambda: ask(sleepers))
             holder, = ask(sleepers)
-            waiter = ask("select pg_backend_pid()", "select 1", "select 1", "update t set a = 3")[0]
+            # A backend polls only if its client is not ahead of it.
+            statements = ["select pg_backend_pid()", *["select 1"] * 4, "update t set a = 3"]
+            waiter = ask(*(one for each in statements for one in (each, r"\! sleep 0.03")))[0]
         server.process.send_signal(signal.SIGINT)
         server.process.wait(60)
     recorded = Recorded(bench, folder / "run")

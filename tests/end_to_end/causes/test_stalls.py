@@ -52,6 +52,13 @@ def test_stalls_can_be_selected(looped):
     assert focused["start"] == request["start"]
 
 
+@pytest.mark.parametrize("call", ["poll", "epoll"])
+def test_a_turn_of_many_inner_waits_is_one_stall(bench, call):
+    recorded = bench.record(bench.program("paths/event_loop.c"), call, "chat", switches=True)
+    stall = next(one for one in recorded.json("--stalls")["stalls"] if "on_chat" in names(one))
+    assert stall["duration"] > 600_000
+
+
 def test_a_turn_that_never_ends_is_listed(bench):
     recorded = bench.record(bench.program("paths/event_loop.c"), "poll", "hang", switches=True,
                             status=128 + signal.SIGALRM)

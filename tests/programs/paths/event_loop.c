@@ -1,4 +1,4 @@
-// An event loop of 200 quick turns and a few slow ones: event_loop poll|select|epoll [hang].
+// An event loop of 200 quick turns and a few slow ones: event_loop poll|select|epoll [hang|chat].
 // Prints, as JSON, how many seconds each slow turn took.
 #include <poll.h>
 #include <pthread.h>
@@ -51,6 +51,10 @@ KEPT_APART void on_hang(void) {
   for (;;) compute(1000);
 }
 
+KEPT_APART void on_chat(void) {
+  for (int request = 0; request < 40; ++request) poll(NULL, 0, 15);
+}
+
 static void timed(const char* name, void (*handler)(void)) {
   const double began = wall_seconds();
   handler();
@@ -68,7 +72,8 @@ int main(int argc, char** argv) {
     compute(100000);
     if (turn == 50) timed("on_request", on_request);
     if (turn == 100) timed("on_compute", on_compute);
-    if (turn == 150) timed("on_lookup", argc > 2 ? on_hang : on_lookup);
+    if (turn == 150)
+      timed("on_lookup", argc == 2 ? on_lookup : argv[2][0] == 'h' ? on_hang : on_chat);
   }
   puts("\"turns\": 200}");
   return 0;

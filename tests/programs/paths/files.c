@@ -67,5 +67,9 @@ int main(void) {
   log_lines("first.log", 30);
   log_lines("second.log", 50);
   ask();
+  for (int index = 0; index < 2; ++index) {
+    must(freopen(index == 0 ? "before.log" : "after.log", "w", stderr) != NULL);
+    for (int line = 0; line < 10; ++line) must(write(fileno(stderr), "", 1) == 1);
+  }
   return 0;
 }

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -323,6 +324,40 @@ static void unknown_waker(void) {
   finish(0.4);
 }
 
+static void* run_slow(void* unused) {
+  slow(0.8);
+  return unused;
+}
+
+// No wrapper sees this join.
+static void timed_join(void) {
+  pthread_timedjoin_np(start(run_slow, 0), NULL, &(struct timespec){time(NULL) + 60});
+}
+
+static void main_leaves(void) {
+  start(run_slow, 0);
+  pthread_exit(NULL);
+}
+
+static void reap(int signal) {
+  (void)signal;
+  waitpid(-1, NULL, WNOHANG);
+}
+
+// As in a shell's $(...): a handler makes a call of its own in the middle of the wait.
+static void interrupted_read(void) {
+  signal(SIGCHLD, reap);
+  if (pipe(shared->ends[0]) != 0) abort();
+  if (fork() == 0) {
+    slow(0.8);
+    kill(getppid(), SIGCHLD);
+    usleep(1000);
+    pass_byte(0);
+    _exit(0);
+  }
+  await_byte(0);
+}
+
 static void* run_for_ever(void* unused) {
   while (!is_over) slow(0.1);
   return unused;
@@ -344,7 +379,8 @@ static const struct {
                SCENE(by_futex),      SCENE(by_semaphore),  SCENE(by_pipe),
                SCENE(by_socket),     SCENE(slow_filter),   SCENE(quick_filter),
                SCENE(only_prepare),  SCENE(only_slow),     SCENE(only_quick),
-               SCENE(only_finish),   SCENE(unknown_waker), SCENE(endless)};
+               SCENE(only_finish),   SCENE(unknown_waker), SCENE(endless),
+               SCENE(timed_join),    SCENE(main_leaves),   SCENE(interrupted_read)};
 
 int main(int argc, char** argv) {
   if (argc > 2) halved = argv[2];

@@ -31,7 +31,8 @@ struct MemoryRecording {
       (add_table(tables), ...);
     };
     add_all(profile.modules, profile.processes, profile.mappings, profile.threads,
-            profile.locations, profile.stacks, profile.wait_objects, profile.samples);
+            profile.locations, profile.stacks, profile.wait_objects, profile.samples,
+            profile.history.links, profile.history.turns, profile.event_loops, profile.traffic);
     for (const Note& note : profile.notes) writer.add_note(note);
     writer.add_names(profile);
     writer.update(profile.run);

@@ -34,7 +34,9 @@ std::size_t lines_on_screen(std::string_view printed) {
   std::size_t lines = 0;
   while (!printed.empty()) {
     const std::string_view line = printed.substr(0, printed.find('\n'));
-    lines += std::ranges::count(wrapped(line, kScreenColumns), '\n');
+    const auto at_spaces =
+        static_cast<std::size_t>(std::ranges::count(wrapped(line, kScreenColumns), '\n'));
+    lines += std::max(at_spaces, (display_width(line) + kScreenColumns - 1) / kScreenColumns);
     printed.remove_prefix(std::min(printed.size(), line.size() + 1));
   }
   return lines;
