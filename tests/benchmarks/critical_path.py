@@ -21,7 +21,8 @@ JOBS = [("all: a b c", "finish"), ("a: p", "slow"), ("b c: p", "quick"), ("p:", 
 def command_of(bench, scene, halved=""):
     program = bench.program("paths/known_paths.c")
     if scene == "shell":
-        stages = " | ".join(f"{program} {pace}_filter {halved}" for pace in ["quick", "slow", "quick"])
+        stages = " | ".join(f"{program} {pace}_filter {halved}"
+                            for pace in ["quick", "slow", "quick"])
         return ["sh", "-c", f"yes {'x' * 1000} | head -2000 | {stages} >/dev/null"]
     if scene == "make":
         rules = "".join(f"{rule}; {program} only_{job} {halved}\n" for rule, job in JOBS)
@@ -43,8 +44,9 @@ def known_paths(bench, build, use):
         for _ in range(10):
             path, truth = path_and_truth(bench, scene)
             found = {one["name"]: one["total"] for one in path["functions"]}
-            misses.append(max(100 * abs(found.get(name, 0) - 1e6 * truth.get(name, 0) * parts.get(name, 0))
-                              / path["total"] for name in FUNCTIONS))
+            true = {name: 1e6 * truth[name] * part for name, part in parts.items()}
+            worst = max(abs(found.get(name, 0) - true.get(name, 0)) for name in FUNCTIONS)
+            misses.append(100 * worst / path["total"])
             totals.append(abs(path["total"] / path["run"]["duration"] - 1))
         row(f"Worst share of {scene}, in points",
             f"median {statistics.median(misses):.1f}, most {max(misses):.1f}",
@@ -65,11 +67,13 @@ def predictions(bench, build, use):
             return cost_of(command_of(bench, scene, halved))[0]
 
         halved = ["", "slow"] + ["decoy"] * (scene == "fork_and_join")
-        results = interleave({"named": recorded, **{one: partial(seconds, one) for one in halved}}, 9)
+        results = interleave({"named": recorded,
+                              **{one: partial(seconds, one) for one in halved}}, 7)
         assert set(results["named"]) == {"slow"}
         for one in halved[1:]:
             won = statistics.median(a - b for a, b in zip(results[""], results[one]))
-            row(f"Halving {one} in {scene}", f"said {statistics.median(said) * (one == 'slow'):.3f} s",
+            row(f"Halving {one} in {scene}",
+                f"said {statistics.median(said) * (one == 'slow'):.3f} s",
                 f"won {won:.3f} s of {statistics.median(results['']):.3f}")
 
 

@@ -31,7 +31,7 @@ def reader(build, tmp_path):
 
 def test_the_usual_build_lacks_it(build, reader, tmp_path):
     assert "Choose one of" in Reader(build, tmp_path).refusal("report", "r", "--metric=bytes")
-    assert "switches or bytes" in " ".join(reader.text("report", "--help").split())
+    assert "critical or bytes" in " ".join(reader.text("report", "--help").split())
 
 
 def test_it_stays_out_of_the_other_metrics(reader, tmp_path):

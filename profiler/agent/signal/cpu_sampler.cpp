@@ -6,7 +6,6 @@
 #include "profiler/agent/signal/agent_time.hpp"
 #include "profiler/agent/signal/handler.hpp"
 #include "profiler/agent/signal/openmp/team_callers.hpp"
-#include "profiler/agent/signal/pending_link.hpp"
 #include "profiler/agent/signal/process_state.hpp"
 #include "profiler/agent/signal/program_memory.hpp"
 #include "profiler/agent/signal/resource_use.hpp"
@@ -101,7 +100,7 @@ bool sample(ThreadState& thread, const ucontext_t& context, Weight weight, std::
   if (process.sampling.sharing && weight.source != CpuSource::kernel_tick) {
     send_registers(thread, context, start_ns);
   }
-  send_pending_link(thread);
+  send_once(*thread.slot, thread.path.pending);
   unwinder::Registers registers = unwinder::interrupted_registers(context);
   if (!send_team_callers(thread) ||
       !send_with_stack(thread, capture_stack(thread, registers), record.header, record.stack)) {

@@ -36,4 +36,11 @@ bool write_record(protocol::Slot& slot, protocol::RecordType type, Record record
   return true;
 }
 
+/// A thread tells the recorder who last woke it only once it has something else to tell.
+inline void send_once(protocol::Slot& slot, protocol::Link& pending) {
+  if (pending.resumed_at == 0) return;
+  write_record(slot, protocol::RecordType::link, pending);
+  pending.resumed_at = pending.resumed_ns = 0;
+}
+
 }  // namespace callsift::agent

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "profiler/agent/signal/pending_link.hpp"
+#include "profiler/agent/signal/ring_writer.hpp"
 #include "profiler/agent/waits/watched_call.hpp"
 
 namespace callsift::agent {
@@ -11,9 +11,9 @@ namespace {
 void send_link(ThreadState& thread, const protocol::Link& link) {
   if (current_mode() != protocol::Mode::sampling) return;
   const SignalsHeld held;
-  send_pending_link(thread);
+  send_once(*thread.slot, thread.path.pending);
   thread.path.pending = link;
-  send_pending_link(thread);
+  send_once(*thread.slot, thread.path.pending);
 }
 
 void pass_told_baton(ThreadState& thread, Post post) {
@@ -27,7 +27,7 @@ void send_link_now(ThreadState& thread) {
   if (current_mode() != protocol::Mode::sampling) thread.path.pending.resumed_at = 0;
   if (thread.path.pending.resumed_at == 0) return;
   const SignalsHeld held;
-  send_pending_link(thread);
+  send_once(*thread.slot, thread.path.pending);
 }
 
 bool is_in_convoy(ThreadState& thread, std::uint64_t waited, std::uint64_t now) {
@@ -83,7 +83,7 @@ void take_baton_of_parent(ThreadState& thread) {
 }
 
 void leave_baton_for_joiner(ThreadState& thread) {
-  send_pending_link(thread);
+  send_once(*thread.slot, thread.path.pending);
   pass_baton(thread, post_in(private_batons, key_of(KeyOf::thread_end, pthread_self())),
              read_cycle_counter());
 }

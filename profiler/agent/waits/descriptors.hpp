@@ -6,7 +6,7 @@
 namespace callsift::agent {
 
 /// Threads that race to fill one in write the same.
-struct Opened {
+struct alignas(16) Opened {
   std::uint32_t inode = 0;
   // The keys of what arrives on it, and of what it sends; 0 if no thread is at its other end. Each
   // plus 1 is that of the room which a reader makes.

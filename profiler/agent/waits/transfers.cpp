@@ -36,11 +36,12 @@ constinit std::array<StreamFunction, 3> stream_functions{
 template <std::size_t kIndex, WaitKind kKind>
 Word on_stream(FILE* stream, Word buffer, Word size) {
   const StreamFunction& function = stream_functions[kIndex];
-  const Asked call{function.original, reinterpret_cast<Word>(stream), buffer, size};
   const auto descriptor = static_cast<unsigned>(stream->_fileno);
   if (kKind == WaitKind::none) forget_descriptors(descriptor, descriptor);
   ThreadState* thread = kKind != WaitKind::none ? watched_thread() : nullptr;
-  if (thread == nullptr) return call();
+  if (thread == nullptr)
+    return reinterpret_cast<Word (*)(FILE*, Word, Word)>(function.original)(stream, buffer, size);
+  const Asked call{function.original, reinterpret_cast<Word>(stream), buffer, size};
   return watch_transfer(*thread, call, kKind, descriptor, kCountIsResult, function.shown);
 }
 

@@ -2,7 +2,7 @@
 
 #include "profiler/agent/signal/agent_time.hpp"
 #include "profiler/agent/signal/openmp/team_callers.hpp"
-#include "profiler/agent/signal/pending_link.hpp"
+#include "profiler/agent/signal/ring_writer.hpp"
 #include "profiler/agent/signal/stack_capture.hpp"
 #include "profiler/agent/threads/thread_life.hpp"
 #include "profiler/agent/waits/descriptors.hpp"
@@ -156,7 +156,7 @@ void WatchedCall::look_closely(std::uint64_t bytes) {
     const SignalsHeld held;
     protocol::Link& link = thread_.path.pending;
     if (link.resumed_at == exit_) link.resumed_ns = record.time_ns;
-    send_pending_link(thread_);
+    send_once(*thread_.slot, thread_.path.pending);
     unwinder::Registers registers = unwinder::current_registers();
     run_on_walk_stack(thread_, [&] {
       if (!send_team_callers(thread_)) return;

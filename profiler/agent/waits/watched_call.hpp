@@ -31,7 +31,8 @@ extern constinit std::atomic<std::uint64_t> call_interval;
 inline ThreadState* watched_thread() {
   ThreadState* thread = this_thread.watched;
   if (__builtin_expect(thread == nullptr, 1)) return nullptr;
-  return !this_thread.inside_agent && *process.shared != nullptr ? thread : nullptr;
+  return !this_thread.inside_agent && *process.shared != nullptr && !checks_alignment() ? thread
+                                                                                        : nullptr;
 }
 
 /// Has no destructor, so that cancellation and `longjmp` may leave it at any point.

@@ -28,9 +28,9 @@ struct Asked {
   CALLSIFT_NEXT(name);                                                                             \
   namespace callsift::agent {                                                                      \
   [[gnu::noinline]] static Word watch_##name(Word a, Word b, Word c, Word d, Word e, Word f) {     \
-    const Asked call{next_##name.get(), a, b, c, d, e, f};                                         \
     ThreadState* watched = watched_thread();                                                       \
-    if (watched == nullptr) return call();                                                         \
+    if (watched == nullptr) return next_##name.get<Call>()(a, b, c, d, e, f);                      \
+    const Asked call{next_##name.get(), a, b, c, d, e, f};                                         \
     [[maybe_unused]] ThreadState& thread = *watched;                                               \
     return __VA_ARGS__;                                                                            \
   }                                                                                                \

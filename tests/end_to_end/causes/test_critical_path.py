@@ -88,7 +88,8 @@ def test_it_follows_each_of_100_000_short_hand_overs(bench, program, way, pinned
     path = path_of(recorded)
     check_shares(path, truth)
     # A thread that was preempted until its turn had come has no wait to be woken from.
-    preempted = sum(row["involuntary_switches"] for row in recorded.json("--by", "thread")["threads"])
+    threads = recorded.json("--by", "thread")["threads"]
+    preempted = sum(thread["involuntary_switches"] for thread in threads)
     assert 99_000 - 2 * preempted <= path["critical_path"]["hand_overs"] <= 101_000 + preempted
     assert path["critical_path"]["causes"]["unknown_waker"] <= 0.02 * path["total"]
 
@@ -194,7 +195,8 @@ def test_every_view_and_export_has_the_same_path(bench, build, forked):
     for view in (["--by", "line"], ["--by", "module"], ["--by", "process"], ["--top-down"],
                  ["--bottom-up"], ["--own-code"], ["--function", "slow"]):
         assert path_of(forked, *view)["total"] == whole["total"], view
-    assert sum(row["cost"] for row in path_of(forked, "--by", "thread")["threads"]) == whole["total"]
+    threads = path_of(forked, "--by", "thread")["threads"]
+    assert sum(thread["cost"] for thread in threads) == whole["total"]
     assert forked.under("slow", metric="critical") == slow["total"]
     assert "Critical path" in forked.output_of("annotate", "slow", "--metric", "critical")
     callgrind = export(build, forked.recording, "path.callgrind", "--metric", "critical")

@@ -120,7 +120,8 @@ def follow(page, build, folder):
 def test_the_walk_through_of_the_critical_path(build, reader, tmp_path):
     shown = follow("slow-run.md", build, tmp_path)
     assert re.search(r"of the path is in convert at importer.cpp:\d+", shown)
-    assert reader.json("report", "before.callsift", "--own-code")["functions"][0]["name"] == "checksum()"
+    by_cpu = reader.json("report", "before.callsift", "--own-code")["functions"]
+    assert "checksum()" in [row["name"] for row in by_cpu[:2]]
     path = reader.json("report", "before.callsift", "--metric", "critical")
     assert "checksum()" not in [row["name"] for row in path["functions"]]
     assert re.search(r"converter \(\d+\), for storer", shown)

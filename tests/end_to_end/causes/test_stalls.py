@@ -80,8 +80,10 @@ def test_from_outside_it_says_that_turns_cannot_be_timed(bench):
 def test_a_slow_command_among_quick_ones_is_the_first_stall_in_redis(bench):
     folder = bench.new_folder()
     where = ["-s", folder / "redis.sock"]
-    with redis(folder, through=[bench.callsift, "record", "--switches", "-o", "run", "--"]) as server:
-        run(["redis-benchmark", *where, "-n", 200_000, "-r", 10**9, "-P", 16, "-t", "set"], status=0)
+    through = [bench.callsift, "record", "--switches", "-o", "run", "--"]
+    with redis(folder, through=through) as server:
+        run(["redis-benchmark", *where, "-n", 200_000, "-r", 10**9, "-P", 16, "-t", "set"],
+            status=0)
         run(["redis-cli", *where, "keys", "*1*2*3*4*5*6*7*8*x"], status=0)
         run(["redis-benchmark", *where, "-n", 10_000, "-t", "get"], status=0)
         slowest = run(["redis-cli", *where, "slowlog", "get", 128], status=0).stdout.split()

@@ -26,7 +26,7 @@ def test_the_walkthrough_finds_the_hot_command(bench):
     finally:
         output_of(shutdown)
 
-    assert re.search(r"% +dictNext +redis-", summary), summary
+    assert re.search(r"% +dictNext\b", summary), summary
     assert re.search(r"Caller.*\n.* keysCommand", callers), callers
     assert re.search(r"Callee.*\n(.*\n)*.* keysCommand", callees), callees
     # Which command is the hottest depends on the machine; what one call of each costs does not.

@@ -52,8 +52,10 @@ def test_default_names_overwrite_nothing(bench, folder):
 def test_the_suggested_command_works_for_an_awkward_name(bench, folder, busy):
     for stem in ["./-é d'été $(x)", "line\nbreak"]:
         done = bench.run("record", "-o", stem, "--", *busy, cwd=folder)
-        suggestion = re.search(r"Next: callsift (.*)", done.stderr)[1]
-        assert "leaf" in run(["bash", "-c", f"{bench.callsift} {suggestion}"], cwd=folder).stdout
+        suggestions = re.findall(r"^(?:Next:| {5}) callsift (.*)", done.stderr, re.MULTILINE)
+        shown = [run(["bash", "-c", f"{bench.callsift} {one}"], cwd=folder, status=0).stdout
+                 for one in suggestions]
+        assert "leaf" in shown[-1]
 
 
 def test_streams_and_status_are_the_programs(bench):

@@ -53,11 +53,12 @@ def test_stat_warns_of_a_build_without_optimisation(build, tmp_path, compiler, f
 
 
 def record(build, folder, *words):
-    """Returns the notes, having checked that `record` showed each and stored it for `report`."""
+    """Returns the notes, having checked that `record` showed or offered each, and stored it for `report`."""
     shown = callsift(build, "record", "--no-export", "-o", folder / "run", *words).stderr
     notes = document(build, "report", folder / "run.callsift")["notes"]
-    report = callsift(build, "report", folder / "run.callsift").stdout
-    assert all(note in shown and note in report for note in notes)
+    report = callsift(build, "report", "--verbose", folder / "run.callsift").stdout
+    assert all(note in report and (note in shown or "--verbose" in shown) for note in notes)
+    assert all(note.split(". ")[0] in shown for note in notes if "emulator" in note)
     return " ".join(notes)
 
 

@@ -48,7 +48,8 @@ def on_terminal(callsift, columns, *words, env=None):
     ("wall.folded", "export --format folded --metric wall --threads --processes"),
 ])
 def test_output_matches_its_golden_file(callsift, golden, words):
-    assert callsift(*words.split(), VERSION1).stdout == (GOLDEN / golden).read_text("utf-8")
+    shown = callsift(*words.split(), VERSION1.name, cwd=GOLDEN).stdout
+    assert shown == (GOLDEN / golden).read_text("utf-8")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -94,7 +95,8 @@ def test_without_switches_a_threads_waits_are_unknown_and_not_zero(callsift, tmp
 @pytest.mark.parametrize("columns", [50, 80])
 def test_a_report_fits_its_terminal(callsift, columns):
     shown = on_terminal(callsift, columns, "report", VERSION1, env={"NO_COLOR": "1"})
-    assert max(map(len, shown.splitlines())) <= columns
+    # A command stays on one line, so that it can be copied.
+    assert max(len(line) for line in shown.splitlines() if "Next:" not in line) <= columns
     assert "dot(double" in shown
 
 
@@ -107,7 +109,7 @@ def test_only_a_terminal_limits_the_rows(callsift, tmp_path):
     samples = [Sample([(Function(b"fn%d" % n),)], 1000) for n in range(35)]
     recording = write_recording(tmp_path / "r.callsift", samples)
     assert "and 5 more" in on_terminal(callsift, 80, "report", recording)
-    assert callsift("report", recording).stdout.count(" fn") == 35
+    assert callsift("report", recording).stdout.count("  fn") == 35
 
 
 @pytest.mark.parametrize("words", ["report", "export --format folded -o /dev/stdout"])

@@ -29,16 +29,9 @@ TEST(Recording, TheMachineSurvivesARoundTrip) {
 }
 
 TEST(Recording, LinksTurnsAndTrafficSurviveARoundTrip) {
-  Profile profile = version1_profile();
-  profile.run.machine = {"node7", "A processor", "6.1.0", 96};
-  profile.run.links = true;
-  profile.wait_objects.push_back(
-      {.process = 0, .kind = WaitKind::syncing, .name = "/a file", .is_shared = true});
-  profile.samples.front().cause = Cause::timer;
-  profile.history = {true, {{900, 100, 800, 50, 0, 1, 3, LinkKind::lock}}, {{1, 5, 700, true}}};
-  profile.event_loops = {{1, {{10, 2}, {700, 1}}}};
-  profile.traffic = {{static_cast<WaitObjectId>(profile.wait_objects.size() - 1), 3, 4096, 77}};
+  const Profile profile = version1_profile_with_links();
   EXPECT_EQ(read_bytes(MemoryRecording(profile).bytes()), profile);
+  EXPECT_EQ(read_recording(GOLDEN_FOLDER "/version1_links.callsift", SampleDetail::each), profile);
 }
 
 TEST(Recording, AFileOfVersion1OpensWhole) {

@@ -27,6 +27,11 @@ inline void find_processor_modes(unsigned long capabilities) {
   modes_in_use.has_base_instructions = (capabilities & 2) != 0;
 }
 
+/// Any of the compiler's unaligned moves would then fault.
+inline bool checks_alignment() {
+  return (__builtin_ia32_readeflags_u64() & kAlignmentCheckFlag) != 0;
+}
+
 /// Whether `rdtsc` works in the calling thread.
 bool may_read_counter();
 

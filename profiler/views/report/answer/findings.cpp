@@ -127,7 +127,7 @@ std::string place_sentence(const Cells& cells, const Finding& finding) {
 std::string sentence_of(const Cells& cells, const Finding& finding) {
   const Run& run = cells.profile.run;
   const std::string took =
-      fmt::format(run.partial || !run.finished ? fmt::runtime("The recording covers {}")
+      fmt::format(run.partial || !run.finished ? fmt::runtime("The recorded part took {}")
                                                : fmt::runtime("The run took {}"),
                   time_text(std::max<std::uint64_t>(to_microseconds(run.duration_ns), 1)));
   const std::string where =
