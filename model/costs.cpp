@@ -1,13 +1,53 @@
 #include "model/costs.hpp"
 
 #include <algorithm>
-#include <map>
-#include <tuple>
+#include <array>
+#include <numeric>
 #include <utility>
 
 #include "model/sample_variance.hpp"
 
 namespace callsift {
+namespace {
+
+/// What is needed of a sample, so that a million are not visited in the order of their stacks.
+struct Part {
+  std::uint64_t weight;
+  double variance;
+  StackId stack;
+  ThreadId thread;
+  std::uint32_t count;
+  std::uint8_t account;
+};
+
+/// By stack, and then by thread.
+std::vector<Part> parts_by_stack(const Profile& profile, const Metric& metric) {
+  std::vector<std::size_t> next(profile.stacks.size() + 1);
+  for (const Sample& sample : profile.samples) {
+    if (metric.adds(sample)) ++next.at(std::size_t{sample.stack} + 1);
+  }
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<Part> parts(next.back());
+  for (const Sample& sample : profile.samples) {
+    if (!metric.adds(sample)) continue;
+    const bool is_kernels = sample.state == State::running && sample.in_kernel;
+    parts[next[sample.stack]++] = {
+        sample.weight,
+        variance_of(sample),
+        sample.stack,
+        sample.thread,
+        sample.count,
+        is_kernels ? std::uint8_t{UINT8_MAX} : static_cast<std::uint8_t>(sample.state)};
+  }
+  std::size_t begin = 0;
+  for (const std::size_t end : next) {
+    std::ranges::sort(std::span(parts).subspan(begin, end - begin), {}, &Part::thread);
+    begin = end;
+  }
+  return parts;
+}
+
+}  // namespace
 
 std::vector<Metric> metrics_of(const Profile& profile) {
   if (profile.import) return {profile.import->metric};
@@ -41,31 +81,26 @@ std::vector<Metric> separate_metrics_of(const Profile& profile) {
 }
 
 std::vector<StackCost> stack_costs(const Profile& profile, const Metric& metric) {
-  std::vector<const Sample*> samples;
-  for (const Sample& sample : profile.samples) {
-    if (metric.adds(sample)) samples.push_back(&sample);
-  }
-  std::ranges::sort(samples, {}, [](const Sample* s) { return std::tie(s->stack, s->thread); });
-
+  const std::vector<Part> parts = parts_by_stack(profile, metric);
   // Each state carries its own error, which makes wall time the exact sum of its three parts.
   // So do user and kernel time.
-  std::map<std::pair<State, bool>, std::uint64_t> sums;
+  std::array<std::uint64_t, std::numeric_limits<decltype(Part::account)>::max() + 1> sums{};
   const std::uint64_t weight = metric.unit.weight;
-  const auto amount_of = [&](const Sample& sample) {
-    std::uint64_t& sum = sums[{sample.state, sample.state == State::running && sample.in_kernel}];
+  const auto amount_of = [&](const Part& part) {
+    std::uint64_t& sum = sums[part.account];
     const std::uint64_t before = (sum + weight / 2) / weight;
-    sum += sample.weight;
+    sum += part.weight;
     return (sum + weight / 2) / weight - before;
   };
 
   const auto unit = static_cast<double>(weight);
   std::vector<StackCost> costs;
-  for (const Sample* sample : samples) {
-    if (costs.empty() || costs.back().stack != sample->stack ||
-        costs.back().thread != sample->thread) {
-      costs.push_back({sample->stack, sample->thread});
+  costs.reserve(parts.size());
+  for (const Part& part : parts) {
+    if (costs.empty() || costs.back().stack != part.stack || costs.back().thread != part.thread) {
+      costs.push_back({part.stack, part.thread});
     }
-    costs.back().cost += {amount_of(*sample), sample->count, variance_of(*sample) / unit / unit};
+    costs.back().cost += {amount_of(part), part.count, part.variance / unit / unit};
   }
   return costs;
 }

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "model/excess.hpp"
-#include "model/sample_variance.hpp"
+#include "model/identities.hpp"
 #include "profiler/analysis/costs/sampling_error.hpp"
 #include "profiler/analysis/waits/idle_threads.hpp"
 #include "profiler/analysis/waits/io_costs.hpp"
@@ -35,11 +35,7 @@ Interval share_of(const Cost& part, const Cost& whole) {
 
 class Finder {
  public:
-  explicit Finder(const Profile& profile) : profile_(profile) {
-    for (const Sample& sample : profile.samples) {
-      if (sample.state == State::running) cpu_.add(sample);
-    }
-  }
+  explicit Finder(const Profile& profile) : profile_(profile) {}
 
   Findings find(bool is_whole) && {
     if (!is_whole) {
@@ -47,7 +43,7 @@ class Finder {
       for (const Sample& sample : profile_.samples) {
         if (sample.state == State::critical) path.add(sample);
       }
-      const SiteCosts& costs = profile_.history.has_path ? path : cpu_;
+      const SiteCosts& costs = profile_.history.has_path ? path : cpu();
       add_places(costs, costs.whole(), profile_.history.has_path);
     } else if (!add_deadlock()) {
       if (profile_.run.duration_ns < kShortestRunNs) return {{Finding{Kind::too_short}}};
@@ -58,6 +54,15 @@ class Finder {
   }
 
  private:
+  const SiteCosts& cpu() {
+    if (cpu_) return *cpu_;
+    SiteCosts& costs = cpu_.emplace(sites_);
+    for (const Sample& sample : profile_.samples) {
+      if (sample.state == State::running) costs.add(sample);
+    }
+    return costs;
+  }
+
   void suggest(Next next) {
     if (found_.next == Next::nothing) found_.next = next;
   }
@@ -123,7 +128,7 @@ class Finder {
     const Overview overview = overview_of(profile_);
     const Cost wall{
         to_microseconds(profile_.run.partial ? recorded_ns() : profile_.run.duration_ns)};
-    const Cost used{std::max(cpu_.whole().amount, overview.all.running)};
+    const Cost used{std::max(cpu().whole().amount, overview.all.running)};
     const bool is_busy = used.amount * 5 >= wall.amount * 4;
     const bool is_starved = (used.amount + overview.all.runnable) * 5 >= wall.amount * 4;
     const Kind kind = is_busy      ? (overview.threads > 1 ? Kind::busy : Kind::computed)
@@ -136,7 +141,7 @@ class Finder {
                           .count = overview.threads});
     if (kind == Kind::mostly_waited)
       suggest(profile_.run.switches ? Next::path : Next::record_switches);
-    if (used.amount * 10 >= wall.amount) add_places(cpu_, cpu_.whole(), false);
+    if (used.amount * 10 >= wall.amount) add_places(cpu(), cpu().whole(), false);
   }
 
   Bound bound_of(const Sample& sample, WaitObjectId id) {
@@ -181,9 +186,9 @@ class Finder {
       sample.state = State::blocked;
       sample.object = late.object_of(sample);
       parts.try_emplace(bound_of(sample, sample.object), sites_).first->second.add(sample);
-      path.add(sample);
       on_path_ns[profile_.threads[sample.thread].process] += sample.weight;
     }
+    for (const auto& [bound, costs] : parts) path.add(costs);
     Finding finding{.kind = Kind::mixed,
                     .whole = path.whole(),
                     .is_of_path = true,
@@ -209,8 +214,7 @@ class Finder {
       suggest(Next::io);
     if (finding.kind == Kind::bound && bound == Bound::lock) suggest(Next::locks);
     if (bound != Bound::lock && bound != Bound::computing) add_queue(finding.whole, on_path_ns);
-    if (overview_of(profile_).threads > 1 && bound != Bound::events) suggest(Next::path);
-    const bool is_cpu_telling = cpu_.whole().amount * 4 >= finding.whole.amount;
+    if (thread_identities(profile_).distinct > 1 && bound != Bound::events) suggest(Next::path);
     if (bound != Bound::events) add_places(path, finding.whole, true);
     if (parts.contains(Bound::io) &&
         share_of(parts.at(Bound::io).whole(), finding.whole).low >= 0.2) {
@@ -219,9 +223,10 @@ class Finder {
     if (bound != Bound::events && found_.all.size() < kMostFindings) add_stall();
     const bool hides_work =
         bound == Bound::events || bound == Bound::sleep || bound == Bound::unknown;
-    if (hides_work && (is_cpu_telling || (bound == Bound::events && !has_stall &&
-                                          cpu_.whole().samples >= kFewestSamples))) {
-      add_places(cpu_, cpu_.whole(), false);
+    if (hides_work &&
+        (cpu().whole().amount * 4 >= finding.whole.amount ||
+         (bound == Bound::events && !has_stall && cpu().whole().samples >= kFewestSamples))) {
+      add_places(cpu(), cpu().whole(), false);
     }
   }
 
@@ -282,7 +287,7 @@ class Finder {
 
   const Profile& profile_;
   std::vector<OwnSite> sites_ = own_sites(profile_);
-  SiteCosts cpu_{sites_};
+  std::optional<SiteCosts> cpu_;
   std::map<StackId, bool> awaits_events_;
   Findings found_;
 };

@@ -26,6 +26,13 @@ void SiteCosts::add(const Sample& sample) {
   sum.variance += variance_of(sample) / 1e6;
 }
 
+void SiteCosts::add(const SiteCosts& more) {
+  for (const auto& [key, its] : more.sums_) {
+    Sum& sum = sums_[key];
+    sum = {sum.ns + its.ns, sum.samples + its.samples, sum.variance + its.variance};
+  }
+}
+
 Cost SiteCosts::whole() const {
   Cost whole;
   for (const auto& [key, sum] : sums_) whole += {sum.ns, sum.samples, sum.variance};
@@ -43,13 +50,19 @@ std::vector<SiteCost> SiteCosts::leaders(std::size_t most) const {
                            [](const auto& row) { return row.second.amount; });
   ranked.resize(std::min(most, ranked.size()));
 
+  std::map<FunctionId, std::vector<std::pair<std::uint64_t, Sum>>> parts;
+  for (const auto& [function, cost] : ranked) parts[function];
+  for (const auto& entry : sums_) {
+    const auto its = parts.find(sites_[entry.first >> 32].frame.function);
+    if (its != parts.end()) its->second.emplace_back(entry);
+  }
+
   std::vector<SiteCost> rows;
   for (const auto& [function, cost] : ranked) {
     Amounts<std::pair<FileId, std::uint32_t>> lines;
     Amounts<std::uint32_t> calls, callers, stacks, objects;
-    for (const auto& [key, sum] : sums_) {
+    for (const auto& [key, sum] : parts[function]) {
       const OwnSite& site = sites_[key >> 32];
-      if (site.frame.function != function) continue;
       lines[{site.frame.file, site.frame.line}] += sum.ns;
       calls[site.call] += sum.ns;
       callers[site.caller] += sum.ns;

@@ -22,6 +22,7 @@ class SiteCosts {
   explicit SiteCosts(std::span<const OwnSite> sites) : sites_(sites) {}
 
   void add(const Sample& sample);
+  void add(const SiteCosts& more);
   Cost whole() const;
   /// The costliest first.
   std::vector<SiteCost> leaders(std::size_t most) const;

@@ -17,8 +17,14 @@ struct Channel {
     std::atomic<std::uint64_t> cycles;
   };
 
-  std::array<Tally, 3> tallies;  // reading, writing and syncing
-  std::uint64_t hash;            // of the whole name, of which only the end may have found room
+  /// The first thread to come counts without locked instructions, apart from all others.
+  struct Tallies {
+    std::atomic<std::uint64_t> first_thread;
+    Tally of_first, of_others;
+  };
+
+  std::array<Tallies, 3> tallies;  // reading, writing and syncing
+  std::uint64_t hash;              // of the whole name, of which only the end may have found room
   std::atomic<Form> form;
   std::uint8_t name_size;
   std::array<char, 238> name;

@@ -43,6 +43,7 @@ int main(int words, char** arguments) {
                     .frequency_hz = 4000,
                     .switches = hands_over,
                     .finished = true,
+                    .machine = Machine{.cpus = 8},
                     .links = hands_over});
   writer.flush();
 }

@@ -12,16 +12,18 @@ namespace {
 constexpr std::uint64_t kQuickestReadThatSlept = std::uint64_t{1} << 11;
 constexpr std::uint64_t kQuickestWriteThatSlept = std::uint64_t{1} << 16;
 
-void count(protocol::Channel::Tally& tally, std::uint64_t bytes, std::uint64_t cycles) {
-  if (process.threads.load(std::memory_order_relaxed) <= 1) {
-    add_in_one_step(tally.calls, 1);
-    add_in_one_step(tally.bytes, bytes);
-    add_in_one_step(tally.cycles, cycles);
+void count(protocol::Channel::Tallies& tallies, std::uint64_t tid, std::uint64_t bytes,
+           std::uint64_t cycles) {
+  std::uint64_t first = tallies.first_thread.load(std::memory_order_relaxed);
+  if (first == tid || (first == 0 && tallies.first_thread.compare_exchange_strong(first, tid))) {
+    add_in_one_step(tallies.of_first.calls, 1);
+    add_in_one_step(tallies.of_first.bytes, bytes);
+    add_in_one_step(tallies.of_first.cycles, cycles);
     return;
   }
-  tally.calls.fetch_add(1, std::memory_order_relaxed);
-  tally.bytes.fetch_add(bytes, std::memory_order_relaxed);
-  tally.cycles.fetch_add(cycles, std::memory_order_relaxed);
+  tallies.of_others.calls.fetch_add(1, std::memory_order_relaxed);
+  tallies.of_others.bytes.fetch_add(bytes, std::memory_order_relaxed);
+  tallies.of_others.cycles.fetch_add(cycles, std::memory_order_relaxed);
 }
 
 struct StreamFunction {
@@ -73,7 +75,8 @@ Word watch_transfer(ThreadState& thread, const Asked& call, WaitKind kind, Word 
   protocol::Header& header = **process.shared;
   if (header.mode.load(std::memory_order_relaxed) == protocol::Mode::sampling) {
     const auto tally = static_cast<std::size_t>(kind) - static_cast<std::size_t>(WaitKind::reading);
-    count(header.channels.entries[file.channel].tallies[tally], moved, watched.length());
+    count(header.channels.entries[file.channel].tallies[tally], thread.tid, moved,
+          watched.length());
   }
   watched.ended_by(file.cause);
   if (has_partner && !has_failed) {

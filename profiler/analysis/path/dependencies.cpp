@@ -13,7 +13,13 @@ constexpr std::uint64_t kPromptWakeNs = 50'000;
 // Two paths that differ by less than this part of their length are taken for equal.
 constexpr std::uint64_t kPartOfPast = 100;
 
-void sort_by_time(std::vector<Link>& links) { std::ranges::stable_sort(links, {}, &Link::time_ns); }
+// They are mostly in order already.
+template <typename Entry>
+void sort_by_time(std::vector<Entry>& entries) {
+  if (!std::ranges::is_sorted(entries, {}, &Entry::time_ns)) {
+    std::ranges::stable_sort(entries, {}, &Entry::time_ns);
+  }
+}
 
 // A long wait comes in pieces, of which only the last knows what ended it.
 void order_waits(std::vector<WholeWait>& waits) {
@@ -120,7 +126,7 @@ void Dependencies::add_samples() {
   }
   for (Strand& strand : strands_) {
     order_waits(strand.waits);
-    std::ranges::stable_sort(strand.estimates, {}, &Estimate::time_ns);
+    sort_by_time(strand.estimates);
     std::uint64_t running_ns = 0, runnable_ns = 0;
     for (Estimate& estimate : strand.estimates) {
       const Sample& sample = *estimate.sample;
@@ -167,7 +173,7 @@ void Dependencies::add_start(ThreadId thread) {
   const ThreadId from = earlier != kNone ? earlier : families_.creator_of(thread);
   if (from == kNone) return;
   const std::uint64_t start_ns = profile_.threads[thread].start_ns;
-  links.push_back({start_ns, start_ns, start_ns, 0, thread, from, 0, LinkKind::start});
+  links.insert(links.begin(), {start_ns, start_ns, start_ns, 0, thread, from, 0, LinkKind::start});
 }
 
 // A process's end closes its pipes and signals its parent, and no wrapper sees that.
@@ -213,7 +219,7 @@ void Dependencies::add_ends_that_woke(ThreadId thread) {
 // A thread that ends just as it is joined has most likely been told to, and held nothing up.
 void Dependencies::judge_ends(ThreadId thread) {
   Strand& strand = strands_[thread];
-  std::vector<Link> judged;
+  auto judged = strand.links.begin();
   std::uint64_t at_work_since_ns = 0;
   for (Link link : strand.links) {
     const std::uint64_t born_ns = std::min(profile_.threads[link.from].start_ns,
@@ -231,32 +237,38 @@ void Dependencies::judge_ends(ThreadId thread) {
       }
     }
     if (link.kind != LinkKind::detour && was_waited_for(link)) at_work_since_ns = link.time_ns;
-    judged.push_back(link);
+    *judged++ = link;
   }
-  sort_by_time(judged);
-  strand.links = std::move(judged);
+  strand.links.erase(judged, strand.links.end());
+  sort_by_time(strand.links);
 }
 
 // A busy thread once waited a moment for one that had long gone its own way, as for a background
 // writer's lock. Both pasts are then as long, and it is the waiter's that matters.
 bool Dependencies::is_chance_meeting(const Link& link) const {
   constexpr std::ptrdiff_t kNearestLinks = 64;
+  constexpr std::uint64_t kShortestPastNs = 20 * kMillisecondNs;
   if (link.kind != LinkKind::event && link.kind != LinkKind::lock) return false;
+  const Strand& own = strands_[link.thread];
+  const std::ptrdiff_t index = &link - own.links.data();
+  const auto is_habit_since = [&](std::uint64_t since_ns) {
+    int alike = 0;
+    for (const Link* other = &link;
+         other != &link - std::min(index, kNearestLinks) && other[-1].time_ns > since_ns; --other) {
+      if (other[-1].from == link.from && ++alike > 2) return true;
+    }
+    return false;
+  };
+  if (is_habit_since(excess(link.from_ns, kShortestPastNs))) return false;
   const std::vector<Link>& wakers = strands_[link.from].links;
   const auto later = std::ranges::upper_bound(wakers, link.from_ns, {}, &Link::time_ns);
   const std::uint64_t since_ns = later == wakers.begin() ? 0 : later[-1].time_ns;
   const std::uint64_t alone_ns = excess(link.from_ns, since_ns);
-  if (alone_ns < 20 * kMillisecondNs || link.time_ns - link.began_ns > alone_ns / kPartOfPast) {
+  if (alone_ns < kShortestPastNs || link.time_ns - link.began_ns > alone_ns / kPartOfPast ||
+      profile_.threads[link.thread].start_ns > since_ns + alone_ns / 2 ||
+      is_habit_since(since_ns)) {
     return false;
   }
-  const Strand& own = strands_[link.thread];
-  if (profile_.threads[link.thread].start_ns > since_ns + alone_ns / 2) return false;
-  const std::ptrdiff_t index = &link - own.links.data();
-  const auto near = std::span(own.links).first(index).last(std::min(index, kNearestLinks));
-  const auto is_alike = [&](const Link& other) {
-    return other.from == link.from && other.time_ns > since_ns;
-  };
-  if (std::ranges::count_if(near, is_alike) > 2) return false;
   // Unless it had been polling.
   std::uint64_t idle_ns = 0;
   for (auto wait = std::ranges::upper_bound(own.waits, since_ns, {}, &WholeWait::end_ns);

@@ -50,10 +50,11 @@ class Replay {
   }
 
   Lead lead_at_end() {
+    events_.reserve(profile_.samples.size() + 2 * profile_.history.links.size());
     for (ThreadId thread = 0; thread < players_.size(); ++thread) gather(thread);
     std::ranges::stable_sort(events_, {},
                              [](const Event& one) { return std::pair(one.time_ns, one.kind); });
-    left_with_.resize(links_.size());
+    slot_of_.resize(links_.size());
     for (const Event& event : events_) play(event);
     Player& last = players_[dependencies_.last_thread()];
     limit(last.lead, last.own, 0);
@@ -129,7 +130,8 @@ class Replay {
       if (link.kind == LinkKind::detour) continue;
       const auto index = static_cast<std::uint32_t>(links_.size());
       links_.push_back(&link);
-      events_.push_back({link.from_ns, link.from, index, 0, Event::Kind::leaves});
+      events_.push_back(
+          {std::min(link.from_ns, link.time_ns), link.from, index, 0, Event::Kind::leaves});
       events_.push_back({link.time_ns, thread, index, 0, Event::Kind::arrives});
       players_[link.from].is_awaited = true;
     }
@@ -183,9 +185,15 @@ class Replay {
       move_ahead(player.own, event.ns);
     } else if (event.kind == Event::Kind::leaves) {
       wait_for_crew(event.thread, *links_[event.index]);
-      left_with_[event.index] = player.lead;
+      if (spare_slots_.empty()) {
+        spare_slots_.push_back(static_cast<std::uint32_t>(under_way_.size()));
+        under_way_.emplace_back();
+      }
+      under_way_[slot_of_[event.index] = spare_slots_.back()] = player.lead;
+      spare_slots_.pop_back();
     } else {
-      arrive(player, *links_[event.index], left_with_[event.index]);
+      arrive(player, *links_[event.index], under_way_[slot_of_[event.index]]);
+      spare_slots_.push_back(slot_of_[event.index]);
     }
   }
 
@@ -230,7 +238,9 @@ class Replay {
   std::map<StackId, bool> polls_;
   std::vector<Event> events_;
   std::vector<const Link*> links_;
-  std::vector<Lead> left_with_;
+  // The leads with which links have left their wakers, until they arrive.
+  std::vector<Lead> under_way_;
+  std::vector<std::uint32_t> slot_of_, spare_slots_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 #include <utility>
 
 #include "model/excess.hpp"
@@ -27,8 +28,10 @@ struct Claim {
 
 class Layer {
  public:
-  Layer(const Dependencies& dependencies, TimeRange range)
-      : dependencies_(dependencies), range_(range) {}
+  Layer(const Dependencies& dependencies, TimeRange range, std::size_t pieces)
+      : dependencies_(dependencies), range_(range) {
+    laid_.reserve(2 * pieces);
+  }
 
   void add(const Piece& piece) {
     if (piece.kind == Piece::Kind::wait) {
@@ -38,9 +41,12 @@ class Layer {
     }
     if (piece.kind == Piece::Kind::waking) return add_waking(piece);
     std::uint64_t begin_ns = piece.begin_ns;
-    const auto estimates = dependencies_.of(piece.thread).estimates_in(begin_ns, piece.end_ns);
-    for (const Estimate& estimate :
-         estimates.first(piece.kind == Piece::Kind::own ? estimates.size() : 0)) {
+    std::span<const Estimate> estimates;
+    if (piece.kind == Piece::Kind::own) {
+      const std::size_t earlier = estimates_until(piece.thread, begin_ns).size();
+      estimates = estimates_until(piece.thread, piece.end_ns).subspan(earlier);
+    }
+    for (const Estimate& estimate : estimates) {
       Sample sample = *estimate.sample;
       sample.time_ns = estimate.time_ns;
       if (sample.state == State::runnable) {
@@ -67,7 +73,6 @@ class Layer {
 
   std::vector<Sample> finish() && {
     close_window();
-    std::ranges::stable_sort(laid_, {}, &Sample::time_ns);
     return std::move(laid_);
   }
 
@@ -79,6 +84,17 @@ class Layer {
 
   std::uint64_t in_range(std::uint64_t begin_ns, std::uint64_t end_ns) const {
     return excess(std::min(end_ns, range_.to_ns), std::max(begin_ns, range_.from_ns));
+  }
+
+  // The pieces come in order, so the answer mostly lies a few steps after the last.
+  std::span<const Estimate> estimates_until(ThreadId thread, std::uint64_t time_ns) {
+    constexpr std::size_t kNear = 16;
+    const std::span<const Estimate> all = dependencies_.of(thread).estimates;
+    std::size_t& passed = passed_[thread];
+    std::span<const Estimate> rest = all.subspan(passed);
+    if (rest.size() > kNear && rest[kNear].time_ns > time_ns) rest = rest.first(kNear);
+    passed += std::ranges::upper_bound(rest, time_ns, {}, &Estimate::time_ns) - rest.begin();
+    return all.first(passed);
   }
 
   void emit(Sample sample, std::uint64_t end_ns, std::uint64_t weight) {
@@ -98,12 +114,12 @@ class Layer {
   }
 
   // The wait that the link ended, if it was sampled, or else the thread's last that was.
-  const Sample* wait_of(const Link& link) const {
+  const Sample* wait_of(const Link& link, std::uint64_t time_ns) {
     constexpr std::size_t kNearest = 32;
     const Strand& strand = dependencies_.of(link.thread);
     const auto later = std::ranges::upper_bound(strand.waits, link.time_ns, {}, &WholeWait::end_ns);
     if (later != strand.waits.begin() && later[-1].end_ns > link.began_ns) return later[-1].sample;
-    const auto earlier = strand.estimates_in(0, link.time_ns);
+    const auto earlier = estimates_until(link.thread, time_ns);
     for (std::size_t back = 1; back <= std::min(kNearest, earlier.size()); ++back) {
       const Sample* sample = earlier[earlier.size() - back].sample;
       if (sample->state == State::blocked && sample->cause != Cause::timer &&
@@ -116,7 +132,7 @@ class Layer {
 
   void add_waking(const Piece& piece) {
     const std::uint64_t length_ns = piece.end_ns - piece.begin_ns;
-    const Sample* wait = wait_of(*piece.link);
+    const Sample* wait = wait_of(*piece.link, piece.end_ns);
     Sample sample =
         wait != nullptr ? *wait : Sample{.thread = piece.thread, .end = StackEnd::not_walked};
     const bool is_prompt = length_ns < kLongestPromptWakeNs * std::max(piece.link->hand_overs, 1U);
@@ -247,6 +263,8 @@ class Layer {
           static_cast<std::uint64_t>(std::clamp(claim.variance / (claim.ns + 1), 1.0, 0x1p62));
       emit(claim.sample, end_ns, weight);
     }
+    std::ranges::stable_sort(std::span(laid_).subspan(in_order_), {}, &Sample::time_ns);
+    in_order_ = laid_.size();
     claims_.clear();
     stretches_.clear();
     open_in_.clear();
@@ -256,6 +274,8 @@ class Layer {
   const Dependencies& dependencies_;
   TimeRange range_;
   std::vector<Sample> laid_;
+  std::size_t in_order_ = 0;
+  std::unordered_map<ThreadId, std::size_t> passed_;
   // The window.
   std::vector<Claim> claims_;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> stretches_;
@@ -268,7 +288,7 @@ class Layer {
 
 std::vector<Sample> lay_on_stacks(const Dependencies& dependencies, std::span<const Piece> pieces,
                                   TimeRange range) {
-  Layer layer(dependencies, range);
+  Layer layer(dependencies, range, pieces.size());
   for (const Piece& piece : pieces) layer.add(piece);
   return std::move(layer).finish();
 }

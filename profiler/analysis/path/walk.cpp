@@ -16,6 +16,7 @@ class Walker {
       : dependencies_(dependencies), thread_(thread), now_ns_(to_ns), floor_ns_(from_ns) {}
 
   std::vector<Piece> walk() && {
+    if (floor_ns_ == 0) pieces_.reserve(3 * dependencies_.profile().history.links.size());
     for (;; returns_.pop_back()) {
       while (now_ns_ > floor_ns_) step();
       if (returns_.empty()) break;

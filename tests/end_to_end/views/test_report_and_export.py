@@ -47,8 +47,9 @@ def on_terminal(callsift, columns, *words, env=None):
     ("cpu.folded", "export --format folded"),
     ("wall.folded", "export --format folded --metric wall --threads --processes"),
 ])
-def test_output_matches_its_golden_file(callsift, golden, words):
-    shown = callsift(*words.split(), VERSION1.name, cwd=GOLDEN).stdout
+def test_output_matches_its_golden_file(callsift, tmp_path, golden, words):
+    (tmp_path / VERSION1.name).symlink_to(VERSION1)
+    shown = callsift(*words.split(), VERSION1.name).stdout
     assert shown == (GOLDEN / golden).read_text("utf-8")
 
 

@@ -57,11 +57,12 @@ void ChannelLog::write_counts(const CounterClock& clock) {
   for (std::size_t channel = Channels::kOthers; channel < written_calls_.size(); ++channel) {
     std::size_t index = 0;
     for (const WaitKind kind : {WaitKind::reading, WaitKind::writing, WaitKind::syncing}) {
-      const Channel::Tally& tally = channels_.entries.at(channel).tallies.at(index);
-      const std::uint64_t calls = tally.calls;
+      const auto& [thread, first, others] = channels_.entries.at(channel).tallies.at(index);
+      const std::uint64_t calls = first.calls + others.calls;
       if (std::exchange(written_calls_[channel].at(index++), calls) == calls) continue;
-      journal_.writer().add(Traffic{space_.named_object(kind, name_of(channel)), calls, tally.bytes,
-                                    clock.length_ns(tally.cycles)});
+      journal_.writer().add(Traffic{space_.named_object(kind, name_of(channel)), calls,
+                                    first.bytes + others.bytes,
+                                    clock.length_ns(first.cycles + others.cycles)});
     }
   }
 }
