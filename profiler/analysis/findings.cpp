@@ -102,7 +102,8 @@ class Finder {
     suggest(has_lines ? Next::annotate : Next::tree);
     Finding finding{
         .kind = kind, .whole = whole, .places = std::move(leaders), .is_of_path = is_of_path};
-    if (const WaitObjectId object = finding.places.front().object; object != kNone) {
+    if (const WaitObjectId object = finding.places.front().object;
+        object != kNone && kind == Kind::function) {
       const WaitObject& awaited = profile_.wait_objects[object];
       finding.object = awaited.name.empty() ? awaited.symbol : awaited.name;
     }
@@ -216,6 +217,7 @@ class Finder {
     if (bound != Bound::lock && bound != Bound::computing) add_queue(finding.whole, on_path_ns);
     if (thread_identities(profile_).distinct > 1 && bound != Bound::events) suggest(Next::path);
     if (bound != Bound::events) add_places(path, finding.whole, true);
+    if (found_.all.back().kind == Kind::flat) found_.all.back().object = main_program(on_path_ns);
     if (parts.contains(Bound::io) &&
         share_of(parts.at(Bound::io).whole(), finding.whole).low >= 0.2) {
       add_slowest_file(finding.whole);
@@ -228,6 +230,17 @@ class Finder {
          (bound == Bound::events && !has_stall && cpu().whole().samples >= kFewestSamples))) {
       add_places(cpu(), cpu().whole(), false);
     }
+  }
+
+  // Of several, the one that has most of the path; or none.
+  std::string main_program(std::span<const std::uint64_t> on_path_ns) const {
+    std::map<std::string_view, std::uint64_t> programs;
+    for (ProcessId id = 0; id < on_path_ns.size(); ++id)
+      programs[profile_.processes[id].program()] += on_path_ns[id];
+    for (const auto& [name, ns] : programs) {
+      if (programs.size() > 1 && ns > profile_.run.duration_ns / 3 * 2) return std::string(name);
+    }
+    return {};
   }
 
   // A turn that people would notice, and that is not the loop's usual one.
@@ -243,6 +256,7 @@ class Finder {
     const Stall& stall = stalls.stalls.front();
     Finding finding{.kind = Kind::stall, .turn = stall.turn};
     if (!stall.stem.empty()) finding.places = {{{stall.stem.front(), kNone, true}}};
+    if (stall.stem.size() > 1) finding.places.front().site.caller = stall.stem[1].function;
     found_.all.push_back(std::move(finding));
     found_.next = Next::stalls;
     return true;

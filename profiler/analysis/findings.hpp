@@ -50,7 +50,7 @@ struct Finding {
   bool is_of_path = false;  // or else of CPU time
   std::uint64_t count = 0;  // of threads, hand-overs or calls
   std::uint64_t bytes = 0;
-  std::string object;  // a file, a pipe or a peer
+  std::string object;  // a file, pipe, peer or lock; or the program of a flat profile
   WaitKind operation = WaitKind::reading;
   Turn turn;
 };

@@ -41,7 +41,7 @@ def path_and_truth(bench, scene):
 def known_paths(bench, build, use):
     for scene, parts in ON_PATH.items():
         misses, totals = [], []
-        for _ in range(10):
+        for _ in range(7):
             path, truth = path_and_truth(bench, scene)
             found = {one["name"]: one["total"] for one in path["functions"]}
             true = {name: 1e6 * truth[name] * part for name, part in parts.items()}

@@ -256,6 +256,7 @@ std::vector<Gain> gains_of(const Profile& profile, std::span<const OwnSite> site
         std::clamp(lead.at(at), 0.0, real(profile.run.duration_ns / 2) * 2));
   };
   std::vector<Gain> gains;
+  gains.reserve(functions.size());
   for (std::size_t at = 0; at < functions.size(); ++at)
     gains.push_back({whole(2 * at), whole(2 * at + 1)});
   return gains;

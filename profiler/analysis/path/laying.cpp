@@ -245,9 +245,10 @@ class Layer {
     std::ranges::stable_sort(claims_, {}, [](const Claim& claim) { return claim.sample.time_ns; });
     auto stretch = stretches_.begin();
     for (Claim& claim : claims_) {
-      auto left_ns = &claim == &claims_.back()
-                         ? open_ns_
-                         : static_cast<std::uint64_t>(std::max(claim.ns, 0.0) + 0.5);
+      auto left_ns =
+          &claim == &claims_.back()
+              ? open_ns_
+              : static_cast<std::uint64_t>(std::round(std::clamp(claim.ns, 0.0, 0x1p63)));
       std::uint64_t weight = 0, end_ns = 0;
       while (left_ns > 0 && stretch != stretches_.end()) {
         auto& [begin_ns, until_ns] = *stretch;
@@ -257,7 +258,8 @@ class Layer {
           end_ns = begin_ns + taken_ns;
         }
         left_ns -= taken_ns;
-        if ((begin_ns += taken_ns) == until_ns) ++stretch;
+        begin_ns += taken_ns;
+        if (begin_ns == until_ns) ++stretch;
       }
       claim.sample.grain =
           static_cast<std::uint64_t>(std::clamp(claim.variance / (claim.ns + 1), 1.0, 0x1p62));

@@ -53,7 +53,7 @@ def test_stat_warns_of_a_build_without_optimisation(build, tmp_path, compiler, f
 
 
 def record(build, folder, *words):
-    """Returns the notes, having checked that `record` showed or offered each, and stored it for `report`."""
+    """Returns the notes, having checked that `record` offered and stored each."""
     shown = callsift(build, "record", "--no-export", "-o", folder / "run", *words).stderr
     notes = document(build, "report", folder / "run.callsift")["notes"]
     report = callsift(build, "report", "--verbose", folder / "run.callsift").stdout

@@ -14,6 +14,7 @@ namespace {
 using Kind = Finding::Kind;
 
 constexpr std::size_t kLongestName = 48;
+constexpr double kLargeShare = 0.2;
 
 constexpr std::array kKinds = {  // by Finding::Kind
     "deadlock", "too_short",       "bound",         "divided", "mixed",    "computed",
@@ -117,8 +118,13 @@ std::string place_sentence(const Cells& cells, const Finding& finding) {
                          percent(finding.places[1].cost, finding.whole),
                          site_text(cells, {finding.places[1].site.frame}));
     case Kind::flat:
-      return fmt::format("No function stands out: the largest, {}, has {} of {}.", name, share,
-                         whole);
+      return fmt::format(
+          "{} function {}: the largest, {}, has {} of {}.",
+          finding.object.empty()
+              ? "No"
+              : "Most of it is in " + brief_object(finding.object) + ", where no",
+          fraction(first.cost, finding.whole) < kLargeShare ? "stands out" : "clearly leads", name,
+          share, whole);
     default:
       return "There are too few samples to say which function leads.";
   }
