@@ -1,6 +1,7 @@
 #include "profiler/analysis/path/dependencies.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "model/excess.hpp"
@@ -32,11 +33,6 @@ void order_waits(std::vector<WholeWait>& waits) {
       earlier.cause = later.cause;
     }
   }
-}
-
-bool is_covered(const std::vector<Link>& links, const WholeWait& wait) {
-  const auto next = std::ranges::lower_bound(links, wait.end_ns, {}, &Link::time_ns);
-  return next != links.end() && next->began_ns < wait.end_ns;
 }
 
 bool goes_on(const std::vector<WholeWait>& waits, std::size_t at) {
@@ -84,6 +80,12 @@ std::span<const Estimate> Strand::estimates_in(std::uint64_t after_ns,
   const auto first = std::ranges::upper_bound(estimates, after_ns, {}, &Estimate::time_ns);
   return {first,
           std::ranges::upper_bound(first, estimates.end(), until_ns, {}, &Estimate::time_ns)};
+}
+
+// Where only looks saw a wait, its link may seem to begin a little early.
+bool Strand::has_link_for(const WholeWait& wait) const {
+  const auto next = std::ranges::lower_bound(links, wait.end_ns, {}, &Link::time_ns);
+  return next != links.end() && next->began_ns < std::midpoint(wait.begin_ns, wait.end_ns);
 }
 
 Dependencies::Dependencies(const Profile& profile)
@@ -191,7 +193,7 @@ void Dependencies::add_ends_that_woke(ThreadId thread) {
     const WaitObjectId object = wait.sample->object;
     const bool is_on_lock = object != kNone && !is_io(profile_.wait_objects[object].kind) &&
                             profile_.wait_objects[object].kind != WaitKind::file_lock;
-    if (wait.cause != Cause::unknown || is_on_lock || is_covered(strand.links, wait)) continue;
+    if (wait.cause != Cause::unknown || is_on_lock || strand.has_link_for(wait)) continue;
     // The last look at a wait may come this long before its end; a process ends before it is gone.
     const std::uint64_t blur_ns = (wait.end_ns - begin_ns) / 40;
     const std::uint64_t least_ns =
@@ -273,7 +275,7 @@ bool Dependencies::is_chance_meeting(const Link& link) const {
   std::uint64_t idle_ns = 0;
   for (auto wait = std::ranges::upper_bound(own.waits, since_ns, {}, &WholeWait::end_ns);
        wait != own.waits.end() && wait->end_ns <= link.began_ns && idle_ns < alone_ns / 2; ++wait) {
-    if (wait->cause == Cause::timer || !is_covered(own.links, *wait))
+    if (wait->cause == Cause::timer || !own.has_link_for(*wait))
       idle_ns += wait->end_ns - wait->begin_ns;
   }
   return idle_ns < alone_ns / 2;

@@ -31,6 +31,7 @@ struct Strand {
   std::vector<Estimate> estimates;
   std::vector<const Sample*> remainders;  // which have no time
 
+  bool has_link_for(const WholeWait& wait) const;
   /// Those after the one time, up to and with the other.
   std::span<const Estimate> estimates_in(std::uint64_t after_ns, std::uint64_t until_ns) const;
 };

@@ -107,7 +107,7 @@ class Replay {
     std::map<WaitObjectId, std::uint64_t> idle_ns;
     for (const WholeWait& wait : strand.waits) {
       const std::uint64_t length_ns = wait.end_ns - wait.begin_ns;
-      if (ended_by_link(wait.end_ns) || waits_for_another(*wait.sample, wait.cause)) {
+      if (strand.has_link_for(wait) || waits_for_another(*wait.sample, wait.cause)) {
         events_.push_back(
             {wait.end_ns, thread, 0, static_cast<float>(length_ns), Event::Kind::slack});
       } else {

@@ -124,6 +124,8 @@ def test_the_walk_through_of_the_critical_path(build, reader, tmp_path):
     assert "checksum()" in [row["name"] for row in by_cpu[:2]]
     path = reader.json("report", "before.callsift", "--metric", "critical")
     assert "checksum()" not in [row["name"] for row in path["functions"]]
+    login = next(one for one in path["critical_path"]["functions"] if one["function"] == "main")
+    assert login["won_at_most"] == pytest.approx(200_000, rel=0.2)
     assert re.search(r"converter \(\d+\), for storer", shown)
 
 
