@@ -78,10 +78,14 @@ Stretch stretch_of(const Profile& profile, std::span<const OwnSite> sites, const
                            [&](ThreadId id) { return threads[id]; });
   if (part.is_of_one_thread) stretch.threads.resize(1);
   const Thread& own = profile.threads[stretch.threads.front()];
-  // The last sample of a stretch may reach a little past the wake that ended it.
-  const std::size_t end = part.samples.data() + part.samples.size() - path.data();
-  const Path rest = path.subspan(
-      end - (part.is_of_one_thread ? std::min<std::size_t>(part.samples.size(), 4) : 0));
+  // The last samples of a stretch may reach a little past the wake that ended it.
+  constexpr std::uint64_t kReachNs = 12'000'000;
+  std::size_t end = part.samples.data() + part.samples.size() - path.data();
+  while (part.is_of_one_thread && &path[end - 1] != part.samples.data() &&
+         path[end - 1]->time_ns + kReachNs > part.samples.back()->time_ns) {
+    --end;
+  }
+  const Path rest = path.subspan(end);
   const auto next = std::ranges::find_if(rest, [&](const Sample* sample) {
     return !part.is_of_one_thread || profile.threads[sample->thread].tid != own.tid;
   });

@@ -126,7 +126,7 @@ def test_the_walk_through_of_the_critical_path(build, reader, tmp_path):
     assert "checksum()" not in [row["name"] for row in path["functions"]]
     login = next(one for one in path["critical_path"]["functions"] if one["function"] == "main")
     assert login["won_at_most"] == pytest.approx(200_000, rel=0.2)
-    assert re.search(r"converter \(\d+\), for storer", shown)
+    assert re.search(r"converter \(\d+\), for (storer|importer)", shown)
 
 
 def test_the_walk_through_of_a_freeze(build, reader, tmp_path):

@@ -115,4 +115,4 @@ def test_fish_offers_every_command_and_exactly_its_flags(helps, environment):
     for command, help in helps.items():
         assert offers(f"{command} --") == long_flags(help)
     assert offers("export --metric ") == {"cpu", "user", "kernel", "blocked", "runnable", "wall",
-                                          "switches"}
+                                          "switches", "critical"}
