@@ -107,10 +107,12 @@ Word operating_semaphore(ThreadState& thread, const Asked& call) {
   sembuf first{};
   if (!ProgramMemory().read(call.b, first)) return call();
   const auto set = static_cast<std::uint32_t>(call.a);
+  const std::uint64_t index = first.sem_num;
+  const Object semaphore{WaitKind::semaphore,
+                         std::uint64_t{1} << 63 | std::uint64_t{set} << 16 | index,
+                         key_of(KeyOf::semaphore_set, set, index)};
   CallSite site{call.function};
-  (first.sem_op > 0 ? site.released : site.awaited) = {
-      WaitKind::semaphore, (std::uint64_t{1} << 63 | std::uint64_t{set} << 16) + first.sem_num,
-      key_of(KeyOf::semaphore_set, set, first.sem_num)};
+  (first.sem_op > 0 ? site.released : site.awaited) = semaphore;
   return watch_meeting(thread, site, call);
 }
 
