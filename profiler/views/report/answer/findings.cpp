@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "model/identities.hpp"
 #include "model/text/short_names.hpp"
 #include "profiler/analysis/costs/sampling_error.hpp"
 
@@ -83,13 +84,15 @@ std::string bound_sentence(const Finding& finding, const std::string& took) {
 
 std::string cpu_sentence(const Cells& cells, const Finding& finding, const std::string& took) {
   const double used = fraction(finding.bounds.front().second, finding.whole);
+  const std::size_t processes = process_identities(cells.profile).distinct;
   const bool could_know_more = !cells.profile.run.switches;
   switch (finding.kind) {
     case Kind::computed:
       return fmt::format("{}, and was bound by computing.", took);
     case Kind::busy:
-      return fmt::format("{}, and its {} kept {:.1f} CPUs busy{}.", took,
-                         counted(finding.count, "thread"), used,
+      return fmt::format("{}, and its {}{} kept {:.1f} CPUs busy{}.", took,
+                         counted(finding.count, "thread"),
+                         processes > 1 ? " in " + counted(processes, "process") : "", used,
                          could_know_more ? "; --switches shows which work held it up" : "");
     case Kind::starved:
       return fmt::format("{}, and often waited for a CPU: it had one for {:.0f}% of that.", took,
