@@ -104,6 +104,7 @@ recorder = declare_dependency(
     'sources/outside/stacks/x86_64/live_words.cpp',
     'sources/outside/stacks/x86_64/saved_registers.cpp',
     'sources/outside/stacks/work_check.cpp',
+    'sources/outside/stand_in.cpp',
     'sources/outside/young_clocks.cpp',
     'sources/outside/young_life.cpp',
     'sources/pacing.cpp',

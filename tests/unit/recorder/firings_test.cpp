@@ -4,6 +4,7 @@
 
 #include "profiler/recorder/sources/outside/firings.hpp"
 #include "profiler/recorder/sources/outside/perf/clock_plan.hpp"
+#include "profiler/recorder/sources/outside/stand_in.hpp"
 #include "profiler/recorder/sources/outside/young_life.hpp"
 
 namespace callsift {
@@ -30,6 +31,35 @@ TEST(Firings, ANewPeriodHoldsFromItsTimeAndOnItsCpu) {
   EXPECT_EQ(firings.weigh(0, 1000, 60), 1800);
   EXPECT_EQ(firings.weigh(0, 1000, 70), 1200);
   EXPECT_EQ(firings.weigh(1, 1000, 80), 1000);
+}
+
+// Each sample is at another place in the function that one of `cycle` calls leads to.
+void see_calls(Repeats& repeats, LocationId first, LocationId cycle, LocationId samples) {
+  for (LocationId sample = 0; sample < samples; ++sample)
+    repeats.saw(std::array<LocationId, 3>{0, first + sample % cycle, 1000 + sample});
+}
+
+TEST(Repeats, OnlyAShortCycleOfCallsMayBeInStep) {
+  for (LocationId cycle = 1; cycle <= 12; ++cycle) {
+    Repeats repeats;
+    see_calls(repeats, 1, cycle, 12);
+    EXPECT_FALSE(repeats.may_be_in_step()) << cycle;
+    see_calls(repeats, 1, cycle, 24);
+    EXPECT_EQ(repeats.may_be_in_step(), cycle <= 8) << cycle;
+  }
+}
+
+TEST(Repeats, OneCallThatIsBelievedRaisesNoMoreDoubt) {
+  Repeats repeats;
+  see_calls(repeats, 1, 2, 200);
+  EXPECT_FALSE(repeats.come_to_believe());
+  see_calls(repeats, 1, 1, 200);
+  EXPECT_TRUE(repeats.come_to_believe());
+  EXPECT_FALSE(repeats.may_be_in_step());
+  see_calls(repeats, 1, 2, 25);
+  EXPECT_TRUE(repeats.may_be_in_step());
+  see_calls(repeats, 7, 1, 24);
+  EXPECT_TRUE(repeats.may_be_in_step());
 }
 
 TEST(YoungLife, CountsItsTimeItsSwitchesAndTheFiringsThatBroughtNothing) {

@@ -5,7 +5,7 @@ namespace callsift {
 ClockNumber ClockTable::open(Task task, const ClockPlan& plan, TaskClock::Role role) {
   Entry opened{++last_number_, task.pid, task.tid,
                role,           0,        TaskClock(rings_, task.tid, plan, role)};
-  if (!role.is_for_young) {
+  if (role.is_usual()) {
     const std::optional<Schedule> schedule = read_schedule(open_task_file(task, "schedstat"));
     opened.cpu_before_ns = schedule ? schedule->running_ns : 0;
     by_thread_[task.tid] = last_number_;
@@ -20,7 +20,7 @@ void ClockTable::close(ClockNumber number) {
   if (entry == nullptr) return;
   for (const std::uint64_t id : entry->clock.event_ids()) by_event_.erase(id);
   if (of_thread(entry->tid) == entry) by_thread_.erase(entry->tid);
-  if (!entry->role.is_for_young) closed_cpu_ns_ += entry->clock.cpu_ns();
+  if (entry->role.is_usual()) closed_cpu_ns_ += entry->clock.cpu_ns();
   entries_.erase(number);
 }
 
@@ -35,7 +35,7 @@ void ClockTable::close_deserted_of(pid_t pid, const std::set<ClockNumber>& in_us
 std::uint64_t ClockTable::cpu_ns() const {
   std::uint64_t sum = closed_cpu_ns_;
   for (const auto& [number, entry] : entries_)
-    sum += entry.role.is_for_young ? 0 : entry.clock.cpu_ns();
+    sum += entry.role.is_usual() ? entry.clock.cpu_ns() : 0;
   return sum;
 }
 

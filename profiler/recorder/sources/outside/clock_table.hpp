@@ -37,7 +37,7 @@ class ClockTable {
   /// The same at once for those of a process whose end has been drained.
   void close_deserted_of(pid_t pid, const std::set<ClockNumber>& in_use);
 
-  /// The CPU time that all but those for the young have ever counted.
+  /// The CPU time that the usual ones have ever counted.
   std::uint64_t cpu_ns() const;
 
   /// Each is null if there is no such clock.

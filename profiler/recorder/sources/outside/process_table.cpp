@@ -26,7 +26,10 @@ std::vector<pid_t> busiest_first(pid_t pid, const std::vector<pid_t>& threads) {
 }  // namespace
 
 ProcessTable::ProcessTable(OutsideContext& context, const PerfRings& rings)
-    : context_(context), clocks_(rings), young_(clocks_, context.plan, rings.ring_size()) {}
+    : context_(context),
+      clocks_(rings),
+      young_(clocks_, context.plan, rings.ring_size()),
+      has_room_for_stand_ins_(has_room_for_two(context.plan, rings.ring_size())) {}
 
 SampledProcess* ProcessTable::find(pid_t pid) const {
   const auto found = processes_.find(pid);
@@ -96,8 +99,9 @@ SampledThread* ProcessTable::adopt(Task task, ClockNumber clock) {
 void ProcessTable::take_exec(const PerfRecord& record, const ThreadNamed& named,
                              ClockNumber clock) {
   SampledProcess* earlier = find(record.task.pid);
-  if (const SampledThread* survivor = earlier != nullptr ? earlier->survivor() : nullptr) {
+  if (SampledThread* survivor = earlier != nullptr ? earlier->survivor() : nullptr) {
     if (survivor->clock() != clock || record.time_ns < earlier->began_ns()) return;
+    survivor->stand_in.close(clocks_);
     if (earlier->is_ours()) earlier->admit();
   } else if (earlier != nullptr) {
     retire(record.task.pid, UINT64_MAX);
@@ -149,6 +153,7 @@ void ProcessTable::take_birth(SampledProcess& process, SampledThread& parent, Ta
 
 void ProcessTable::take_end(SampledProcess& process, SampledThread& thread,
                             const PerfRecord& record) {
+  thread.stand_in.close(clocks_);
   SampledThread::Birth& birth = thread.birth;
   if (birth.young) birth.young->saw_running(record.ring, record.time_ns);
   if (birth.is_too_brief && !thread.has_entry() && context_.mode == Mode::sampling)
@@ -175,30 +180,54 @@ void ProcessTable::take_young(const PerfRecord& record, const ClockTable::Entry&
   if (const auto* fired = std::get_if<ClockFired>(&record.news)) {
     young_.saw_firing(clock.tid, is_its);
     if (is_its && process->is_ours(fired)) process->admit();
-    if (is_its) thread->take(record, *fired, true);
+    if (is_its) thread->take(record, *fired, TaskClock::Purpose::young);
   } else if (const auto* change = std::get_if<ThreadSwitched>(&record.news); change && is_its) {
     life->saw_switch(*change, record.ring, record.time_ns);
   }
   if (is_its) young_.check_age(*life);
 }
 
-// That cannot be done for a clock that was inherited, or has been.
-void ProcessTable::vary_period(SampledThread& thread, const ClockTable::Entry& clock,
-                               std::size_t ring) {
-  if (!thread.firings().wants_new_period(ring) || clocks_.of_thread(clock.tid) != &clock) return;
-  // The clock often starts anew while its thread sleeps, and so at the start of a round of work.
-  // Periods from a whole octave then still meet all of that.
+// A clock often starts anew while its thread sleeps, and so at the start of a round of work.
+// Periods from a whole octave then still meet all of that.
+ClockPlan ProcessTable::varied_plan() {
+  ClockPlan plan = context_.plan;
   const double factor = std::exp2(std::uniform_real_distribution(-0.5, 0.5)(random_));
-  const auto period_ns =
-      static_cast<std::uint64_t>(static_cast<double>(context_.plan.period_ns) * factor);
+  plan.period_ns = static_cast<std::uint64_t>(static_cast<double>(plan.period_ns) * factor);
+  return plan;
+}
+
+// That cannot be done for a clock that was inherited, or has been.
+void ProcessTable::vary_period(Firings& firings, const ClockTable::Entry& clock, std::size_t ring) {
+  if (!firings.wants_new_period(ring)) return;
+  const std::uint64_t period_ns = varied_plan().period_ns;
   if (clock.clock.set_period(period_ns, ring))
-    thread.firings().saw_new_period(ring, period_ns, monotonic_ns());
+    firings.saw_new_period(ring, period_ns, monotonic_ns());
+}
+
+// A second clock is dear at each switch, and quick switches drift out of step by themselves.
+void ProcessTable::tend_stand_in(SampledThread& thread) {
+  StandIn& stand_in = thread.stand_in;
+  if (thread.switches_often()) return stand_in.close(clocks_);
+  if (has_room_for_stand_ins_ && stand_in.repeats.may_be_in_step())
+    stand_in.open(clocks_, thread.task(), varied_plan());
+}
+
+void ProcessTable::take_stand_in(const PerfRecord& record, const ClockTable::Entry& clock) {
+  const SampledProcess* process = find(record.task.pid);
+  SampledThread* thread = process != nullptr ? process->thread(record.task.tid) : nullptr;
+  const auto* fired = std::get_if<ClockFired>(&record.news);
+  if (thread == nullptr || fired == nullptr || thread->stand_in.clock() != clock.number) return;
+  StandIn& stand_in = thread->stand_in;
+  thread->take(record, *fired, TaskClock::Purpose::stand_in);
+  vary_period(stand_in.firings, clock, record.ring);
+  stand_in.close_if_done(clocks_);
 }
 
 void ProcessTable::take(const PerfRecord& record) {
   const ClockTable::Entry* clock = clocks_.of_event(record.event_id);
   if (clock == nullptr || record.task.tid == 0) return;
-  if (clock->role.is_for_young) return take_young(record, *clock);
+  if (clock->role.purpose == TaskClock::Purpose::young) return take_young(record, *clock);
+  if (clock->role.purpose == TaskClock::Purpose::stand_in) return take_stand_in(record, *clock);
   const auto* named = std::get_if<ThreadNamed>(&record.news);
   if (named != nullptr && named->by_exec) return take_exec(record, *named, clock->number);
 
@@ -220,8 +249,12 @@ void ProcessTable::take(const PerfRecord& record) {
     thread->outgrow();
   if (fired != nullptr) {
     process.open_if_deferred(*thread);
-    thread->take(record, *fired, false);
-    if (clock->tid == record.task.tid) vary_period(*thread, *clock, record.ring);
+    thread->take(record, *fired, TaskClock::Purpose::usual);
+    if (clocks_.of_thread(record.task.tid) == clock) {
+      vary_period(thread->firings(), *clock, record.ring);
+    } else if (!thread->birth.young) {
+      tend_stand_in(*thread);
+    }
   } else if (named != nullptr) {
     thread->rename(named->name);
   } else if (is_end) {

@@ -37,7 +37,10 @@ class ProcessTable {
 
  private:
   SampledThread* adopt(Task task, ClockNumber clock);
-  void vary_period(SampledThread& thread, const ClockTable::Entry& clock, std::size_t ring);
+  ClockPlan varied_plan();
+  void vary_period(Firings& firings, const ClockTable::Entry& clock, std::size_t ring);
+  void tend_stand_in(SampledThread& thread);
+  void take_stand_in(const PerfRecord& record, const ClockTable::Entry& clock);
   void take_young(const PerfRecord& record, const ClockTable::Entry& clock);
   void take_exec(const PerfRecord& record, const ThreadNamed& named, ClockNumber clock);
   void take_birth(SampledProcess& process, SampledThread& parent, Task child,
@@ -48,6 +51,7 @@ class ProcessTable {
   OutsideContext& context_;
   ClockTable clocks_;
   YoungClocks young_;
+  bool has_room_for_stand_ins_;
 
   Processes processes_;
   std::vector<pid_t> ended_;               // in this round

@@ -15,6 +15,7 @@ constexpr std::size_t kMostHeldFrames = 8 << 20;
 // What a thread has used since its last reading is lost with it.
 constexpr std::uint64_t kBusyPollNs = 60'000'000;
 constexpr std::uint64_t kIdlePollNs = 500'000'000;
+constexpr std::uint64_t kMostCalmTurns = 8;  // in a period
 
 }  // namespace
 
@@ -62,19 +63,32 @@ std::vector<LocationId> SampledThread::kernel_frames_of(const ClockFired& fired)
   return locations;
 }
 
-void SampledThread::take(const PerfRecord& record, const ClockFired& fired, bool is_young) {
-  const std::uint64_t weight_ns =
-      is_young && birth.young
-          ? Firings::weight(fired.period_ns,
-                            birth.young->saw_firing(record.ring, fired.period_ns, record.time_ns))
-          : firings_.weigh(record.ring, fired.period_ns, record.time_ns);
-  if (!entry_ || record.time_ns < first_.time_ns || is_young != birth.young.has_value()) return;
+// None if another of the thread's clocks counts just then.
+std::optional<std::uint64_t> SampledThread::weigh(const PerfRecord& record, const ClockFired& fired,
+                                                  TaskClock::Purpose clock) {
+  if (clock == TaskClock::Purpose::young) {
+    if (!birth.young) return std::nullopt;
+    return Firings::weight(fired.period_ns,
+                           birth.young->saw_firing(record.ring, fired.period_ns, record.time_ns));
+  }
+  Firings& firings = clock == TaskClock::Purpose::usual ? firings_ : stand_in.firings;
+  const std::uint64_t weight_ns = firings.weigh(record.ring, fired.period_ns, record.time_ns);
+  if (birth.young || stand_in.covers(record.time_ns) == (clock == TaskClock::Purpose::usual))
+    return std::nullopt;
+  return weight_ns;
+}
 
-  accounts_.weights_ns += weight_ns;
+void SampledThread::take(const PerfRecord& record, const ClockFired& fired,
+                         TaskClock::Purpose clock) {
+  const std::optional<std::uint64_t> weight_ns = weigh(record, fired, clock);
+  if (!weight_ns || !entry_ || record.time_ns < first_.time_ns) return;
+
+  accounts_.weights_ns += *weight_ns;
   entry_->extend_life(record.time_ns);
-  HeldSample held{{.time_ns = record.time_ns, .weight = weight_ns, .in_kernel = fired.in_kernel},
+  HeldSample held{{.time_ns = record.time_ns, .weight = *weight_ns, .in_kernel = fired.in_kernel},
                   stacks_->walk(task_, fired, context_.lost_ns != 0),
                   kernel_frames_of(fired)};
+  stand_in.repeats.saw(held.stack.locations);
   if (!context_.sink.run.stacks && !held.kernel_frames.empty()) held.stack.locations.clear();
   if (held.stack.clues) {
     if (!scripts_) scripts_ = std::make_unique<ScriptReadings>();
@@ -158,6 +172,10 @@ bool SampledThread::poll(std::uint64_t now_ns) {
       excess(schedule->running_ns, std::max(accounts_.read_cpu_ns, first_.running_ns));
   accounts_.busy =
       static_cast<double>(run_ns) / static_cast<double>(accounts_.read_ns - before_ns + 1);
+  const std::uint64_t turns =
+      schedule->turns - std::exchange(accounts_.read_turns, schedule->turns);
+  accounts_.switches_often =
+      turns * context_.plan.period_ns > kMostCalmTurns * (run_ns + context_.plan.period_ns);
   accounts_.read_cpu_ns = schedule->running_ns;
   accounts_.poll_due_ns = now_ns + (has_run ? kBusyPollNs : kIdlePollNs);
   accounts_.weights_at_reading_ns = accounts_.weights_ns;

@@ -14,6 +14,7 @@
 #include "profiler/recorder/sources/outside/firings.hpp"
 #include "profiler/recorder/sources/outside/outside_context.hpp"
 #include "profiler/recorder/sources/outside/stacks/sample_stacks.hpp"
+#include "profiler/recorder/sources/outside/stand_in.hpp"
 #include "profiler/recorder/sources/outside/young_life.hpp"
 
 namespace callsift {
@@ -34,6 +35,8 @@ class SampledThread {
   ClockNumber clock() const { return clock_; }
 
   Firings& firings() { return firings_; }
+  StandIn stand_in;
+  bool switches_often() const { return accounts_.switches_often; }
 
   /// How it came to be, if that was seen.
   struct Birth {
@@ -52,7 +55,7 @@ class SampledThread {
   /// The entry counts from `first`, or from now. `stacks` must last until it is closed.
   void open(const AddressSpace& space, SampleStacks& stacks, bool has_own_numbers,
             const std::optional<ThreadCounters>& first);
-  void take(const PerfRecord& record, const ClockFired& fired, bool is_young);
+  void take(const PerfRecord& record, const ClockFired& fired, TaskClock::Purpose clock);
   /// Reads its Python frames if that is due. False if no sample wants them.
   bool read_script(std::uint64_t now_ns);
   /// Reads its counts if that is due. False if it is gone.
@@ -74,6 +77,8 @@ class SampledThread {
     std::vector<LocationId> kernel_frames;
   };
 
+  std::optional<std::uint64_t> weigh(const PerfRecord& record, const ClockFired& fired,
+                                     TaskClock::Purpose clock);
   std::vector<LocationId> kernel_frames_of(const ClockFired& fired) const;
   void add_script(HeldSample& held);
   void write(HeldSample held);
@@ -112,9 +117,11 @@ class SampledThread {
     std::uint64_t in_kernel_ns = 0;
     std::uint64_t first_kernel_ns = 0;  // by the kernel's ticks
     std::uint64_t read_cpu_ns = 0;
+    std::uint64_t read_turns = 0;
     std::uint64_t read_ns = 0;
     std::uint64_t poll_due_ns = 0;
     double busy = 0;  // the share of the time before that reading for which it ran
+    bool switches_often = false;
   } accounts_;
 };
 

@@ -85,7 +85,7 @@ void YoungClocks::await_exec(Task task) {
   period_ns = plan.period_ns;
   if (const ClockTable::Entry* open = clocks_.find(clock)) return open->clock.set_period(period_ns);
   try {
-    clock = clocks_.open(task, plan, {.is_for_young = true, .awaits_exec = true});
+    clock = clocks_.open(task, plan, {.purpose = TaskClock::Purpose::young, .awaits_exec = true});
   } catch (const std::system_error&) {
     awaiting_.erase(task.tid);
   }
@@ -113,7 +113,7 @@ void YoungClocks::tend(pid_t tid, Parent& parent, std::uint64_t now_ns) {
     return;
   }
   try {
-    parent.clock = clocks_.open({tid, tid}, plan, {.is_for_young = true});
+    parent.clock = clocks_.open({tid, tid}, plan, {.purpose = TaskClock::Purpose::young});
     parent.copy_size = plan.copy_size;
     parent.opened_ns = parent.drawn_ns = monotonic_ns();
   } catch (const std::system_error&) {

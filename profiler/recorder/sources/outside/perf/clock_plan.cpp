@@ -42,6 +42,10 @@ std::uint32_t copy_size_for(std::size_t ring_size, std::uint64_t period_ns) {
   return static_cast<std::uint32_t>((size - kRestOfSample) / 8 * 8);
 }
 
+bool has_room_for_two(const ClockPlan& plan, std::size_t ring_size) {
+  return copy_size_for(ring_size, plan.period_ns / 2) >= plan.copy_size * 3 / 4;
+}
+
 std::uint32_t highest_rate(std::size_t ring_size, bool stacks) {
   const std::size_t samples =
       std::max(ring_size / (stacks ? kUsefulCopy : kRestOfSample), kFewestSamplesInRing);

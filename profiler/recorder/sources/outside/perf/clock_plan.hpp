@@ -18,6 +18,9 @@ struct ClockPlan {
 /// The most that leaves a ring room for the samples between two of our turns.
 std::uint32_t copy_size_for(std::size_t ring_size, std::uint64_t period_ns);
 
+/// Whether a ring can take the samples of two such clocks.
+bool has_room_for_two(const ClockPlan& plan, std::size_t ring_size);
+
 /// The highest rate at which a sample can still bring a useful part of the stack.
 std::uint32_t highest_rate(std::size_t ring_size, bool stacks);
 

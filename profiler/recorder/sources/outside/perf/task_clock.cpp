@@ -23,21 +23,22 @@ perf_event_attr sampling_event(const ClockPlan& plan, TaskClock::Role role) {
   event.sample_type = perf_sample_type(plan.copy_size != 0);
   event.sample_regs_user = kPerfRegisterMask;
   event.sample_stack_user = plan.copy_size;
-  event.inherit = event.sample_id_all = 1;
+  event.inherit = role.purpose != TaskClock::Purpose::stand_in;
+  event.sample_id_all = 1;
   // For Go, which any process may become: its callers may lie on a stack other than the one copied.
   event.exclude_callchain_user = plan.copy_size == 0;
   event.exclude_callchain_kernel = !plan.has_kernel_frames;
   event.exclude_kernel = !plan.samples_kernel;
   event.disabled = event.enable_on_exec = role.awaits_exec;
-  event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = !role.is_for_young;
-  event.context_switch = role.is_for_young;
+  event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = role.is_usual();
+  event.context_switch = role.purpose == TaskClock::Purpose::young;
   return event;
 }
 
 }  // namespace
 
 TaskClock::TaskClock(const PerfRings& rings, pid_t tid, const ClockPlan& plan, Role role) {
-  if (role.is_for_young)
+  if (role.purpose == Purpose::young)
     against_swaps_ = open_or_throw(plain_perf_event(PERF_COUNT_SW_DUMMY), tid, -1);
   // An event that is inherited can have a ring only if it keeps to one CPU.
   const perf_event_attr event = sampling_event(plan, role);

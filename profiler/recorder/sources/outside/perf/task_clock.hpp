@@ -13,9 +13,16 @@ namespace callsift {
 
 class TaskClock {
  public:
+  enum class Purpose : std::uint8_t {
+    usual,     // also tells of mappings, names, births and ends
+    young,     // also tells of switches
+    stand_in,  // is not inherited
+  };
   struct Role {
-    bool is_for_young = false;  // tells of switches, and not of mappings, names, births and ends
-    bool awaits_exec = false;   // starts in each thread at its next `exec`
+    Purpose purpose = Purpose::usual;
+    bool awaits_exec = false;  // starts in each thread at its next `exec`
+
+    bool is_usual() const { return purpose == Purpose::usual; }
   };
 
   /// Throws std::system_error, also where there are no descriptors to spare.

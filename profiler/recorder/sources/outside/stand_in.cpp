@@ -1,0 +1,53 @@
+#include "profiler/recorder/sources/outside/stand_in.hpp"
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "profiler/recorder/sink/journal.hpp"
+
+namespace callsift {
+
+void Repeats::saw(std::span<const LocationId> stack) {
+  std::uint64_t callers = 1;
+  for (const LocationId location : stack.first(stack.empty() ? 0 : stack.size() - 1))
+    callers = callers * 0x9e3779b97f4a7c15 + location;
+  for (std::size_t back = 0; back < kLongestCycle; ++back)
+    runs_[back] = latest_[back] == callers ? runs_[back] + 1 : 0;
+  std::shift_right(latest_.begin(), latest_.end(), 1);
+  latest_.front() = callers;
+}
+
+bool Repeats::may_be_in_step() const {
+  constexpr std::uint64_t kBeyondChance = 12;
+  if (latest_.front() == believed_ && runs_.front() + 1 >= kLongestCycle) return false;
+  return std::ranges::max(runs_) >= kBeyondChance;
+}
+
+bool Repeats::come_to_believe() {
+  constexpr std::uint64_t kFirings = 96;  // of four periods
+  if (runs_.front() < kFirings) return false;
+  believed_ = latest_.front();
+  return true;
+}
+
+void StandIn::open(ClockTable& clocks, Task task, const ClockPlan& plan) {
+  constexpr std::uint64_t kMostFirings = 1000;
+  if (clock_ != 0 || was_refused_) return;
+  try {
+    clock_ = clocks.open(task, plan, {.purpose = TaskClock::Purpose::stand_in});
+    opened_ns_ = monotonic_ns();
+    firings = {};
+    firings_left_ = kMostFirings;
+  } catch (const std::system_error&) {
+    was_refused_ = true;
+  }
+}
+
+void StandIn::close_if_done(ClockTable& clocks) {
+  if (repeats.come_to_believe() || --firings_left_ == 0) close(clocks);
+}
+
+void StandIn::close(ClockTable& clocks) { clocks.close(std::exchange(clock_, 0)); }
+
+}  // namespace callsift
