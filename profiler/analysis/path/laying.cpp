@@ -24,7 +24,26 @@ struct Claim {
   Sample sample;
   double ns = 0;
   double variance = 0;
+
+  void scale(double factor) {
+    ns *= factor;
+    variance *= factor * factor;
+  }
 };
+
+// The least certain give way first. A tick in the kernel stands for several other samples, and the
+// tick itself may reorder threads, so such samples come onto the path more often than their calls.
+void fit_into(std::span<Claim> claims, double room, double sampled, double variance) {
+  double fitted = 0;
+  for (Claim& claim : claims) {
+    if (claim.ns > 0 && variance > 0) {
+      const double change = (room - sampled) * claim.variance / variance;
+      claim.scale(1 + std::clamp(change / claim.ns, -0.99, 0.99));
+    }
+    fitted += claim.ns;
+  }
+  for (Claim& claim : claims) claim.scale(room / fitted);
+}
 
 class Layer {
  public:
@@ -226,12 +245,8 @@ class Layer {
     preempted *= believed;
     const double room = real(open_ns_) - preempted - unsampled * believed;
     const bool is_chance = sampled > 0 && room <= 1.2 * sampled + 4 * std::sqrt(variance);
-    const double factor = is_chance ? room / sampled : 1;
-    for (Claim& claim : claims_) {
-      claim.ns *= factor;
-      claim.variance *= factor * factor;
-    }
-    const double unexplained = room - sampled * factor;
+    if (is_chance) fit_into(claims_, room, sampled, variance);
+    const double unexplained = is_chance ? 0 : room - sampled;
     const double more_preempted = std::min(unexplained, most_preempted - preempted);
     add_preemptions(preempted + more_preempted);
     for (const Claim& other : others) claims_.push_back({other.sample, other.ns * believed});

@@ -114,6 +114,15 @@ TEST(Path, TimeThatNoSampleExplainsIsNotGivenToOne) {
   EXPECT_THAT(run.path(), ElementsAre(Pair("[unplaced]", 990), Pair("seen", 10)));
 }
 
+TEST(Path, CoarseSamplesGiveWayToFineOnesWhereBothDoNotFit) {
+  Sketch run(1);
+  run.works(0, "fine", 0, 1000);
+  for (std::uint64_t time = 100; time < 1000; time += 200)
+    add_sample(run.profile, {"coarse"}, 40 * kMillisecond).time_ns = time * kMillisecond;
+  // Their variances are as 1 to 4, so of the 200 ms too many they lose 40 and 160.
+  EXPECT_THAT(run.path(), ElementsAre(Pair("coarse", 40), Pair("fine", 960)));
+}
+
 TEST(Path, LinksThatGoRoundInACircleStillGiveTheRunsLength) {
   Sketch run(2);
   run.awaits(0, 1, 400, 500);
