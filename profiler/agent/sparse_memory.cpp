@@ -93,11 +93,15 @@ void* map_sparse_memory(std::size_t size) {
     munmap(first, first_size);
     return nullptr;
   }
+  keep_unlocked(mapping, size);
+  return mapping;
+}
+
+void keep_unlocked(const void* mapping, std::size_t size) {
   if (const std::size_t index = area_count++; index < areas.size()) {
     areas[index].begin = reinterpret_cast<std::uint64_t>(mapping);
     areas[index].end = areas[index].begin + size;
   }
-  return mapping;
 }
 
 long lock_program_memory(int flags) {

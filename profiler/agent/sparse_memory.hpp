@@ -9,6 +9,9 @@ namespace callsift::agent {
 /// Null if there is none. It is never unmapped.
 void* map_sparse_memory(std::size_t size);
 
+/// For one that was mapped in another way.
+void keep_unlocked(const void* mapping, std::size_t size);
+
 /// `mlockall`, for the program's mappings only. Returns 0 or the negated error number.
 long lock_program_memory(int flags);
 

@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "profiler/agent/signal/system_call.hpp"
+#include "profiler/agent/sparse_memory.hpp"
 #include "profiler/protocol/shared_file.hpp"
 
 namespace callsift::agent {
@@ -52,6 +53,7 @@ bool find_session_table(const protocol::Ticket& ticket, const protocol::Terms& t
   if (table < 0) return false;
   system_call(SYS_madvise, table, sizeof *session_table, MADV_DONTDUMP);
   session_table = reinterpret_cast<protocol::SessionTable*>(table);
+  keep_unlocked(session_table, sizeof *session_table);
   return true;
 }
 

@@ -234,6 +234,7 @@ def test_library_that_is_gone_is_named_rightly_or_not_at_all(bench, hazard, mode
     surroundings("mount_namespace", ("PLUGIN", "OTHER_PLUGIN"), under=("other_plugin",)),
     surroundings("network_namespace"),
     surroundings("locks_its_memory"),
+    surroundings("locks_its_memory_in_a_namespace"),
     surroundings("no_address_space_left", note="no memory left"),
     surroundings("with_thread_and_child", flags=("-fsanitize=address",), label="asan",
                  preloaded=True),

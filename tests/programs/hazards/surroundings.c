@@ -178,6 +178,22 @@ CASE(locks_its_memory) {
   CHECK(madvise((void*)((uintptr_t)main & -4096), 4096, MADV_DONTNEED) < 0);
 }
 
+CASE(lists_locked_sharing) {
+  NEEDS(mlockall(MCL_CURRENT) == 0);
+  FILE* mappings = fopen("/proc/self/smaps", "r");
+  for (char line[512]; fgets(line, sizeof line, mappings) != NULL;) {
+    if (strstr(line, "VmFlags:") == line && strstr(line, " sh ") && strstr(line, " lo "))
+      puts(line);
+  }
+  work(1);
+}
+
+// From there, the recorder's descriptors cannot be opened.
+CASE(locks_its_memory_in_a_namespace) {
+  enter_namespaces(0);
+  run_in_child("lists_locked_sharing");
+}
+
 static void* do_nothing(void* unused) { return unused; }
 
 CASE(no_address_space_left) {
