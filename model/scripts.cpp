@@ -8,15 +8,6 @@
 namespace callsift {
 namespace {
 
-LocationId add_interpreter_label(Profile& profile) {
-  profile.functions.push_back({std::string(kInterpreterLabel)});
-  profile.locations.push_back(
-      {.kind = LocationKind::label,
-       .label = std::string(kInterpreterLabel),
-       .frames = {{static_cast<FunctionId>(profile.functions.size() - 1)}}});
-  return static_cast<LocationId>(profile.locations.size() - 1);
-}
-
 /// Makes each old stack's new one at first need, in one of the two ways.
 class Refolder {
  public:
@@ -49,6 +40,45 @@ class Refolder {
   std::vector<StackId> made_;
 };
 
+// Those of `python -X perf`. The recorder knows them by their neighbours, but a stack that is cut
+// inside one has none.
+bool is_trampoline(const Profile& profile, const Location& location) {
+  return location.module < profile.modules.size() &&
+         profile.modules[location.module].path == kJitPath && !location.frames.empty() &&
+         profile.functions[location.frames.front().function].name.starts_with("py::");
+}
+
+std::vector<bool> locations_that(const Profile& profile,
+                                 bool (*qualifies)(const Profile&, const Location&)) {
+  std::vector<bool> found;
+  found.reserve(profile.locations.size());
+  for (const Location& location : profile.locations) found.push_back(qualifies(profile, location));
+  return found;
+}
+
+// Stacks with a script's frames lose the `dropped`. In the others, the `replaced` become
+// `stand_in`.
+Profile refolded(Profile profile, const std::vector<bool>& dropped,
+                 const std::vector<bool>& replaced, LocationId stand_in) {
+  const std::vector<Stack> old = std::move(profile.stacks);
+  profile.stacks.clear();
+  std::vector<bool> holds_script;
+  holds_script.reserve(old.size());
+  for (const auto& [caller, location] : old) {
+    holds_script.push_back(
+        (caller != kNone && holds_script[caller]) ||
+        has_role(profile, profile.locations[location].module, ModuleRole::script));
+  }
+  StackTable table(profile.stacks);
+  Refolder with_script(old, dropped, kNone);
+  Refolder without_script(old, replaced, stand_in);
+  for (Sample& sample : profile.samples) {
+    Refolder& way = holds_script[sample.stack] ? with_script : without_script;
+    sample.stack = way.stack_for(sample.stack, table);
+  }
+  return profile;
+}
+
 }  // namespace
 
 bool has_interpreter(const Profile& profile) {
@@ -68,30 +98,20 @@ bool is_folded(const Profile& profile, const Location& location) {
   return name.starts_with("Py") || name.starts_with("_Py");
 }
 
+Profile without_trampolines(Profile profile) {
+  if (!has_interpreter(profile)) return profile;
+  const std::vector<bool> trampolines = locations_that(profile, is_trampoline);
+  if (std::ranges::count(trampolines, true) == 0) return profile;
+  return refolded(std::move(profile), trampolines, std::vector<bool>(trampolines.size()), kNone);
+}
+
 Profile fold_interpreters(Profile profile) {
   if (!has_interpreter(profile)) return profile;
-  std::vector<bool> folded;
-  folded.reserve(profile.locations.size());
-  for (const Location& location : profile.locations) folded.push_back(is_folded(profile, location));
-
-  const std::vector<Stack> old = std::move(profile.stacks);
-  profile.stacks.clear();
-  std::vector<bool> holds_script;
-  holds_script.reserve(old.size());
-  for (const auto& [caller, location] : old) {
-    holds_script.push_back(
-        (caller != kNone && holds_script[caller]) ||
-        has_role(profile, profile.locations[location].module, ModuleRole::script));
-  }
-  StackTable table(profile.stacks);
-  Refolder with_script(old, folded, kNone);
+  profile = without_trampolines(std::move(profile));
   // Or the interpreter's start and end would count as the C library's own time.
-  Refolder without_script(old, folded, add_interpreter_label(profile));
-  for (Sample& sample : profile.samples) {
-    Refolder& way = holds_script[sample.stack] ? with_script : without_script;
-    sample.stack = way.stack_for(sample.stack, table);
-  }
-  return profile;
+  const LocationId stand_in = label_location(profile, kInterpreterLabel);
+  const std::vector<bool> folded = locations_that(profile, is_folded);
+  return refolded(std::move(profile), folded, folded, stand_in);
 }
 
 }  // namespace callsift

@@ -24,5 +24,7 @@ bool has_interpreter(const Profile& profile);
 
 /// The cost of a frame that is taken out goes to its caller. Locations keep their indices.
 Profile fold_interpreters(Profile profile);
+/// The part of that which leaves the interpreter's own frames.
+Profile without_trampolines(Profile profile);
 
 }  // namespace callsift

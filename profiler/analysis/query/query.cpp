@@ -227,7 +227,7 @@ Profile narrow(Profile profile, const Query& query) {
   }
   profile = focus(std::move(profile), query.focus);
   return with_all_samples(std::move(profile), [&](Profile all) {
-    if (!query.interpreter_frames) all = fold_interpreters(std::move(all));
+    all = (query.interpreter_frames ? without_trampolines : fold_interpreters)(std::move(all));
     return reshape_as_asked(std::move(all), query);
   });
 }

@@ -4,6 +4,7 @@ test('model',
     'note_test.cpp',
     'printable_test.cpp',
     'quantities_test.cpp',
+    'scripts_test.cpp',
     'system_files_test.cpp',
     dependencies: [model, gtest]),
   protocol: 'gtest', timeout: 300)
