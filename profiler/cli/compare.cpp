@@ -5,7 +5,7 @@
 #include "profiler/cli/flags/query_flags.hpp"
 #include "profiler/cli/flags/series_flags.hpp"
 #include "profiler/os/staged_file.hpp"
-#include "profiler/recorder/sources/agent/kernel_trials.hpp"
+#include "profiler/recorder/sources/agent/clocks/kernel_trials.hpp"
 #include "profiler/runs/recording_child.hpp"
 
 namespace callsift {

@@ -5,7 +5,7 @@
 #include "model/notes/make_note.hpp"
 #include "profiler/analysis/ranks/launchers.hpp"
 #include "profiler/binaries/build_notes.hpp"
-#include "profiler/recorder/sources/agent/kernel_trials.hpp"
+#include "profiler/recorder/sources/agent/clocks/kernel_trials.hpp"
 #include "profiler/runs/machine/emulators.hpp"
 #include "profiler/runs/machine/machine_watch.hpp"
 #include "profiler/runs/statistics/sample_verdict.hpp"

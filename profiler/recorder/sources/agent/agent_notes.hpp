@@ -6,7 +6,7 @@
 
 #include "profiler/protocol/entry.hpp"
 #include "profiler/protocol/shared_memory.hpp"
-#include "profiler/recorder/sources/agent/kernel_trials.hpp"
+#include "profiler/recorder/sources/agent/clocks/kernel_trials.hpp"
 
 namespace callsift {
 

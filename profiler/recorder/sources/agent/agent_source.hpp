@@ -6,7 +6,7 @@
 #include <map>
 
 #include "profiler/recorder/session.hpp"
-#include "profiler/recorder/sources/agent/clocks.hpp"
+#include "profiler/recorder/sources/agent/clocks/clocks.hpp"
 #include "profiler/recorder/sources/agent/recorded_process.hpp"
 
 namespace callsift {

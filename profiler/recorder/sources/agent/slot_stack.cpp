@@ -1,6 +1,6 @@
 #include "profiler/recorder/sources/agent/slot_stack.hpp"
 
-#include "profiler/recorder/sources/agent/recorded_slot.hpp"
+#include "profiler/recorder/sources/agent/process_context.hpp"
 
 namespace callsift {
 

@@ -1,4 +1,4 @@
-#include "profiler/recorder/sources/agent/clocks.hpp"
+#include "profiler/recorder/sources/agent/clocks/clocks.hpp"
 
 #include <sys/resource.h>
 
@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "profiler/protocol/shared_memory.hpp"
-#include "profiler/recorder/sources/agent/kernel_trials.hpp"
+#include "profiler/recorder/sources/agent/clocks/kernel_trials.hpp"
 
 namespace callsift {
 namespace {

@@ -1,4 +1,4 @@
-#include "profiler/recorder/sources/agent/kernel_trials.hpp"
+#include "profiler/recorder/sources/agent/clocks/kernel_trials.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
