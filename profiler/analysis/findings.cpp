@@ -39,11 +39,8 @@ class Finder {
 
   Findings find(bool is_whole) && {
     if (!is_whole) {
-      SiteCosts path(sites_);
-      for (const Sample& sample : profile_.samples) {
-        if (sample.state == State::critical) path.add(sample);
-      }
-      const SiteCosts& costs = profile_.history.has_path ? path : cpu();
+      const SiteCosts costs(sites_, profile_,
+                            profile_.history.has_path ? critical_time() : cpu_time());
       add_places(costs, costs.whole(), profile_.history.has_path);
     } else if (!add_deadlock()) {
       if (profile_.run.duration_ns < kShortestRunNs) return {{Finding{Kind::too_short}}};
@@ -54,14 +51,7 @@ class Finder {
   }
 
  private:
-  const SiteCosts& cpu() {
-    if (cpu_) return *cpu_;
-    SiteCosts& costs = cpu_.emplace(sites_);
-    for (const Sample& sample : profile_.samples) {
-      if (sample.state == State::running) costs.add(sample);
-    }
-    return costs;
-  }
+  const SiteCosts& cpu() { return cpu_ ? *cpu_ : cpu_.emplace(sites_, profile_, cpu_time()); }
 
   void suggest(Next next) {
     if (found_.next == Next::nothing) found_.next = next;
@@ -169,9 +159,7 @@ class Finder {
                    object->kind == WaitKind::gil || object->kind == WaitKind::file_lock)) {
       return Bound::lock;
     }
-    const auto [known, is_new] = awaits_events_.try_emplace(sample.stack);
-    if (is_new) known->second = awaits_events(profile_, sample.stack);
-    return known->second                  ? Bound::events
+    return event_waits_.has(sample.stack) ? Bound::events
            : sample.cause == Cause::timer ? Bound::sleep
                                           : Bound::unknown;
   }
@@ -214,7 +202,8 @@ class Finder {
     if (finding.kind == Kind::bound && (bound == Bound::io || bound == Bound::input))
       suggest(Next::io);
     if (finding.kind == Kind::bound && bound == Bound::lock) suggest(Next::locks);
-    if (bound != Bound::lock && bound != Bound::computing) add_queue(finding.whole, on_path_ns);
+    if (bound != Bound::lock && (bound != Bound::computing || has_gil()))
+      add_queue(finding.whole, on_path_ns, bound == Bound::computing);
     if (thread_identities(profile_).distinct > 1 && bound != Bound::events) suggest(Next::path);
     if (bound != Bound::events) add_places(path, finding.whole, true);
     if (found_.all.back().kind == Kind::flat) found_.all.back().object = main_program(on_path_ns);
@@ -262,11 +251,18 @@ class Finder {
     return true;
   }
 
-  // A lock that a program builds for itself shows on the path only as its hand-overs.
-  void add_queue(const Cost& whole, std::span<const std::uint64_t> on_path_ns) {
+  bool has_gil() const {
+    return std::ranges::count(profile_.wait_objects, WaitKind::gil, &WaitObject::kind) != 0;
+  }
+
+  // A lock that a program builds for itself shows on the path only as its hand-overs. The GIL does
+  // not show at all, since its holders only compute.
+  void add_queue(const Cost& whole, std::span<const std::uint64_t> on_path_ns, bool only_for_gil) {
     const Locks found = lock_waits(profile_, 1);
     if (found.locks.empty() || found.locks.front().kind.role != WaitRole::lock) return;
     const LockWaits& lock = found.locks.front();
+    const bool is_gil = profile_.wait_objects[lock.object].kind == WaitKind::gil;
+    if (only_for_gil && !is_gil) return;
     const StackShare& waiter = lock.waiters.front();
     std::uint64_t waiters_ns = 0;
     for (const ProcessId process : waiter.processes) waiters_ns += on_path_ns[process];
@@ -278,7 +274,8 @@ class Finder {
                           .whole = whole,
                           .bounds = {{Bound::lock, {lock.microseconds}}},
                           .places = {{{frame, kNone, true}}},
-                          .count = lock.threads});
+                          .count = lock.threads,
+                          .object = std::string(is_gil ? lock.kind.title : "")});
     suggest(Next::locks);
   }
 
@@ -302,7 +299,7 @@ class Finder {
   const Profile& profile_;
   std::vector<OwnSite> sites_ = own_sites(profile_);
   std::optional<SiteCosts> cpu_;
-  std::map<StackId, bool> awaits_events_;
+  EventWaits event_waits_{profile_};
   Findings found_;
 };
 

@@ -18,6 +18,13 @@ std::pair<Key, std::uint64_t> largest(const Amounts<Key>& amounts) {
 
 }  // namespace
 
+SiteCosts::SiteCosts(std::span<const OwnSite> sites, const Profile& profile, const Metric& metric)
+    : sites_(sites) {
+  for (const Sample& sample : profile.samples) {
+    if (metric.adds(sample)) add(sample);
+  }
+}
+
 void SiteCosts::add(const Sample& sample) {
   if (sample.stack == kNone) return;
   Sum& sum = sums_[std::uint64_t{sample.stack} << 32 | sample.object];

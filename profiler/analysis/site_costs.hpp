@@ -20,6 +20,8 @@ struct SiteCost {
 class SiteCosts {
  public:
   explicit SiteCosts(std::span<const OwnSite> sites) : sites_(sites) {}
+  /// With all of the profile's samples that the metric adds.
+  SiteCosts(std::span<const OwnSite> sites, const Profile& profile, const Metric& metric);
 
   void add(const Sample& sample);
   void add(const SiteCosts& more);

@@ -27,9 +27,9 @@ constinit std::atomic<std::uint64_t> names_paid_until_ns{0};
 constinit std::atomic<unsigned> descriptors_used{0};
 
 bool can_afford_name() {
-  const std::uint64_t now = now_ns() + kNamesAtOnce * kNsForEachName;
-  const std::uint64_t paid_until = std::max(names_paid_until_ns.load(), now_ns());
-  if (paid_until > now) return false;
+  const std::uint64_t now = now_ns();
+  const std::uint64_t paid_until = std::max(names_paid_until_ns.load(), now);
+  if (paid_until > now + kNamesAtOnce * kNsForEachName) return false;
   names_paid_until_ns = paid_until + kNsForEachName;
   return true;
 }

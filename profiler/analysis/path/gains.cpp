@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/excess.hpp"
+#include "model/real.hpp"
 #include "profiler/analysis/path/dependencies.hpp"
 #include "profiler/analysis/waits/idle_threads.hpp"
 
@@ -12,8 +13,6 @@ namespace {
 
 // How far ahead of the recorded run, for each function halved, and then gone.
 using Lead = std::array<double, 2 * kMostGains>;
-
-double real(std::uint64_t value) { return static_cast<double>(value); }
 
 void move_ahead(Lead& lead, double ns) {
   for (double& one : lead) one += ns;
@@ -114,7 +113,7 @@ class Replay {
         add_work(thread, wait.end_ns, *wait.sample, real(length_ns));
         // A wait that timed out would as well have been woken.
         if (wait.cause != Cause::device &&
-            (wait.sample->object != kNone || is_poll(wait.sample->stack))) {
+            (wait.sample->object != kNone || polls_.has(wait.sample->stack))) {
           events_.push_back(
               {wait.end_ns, thread, 0, static_cast<float>(length_ns), Event::Kind::slack});
         }
@@ -135,12 +134,6 @@ class Replay {
       events_.push_back({link.time_ns, thread, index, 0, Event::Kind::arrives});
       players_[link.from].is_awaited = true;
     }
-  }
-
-  bool is_poll(StackId stack) {
-    const auto [known, is_new] = polls_.try_emplace(stack);
-    if (is_new) known->second = awaits_events(profile_, stack);
-    return known->second;
   }
 
   bool is_for_work(WaitObjectId object) const {
@@ -235,7 +228,7 @@ class Replay {
   std::uint64_t tolerance_ns_ = 1'000'000'000 / std::clamp(profile_.run.frequency_hz, 100U, 500U);
   std::vector<Player> players_;
   std::map<WaitObjectId, std::vector<ThreadId>> crews_;
-  std::map<StackId, bool> polls_;
+  EventWaits polls_{profile_};
   std::vector<Event> events_;
   std::vector<const Link*> links_;
   // The leads with which links have left their wakers, until they arrive.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/excess.hpp"
+#include "model/real.hpp"
 #include "model/sample_variance.hpp"
 
 namespace callsift {
@@ -16,8 +17,6 @@ constexpr std::uint64_t kWindowNs = 200'000'000;
 constexpr std::uint64_t kLongestPromptWakeNs = 200'000;
 // The recorder's next look, by which it learns of a wait for a CPU, comes within this.
 constexpr std::uint64_t kLookNs = 10'000'000;
-
-double real(std::uint64_t value) { return static_cast<double>(value); }
 
 // A share of the time that no wait or waking accounts for.
 struct Claim {

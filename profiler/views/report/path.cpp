@@ -61,12 +61,6 @@ void print_stretch(const Cells& cells, const Stretch& stretch, std::ostream& out
   }
 }
 
-Json doing_json(const Cells& cells, const SiteCost& doing) {
-  Json row = site_json(cells, doing.site);
-  row["time"] = doing.cost.amount;
-  return row;
-}
-
 }  // namespace
 
 void print_text(const Cells& cells, const PathStory& story, std::ostream& out) {

@@ -85,9 +85,7 @@ Json stall_json(const Cells& cells, const Stall& stall) {
     for (const char* field : {"self_error", "total_error"}) one.erase(field);
   }
   for (const auto& [thread, doing] : stall.held_up_by) {
-    Json& one = row["held_up_by"].emplace_back(cells.thread_json(thread));
-    one.update(site_json(cells, doing.site));
-    one["time"] = doing.cost.amount;
+    row["held_up_by"].emplace_back(cells.thread_json(thread)).update(doing_json(cells, doing));
   }
   return row;
 }

@@ -50,10 +50,7 @@ void print_top_functions(const Profile& profile, const FunctionCosts& costs, std
 void print_top_sites(const Cells& cells, const Metric& metric, std::size_t rows,
                      std::ostream& out) {
   const std::vector<OwnSite> sites = own_sites(cells.profile);
-  SiteCosts costs(sites);
-  for (const Sample& sample : cells.profile.samples) {
-    if (metric.adds(sample)) costs.add(sample);
-  }
+  const SiteCosts costs(sites, cells.profile, metric);
   const std::uint64_t whole = costs.whole().amount;
   TextTable table{{{metric == cpu_time() ? "CPU time" : "On path"},
                    {"%"},

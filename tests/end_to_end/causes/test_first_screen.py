@@ -79,6 +79,19 @@ def test_with_switches_it_says_what_the_path_was_bound_by(bench, program, scene,
     assert fits_a_screen(heading) and first["sentence"] in " ".join(heading.split())
 
 
+def test_pythons_gil_is_named_where_threads_queue_for_it(bench):
+    def queues(threads):
+        recorded = bench.record("/usr/bin/python3", "-c", f"""if 1:
+            import threading
+            def work():
+                for number in range(8_000_000): number * number
+            for _ in range({threads}): threading.Thread(target=work).start()""", switches=True)
+        return [one["sentence"] for one in recorded.report["findings"] if one["kind"] == "queue"]
+
+    sentence, = queues(4)
+    assert re.search("queued for Python's GIL.* in work", sentence) and queues(1) == []
+
+
 def test_a_sleep_is_named_and_without_switches_asked_after(bench):
     assert "--switches -- sleep 0.3" in bench.record("sleep", 0.3).report["next"]
     bound, place = bench.record("sleep", 0.3, switches=True).report["findings"]

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/real.hpp"
+
 namespace callsift {
 namespace {
 
@@ -17,8 +19,6 @@ constexpr std::uint64_t kReportedWithinNs = 100'000'000;
 constexpr std::uint64_t kLongestTickNs = 10'000'000;
 constexpr std::size_t kEnoughEstimates = 30;
 constexpr std::uint64_t kEstimatePatienceNs = 2'000'000'000;
-
-double real(std::uint64_t value) { return static_cast<double>(value); }
 
 }  // namespace
 

@@ -153,7 +153,8 @@ std::string sentence_of(const Cells& cells, const Finding& finding) {
                          time_text(to_microseconds(finding.turn.duration_ns)),
                          time_text(to_microseconds(finding.turn.start_ns)), where);
     case Kind::queue:
-      return fmt::format("{} queued for a lock, for {} in all{}.", counted(finding.count, "thread"),
+      return fmt::format("{} queued for {}, for {} in all{}.", counted(finding.count, "thread"),
+                         finding.object.empty() ? "a lock" : finding.object,
                          time_text(finding.bounds.front().second.amount), where);
     case Kind::file: {
       const std::string size =
@@ -168,6 +169,16 @@ std::string sentence_of(const Cells& cells, const Finding& finding) {
              : finding.kind <= Kind::starved ? cpu_sentence(cells, finding, took)
                                              : place_sentence(cells, finding);
   }
+}
+
+Json site_json(const Cells& cells, const OwnSite& site) {
+  const Json frame = cells.frame_json(site.frame);
+  return {
+      {"function", frame["name"]},
+      {"file", frame["file"]},
+      {"line", frame["line"]},
+      {"caller", site.caller == kNone ? Json() : Json(cells.profile.functions[site.caller].name)},
+      {"call", site.call == kNone ? Json() : Json(cells.profile.functions[site.call].name)}};
 }
 
 Json share_json(const Cost& part, const Cost& whole) {
@@ -224,14 +235,10 @@ std::string site_text(const Cells& cells, const OwnSite& site) {
   return text;
 }
 
-Json site_json(const Cells& cells, const OwnSite& site) {
-  const Json frame = cells.frame_json(site.frame);
-  return {
-      {"function", frame["name"]},
-      {"file", frame["file"]},
-      {"line", frame["line"]},
-      {"caller", site.caller == kNone ? Json() : Json(cells.profile.functions[site.caller].name)},
-      {"call", site.call == kNone ? Json() : Json(cells.profile.functions[site.call].name)}};
+Json doing_json(const Cells& cells, const SiteCost& doing) {
+  Json row = site_json(cells, doing.site);
+  row["time"] = doing.cost.amount;
+  return row;
 }
 
 std::string findings_text(const Cells& cells, const Findings& findings) {

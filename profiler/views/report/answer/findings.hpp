@@ -16,8 +16,8 @@ std::string_view word_for_io(WaitKind kind);
 
 /// "solve at solver.cpp:20 (from main), calling exp"; not yet printable.
 std::string site_text(const Cells& cells, const OwnSite& site);
-/// `function`, `file`, `line`, `caller` and `call`.
-Json site_json(const Cells& cells, const OwnSite& site);
+/// `function`, `file`, `line`, `caller`, `call` and `time`.
+Json doing_json(const Cells& cells, const SiteCost& doing);
 
 /// One printable paragraph; empty if there are none.
 std::string findings_text(const Cells& cells, const Findings& findings);
