@@ -273,7 +273,7 @@ class Finder {
     found_.all.push_back({.kind = Kind::queue,
                           .whole = whole,
                           .bounds = {{Bound::lock, {lock.microseconds}}},
-                          .places = {{{frame, kNone, true}}},
+                          .places = {{{frame, kNone, true}, {waiter.microseconds}}},
                           .count = lock.threads,
                           .object = std::string(is_gil ? lock.kind.title : "")});
     suggest(Next::locks);

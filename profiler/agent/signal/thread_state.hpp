@@ -90,6 +90,7 @@ struct PathAccount {
   std::uint64_t poll_began_at = 0;
   std::uint64_t poll_ended_at = 0;
   bool poll_was_told = false;
+  bool was_woken_in_poll = false;  // its next wait is then a poll too, and no read
 };
 
 struct LoopAccount {

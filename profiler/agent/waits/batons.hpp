@@ -74,6 +74,7 @@ inline Post post_of(const Object& object) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   link.resumed_at = now;
   thread.path.waker = names >> Baton::kThreadBits & kThreadMask;
+  thread.path.was_woken_in_poll = false;
 }
 
 /// A thread that is woken on its waker's CPU often runs at once, inside the waker's call. It gives

@@ -230,6 +230,7 @@ void explain_last_poll(ThreadState& thread, Post post) {
   if (passed_at <= path.poll_began_at || passed_at > path.poll_ended_at) return;
   take_baton(thread, *post.baton, LinkKind::event, path.poll_began_at, path.poll_ended_at);
   path.poll_ended_at = 0;
+  path.was_woken_in_poll = true;
   if (path.poll_was_told) send_link_now(thread);
 }
 

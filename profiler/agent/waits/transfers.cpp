@@ -63,7 +63,7 @@ Word watch_transfer(ThreadState& thread, const Asked& call, WaitKind kind, Word 
                       .descriptor = number};
   WatchedCall watched(thread, site);
   if (has_partner) {
-    if (reads) watched.give_baton_back();
+    if (reads && !thread.path.was_woken_in_poll) watched.give_baton_back();
     pass_baton(thread, shared_post(reads ? file.inbound + 1 : file.outbound), watched.entry());
   }
   const Word result = call();
@@ -82,7 +82,9 @@ Word watch_transfer(ThreadState& thread, const Asked& call, WaitKind kind, Word 
   if (has_partner && !has_failed) {
     const bool may_have_slept =
         watched.length() >= (reads ? kQuickestReadThatSlept : kQuickestWriteThatSlept);
-    if (!(may_have_slept && watched.take(awaited)) && !reads) watched.take_baton_back();
+    const bool has_taken = may_have_slept && watched.take(awaited);
+    // A reader that took the CPU made room too, but only before its work.
+    if (!reads) watched.take_baton_back(has_taken ? time_passed(awaited) - 1 : 0);
   }
   watched.conclude(moved);
   return result;

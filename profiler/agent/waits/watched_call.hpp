@@ -120,11 +120,11 @@ class WatchedCall {
     return true;
   }
 
-  /// After a call that may have woken a thread.
-  [[gnu::always_inline]] void take_baton_back() {
+  /// After a call that may have woken a thread. A baton that was passed later than `rival` counts.
+  [[gnu::always_inline]] void take_baton_back(std::uint64_t rival = 0) {
     if (length() < kQuickestSwitch) return;
     const Post post = post_of_return(thread_.tid);
-    if (time_passed(post) <= entry_) return;
+    if (time_passed(post) <= std::max(entry_, rival)) return;
     take_baton(thread_, *post.baton, LinkKind::event, entry_, exit_);
     thread_.path.waker = 0;
   }

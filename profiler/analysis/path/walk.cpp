@@ -35,12 +35,13 @@ class Walker {
     if (piece.begin_ns < piece.end_ns) pieces_.push_back(piece);
   }
 
-  // Of a wait that only looks saw, the end is a guess.
+  // Of a wait that only looks saw, both ends are guesses. The thread was at work now, so the nearer
+  // one is wrong.
   bool may_have_ended_by_now(const Link& link) const {
     constexpr std::uint64_t kLongestGapNs = 100'000'000;
     return link.delay_ns == 0 && link.began_ns < now_ns_ &&
-           link.time_ns - now_ns_ <= kLongestGapNs && link.kind != LinkKind::start &&
-           was_waited_for(link);
+           link.time_ns - now_ns_ <= std::min(kLongestGapNs, now_ns_ - link.began_ns) &&
+           link.kind != LinkKind::start && was_waited_for(link);
   }
 
   // Each link is met once at most, so the walk ends whatever times a file claims.

@@ -34,8 +34,9 @@ def path_of(recorded, *flags):
     return recorded.json("--metric", "critical", *flags)
 
 
-def check_shares(path, seconds):
-    """`seconds` is each function's time on the true path. No other may be on it."""
+def check_shares(path, seconds, overtaken=0):
+    """`seconds` is each function's time on the true path. No other may be on it, except for
+    the `overtaken` seconds in which it had the CPU that the path needed."""
     assert path["total"] == pytest.approx(path["run"]["duration"], rel=0.001)
     totals = {row["name"]: row["total"] for row in path["functions"]}
     samples = path["total"] / 1e6 * path["run"]["frequency_hz"]
@@ -44,6 +45,8 @@ def check_shares(path, seconds):
     for name in ("prepare", "slow", "quick", "finish", "decoy", "nap"):
         true = min(seconds.get(name, 0) * 1e6 / path["total"], 1)
         tolerance = max(0.05, share_tolerance(true, samples) if name == "slow" else 0, queued)
+        if true == 0:
+            tolerance = max(tolerance, overtaken * 1e6 / path["total"])
         assert totals.get(name, 0) / path["total"] == pytest.approx(true, abs=tolerance), name
 
 
@@ -53,7 +56,9 @@ def check_shares(path, seconds):
 def test_only_what_the_end_waited_for_is_on_the_path(bench, program, scene, on_path):
     recorded = record(bench, program, scene, frequency=1000)
     truth, = truths(recorded)
-    check_shares(path_of(recorded), {name: truth[name] for name in on_path})
+    seconds = {name: truth[name] for name in on_path}
+    # If the kernel keeps all threads on one CPU, the run is longer by the others' work.
+    check_shares(path_of(recorded), seconds, overtaken=truth["seconds"] - sum(seconds.values()))
 
 
 @pytest.mark.parametrize("scene, absent", [
@@ -80,7 +85,7 @@ def test_a_busy_decoy_leads_cpu_time_and_is_not_on_the_path(forked):
 
 @pytest.mark.parametrize("way, pinned", [
     ("condition", False), ("futex", False), ("semaphore", False), ("pipe", False),
-    ("socket", False), ("condition", True), ("pipe", True)])
+    ("socket", False), ("condition", True), ("pipe", True), ("socket", True)])
 def test_it_follows_each_of_100_000_short_hand_overs(bench, program, way, pinned):
     recorded = record(bench, program, f"by_{way}", frequency=1000,
                       flags=["--cpu", LAST_CPU] if pinned else [])

@@ -86,10 +86,11 @@ def test_pythons_gil_is_named_where_threads_queue_for_it(bench):
             def work():
                 for number in range(8_000_000): number * number
             for _ in range({threads}): threading.Thread(target=work).start()""", switches=True)
-        return [one["sentence"] for one in recorded.report["findings"] if one["kind"] == "queue"]
+        return [one for one in recorded.report["findings"] if one["kind"] == "queue"]
 
-    sentence, = queues(4)
-    assert re.search("queued for Python's GIL.* in work", sentence) and queues(1) == []
+    queue, = queues(4)
+    assert re.search("queued for Python's GIL.* in work", queue["sentence"]) and queues(1) == []
+    assert queue["metric"] == "blocked" and queue["places"][0]["time"] > 0
 
 
 def test_a_sleep_is_named_and_without_switches_asked_after(bench):

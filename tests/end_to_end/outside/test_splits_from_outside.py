@@ -67,9 +67,10 @@ def test_rhythm_is_right(outside, rhythm, frequency):
                                         abs=share_tolerance(found.truth, 0.8 * samples))
 
 
-def test_no_pace_keeps_step_with_an_inherited_clock(outside):
+@pytest.mark.parametrize("stacks", [True, False])
+def test_no_pace_keeps_step_with_an_inherited_clock(outside, stacks):
     run = outside.record(outside.program("outside/every_pace.c"), 1000, frequency=1000,
-                         unprivileged=True)
+                         stacks=stacks, unprivileged=True)
     threads = run.json("--by", "thread")["threads"]
     workers = [thread for thread in threads if thread["tid"] != thread["pid"]]
     assert len(workers) == 21
@@ -78,7 +79,8 @@ def test_no_pace_keeps_step_with_an_inherited_clock(outside):
         totals = {row["name"]: row["total"] for row in its["functions"]}
         # Until the recorder has seen 13 samples alike, which it may do 20 ms late, all can be one.
         tolerance = share_tolerance(0.5, its["samples"]) + 0.5 * 33 / its["samples"]
-        assert totals.get("first", 0) / totals["run_rounds"] == pytest.approx(0.5, abs=tolerance)
+        first, second = (totals.get(name, 0) for name in ("first", "second"))
+        assert first / (first + second) == pytest.approx(0.5, abs=tolerance)
 
 
 def test_threads_shorter_than_a_period_are_not_left_unsampled(outside):

@@ -114,6 +114,21 @@ TEST(Path, TimeThatNoSampleExplainsIsNotGivenToOne) {
   EXPECT_THAT(run.path(), ElementsAre(Pair("[unplaced]", 990), Pair("seen", 10)));
 }
 
+TEST(Path, AWaitThatLooksPutTooEarlyDoesNotLeadBackToTheThreadThatItStarted) {
+  Sketch run(2);
+  run.profile.threads[1].start_ns = 400 * kMillisecond;
+  run.works(0, "first", 0, 396);
+  run.awaits(0, 1, 396, 480);
+  run.works(1, "job", 400, 480);
+  run.works(0, "last", 480, 1000);
+  // A long wait is told of more than once.
+  std::vector<Link>& links = run.profile.history.links;
+  links.push_back(links.back());
+  links.back().time_ns = links.back().from_ns = 450 * kMillisecond;
+  EXPECT_THAT(run.path(),
+              ElementsAre(Pair("first", 396), Pair("job", 80), Pair("last", 520), Pair("wait", 4)));
+}
+
 TEST(Path, CoarseSamplesGiveWayToFineOnesWhereBothDoNotFit) {
   Sketch run(1);
   run.works(0, "fine", 0, 1000);

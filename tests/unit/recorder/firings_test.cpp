@@ -34,32 +34,19 @@ TEST(Firings, ANewPeriodHoldsFromItsTimeAndOnItsCpu) {
 }
 
 // Each sample is at another place in the function that one of `cycle` calls leads to.
-void see_calls(Repeats& repeats, LocationId first, LocationId cycle, LocationId samples) {
+void see_calls(Repeats& repeats, LocationId cycle, LocationId samples) {
   for (LocationId sample = 0; sample < samples; ++sample)
-    repeats.saw(std::array<LocationId, 3>{0, first + sample % cycle, 1000 + sample});
+    repeats.saw(std::array<LocationId, 3>{0, 1 + sample % cycle, 1000 + sample});
 }
 
 TEST(Repeats, OnlyAShortCycleOfCallsMayBeInStep) {
   for (LocationId cycle = 1; cycle <= 12; ++cycle) {
     Repeats repeats;
-    see_calls(repeats, 1, cycle, 12);
+    see_calls(repeats, cycle, 12);
     EXPECT_FALSE(repeats.may_be_in_step()) << cycle;
-    see_calls(repeats, 1, cycle, 24);
+    see_calls(repeats, cycle, 24);
     EXPECT_EQ(repeats.may_be_in_step(), cycle <= 8) << cycle;
   }
-}
-
-TEST(Repeats, OneCallThatIsBelievedRaisesNoMoreDoubt) {
-  Repeats repeats;
-  see_calls(repeats, 1, 2, 200);
-  EXPECT_FALSE(repeats.come_to_believe());
-  see_calls(repeats, 1, 1, 200);
-  EXPECT_TRUE(repeats.come_to_believe());
-  EXPECT_FALSE(repeats.may_be_in_step());
-  see_calls(repeats, 1, 2, 25);
-  EXPECT_TRUE(repeats.may_be_in_step());
-  see_calls(repeats, 7, 1, 24);
-  EXPECT_TRUE(repeats.may_be_in_step());
 }
 
 TEST(YoungLife, CountsItsTimeItsSwitchesAndTheFiringsThatBroughtNothing) {

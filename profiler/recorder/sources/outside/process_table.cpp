@@ -99,9 +99,8 @@ SampledThread* ProcessTable::adopt(Task task, ClockNumber clock) {
 void ProcessTable::take_exec(const PerfRecord& record, const ThreadNamed& named,
                              ClockNumber clock) {
   SampledProcess* earlier = find(record.task.pid);
-  if (SampledThread* survivor = earlier != nullptr ? earlier->survivor() : nullptr) {
+  if (const SampledThread* survivor = earlier != nullptr ? earlier->survivor() : nullptr) {
     if (survivor->clock() != clock || record.time_ns < earlier->began_ns()) return;
-    survivor->stand_in.close(clocks_);
     if (earlier->is_ours()) earlier->admit();
   } else if (earlier != nullptr) {
     retire(record.task.pid, UINT64_MAX);
@@ -207,8 +206,8 @@ void ProcessTable::vary_period(Firings& firings, const ClockTable::Entry& clock,
 // A second clock is dear at each switch, and quick switches drift out of step by themselves.
 void ProcessTable::tend_stand_in(SampledThread& thread) {
   StandIn& stand_in = thread.stand_in;
-  if (thread.switches_often()) return stand_in.close(clocks_);
-  if (has_room_for_stand_ins_ && stand_in.repeats.may_be_in_step())
+  if (!thread.has_entry() || thread.switches_often()) return stand_in.close(clocks_);
+  if (has_room_for_stand_ins_ && stand_in.clock() == 0 && stand_in.repeats.may_be_in_step())
     stand_in.open(clocks_, thread.task(), varied_plan());
 }
 
@@ -220,7 +219,7 @@ void ProcessTable::take_stand_in(const PerfRecord& record, const ClockTable::Ent
   StandIn& stand_in = thread->stand_in;
   thread->take(record, *fired, TaskClock::Purpose::stand_in);
   vary_period(stand_in.firings, clock, record.ring);
-  stand_in.close_if_done(clocks_);
+  stand_in.saw_firing(clocks_, record.time_ns);
 }
 
 void ProcessTable::take(const PerfRecord& record) {
@@ -296,7 +295,10 @@ void ProcessTable::checkpoint(std::uint64_t now_ns) {
   std::set<pid_t> living;
   for (const auto& [pid, process] : processes_) {
     process->checkpoint(now_ns);
-    process->add_threads(living);
+    for (const auto& [tid, thread] : process->threads()) {
+      living.insert(tid);
+      thread->stand_in.close_if_idle(clocks_, now_ns);
+    }
   }
   clocks_.close_deserted([&](pid_t tid) { return living.contains(tid); });
   std::erase_if(awaiting_, [&](const auto& one) { return clocks_.find(one.second) == nullptr; });

@@ -161,10 +161,6 @@ SampledThread* SampledProcess::thread(pid_t tid) const {
   return found != threads_.end() ? found->second.get() : nullptr;
 }
 
-void SampledProcess::add_threads(std::set<pid_t>& tids) const {
-  for (const auto& [tid, thread] : threads_) tids.insert(tid);
-}
-
 SampledThread* SampledProcess::survivor() const {
   if (SampledThread* first = thread(pid())) return first;
   return threads_.empty() ? nullptr : threads_.begin()->second.get();

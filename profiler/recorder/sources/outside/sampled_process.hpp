@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "profiler/recorder/process/exit_watch.hpp"
@@ -49,7 +48,7 @@ class SampledProcess {
   SampledThread* thread(pid_t tid) const;
   /// The one that has called `exec`, whatever number it had; or null.
   SampledThread* survivor() const;
-  void add_threads(std::set<pid_t>& tids) const;
+  const std::map<pid_t, std::unique_ptr<SampledThread>>& threads() const { return threads_; }
   bool has_threads() const { return !threads_.empty(); }
   void end_thread(pid_t tid, std::uint64_t time_ns, std::optional<std::uint64_t> cpu_ns);
 

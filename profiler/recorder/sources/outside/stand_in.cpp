@@ -20,32 +20,31 @@ void Repeats::saw(std::span<const LocationId> stack) {
 
 bool Repeats::may_be_in_step() const {
   constexpr std::uint64_t kBeyondChance = 12;
-  if (latest_.front() == believed_ && runs_.front() + 1 >= kLongestCycle) return false;
   return std::ranges::max(runs_) >= kBeyondChance;
-}
-
-bool Repeats::come_to_believe() {
-  constexpr std::uint64_t kFirings = 96;  // of four periods
-  if (runs_.front() < kFirings) return false;
-  believed_ = latest_.front();
-  return true;
 }
 
 void StandIn::open(ClockTable& clocks, Task task, const ClockPlan& plan) {
   constexpr std::uint64_t kMostFirings = 1000;
-  if (clock_ != 0 || was_refused_) return;
   try {
     clock_ = clocks.open(task, plan, {.purpose = TaskClock::Purpose::stand_in});
-    opened_ns_ = monotonic_ns();
+    used_ns_ = opened_ns_ = monotonic_ns();
     firings = {};
     firings_left_ = kMostFirings;
   } catch (const std::system_error&) {
-    was_refused_ = true;
+    repeats = {};
   }
 }
 
-void StandIn::close_if_done(ClockTable& clocks) {
-  if (repeats.come_to_believe() || --firings_left_ == 0) close(clocks);
+void StandIn::saw_firing(ClockTable& clocks, std::uint64_t time_ns) {
+  used_ns_ = time_ns;
+  if (--firings_left_ == 0) close(clocks);
+}
+
+void StandIn::close_if_idle(ClockTable& clocks, std::uint64_t now_ns) {
+  constexpr std::uint64_t kIdleNs = 2'000'000'000;
+  if (clock_ == 0 || now_ns < used_ns_ + kIdleNs) return;
+  close(clocks);
+  repeats = {};
 }
 
 void StandIn::close(ClockTable& clocks) { clocks.close(std::exchange(clock_, 0)); }

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <span>
 
 #include "model/profile.hpp"
@@ -16,14 +15,11 @@ namespace callsift {
 /// Notices samples that keep meeting the same few calls in the same order.
 class Repeats {
  public:
-  /// `stack` is outermost first. The place within its last function does not count.
+  /// `stack` is outermost first. Its last frame does not count.
   void saw(std::span<const LocationId> stack);
 
   /// As they would if the clock met the same few moments of each round.
   bool may_be_in_step() const;
-  /// If they have long met one call alone, takes that for true from now on, and says so. Only for
-  /// the samples of a clock that varies.
-  bool come_to_believe();
 
  private:
   // A clock that meets more moments of a round than this is seldom far out.
@@ -31,7 +27,6 @@ class Repeats {
 
   std::array<std::uint64_t, kLongestCycle> latest_{};  // the last one first
   std::array<std::uint64_t, kLongestCycle> runs_{};    // of samples like the one so far back
-  std::optional<std::uint64_t> believed_;
 };
 
 class StandIn {
@@ -45,15 +40,16 @@ class StandIn {
 
   /// Does nothing where the kernel refuses, or descriptors are short.
   void open(ClockTable& clocks, Task task, const ClockPlan& plan);
-  /// After each of its firings. It ends where it is of no more use, or to see whether it still is.
-  void close_if_done(ClockTable& clocks);
+  /// It ends after many, and is opened anew if the samples still repeat.
+  void saw_firing(ClockTable& clocks, std::uint64_t time_ns);
+  void close_if_idle(ClockTable& clocks, std::uint64_t now_ns);
   void close(ClockTable& clocks);
 
  private:
   ClockNumber clock_ = 0;
   std::uint64_t opened_ns_ = 0;
   std::uint64_t firings_left_ = 0;
-  bool was_refused_ = false;
+  std::uint64_t used_ns_ = 0;
 };
 
 }  // namespace callsift

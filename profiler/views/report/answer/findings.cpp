@@ -189,10 +189,16 @@ Json share_json(const Cost& part, const Cost& whole) {
           {"error", error ? Json(rounded(*error)) : Json()}};
 }
 
+const Metric& metric_of(const Finding& finding) {
+  if (finding.kind == Kind::queue) return blocked_time();
+  if (finding.kind == Kind::stall || finding.kind == Kind::file) return wall_time();
+  return finding.is_of_path ? critical_time() : cpu_time();
+}
+
 Json finding_json(const Cells& cells, const Finding& finding) {
   Json row = {{"kind", kKinds.at(static_cast<std::size_t>(finding.kind))},
               {"sentence", sentence_of(cells, finding)},
-              {"metric", finding.is_of_path ? critical_time().word : cpu_time().word},
+              {"metric", metric_of(finding).word},
               {"bounds", Json::array()},
               {"places", Json::array()},
               {"object", or_null(finding.object)},

@@ -10,10 +10,10 @@
 namespace callsift {
 namespace {
 
-Descriptor open_or_throw(const perf_event_attr& event, pid_t tid, int cpu) {
+Descriptor open_or_throw(const perf_event_attr& event, pid_t tid, int cpu, Worth worth) {
   Descriptor opened = open_perf_event(event, tid, cpu);
   if (!opened) throw_errno("perf_event_open");
-  if (can_keep(opened, Worth::watches_process)) return opened;
+  if (can_keep(opened, worth)) return opened;
   throw std::system_error(EMFILE, std::generic_category(), "perf_event_open");
 }
 
@@ -38,12 +38,14 @@ perf_event_attr sampling_event(const ClockPlan& plan, TaskClock::Role role) {
 }  // namespace
 
 TaskClock::TaskClock(const PerfRings& rings, pid_t tid, const ClockPlan& plan, Role role) {
+  const Worth worth =
+      role.purpose == Purpose::stand_in ? Worth::saves_time : Worth::watches_process;
   if (role.purpose == Purpose::young)
-    against_swaps_ = open_or_throw(plain_perf_event(PERF_COUNT_SW_DUMMY), tid, -1);
+    against_swaps_ = open_or_throw(plain_perf_event(PERF_COUNT_SW_DUMMY), tid, -1, worth);
   // An event that is inherited can have a ring only if it keeps to one CPU.
   const perf_event_attr event = sampling_event(plan, role);
   for (const PerfRings::Ring& ring : rings.rings()) {
-    const int opened = events_.emplace_back(open_or_throw(event, tid, ring.cpu)).get();
+    const int opened = events_.emplace_back(open_or_throw(event, tid, ring.cpu, worth)).get();
     if (ioctl(opened, PERF_EVENT_IOC_SET_OUTPUT, ring.owner.get()) != 0 ||
         ioctl(opened, PERF_EVENT_IOC_ID, &event_ids_.emplace_back()) != 0) {
       throw_errno("a perf event cannot be given its ring");
