@@ -66,10 +66,11 @@ std::optional<std::uint64_t> polling_since(const std::vector<WholeWait>& waits, 
   const auto later = std::ranges::upper_bound(waits, link.time_ns, {}, &WholeWait::end_ns);
   if (later - waits.begin() < 2) return std::nullopt;
   const WholeWait &last = later[-1], &before = later[-2];
+  const std::uint64_t gap_ns = std::max(2 * kMillisecondNs, (last.end_ns - last.begin_ns) / 3);
   const bool polled = last.cause == Cause::timer && last.begin_ns < link.from_ns &&
-                      excess(link.began_ns, last.end_ns) < 2 * kMillisecondNs &&
+                      excess(link.began_ns, last.end_ns) < gap_ns &&
                       before.sample->stack == last.sample->stack && before.end_ns < last.begin_ns &&
-                      last.begin_ns - before.end_ns < 2 * kMillisecondNs;
+                      last.begin_ns - before.end_ns < gap_ns;
   return polled ? std::optional(last.begin_ns) : std::nullopt;
 }
 
@@ -103,6 +104,7 @@ Dependencies::Dependencies(const Profile& profile)
   }
   for (Strand& strand : strands_) {
     for (Link& link : strand.links) {
+      if (link.kind == LinkKind::start) place_start(link);
       if (is_chance_meeting(link)) link.kind = LinkKind::detour;
     }
   }
@@ -144,8 +146,10 @@ void Dependencies::add_recorded(Link link) {
   if (link.kind == LinkKind::end && &other != &families_.life_of(link.thread)) {
     // The recorder notices a killed process late. One that lived on had only been stopped.
     if (other.end_ns > link.time_ns + 300 * kMillisecondNs) return;
-    // After its last instruction, a process is taken down. Its parent waits for that too.
-    const bool has_waited = link.time_ns - link.began_ns > 4 * kPromptWakeNs;
+    // After its last instruction, a process is taken down. Its parent waits for that too. Long
+    // after that, a slow call was only held up.
+    const bool has_waited = link.time_ns - link.began_ns >
+                            std::max(4 * kPromptWakeNs, excess(link.began_ns, other.end_ns) / 2);
     link.from = other.ender;
     link.delay_ns = has_waited ? kPromptWakeNs : 0;
     link.from_ns =
@@ -162,7 +166,6 @@ void Dependencies::add_recorded(Link link) {
     if (families_.earlier_entry(link.thread) != kNone) return;
     // It has run since its birth, in the loader if it is a program.
     link.time_ns = link.began_ns = std::min(link.time_ns, profile_.threads[link.thread].start_ns);
-    link.from_ns = std::min(link.from_ns, link.time_ns);
     link.delay_ns = 0;
   }
   strands_[link.thread].links.push_back(link);
@@ -176,6 +179,16 @@ void Dependencies::add_start(ThreadId thread) {
   if (from == kNone) return;
   const std::uint64_t start_ns = profile_.threads[thread].start_ns;
   links.insert(links.begin(), {start_ns, start_ns, start_ns, 0, thread, from, 0, LinkKind::start});
+}
+
+// The baton may be that of a later sibling. A program's birth is reckoned from its counts, and may
+// seem to fall in the wait that its creator had yet to leave.
+void Dependencies::place_start(Link& start) const {
+  const std::vector<Link>& creators = strands_[start.from].links;
+  const auto next = std::ranges::upper_bound(creators, start.time_ns, {}, &Link::time_ns);
+  if (next != creators.end() && next->began_ns < start.time_ns && next->time_ns <= start.from_ns)
+    start.time_ns = start.began_ns = next->time_ns;
+  start.from_ns = std::min(start.from_ns, start.time_ns);
 }
 
 // A process's end closes its pipes and signals its parent, and no wrapper sees that.

@@ -61,6 +61,7 @@ class Dependencies {
   void add_samples();
   void add_recorded(Link link);
   void add_start(ThreadId thread);
+  void place_start(Link& start) const;
   void add_ends_that_woke(ThreadId thread);
   void judge_ends(ThreadId thread);
   bool is_chance_meeting(const Link& link) const;

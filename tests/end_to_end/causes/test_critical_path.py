@@ -104,7 +104,8 @@ def test_it_crosses_a_shell_pipeline_whose_programs_use_stdio(bench, program):
     lines.write_text(("x" * 1000 + "\n") * 2000)
     recorded = record(bench, "sh", "-c", f"cat {lines} | {program} quick_filter | {program} "
                       f"slow_filter | {program} quick_filter >/dev/null")
-    check_shares(path_of(recorded), next(truth for truth in truths(recorded) if "slow" in truth))
+    truth = next(truth for truth in truths(recorded) if "slow" in truth)
+    check_shares(path_of(recorded), truth, overtaken=truth["seconds"] - truth["slow"])
 
 
 def test_it_is_the_longest_chain_of_jobs_under_make(bench, program):

@@ -129,6 +129,36 @@ TEST(Path, AWaitThatLooksPutTooEarlyDoesNotLeadBackToTheThreadThatItStarted) {
               ElementsAre(Pair("first", 396), Pair("job", 80), Pair("last", 520), Pair("wait", 4)));
 }
 
+TEST(Path, NobodyIsStartedByAThreadThatIsStillWaiting) {
+  Sketch run(3);
+  run.profile.threads[2].start_ns = 398 * kMillisecond;  // as reckoned from its counts
+  run.works(1, "first", 0, 400);
+  run.awaits(0, 1, 0, 400);
+  run.profile.history.links.back().delay_ns = 1000;
+  run.works(0, "spawn", 400, 402);
+  run.profile.history.links.push_back(
+      {404 * kMillisecond, 402 * kMillisecond, 402 * kMillisecond, 0, 2, 0, 1, LinkKind::start});
+  run.works(2, "second", 402, 1000);
+  run.awaits(0, 2, 402, 1000);
+  EXPECT_THAT(run.path(), ElementsAre(Pair("first", 400), Pair("second", 600)));
+}
+
+TEST(Path, EntersAChildThatWasPolledForThoughThePollerWasHeldUp) {
+  for (const auto& [between_sleeps, in_call] : {std::pair(4, 0), std::pair(1, 1)}) {
+    Sketch run(2);
+    run.profile.processes.push_back({.pid = 11, .parent_pid = 10, .name = "child"});
+    run.profile.threads[1] = {1, 11, "child", 0, 970 * kMillisecond};
+    run.works(1, "job", 0, 970);
+    run.waits(0, "sleep", 890 - between_sleeps, 940 - between_sleeps, Cause::timer);
+    run.waits(0, "sleep", 940, 990, Cause::timer);
+    run.works(0, "last", 990, 1000);
+    const std::uint64_t reaped_ns = (990 + in_call) * kMillisecond;
+    run.profile.history.links.push_back(
+        {reaped_ns, 990 * kMillisecond, reaped_ns, 0, 0, 1, 1, LinkKind::end});
+    EXPECT_EQ(run.path()["job"], 970) << between_sleeps;
+  }
+}
+
 TEST(Path, CoarseSamplesGiveWayToFineOnesWhereBothDoNotFit) {
   Sketch run(1);
   run.works(0, "fine", 0, 1000);
