@@ -1,6 +1,7 @@
 // Work to attach to. It prints a line, waits for one, does a fixed amount of work, prints the
 // seconds that this took, and stays until its input ends.
 //   compute DEPTH   a loop under that many frames
+//   heir            the loop, in a thread that is born as the work starts
 //   ping-pong LATE  two threads on one CPU pass a byte back and forth; with 1, the second is born
 //                   as the work starts, and so inherits a profiler's clocks
 //   churn           brief threads, one after the other
@@ -66,6 +67,11 @@ static void* work_briefly(void* unused) {
   return unused;
 }
 
+static void* work_long(void* unused) {
+  descend(2, kSteps);
+  return unused;
+}
+
 static void* sleep_on(void* unused) {
   pause();
   return unused;
@@ -85,6 +91,7 @@ int main(int argc, char** argv) {
 
   const double began = wall_seconds();
   if (strcmp(job, "compute") == 0) descend(amount, kSteps);
+  if (strcmp(job, "heir") == 0) pthread_join(start(work_long, NULL), NULL);
   if (is_ping_pong) play_with(amount == 0 ? partner : start_partner());
   for (int count = 0; strcmp(job, "churn") == 0 && count < kBriefThreads; ++count)
     pthread_join(start(work_briefly, NULL), NULL);

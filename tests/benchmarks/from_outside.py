@@ -117,6 +117,7 @@ def print_rows(title, figures, us, perf):
 
 def attach(bench, build, use):
     for name, job in [("a shallow loop", ["compute", 2]), ("200 frames deep", ["compute", 200]),
+                      ("a loop in a later thread", ["heir"]),
                       ("ping-pong", ["ping-pong", 0]),
                       ("ping-pong with a later thread", ["ping-pong", 1]),
                       ("brief threads", ["churn"])]:
