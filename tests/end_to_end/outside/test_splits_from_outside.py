@@ -67,10 +67,10 @@ def test_rhythm_is_right(outside, rhythm, frequency):
                                         abs=share_tolerance(found.truth, 0.8 * samples))
 
 
-@pytest.mark.parametrize("stacks", [True, False])
-def test_no_pace_keeps_step_with_an_inherited_clock(outside, stacks):
+@pytest.mark.parametrize("flags", [[], ["--no-stacks"]], ids=["stacks", "no_stacks"])
+def test_no_pace_keeps_step_with_an_inherited_clock(outside, flags):
     run = outside.record(outside.program("outside/every_pace.c"), 1000, frequency=1000,
-                         stacks=stacks, unprivileged=True)
+                         flags=flags, unprivileged=True)
     threads = run.json("--by", "thread")["threads"]
     workers = [thread for thread in threads if thread["tid"] != thread["pid"]]
     assert len(workers) == 21
