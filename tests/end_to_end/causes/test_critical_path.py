@@ -34,6 +34,11 @@ def path_of(recorded, *flags):
     return recorded.json("--metric", "critical", *flags)
 
 
+def rivals(truth):
+    """The one that took longer first. On a shared CPU, that may be the one with less work."""
+    return sorted(["slow", "quick"], key=truth.get, reverse=True)
+
+
 def check_shares(path, seconds, overtaken=0):
     """`seconds` is each function's time on the true path. No other may be on it, except for
     the `overtaken` seconds in which it had the CPU that the path needed."""
@@ -51,12 +56,12 @@ def check_shares(path, seconds, overtaken=0):
 
 
 @pytest.mark.parametrize("scene, on_path", [
-    ("close_rival", ["slow"]), ("pipeline", ["slow"]), ("pool", ["prepare", "slow", "finish"]),
+    ("close_rival", None), ("pipeline", ["slow"]), ("pool", ["prepare", "slow", "finish"]),
     ("told_to_stop", ["slow", "quick"]), ("timed_join", ["slow"]), ("interrupted_read", ["slow"])])
 def test_only_what_the_end_waited_for_is_on_the_path(bench, program, scene, on_path):
     recorded = record(bench, program, scene, frequency=1000)
     truth, = truths(recorded)
-    seconds = {name: truth[name] for name in on_path}
+    seconds = {name: truth[name] for name in on_path or rivals(truth)[:1]}
     # If the kernel keeps all threads on one CPU, the run is longer by the others' work.
     check_shares(path_of(recorded), seconds, overtaken=truth["seconds"] - sum(seconds.values()))
 
@@ -146,7 +151,8 @@ def test_an_openmp_spin_goes_to_the_thread_at_work(bench):
 
 def test_from_outside_it_follows_joins(bench, program):
     recorded = record(bench, program, "close_rival", flags=["--from-outside"])
-    check_shares(path_of(recorded), {"slow": truths(recorded)[0]["slow"]})
+    truth, = truths(recorded)
+    check_shares(path_of(recorded), {name: truth[name] for name in rivals(truth)[:1]})
 
 
 def test_time_stays_on_a_wait_whose_waker_is_unknown(bench, program):
@@ -170,16 +176,16 @@ def test_the_story_tells_each_stretch_and_who_waited_for_it(forked):
     assert branch["start"] == pytest.approx(first["start"] + first["duration"], abs=10_000)
 
 
-@pytest.mark.parametrize("scene, stays", [
-    ("close_rival", "quick"), ("pool", None), ("pipeline", None), ("told_to_stop", None)])
-def test_what_could_be_won_ends_where_another_path_is_longest(bench, program, scene, stays):
+@pytest.mark.parametrize("scene", ["close_rival", "pool", "pipeline", "told_to_stop"])
+def test_what_could_be_won_ends_where_another_path_is_longest(bench, program, scene):
     """A second run would be a timed test. `scripts/benchmark predictions` makes such runs."""
     recorded = record(bench, program, scene)
     truth, = truths(recorded)
     path = path_of(recorded)["critical_path"]
     first, queued = path["functions"][0], path["causes"]["cpu_queue"] / 1e6
-    assert first["function"] == "slow"
-    won = min(truth["slow"] / 2, truth["slow"] - truth.get(stays, 0))
+    leader, stays = rivals(truth) if scene == "close_rival" else ("slow", None)
+    assert first["function"] == leader
+    won = min(truth[leader] / 2, truth[leader] - truth.get(stays, 0))
     assert first["won_if_halved"] / 1e6 == pytest.approx(won, rel=0.2, abs=0.02 + queued)
     assert first["won_if_halved"] <= first["won_at_most"] <= first["time"]
 
