@@ -34,8 +34,12 @@ def path_of(recorded, *flags):
     return recorded.json("--metric", "critical", *flags)
 
 
-def rivals(truth):
-    """The one that took longer first. On a shared CPU, that may be the one with less work."""
+def rivals(recorded):
+    """The one that took longer first. On a shared CPU that may be the one with less work, and in a
+    dead heat either is right."""
+    truth, = truths(recorded)
+    if truth["slow"] == pytest.approx(truth["quick"], rel=0.03):
+        truth = {name: recorded.under(name, metric="critical") for name in ("slow", "quick")}
     return sorted(["slow", "quick"], key=truth.get, reverse=True)
 
 
@@ -61,7 +65,7 @@ def check_shares(path, seconds, overtaken=0):
 def test_only_what_the_end_waited_for_is_on_the_path(bench, program, scene, on_path):
     recorded = record(bench, program, scene, frequency=1000)
     truth, = truths(recorded)
-    seconds = {name: truth[name] for name in on_path or rivals(truth)[:1]}
+    seconds = {name: truth[name] for name in on_path or rivals(recorded)[:1]}
     # If the kernel keeps all threads on one CPU, the run is longer by the others' work.
     check_shares(path_of(recorded), seconds, overtaken=truth["seconds"] - sum(seconds.values()))
 
@@ -152,7 +156,7 @@ def test_an_openmp_spin_goes_to_the_thread_at_work(bench):
 def test_from_outside_it_follows_joins(bench, program):
     recorded = record(bench, program, "close_rival", flags=["--from-outside"])
     truth, = truths(recorded)
-    check_shares(path_of(recorded), {name: truth[name] for name in rivals(truth)[:1]})
+    check_shares(path_of(recorded), {name: truth[name] for name in rivals(recorded)[:1]})
 
 
 def test_time_stays_on_a_wait_whose_waker_is_unknown(bench, program):
@@ -183,7 +187,7 @@ def test_what_could_be_won_ends_where_another_path_is_longest(bench, program, sc
     truth, = truths(recorded)
     path = path_of(recorded)["critical_path"]
     first, queued = path["functions"][0], path["causes"]["cpu_queue"] / 1e6
-    leader, stays = rivals(truth) if scene == "close_rival" else ("slow", None)
+    leader, stays = rivals(recorded) if scene == "close_rival" else ("slow", None)
     assert first["function"] == leader
     won = min(truth[leader] / 2, truth[leader] - truth.get(stays, 0))
     assert first["won_if_halved"] / 1e6 == pytest.approx(won, rel=0.2, abs=0.02 + queued)
