@@ -59,10 +59,10 @@ def test_kernel_time_in_step_with_the_tick_takes_nothing_from_user_code(bench, s
     rhythm = replace(FRAMES, second=second, share=0.6, seconds=0.4)
     recorded = record(bench, rhythm, 2000)
     truth = float(recorded.done.stdout)
-    rounds = recorded.under("one_round") + recorded.under("[unsampled]")
-    # Waking takes kernel time too, which may be placed in a round.
+    # Waking takes kernel time too, and ticks in step may place all of it in either call.
+    rounds = recorded.under("run_rounds") + recorded.under("[unsampled]")
     assert recorded.under("first") / rounds == pytest.approx(
-        truth, abs=share_tolerance(truth, 800) + 0.05), recorded.report["notes"]
+        truth, abs=share_tolerance(truth, 800) + 0.05), recorded.stacks().most_common(5)
 
 
 @pytest.mark.parametrize("rhythm", [
