@@ -36,6 +36,11 @@ SampledProcess* ProcessTable::find(pid_t pid) const {
   return found != processes_.end() ? found->second.get() : nullptr;
 }
 
+SampledThread* ProcessTable::find_thread(Task task) const {
+  const SampledProcess* process = find(task.pid);
+  return process != nullptr ? process->thread(task.tid) : nullptr;
+}
+
 // A thread that is born meanwhile may have inherited a clock, a part of one, or none.
 void ProcessTable::attach(pid_t pid) {
   constexpr int kMostPasses = 4;
@@ -73,8 +78,7 @@ void ProcessTable::attach(pid_t pid) {
 }
 
 void ProcessTable::await_exec(Task task) {
-  const SampledProcess* process = find(task.pid);
-  if (process != nullptr && process->thread(task.tid) != nullptr) return;
+  if (find_thread(task) != nullptr) return;
   const auto earlier = awaiting_.find(task.tid);
   const ClockTable::Entry* open =
       earlier != awaiting_.end() ? clocks_.find(earlier->second) : nullptr;
@@ -173,7 +177,7 @@ void ProcessTable::take_end(SampledProcess& process, SampledThread& thread,
 
 void ProcessTable::take_young(const PerfRecord& record, const ClockTable::Entry& clock) {
   SampledProcess* process = find(record.task.pid);
-  SampledThread* thread = process != nullptr ? process->thread(record.task.tid) : nullptr;
+  SampledThread* thread = find_thread(record.task);
   YoungLife* life = thread != nullptr && thread->birth.young ? &*thread->birth.young : nullptr;
   const bool is_its = life != nullptr && life->clock() == clock.number;
   if (const auto* fired = std::get_if<ClockFired>(&record.news)) {
@@ -212,8 +216,7 @@ void ProcessTable::tend_stand_in(SampledThread& thread) {
 }
 
 void ProcessTable::take_stand_in(const PerfRecord& record, const ClockTable::Entry& clock) {
-  const SampledProcess* process = find(record.task.pid);
-  SampledThread* thread = process != nullptr ? process->thread(record.task.tid) : nullptr;
+  SampledThread* thread = find_thread(record.task);
   const auto* fired = std::get_if<ClockFired>(&record.news);
   if (thread == nullptr || fired == nullptr || thread->stand_in.clock() != clock.number) return;
   StandIn& stand_in = thread->stand_in;
@@ -232,8 +235,7 @@ void ProcessTable::take(const PerfRecord& record) {
 
   const auto* fired = std::get_if<ClockFired>(&record.news);
   const bool is_end = std::holds_alternative<ThreadEnded>(record.news);
-  SampledThread* thread =
-      find(record.task.pid) != nullptr ? find(record.task.pid)->thread(record.task.tid) : nullptr;
+  SampledThread* thread = find_thread(record.task);
   // A clock that `exec` starts may fire before that is reported.
   if (thread == nullptr && !is_end && !(fired != nullptr && fired->in_kernel)) {
     thread = adopt(record.task, clock->number);

@@ -36,6 +36,7 @@ class ProcessTable {
   void checkpoint(std::uint64_t now_ns);
 
  private:
+  SampledThread* find_thread(Task task) const;
   SampledThread* adopt(Task task, ClockNumber clock);
   ClockPlan varied_plan();
   void vary_period(Firings& firings, const ClockTable::Entry& clock, std::size_t ring);
