@@ -4,6 +4,7 @@ import re
 import resource
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -107,8 +108,9 @@ def test_static_program_can_be_paused_and_started(bench):
                relay(bench, "one", "-static"), "threads", "0"]
     with running(*command) as recorder:
         program = subprocess.check_output(["pgrep", "-P", str(recorder), "-x", "one"], text=True)
-        for pid, word in [(recorder, "start"), (int(program), "stop")]:
-            bench.run("control", pid, word, status=0, unprivileged=True)
+        bench.run("control", recorder, "start", status=0, unprivileged=True)
+        time.sleep(0.05)  # or the two commands may be less than a period apart
+        bench.run("control", int(program), "stop", status=0, unprivileged=True)
         assert 0 < Recorded(bench, stem).under("one") < 330_000
 
 
